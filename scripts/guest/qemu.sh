@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash disable=SC2154,SC2054
+# The part of scripts/vm that starts QEMU and carries the guest's input and output.
+
+# port NAME BACKEND
+port() {
+	qemu+=(-chardev "$2,id=$1,path=$work/$1" -device "virtserialport,chardev=$1,name=$1")
+}
+
+# share TAG PATH [OPTION]
+share() {
+	qemu+=(-virtfs "local,mount_tag=$1,path=${2//,/,,},security_model=none,multidevs=remap${3:+,$3}")
+}
+
+# A port cannot signal end of file, so input goes in frames: a length, then that many bytes.
+send_input() {
+	local size=1
+	while ((size)); do
+		dd bs=64k count=1 status=none >"$work/frame" 2>/dev/null <&0 &
+		trap 'kill $! 2>/dev/null; exit' TERM
+		wait $! || true
+		size=$(stat -c %s "$work/frame")
+		echo "$size"
+		cat "$work/frame"
+	done
+}
+
+choose_machine() {
+	if [[ $(<"$dir/arch") == arm64 ]]; then
+		"$top/scripts/need" qemu-system-arm
+		qemu=(qemu-system-aarch64 -machine virt -cpu cortex-a57)
+		boot+=' console=ttyAMA0'
+	else
+		qemu=(qemu-system-x86_64)
+		boot+=' console=ttyS0 tsc=reliable no_timer_check'
+	fi
+	if [[ $icount ]]; then
+		qemu+=(-accel tcg -icount shift=0,sleep=off -rtc clock=vm)
+	# /dev/kvm can exist and not work, where the CPU lacks these flags.
+	elif [[ ${qemu[0]} == *"$(uname -m)" && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
+		qemu+=(-accel kvm -cpu host)
+	else
+		qemu+=(-accel tcg,thread=multi)
+	fi
+}
+
+run_qemu() {
+	local qemu copiers=()
+	local boot='quiet cryptomgr.notests panic=-1 panic_on_warn=1 oops=panic softlockup_panic=1'
+	choose_machine
+	qemu+=(-nodefaults -display none -no-reboot -smp "${cpus:-2}" -m "$memory"
+		-kernel "$dir/vmlinuz" -initrd "$work/initramfs" -append "$boot"
+		-serial "file:$work/console" -device virtio-serial-pci)
+	[[ $bare ]] || share host / readonly=on
+	[[ -z $writable ]] || share writable "$writable"
+	[[ -z $disk ]] || qemu+=(-drive "file=${disk//,/,,},format=raw,if=virtio")
+	port status file
+	if [[ $terminal ]]; then
+		qemu+=(-chardev stdio,id=terminal,signal=off -device virtconsole,chardev=terminal)
+		timeout --foreground "$timeout" "${qemu[@]}" || true
+		return
+	fi
+	mkfifo "$work"/{stdin,stdout,stderr}
+	port stdin pipe
+	port stdout file
+	port stderr file
+	# Held open here, so that the copiers end even if QEMU never starts.
+	exec 7<>"$work/stdout" 8<>"$work/stderr"
+	cat "$work/stdout" 7>&- 8>&- &
+	copiers+=($!)
+	cat "$work/stderr" >&2 7>&- 8>&- &
+	copiers+=($!)
+	[[ ! -t 0 ]] || exec </dev/null
+	send_input <&0 1<>"$work/stdin" 2>/dev/null 7>&- 8>&- &
+	children+=($!)
+	timeout --foreground -k 5 "${timeout:-1800}" "${qemu[@]}" </dev/null &
+	children+=($!)
+	wait $! || true
+	exec 7>&- 8>&-
+	wait "${copiers[@]}" || true
+}
