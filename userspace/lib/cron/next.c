@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+/* Finds an expression's next firing. A local time is counted in seconds, as if it were UTC. */
+
+#include <sys/param.h>
+#include <twheel.h>
+
+#include "calendar.h"
+#include "cron.h"
+#include "zone.h"
+
+#define LAST_SECOND (TWHEEL_NEVER / TWHEEL_SEC)
+#define NONE INT64_MAX
+
+static bool has(uint64_t set, int bit)
+{
+	return set >> bit & 1;
+}
+
+/* The first member of @set from @bit on, or 64. */
+static int next_member(uint64_t set, int bit)
+{
+	return set >> bit ? bit + __builtin_ctzll(set >> bit) : 64;
+}
+
+/* In this and the next two, a day counts from 0 within the month that starts on day @first. */
+static int nearest_workday(int64_t first, int length, int day)
+{
+	switch (weekday_of(first + day)) {
+	case SATURDAY:
+		return day == 0 ? day + 2 : day - 1;
+	case SUNDAY:
+		return day == length - 1 ? day - 2 : day + 1;
+	default:
+		return day;
+	}
+}
+
+static uint64_t single_day(const struct twheel_cron *cron, int64_t first, int length, int day)
+{
+	if (day < 0 || day >= length)
+		return 0;
+	return 1ULL << (cron->nearest_workday ? nearest_workday(first, length, day) : day);
+}
+
+static uint64_t days_of_month(const struct twheel_cron *cron, int64_t first, int length)
+{
+	const uint64_t week = 0x7f, every_week = 0x810204081, month = (1ULL << length) - 1;
+	uint64_t by_weekday = cron->weekdays * every_week >> weekday_of(first) & month;
+
+	switch (cron->day_rule) {
+	case CRON_DAYS_IN_BOTH:
+		return cron->days & by_weekday;
+	case CRON_DAYS_IN_EITHER:
+		return (cron->days & month) | by_weekday;
+	case CRON_DAY:
+		return single_day(cron, first, length, cron->day_number - 1);
+	case CRON_DAY_FROM_END:
+		return single_day(cron, first, length, length - 1 - cron->day_number);
+	case CRON_NTH_WEEKDAY:
+		return by_weekday & week << (cron->day_number - 1) * 7;
+	case CRON_LAST_WEEKDAY:
+		return by_weekday & week << (length - 7);
+	}
+	return 0;
+}
+
+/* The first day in [@from, @last] with a firing, or one after that, or NONE. */
+static int64_t next_day(const struct twheel_cron *cron, int64_t from, int64_t last)
+{
+	for (int year = MAX(year_of(from), CRON_FIRST_YEAR);
+	     year <= CRON_LAST_YEAR && month_start(year, 1) <= last; year++) {
+		if (!has(cron->years[(year - CRON_FIRST_YEAR) / 64], (year - CRON_FIRST_YEAR) % 64))
+			continue;
+		for (int month = 1; month <= 12; month++) {
+			int64_t first = month_start(year, month);
+			int length = month_length(year, month), day;
+
+			if (!has(cron->months, month - 1) || first + length <= from)
+				continue;
+			day = next_member(days_of_month(cron, first, length), MAX(from - first, 0));
+			if (day < length)
+				return first + day;
+		}
+	}
+	return NONE;
+}
+
+/* The first time of day from @from on, or -1. */
+static int next_time_of_day(const struct twheel_cron *cron, int from)
+{
+	int hour = from / HOUR_S, minute = from / MINUTE_S % 60, second = from % MINUTE_S;
+
+	for (; hour < 24; hour++, minute = second = 0) {
+		for (; has(cron->hours, hour) && minute < 60; minute++, second = 0) {
+			second = next_member(cron->seconds, second);
+			if (has(cron->minutes, minute) && second < 60)
+				return hour * HOUR_S + minute * MINUTE_S + second;
+		}
+	}
+	return -1;
+}
+
+/* The first local time in [@from, @until) that matches, or NONE. */
+static int64_t next_local(const struct twheel_cron *cron, int64_t from, int64_t until)
+{
+	int64_t day = floor_div(from, DAY_S), local;
+	int time = next_time_of_day(cron, from - day * DAY_S);
+	int64_t found = next_day(cron, time < 0 ? day + 1 : day, floor_div(until, DAY_S));
+
+	if (found == NONE)
+		return NONE;
+	local = found * DAY_S + (found == day ? time : next_time_of_day(cron, 0));
+	return local < until ? local : NONE;
+}
+
+/*
+ * Walks the spans in which the zone's offset holds still. An expression that follows elapsed time
+ * fires whenever the local clock shows a match. Any other fires when the clock first reaches or
+ * passes one, so the walk starts early enough to learn how far the clock has already been.
+ */
+int64_t twheel_cron_next(const struct twheel_cron *cron, int64_t after_ns)
+{
+	int64_t earliest = floor_div(after_ns, TWHEEL_SEC) + 1, unseen = INT64_MIN, end;
+
+	for (int64_t start = earliest - 2 * ZONE_MAX_OFFSET - 1; start <= LAST_SECOND;
+	     start = end) {
+		int offset = twheel_zone_offset(cron->zone, start, &end);
+
+		end = MIN(end, LAST_SECOND + 1);
+		if (end > earliest) {
+			int64_t from = MAX(start, earliest) + offset, local;
+
+			if (!cron->follows_elapsed_time)
+				from = start < earliest ? MAX(from, unseen) : unseen;
+			local = next_local(cron, from, end + offset);
+			if (local != NONE)
+				return MAX(local - offset, start) * TWHEEL_SEC;
+		}
+		unseen = MAX(unseen, end + offset);
+	}
+	return TWHEEL_NEVER;
+}

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: MIT
+/* The TZ string that ends a zone's file and covers the years after its table. See tzfile(5). */
+
+#include <string.h>
+
+#include "calendar.h"
+#include "zone.h"
+
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
+static bool skip(const char **at, char expected)
+{
+	if (**at != expected)
+		return false;
+	++*at;
+	return true;
+}
+
+static bool take_number(const char **at, int min, int max, int *value)
+{
+	const char *start = *at;
+
+	for (*value = 0; **at >= '0' && **at <= '9' && *value <= max; ++*at)
+		*value = *value * 10 + (**at - '0');
+	return *at != start && *value >= min && *value <= max;
+}
+
+static bool take_name(const char **at)
+{
+	bool quoted = skip(at, '<');
+	size_t length = strspn(*at, quoted ? LETTERS "0123456789+-" : LETTERS);
+
+	*at += length;
+	return length && (!quoted || skip(at, '>'));
+}
+
+/* [+-]hh[:mm[:ss]] */
+static bool take_time(const char **at, int max_hours, int *time)
+{
+	int hours, minutes = 0, seconds = 0;
+	bool negative = !skip(at, '+') && skip(at, '-');
+
+	if (!take_number(at, 0, max_hours, &hours) ||
+	    (skip(at, ':') && !take_number(at, 0, 59, &minutes)) ||
+	    (skip(at, ':') && !take_number(at, 0, 59, &seconds)))
+		return false;
+	*time = (hours * HOUR_S + minutes * MINUTE_S + seconds) * (negative ? -1 : 1);
+	return true;
+}
+
+static bool take_offset(const char **at, int *offset)
+{
+	if (!take_time(at, 24, offset))
+		return false;
+	*offset = -*offset; /* POSIX counts westward */
+	return true;
+}
+
+static bool take_day(const char **at, struct zone_date *date)
+{
+	if (skip(at, 'M')) {
+		date->kind = ZONE_WEEKDAY_OF_MONTH;
+		return take_number(at, 1, 12, &date->month) && skip(at, '.') &&
+		       take_number(at, 1, 5, &date->week) && skip(at, '.') &&
+		       take_number(at, 0, 6, &date->day);
+	}
+	if (skip(at, 'J')) {
+		date->kind = ZONE_DAY_WITHOUT_LEAP;
+		return take_number(at, 1, 365, &date->day);
+	}
+	date->kind = ZONE_DAY_FROM_0;
+	return take_number(at, 0, 365, &date->day);
+}
+
+static bool take_date(const char **at, struct zone_date *date)
+{
+	date->time = 2 * HOUR_S;
+	return skip(at, ',') && take_day(at, date) &&
+	       (!skip(at, '/') || take_time(at, 167, &date->time));
+}
+
+bool twheel_zone_rule_parse(struct zone_rule *rule, const char *text)
+{
+	if (!take_name(&text) || !take_offset(&text, &rule->standard))
+		return false;
+	rule->has_daylight = *text;
+	if (!rule->has_daylight)
+		return true;
+	rule->daylight = rule->standard + HOUR_S;
+	return take_name(&text) && (*text == ',' || take_offset(&text, &rule->daylight)) &&
+	       take_date(&text, &rule->start) && take_date(&text, &rule->end) && !*text;
+}
+
+static int64_t day_in_year(const struct zone_date *date, int year)
+{
+	int64_t first;
+	int day;
+
+	if (date->kind == ZONE_DAY_FROM_0)
+		return month_start(year, 1) + date->day;
+	if (date->kind == ZONE_DAY_WITHOUT_LEAP)
+		return month_start(year, 1) + date->day - !(date->day >= 60 && is_leap_year(year));
+
+	first = month_start(year, date->month);
+	day = (date->day - weekday_of(first) + 7) % 7 + (date->week - 1) * 7;
+	return first + (day < month_length(year, date->month) ? day : day - 7);
+}
+
+int twheel_zone_rule_offset(const struct zone_rule *rule, int64_t time, int64_t *until)
+{
+	int this_year = year_of(floor_div(time, DAY_S)), offset = rule->standard;
+	int64_t since = INT64_MIN;
+
+	*until = INT64_MAX;
+	if (!rule->has_daylight)
+		return offset;
+
+	/* A change can spill into a neighbouring year. Of two at one instant, the later wins. */
+	for (int year = this_year - 2; year <= this_year + 2; year++) {
+		for (int ends = 0; ends < 2; ends++) {
+			const struct zone_date *date = ends ? &rule->end : &rule->start;
+			int64_t change = day_in_year(date, year) * DAY_S + date->time -
+					 (ends ? rule->daylight : rule->standard);
+
+			if (change > time && change < *until)
+				*until = change;
+			if (change <= time && change >= since) {
+				since = change;
+				offset = ends ? rule->standard : rule->daylight;
+			}
+		}
+	}
+	return offset;
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Zones of the tz database. The C library can only use the one that the whole process shares,
+ * and cannot say when its offset next changes.
+ *
+ * Times here are seconds since 1970, and offsets are seconds east of UTC.
+ */
+#ifndef TWHEEL_ZONE_H
+#define TWHEEL_ZONE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* No offset is further from UTC. */
+#define ZONE_MAX_OFFSET (26 * 3600)
+
+/* A day of each year, and a local time that may lie outside that day. */
+struct zone_date {
+	enum {
+		ZONE_DAY_FROM_0,
+		ZONE_DAY_WITHOUT_LEAP,
+		ZONE_WEEKDAY_OF_MONTH
+	} kind;
+	int day, week, month;
+	int time;
+};
+
+/* What a POSIX TZ string says. */
+struct zone_rule {
+	int standard, daylight;
+	bool has_daylight;
+	struct zone_date start, end;
+};
+
+struct zone;
+
+bool twheel_zone_rule_parse(struct zone_rule *rule, const char *text);
+
+/* Fails with -EINVAL if @data is not TZif, and -EOPNOTSUPP if it counts leap seconds. */
+int twheel_zone_parse(struct zone **zone, const uint8_t *data, size_t size);
+
+/* Also fails with -ENOENT if the database has no zone of that name. Release it with free(). */
+int twheel_zone_load(struct zone **zone, const char *name);
+
+/* The offset at @time, which holds at least up to *@until. A NULL zone is UTC. */
+int twheel_zone_offset(const struct zone *zone, int64_t time, int64_t *until);
+int twheel_zone_rule_offset(const struct zone_rule *rule, int64_t time, int64_t *until);
+
+#endif
