@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 
 obj-m += twheel.o
-twheel-y := $(addprefix kmod/, main.o dev.o stats.o cpu.o base.o queue.o submit.o collect.o \
-	cells.o quota.o pool.o index.o pages.o wheel.o)
+twheel-y := $(addprefix kmod/, main.o dev.o stats.o cpu.o submit.o collect.o call.o queue.o base.o \
+	cells.o quota.o pool.o index.o pages.o wheel.o trace.o)
 
 ccflags-y += -I$(src)/uapi -I$(src)/kmod
 

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Deadlines in memory that userspace writes and the kernel only reads. */
+#ifndef TWHEEL_CELLS_H
+#define TWHEEL_CELLS_H
+
+#include <linux/mm.h>
+
+#include "clock.h"
+#include "quota.h"
+#include "ticks.h"
+#include "timer.h"
+
+/* A 64-bit load could tear on anything smaller. */
+#define TWHEEL_HAS_CELLS IS_ENABLED(CONFIG_64BIT)
+
+#define TWHEEL_CELLS_PER_PAGE (PAGE_SIZE / sizeof(s64))
+
+/* Set once, with @count last. Only the entries of @pages change later, each once. */
+struct twheel_cells {
+	u32 count;
+	s64 **pages;
+	s64 offset[TWHEEL_CLOCKS]; /* of the configuring task's time namespace */
+	struct twheel_user *user;
+};
+
+struct vm_area_struct;
+
+int twheel_cells_init(struct twheel_cells *cells, u32 count, struct twheel_user *user);
+void twheel_cells_destroy(struct twheel_cells *cells);
+int twheel_cells_mmap(struct twheel_cells *cells, struct vm_area_struct *vma);
+
+/* The later of a cell timer's own deadline and its cell. */
+static inline s64 twheel_cells_deadline(const struct twheel_cells *cells,
+					const struct twheel_timer *timer)
+{
+	const s64 *page = READ_ONCE(cells->pages[timer->cell / TWHEEL_CELLS_PER_PAGE]);
+	s64 time = page ? READ_ONCE(page[timer->cell % TWHEEL_CELLS_PER_PAGE]) : 0;
+
+	return max(timer->deadline, twheel_time_shift(time, -cells->offset[timer->clock]));
+}
+
+#endif

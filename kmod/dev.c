@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "dev.h"
+
+#include <linux/compat.h>
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/poll.h>
+#include <linux/seq_file.h>
+#include <linux/uaccess.h>
+#include <linux/uio.h>
+
+#include "call.h"
+#include "compat.h"
+#include "cpu.h"
+
+static_assert(sizeof(struct twheel_op) == 40);
+static_assert(sizeof(struct twheel_event) == 32);
+static_assert(sizeof(struct twheel_submit) == 24);
+static_assert(sizeof(struct twheel_list) == 24);
+static_assert(sizeof(struct twheel_config) == 32);
+static_assert(sizeof(struct twheel_info) == 64);
+
+/* A 32-bit kernel must not wrap an address that is too large into one that works. */
+static void __user *user_pointer(u64 address)
+{
+	return u64_to_user_ptr(min_t(u64, address, ULONG_MAX));
+}
+
+/* Returns how many of @count operations can both be read and have their results written. */
+static unsigned int fetch_ops(struct twheel_op *ops, const struct twheel_op __user *from,
+			      s32 __user *results, unsigned int count)
+{
+	count -= DIV_ROUND_UP(copy_from_user(ops, from, count * sizeof(*ops)), sizeof(*ops));
+	if (results && unlikely(clear_user(results, count * sizeof(*results)))) {
+		unsigned int writable = 0;
+
+		while (writable < count && !put_user(0, results + writable))
+			writable++;
+		return writable;
+	}
+	return count;
+}
+
+static long submit(struct twheel_queue *queue, const struct twheel_submit __user *argument)
+{
+	struct twheel_op ops[TWHEEL_CHUNK] __uninitialized;
+	s32 results[TWHEEL_CHUNK] __uninitialized;
+	struct twheel_call call = { .queue = queue };
+	const struct twheel_op __user *user_ops;
+	struct twheel_submit request;
+	s32 __user *user_results;
+	unsigned int done = 0;
+	int error = 0;
+
+	if (copy_from_user(&request, argument, sizeof(request)))
+		return -EFAULT;
+	if (request.flags)
+		return -EINVAL;
+	if (request.count > TWHEEL_MAX_BATCH)
+		return -E2BIG;
+	user_ops = user_pointer(request.ops);
+	user_results = user_pointer(request.results);
+
+	while (done < request.count && !error) {
+		unsigned int wanted = min(request.count - done, TWHEEL_CHUNK), count, applied;
+		s32 __user *to = user_results ? user_results + done : NULL;
+
+		if (done) {
+			if (fatal_signal_pending(current))
+				break;
+			cond_resched();
+		}
+		count = fetch_ops(ops, user_ops + done, to, wanted);
+		applied = twheel_call_submit(&call, ops, results, count);
+		done += applied;
+		if (unlikely(applied < wanted)) {
+			error = applied < count ? results[applied] : -EFAULT;
+			results[applied++] = error;
+		}
+		/* Writable a moment ago. If it no longer is, the operations count all the same. */
+		if (to && copy_to_user(to, results, applied * sizeof(*results)))
+			break;
+	}
+	return done ?: (long)error;
+}
+
+static long get(struct twheel_queue *queue, struct twheel_op __user *argument)
+{
+	struct twheel_op op;
+	int state;
+
+	if (copy_from_user(&op, argument, sizeof(op)))
+		return -EFAULT;
+	state = twheel_queue_get(queue, &op);
+	if (state != TWHEEL_ABSENT && copy_to_user(argument, &op, sizeof(op)))
+		return -EFAULT;
+	return state;
+}
+
+static long list(struct twheel_queue *queue, struct twheel_list __user *argument)
+{
+	struct twheel_list request;
+	struct iov_iter to;
+	u64 cursor;
+	int count;
+
+	if (copy_from_user(&request, argument, sizeof(request)))
+		return -EFAULT;
+	if (request.flags & ~TWHEEL_LIST_TAKE)
+		return -EINVAL;
+	count = min_t(size_t, request.count, MAX_RW_COUNT / sizeof(struct twheel_op));
+	iov_iter_ubuf(&to, ITER_DEST, user_pointer(request.ops), count * sizeof(struct twheel_op));
+	if (!access_ok(user_pointer(request.ops), iov_iter_count(&to)))
+		return -EFAULT;
+	if (request.flags & TWHEEL_LIST_TAKE)
+		return twheel_queue_take(queue, &to);
+
+	cursor = request.cursor;
+	count = twheel_queue_list(queue, &to, &cursor);
+	if (count >= 0 && copy_to_user(&argument->cursor, &cursor, sizeof(cursor)))
+		return -EFAULT;
+	return count;
+}
+
+static long set_eventfd(struct twheel_queue *queue, const s32 __user *argument)
+{
+	struct eventfd_ctx *eventfd = NULL;
+	s32 fd;
+
+	if (get_user(fd, argument))
+		return -EFAULT;
+	if (fd != -1) {
+		eventfd = eventfd_ctx_fdget(fd);
+		if (IS_ERR(eventfd))
+			return PTR_ERR(eventfd);
+	}
+	twheel_queue_set_eventfd(queue, eventfd);
+	return 0;
+}
+
+static long configure(struct twheel_queue *queue, const struct twheel_config __user *argument)
+{
+	struct twheel_config config;
+
+	if (copy_from_user(&config, argument, sizeof(config)))
+		return -EFAULT;
+	return twheel_queue_configure(queue, &config);
+}
+
+static long info(struct twheel_queue *queue, struct twheel_info __user *argument)
+{
+	struct twheel_info answer;
+
+	twheel_queue_info(queue, &answer, NULL);
+	return copy_to_user(argument, &answer, sizeof(answer)) ? -EFAULT : 0;
+}
+
+static long twheel_ioctl(struct file *file, unsigned int command, unsigned long address)
+{
+	struct twheel_queue *queue = file->private_data;
+	void __user *argument = (void __user *)address;
+
+	switch (command) {
+	case TWHEEL_IOC_SUBMIT:
+		return submit(queue, argument);
+	case TWHEEL_IOC_GET:
+		return get(queue, argument);
+	case TWHEEL_IOC_LIST:
+		return list(queue, argument);
+	case TWHEEL_IOC_SET_EVENTFD:
+		return set_eventfd(queue, argument);
+	case TWHEEL_IOC_CONFIGURE:
+		return configure(queue, argument);
+	case TWHEEL_IOC_INFO:
+		return info(queue, argument);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static ssize_t twheel_read_iter(struct kiocb *iocb, struct iov_iter *to)
+{
+	struct twheel_queue *queue = iocb->ki_filp->private_data;
+
+	if (iov_iter_count(to) < sizeof(struct twheel_event))
+		return -EINVAL;
+
+	for (;;) {
+		ssize_t count = twheel_queue_read(queue, to);
+
+		if (count)
+			return count < 0 ? count : count * (ssize_t)sizeof(struct twheel_event);
+		if (iocb->ki_flags & IOCB_NOWAIT || iocb->ki_filp->f_flags & O_NONBLOCK)
+			return -EAGAIN;
+		/* Once woken for an event, a reader goes round again, signal or not. */
+		if (signal_pending(current) ||
+		    wait_event_interruptible_exclusive(queue->readers, twheel_queue_ready(queue)))
+			return -ERESTARTSYS;
+	}
+}
+
+static __poll_t twheel_poll(struct file *file, poll_table *wait)
+{
+	struct twheel_queue *queue = file->private_data;
+
+	poll_wait(file, &queue->pollers, wait);
+	return twheel_queue_ready(queue) ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
+static int twheel_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct twheel_queue *queue = file->private_data;
+
+	return twheel_cells_mmap(&queue->cells, vma);
+}
+
+static void twheel_show_fdinfo(struct seq_file *m, struct file *file)
+{
+	struct twheel_info answer;
+	int cpu;
+
+	twheel_queue_info(file->private_data, &answer, &cpu);
+	seq_printf(m, "twheel-features:\t%llu\n", answer.features);
+	seq_printf(m, "twheel-tick_ns:\t%llu\n", answer.tick_ns);
+	seq_printf(m, "twheel-resolution_ns:\t%llu\n", answer.resolution_ns);
+	seq_printf(m, "twheel-max_timers:\t%llu\n", answer.max_timers);
+	seq_printf(m, "twheel-pending:\t%llu\n", answer.pending);
+	seq_printf(m, "twheel-expired:\t%llu\n", answer.expired);
+	seq_printf(m, "twheel-cells:\t%u\n", answer.cells);
+	seq_printf(m, "twheel-cpu:\t%d\n", cpu);
+}
+
+static int twheel_open(struct inode *inode, struct file *file)
+{
+	struct twheel_queue *queue;
+	int error = twheel_queue_create(&queue, twheel_cpu_base(raw_smp_processor_id()));
+
+	if (error)
+		return error;
+	file->private_data = queue;
+	file->f_mode |= FMODE_NOWAIT;
+	return stream_open(inode, file);
+}
+
+static int twheel_release(struct inode *inode, struct file *file)
+{
+	twheel_queue_destroy(file->private_data);
+	return 0;
+}
+
+static const struct file_operations twheel_fops = {
+	.owner = THIS_MODULE,
+	.open = twheel_open,
+	.release = twheel_release,
+	.unlocked_ioctl = twheel_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.read_iter = twheel_read_iter,
+	.poll = twheel_poll,
+	.mmap = twheel_mmap,
+	.show_fdinfo = twheel_show_fdinfo,
+};
+
+static struct miscdevice twheel_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = KBUILD_MODNAME,
+	.fops = &twheel_fops,
+	.mode = 0600,
+};
+
+int twheel_dev_init(void)
+{
+	return misc_register(&twheel_device);
+}
+
+void twheel_dev_exit(void)
+{
+	misc_deregister(&twheel_device);
+}

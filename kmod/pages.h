@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* An array that grows a page at a time and never moves, so that no call stalls to copy it. */
+#ifndef TWHEEL_PAGES_H
+#define TWHEEL_PAGES_H
+
+#include <linux/mm.h>
+
+struct twheel_pages {
+	void **page;
+	unsigned int count;
+	unsigned int room; /* entries in page[] */
+};
+
+void *twheel_pages_add(struct twheel_pages *pages);
+void twheel_pages_free(struct twheel_pages *pages);
+
+#endif

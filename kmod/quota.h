@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The limit on what one user holds over all queues, counted in timers. */
+#ifndef TWHEEL_QUOTA_H
+#define TWHEEL_QUOTA_H
+
+/* Where a function takes one, NULL is a user who is exempt. */
+struct twheel_user;
+
+extern unsigned long twheel_max_user_timers;
+
+int twheel_quota_open(struct twheel_user **user);
+void twheel_quota_close(struct twheel_user *user);
+unsigned int twheel_quota_charge(struct twheel_user *user, unsigned int least, unsigned int most);
+void twheel_quota_refund(struct twheel_user *user, unsigned long timers);
+
+#endif
