@@ -1,10 +1,24 @@
 # SPDX-License-Identifier: MIT
 
 SONAME := libtwheel.so.1
-LIB_OBJECTS := $(call objects,userspace/lib/*.c userspace/lib/*/*.c)
+# The in-process back end compiles these files of the module, unchanged.
+CORE_SOURCES := $(addprefix kmod/,wheel.c index.c pool.c base.c queue.c call.c submit.c collect.c)
+LIB_OBJECTS := $(call objects,userspace/lib/*.c userspace/lib/*/*.c $(CORE_SOURCES))
 PRODUCTS += $(LIBTWHEEL) $(O)/lib/libtwheel.so
 
 $(LIB_OBJECTS): MODE += -fPIC -fno-semantic-interposition
+
+SHIM_FLAGS := -include userspace/lib/process/shim.h -iquote kmod -I$(O)/shim -fno-strict-aliasing
+SHIM_OBJECTS := $(call objects,userspace/lib/process/*.c $(CORE_SOURCES))
+$(SHIM_OBJECTS): INCLUDES += $(SHIM_FLAGS)
+$(SHIM_OBJECTS): $(O)/shim/stamp
+
+# An empty file for each kernel header that the core names, bar those that userspace has too.
+$(O)/shim/stamp: $(wildcard kmod/*.h) $(CORE_SOURCES)
+	$(Q)sed -n 's/^#include <\(.*\)>/\1/p' $^ | sort -u | \
+		grep -vxE 'linux/(twheel|types|errno|limits)\.h' | \
+		xargs -I@ install -D -m 644 /dev/null $(@D)/@
+	$(Q)touch $@
 
 $(LIBTWHEEL): $(LIB_OBJECTS)
 	@mkdir -p $(@D)
@@ -15,3 +29,9 @@ $(O)/lib/libtwheel.so: $(LIB_OBJECTS) userspace/lib/libtwheel.map
 	$(Q)$(CC) $(MODE) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
 		-Wl,--version-script,userspace/lib/libtwheel.map -o $(@D)/$(SONAME) $(LIB_OBJECTS)
 	$(Q)ln -sf $(SONAME) $@
+
+# For scripts/lint.
+shim-flags: $(O)/shim/stamp
+	@echo $(SHIM_FLAGS)
+shim-sources:
+	@echo $(SHIM_OBJECTS:$(O)/obj/%.o=%.c) | tr ' ' '|'

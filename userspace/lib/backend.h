@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/* What a queue handle is made of, and what a back end does for it. */
+#ifndef TWHEEL_BACKEND_H
+#define TWHEEL_BACKEND_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <twheel.h>
+
+/* Arguments are already within the device's limits. Results are as twheel.h describes. */
+struct twheel_backend_ops {
+	enum twheel_backend kind;
+	int (*submit)(struct twheel *queue, const struct twheel_op *ops, unsigned int count,
+		      int32_t *results);
+	/* Returns 0 if there is no event. With @may_block it is free to wait for one first. */
+	int (*read)(struct twheel *queue, struct twheel_event *events, unsigned int count,
+		    bool may_block);
+	int (*get)(struct twheel *queue, struct twheel_op *op);
+	/* Takes the timers if @cursor is NULL. */
+	int (*list)(struct twheel *queue, uint64_t *cursor, struct twheel_op *ops,
+		    unsigned int count);
+	int (*configure)(struct twheel *queue, const struct twheel_config *config);
+	int (*info)(struct twheel *queue, struct twheel_info *info);
+	int (*set_eventfd)(struct twheel *queue, int eventfd);
+	int (*map_cells)(struct twheel *queue, uint32_t count, int64_t **cells);
+	/* Also undoes map_cells() and frees the handle. */
+	void (*close)(struct twheel *queue);
+};
+
+struct twheel_cell_store {
+	pthread_mutex_t lock;
+	int64_t *cells; /* NULL until first needed */
+	uint32_t count;
+	uint32_t fresh; /* this one and those after it were never handed out */
+	uint32_t nr_returned;
+	uint32_t *returned;
+	bool *in_use;
+};
+
+struct twheel {
+	const struct twheel_backend_ops *ops;
+	int fd;
+	int fallback_error;
+	struct twheel_cell_store store;
+};
+
+/* These return a zeroed handle with @ops and @fd set. */
+int twheel_kernel_open(struct twheel **queue, bool inherit);
+int twheel_kernel_adopt(struct twheel **queue, int fd);
+int twheel_process_open(struct twheel **queue);
+
+/* Turns an ARM operation's delay into a deadline, as the device would have now. */
+void twheel_op_pin(struct twheel_op *op);
+
+#endif

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: MIT
+/* Mapping a queue's cells, and handing them out. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "backend.h"
+
+static int map_once(struct twheel *queue)
+{
+	struct twheel_cell_store *store = &queue->store;
+	struct twheel_info info;
+	int error;
+
+	if (store->cells)
+		return 0;
+	error = twheel_get_info(queue, &info);
+	if (error)
+		return error;
+	if (!info.cells)
+		return -ENOBUFS;
+	error = queue->ops->map_cells(queue, info.cells, &store->cells);
+	if (!error)
+		store->count = info.cells;
+	return error;
+}
+
+/* Faults a cell's page in by system call, because past the user's limit a store is SIGBUS. */
+static int populate(int64_t *cell)
+{
+	uintptr_t size = sysconf(_SC_PAGESIZE);
+
+	if (!madvise((void *)((uintptr_t)cell & -size), size, MADV_POPULATE_WRITE))
+		return 0;
+	if (errno == EFAULT)
+		return -EDQUOT;
+	return errno == ENOMEM ? -ENOMEM : 0;
+}
+
+static int hand_out(struct twheel_cell_store *store, struct twheel_cell *cell)
+{
+	uint32_t index;
+
+	if (!store->returned)
+		store->returned = calloc(store->count, sizeof(*store->returned));
+	if (!store->in_use)
+		store->in_use = calloc(store->count, sizeof(*store->in_use));
+	if (!store->returned || !store->in_use)
+		return -ENOMEM;
+
+	if (store->nr_returned) {
+		index = store->returned[--store->nr_returned];
+	} else if (store->fresh < store->count) {
+		int64_t *next = &store->cells[store->fresh];
+		int error = (uintptr_t)next % 4096 ? 0 : populate(next);
+
+		if (error)
+			return error;
+		index = store->fresh++;
+	} else {
+		return -ENOBUFS;
+	}
+	store->in_use[index] = true;
+	*cell = (struct twheel_cell){ &store->cells[index], index };
+	__atomic_store_n(cell->deadline_ns, 0, __ATOMIC_RELAXED);
+	return 0;
+}
+
+int twheel_cell_alloc(struct twheel *queue, struct twheel_cell *cell)
+{
+	int error;
+
+	pthread_mutex_lock(&queue->store.lock);
+	error = map_once(queue) ?: hand_out(&queue->store, cell);
+	pthread_mutex_unlock(&queue->store.lock);
+	return error;
+}
+
+int twheel_cell_free(struct twheel *queue, const struct twheel_cell *cell)
+{
+	struct twheel_cell_store *store = &queue->store;
+	int error = -EINVAL;
+
+	pthread_mutex_lock(&store->lock);
+	if (cell->index < store->fresh && store->in_use[cell->index] &&
+	    cell->deadline_ns == &store->cells[cell->index]) {
+		store->in_use[cell->index] = false;
+		store->returned[store->nr_returned++] = cell->index;
+		error = 0;
+	}
+	pthread_mutex_unlock(&store->lock);
+	return error;
+}
+
+int twheel_cell_at(struct twheel *queue, uint32_t index, struct twheel_cell *cell)
+{
+	struct twheel_cell_store *store = &queue->store;
+	int error;
+
+	pthread_mutex_lock(&store->lock);
+	error = map_once(queue);
+	pthread_mutex_unlock(&store->lock);
+	if (!error)
+		error = index < store->count ? populate(&store->cells[index]) : -EINVAL;
+	if (!error)
+		*cell = (struct twheel_cell){ &store->cells[index], index };
+	return error;
+}
+
+int twheel_cell_reset(struct twheel *queue, const struct twheel_cell *cell,
+		      const struct twheel_op *op)
+{
+	struct twheel_op arm = *op;
+	int64_t before, stored;
+	int state;
+
+	if (op->opcode != TWHEEL_OP_ARM || op->interval_ns)
+		return -EINVAL;
+	twheel_op_pin(&arm);
+	arm.flags |= TWHEEL_F_CELL;
+	arm.cell = cell->index;
+	stored = arm.time_ns;
+	before = __atomic_exchange_n(cell->deadline_ns, stored, __ATOMIC_RELAXED);
+	state = twheel_apply(queue, &arm);
+	/* A failure changes nothing, unless the cell was touched meanwhile. */
+	if (state < 0)
+		__atomic_compare_exchange_n(cell->deadline_ns, &stored, before, false,
+					    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	return state;
+}

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <string.h>
+#include <twheel.h>
+
+const char *twheel_strerror(int error)
+{
+	switch (error) {
+	case -ENODEV:
+		return "there is no /dev/twheel: load the module with 'modprobe twheel', or pass the device into this container";
+	case -EACCES:
+		return "permission denied: to open /dev/twheel, join the 'twheel' group or run as root";
+	case -ENOPROTOOPT:
+		return "TWHEEL_BACKEND must be 'kernel' or 'process'";
+	case -ENOTTY:
+		return "the descriptor is not a twheel queue";
+	case -ENOSPC:
+		return "no room: the queue is at its max_timers, or for a file, the disk is full";
+	case -EDQUOT:
+		return "this user is at the limit in /sys/module/twheel/parameters/max_user_timers";
+	case -E2BIG:
+		return "more than TWHEEL_MAX_BATCH operations in one call";
+	case -EBUSY:
+		return "busy: a queue's resolution changes only while it is empty, and its cells only once";
+	case -ENOBUFS:
+		return "no cell is free: set enough twheel_config.cells with twheel_configure() first";
+	case -EOPNOTSUPP:
+		return "this back end cannot do that: eventfd and sharing need the module, and cells a 64-bit machine";
+	case -ECHILD:
+		return "an in-process queue does not survive fork(): open it afterwards, or use the module";
+	default:
+		return strerror(-(unsigned int)error);
+	}
+}

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+/* The back end that is /dev/twheel. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "backend.h"
+
+static int command(struct twheel *queue, unsigned long number, const void *argument)
+{
+	int result = ioctl(queue->fd, number, argument);
+
+	return result < 0 ? -errno : result;
+}
+
+static int kernel_submit(struct twheel *queue, const struct twheel_op *ops, unsigned int count,
+			 int32_t *results)
+{
+	struct twheel_submit request = { (uintptr_t)ops, (uintptr_t)results, count, 0 };
+
+	return command(queue, TWHEEL_IOC_SUBMIT, &request);
+}
+
+/* O_NONBLOCK is left alone, because others may share the descriptor. */
+static int kernel_read(struct twheel *queue, struct twheel_event *events, unsigned int count,
+		       bool may_block)
+{
+	struct iovec buffer = { events, count * sizeof(*events) };
+	ssize_t bytes = may_block ? read(queue->fd, events, buffer.iov_len) :
+				    preadv2(queue->fd, &buffer, 1, -1, RWF_NOWAIT);
+
+	if (bytes < 0)
+		return errno == EAGAIN ? 0 : -errno;
+	return bytes / sizeof(*events);
+}
+
+static int kernel_get(struct twheel *queue, struct twheel_op *op)
+{
+	return command(queue, TWHEEL_IOC_GET, op);
+}
+
+static int kernel_list(struct twheel *queue, uint64_t *cursor, struct twheel_op *ops,
+		       unsigned int count)
+{
+	struct twheel_list request = { (uintptr_t)ops, cursor ? *cursor : 0, count,
+				       cursor ? 0 : TWHEEL_LIST_TAKE };
+	int result = command(queue, TWHEEL_IOC_LIST, &request);
+
+	if (cursor)
+		*cursor = request.cursor;
+	return result;
+}
+
+static int kernel_configure(struct twheel *queue, const struct twheel_config *config)
+{
+	return command(queue, TWHEEL_IOC_CONFIGURE, config);
+}
+
+static int kernel_info(struct twheel *queue, struct twheel_info *info)
+{
+	return command(queue, TWHEEL_IOC_INFO, info);
+}
+
+static int kernel_set_eventfd(struct twheel *queue, int eventfd)
+{
+	return command(queue, TWHEEL_IOC_SET_EVENTFD, &eventfd);
+}
+
+static int kernel_map_cells(struct twheel *queue, uint32_t count, int64_t **cells)
+{
+	void *memory = mmap(NULL, count * sizeof(**cells), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    queue->fd, 0);
+
+	if (memory == MAP_FAILED)
+		return -errno;
+	*cells = memory;
+	return 0;
+}
+
+static void kernel_close(struct twheel *queue)
+{
+	if (queue->store.cells)
+		munmap(queue->store.cells, queue->store.count * sizeof(int64_t));
+	close(queue->fd);
+	free(queue);
+}
+
+static const struct twheel_backend_ops kernel_ops = {
+	.kind = TWHEEL_BACKEND_KERNEL,
+	.submit = kernel_submit,
+	.read = kernel_read,
+	.get = kernel_get,
+	.list = kernel_list,
+	.configure = kernel_configure,
+	.info = kernel_info,
+	.set_eventfd = kernel_set_eventfd,
+	.map_cells = kernel_map_cells,
+	.close = kernel_close,
+};
+
+int twheel_kernel_adopt(struct twheel **queue, int fd)
+{
+	struct twheel_info info;
+
+	if (ioctl(fd, TWHEEL_IOC_INFO, &info))
+		return errno == EBADF ? -EBADF : -ENOTTY;
+	*queue = calloc(1, sizeof(**queue));
+	if (!*queue)
+		return -ENOMEM;
+	(*queue)->ops = &kernel_ops;
+	(*queue)->fd = fd;
+	return 0;
+}
+
+int twheel_kernel_open(struct twheel **queue, bool inherit)
+{
+	int fd = open("/dev/twheel", O_RDWR | (inherit ? 0 : O_CLOEXEC));
+	int error;
+
+	if (fd < 0) {
+		if (errno == ENOENT || errno == ENXIO)
+			return -ENODEV;
+		return errno == EPERM ? -EACCES : -errno;
+	}
+	error = twheel_kernel_adopt(queue, fd);
+	if (error)
+		close(fd);
+	return error;
+}

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+/* What kmod/ gets from the page allocator, the user table and the fault handler. */
+#include <sys/mman.h>
+#include <sys/random.h>
+
+#include "cells.h"
+#include "pages.h"
+
+#define HUGE_PAGE_SIZE (2UL << 20)
+#define FIRST_RUN 8U
+
+u64 twheel_shim_random(void)
+{
+	u64 bits;
+
+	if (getrandom(&bits, sizeof(bits), GRND_NONBLOCK) != sizeof(bits))
+		bits = (twheel_now(CLOCK_MONOTONIC) ^ (uintptr_t)&bits) * 0x9e3779b97f4a7c15ULL;
+	return bits;
+}
+
+static void *map(size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* Huge pages spare a large queue most of its TLB misses, and need an aligned address. */
+static char *map_run(size_t size)
+{
+	char *memory, *run;
+
+	if (size < HUGE_PAGE_SIZE)
+		return map(size);
+	memory = map(size + HUGE_PAGE_SIZE);
+	if (!memory)
+		return NULL;
+	run = memory + -(uintptr_t)memory % HUGE_PAGE_SIZE;
+	munmap(memory, run - memory);
+	munmap(run + size, memory + HUGE_PAGE_SIZE - run);
+	madvise(run, size, MADV_HUGEPAGE);
+	return run;
+}
+
+/* Pages come in runs, each as long as all before it. Only those in use take memory. */
+static unsigned int run_length(unsigned int first)
+{
+	return first ?: FIRST_RUN;
+}
+
+static bool add_run(struct twheel_pages *pages)
+{
+	unsigned int length = run_length(pages->room);
+	void **page = reallocarray(pages->page, pages->room + length, sizeof(*page));
+	char *run;
+
+	if (!page)
+		return false;
+	pages->page = page;
+	run = map_run(length * PAGE_SIZE);
+	if (!run)
+		return false;
+	for (unsigned int i = 0; i < length; i++)
+		page[pages->room++] = run + i * PAGE_SIZE;
+	return true;
+}
+
+void *twheel_pages_add(struct twheel_pages *pages)
+{
+	if (pages->count == pages->room && !add_run(pages))
+		return NULL;
+	return pages->page[pages->count++];
+}
+
+void twheel_pages_free(struct twheel_pages *pages)
+{
+	for (unsigned int first = 0; first < pages->room; first += run_length(first))
+		munmap(pages->page[first], run_length(first) * PAGE_SIZE);
+	free(pages->page);
+	*pages = (struct twheel_pages){};
+}
+
+int twheel_cells_init(struct twheel_cells *cells, u32 count, struct twheel_user *user)
+{
+	size_t nr_pages = DIV_ROUND_UP(count, TWHEEL_CELLS_PER_PAGE);
+	s64 **pages = calloc(nr_pages, sizeof(*pages));
+	s64 *memory = pages ? map(count * sizeof(*memory)) : NULL;
+
+	if (!memory) {
+		free(pages);
+		return -ENOMEM;
+	}
+	for (size_t i = 0; i < nr_pages; i++)
+		pages[i] = memory + i * TWHEEL_CELLS_PER_PAGE;
+	*cells = (struct twheel_cells){ .count = count, .pages = pages };
+	return 0;
+}
+
+void twheel_cells_destroy(struct twheel_cells *cells)
+{
+	if (cells->count)
+		munmap(cells->pages[0], cells->count * sizeof(s64));
+	free(cells->pages);
+}
+
+/* A process spends its own memory, so everyone is exempt. */
+int twheel_quota_open(struct twheel_user **user)
+{
+	*user = NULL;
+	return 0;
+}
+
+void twheel_quota_close(struct twheel_user *user)
+{
+}
+
+unsigned int twheel_quota_charge(struct twheel_user *user, unsigned int least, unsigned int most)
+{
+	return most;
+}
+
+void twheel_quota_refund(struct twheel_user *user, unsigned long timers)
+{
+}

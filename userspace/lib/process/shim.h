@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * As much of the kernel's API as the shared files of kmod/ use. It is included before each of
+ * them, and their own <linux/...> headers resolve to empty files.
+ *
+ * Locks are no-ops, because backend.c holds one of its own around each call. Nothing sleeps in
+ * the core, so wait queues are too.
+ */
+#ifndef TWHEEL_SHIM_H
+#define TWHEEL_SHIM_H
+
+#include <assert.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <twheel.h>
+
+/* Types and the compiler */
+
+typedef __u8 u8;
+typedef __u32 u32;
+typedef __s32 s32;
+typedef __u64 u64;
+typedef __s64 s64;
+
+#define U32_MAX UINT32_MAX
+#define U64_MAX ULLONG_MAX
+#define S64_MIN LLONG_MIN
+#define BITS_PER_LONG (__SIZEOF_LONG__ * CHAR_BIT)
+#define CONFIG_64BIT (BITS_PER_LONG == 64)
+#define IS_ENABLED(option) (option)
+
+#ifndef __always_inline
+#define __always_inline inline __attribute__((always_inline))
+#endif
+#define noinline __attribute__((__noinline__))
+#define __aligned(bytes) __attribute__((aligned(bytes)))
+#define __acquires(lock)
+#define __releases(lock)
+#undef static_assert
+#define static_assert(condition) _Static_assert(condition, #condition)
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define prefetch(address) __builtin_prefetch(address)
+#define prefetchw(address) __builtin_prefetch(address, 1)
+#define READ_ONCE(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define WRITE_ONCE(place, value) ((place) = (value))
+#define WARN_ON_ONCE(condition) assert(!(condition))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+/* Arithmetic. The core gives min() and max() no side effects to repeat. */
+
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#define max(a, b) ((a) > (b) ? (a) : (b))
+#define min_t(type, a, b) min((type)(a), (type)(b))
+#define max_t(type, a, b) max((type)(a), (type)(b))
+#define clamp(value, low, high) min(max(value, low), high)
+#define div64_u64(a, b) ((u64)(a) / (u64)(b))
+#define div_u64 div64_u64
+#define check_add_overflow __builtin_add_overflow
+#define check_mul_overflow __builtin_mul_overflow
+#define DIV_ROUND_UP(a, b) (((a) + (b)-1) / (b))
+#define ilog2(value) (fls64(value) - 1)
+
+static inline int fls64(u64 value)
+{
+	return value ? 64 - __builtin_clzll(value) : 0;
+}
+
+u64 twheel_shim_random(void);
+#define get_random_u64 twheel_shim_random
+
+/* Bitmaps */
+
+#define BIT(bit) (1UL << (bit))
+#define BITS_TO_LONGS(bits) DIV_ROUND_UP(bits, BITS_PER_LONG)
+
+static inline void __set_bit(unsigned long bit, unsigned long *map)
+{
+	map[bit / BITS_PER_LONG] |= BIT(bit % BITS_PER_LONG);
+}
+
+static inline void __clear_bit(unsigned long bit, unsigned long *map)
+{
+	map[bit / BITS_PER_LONG] &= ~BIT(bit % BITS_PER_LONG);
+}
+
+static inline unsigned long find_next_bit(const unsigned long *map, unsigned long size,
+					  unsigned long bit)
+{
+	for (; bit < size; bit = (bit | (BITS_PER_LONG - 1)) + 1) {
+		unsigned long rest = map[bit / BITS_PER_LONG] >> bit % BITS_PER_LONG;
+
+		if (rest)
+			return min(bit + __builtin_ctzl(rest), size);
+	}
+	return size;
+}
+
+/* Lists */
+
+struct hlist_node {
+	struct hlist_node *next, **pprev;
+};
+
+struct hlist_head {
+	struct hlist_node *first;
+};
+
+#define hlist_entry container_of
+#define hlist_empty(head) (!(head)->first)
+
+static inline void hlist_add_head(struct hlist_node *node, struct hlist_head *head)
+{
+	node->next = head->first;
+	node->pprev = &head->first;
+	if (node->next)
+		node->next->pprev = &node->next;
+	head->first = node;
+}
+
+static inline void __hlist_del(struct hlist_node *node)
+{
+	*node->pprev = node->next;
+	if (node->next)
+		node->next->pprev = node->pprev;
+}
+
+/* Memory. A page is only the core's unit of growth, and need not be the machine's. */
+
+#undef PAGE_SIZE
+#undef PAGE_MASK
+#define PAGE_SIZE 4096UL
+#define PAGE_MASK (~(PAGE_SIZE - 1))
+#define kzalloc(size, flags) calloc(1, size)
+#define kvzalloc_node(size, flags, node) calloc(1, size)
+#define kfree free
+#define kvfree free
+
+struct iov_iter {
+	char *next;
+	size_t count;
+};
+
+static inline size_t copy_to_iter(const void *from, size_t size, struct iov_iter *to)
+{
+	memcpy(to->next, from, size);
+	to->next += size;
+	to->count -= size;
+	return size;
+}
+
+#define iov_iter_count(iter) ((iter)->count)
+#define iov_iter_revert(iter, size) abort()
+#define fault_in_iov_iter_writeable(iter, size) 0
+
+/* Time */
+
+#define NSEC_PER_USEC TWHEEL_USEC
+#define NSEC_PER_SEC TWHEEL_SEC
+#define HZ TWHEEL_SEC
+#define ktime_get_ns() twheel_now(CLOCK_MONOTONIC)
+#define ktime_get_real_ns() twheel_now(CLOCK_REALTIME)
+#define ktime_get_boottime_ns() twheel_now(CLOCK_BOOTTIME)
+
+/* Those readings are already in the caller's time namespace. */
+struct timespec64 {
+	s64 ns;
+};
+
+#define timens_add_monotonic(time) ((time)->ns += 0)
+#define timens_add_boottime(time) ((time)->ns -= 0)
+#define timespec64_to_ns(time) ((time)->ns)
+
+/* Deferred work, which backend.c runs from a later call. */
+
+struct work_struct {
+	void (*function)(struct work_struct *work);
+};
+
+struct delayed_work {
+	struct work_struct work;
+	s64 due; /* on CLOCK_MONOTONIC, or 0 */
+};
+
+static inline void schedule_delayed_work(struct delayed_work *work, s64 delay)
+{
+	if (!work->due)
+		work->due = ktime_get_ns() + delay;
+}
+
+#define INIT_DELAYED_WORK(delayed, callback) ((delayed)->work.function = (callback))
+#define cancel_delayed_work_sync(delayed) ((delayed)->due = 0)
+
+/* What has no counterpart here */
+
+struct mutex {
+};
+typedef struct mutex spinlock_t;
+typedef struct mutex wait_queue_head_t;
+
+#define mutex_init(lock) ((void)(lock))
+#define mutex_destroy mutex_init
+#define mutex_lock mutex_init
+#define mutex_unlock mutex_init
+#define spin_lock_init mutex_init
+#define spin_lock_bh mutex_init
+#define spin_unlock_bh mutex_init
+#define lockdep_assert_held mutex_init
+#define init_waitqueue_head mutex_init
+#define wake_up_interruptible mutex_init
+#define wake_up_interruptible_poll(queue, events) ((void)(queue))
+#define wq_has_sleeper(queue) false
+#define eventfd_signal(context) ((void)(context))
+#define eventfd_ctx_put eventfd_signal
+#define fatal_signal_pending(task) false
+#define cond_resched() ((void)0)
+#define pagefault_disable cond_resched
+#define pagefault_enable cond_resched
+
+#define TWHEEL_HAS_HRTIMER_SETUP
+#define TWHEEL_HAS_VM_FLAGS_SET
+#define DECLARE_EVENT_CLASS(...) struct twheel_timer
+#define DEFINE_EVENT(class, name, ...)                                    \
+	static inline void trace_##name(const struct twheel_timer *timer) \
+	{                                                                 \
+	}                                                                 \
+	struct twheel_timer
+
+#endif

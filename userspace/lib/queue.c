@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: MIT
+/* The queue handle: choosing a back end, and calling it. */
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend.h"
+
+/* Keeps a buffer's size in bytes within what read() takes. */
+#define MAX_ITEMS (1U << 24)
+
+static unsigned int capped(size_t count)
+{
+	return count < MAX_ITEMS ? count : MAX_ITEMS;
+}
+
+const char *twheel_version(void)
+{
+	return TWHEEL_VERSION;
+}
+
+int64_t twheel_now(int clock)
+{
+	struct timespec now;
+
+	if (clock_gettime(clock, &now))
+		return -errno;
+	return now.tv_sec * TWHEEL_SEC + now.tv_nsec;
+}
+
+static int64_t after(int clock, int64_t delay_ns)
+{
+	int64_t deadline;
+
+	if (__builtin_add_overflow(twheel_now(clock), delay_ns, &deadline))
+		return delay_ns < 0 ? INT64_MIN : TWHEEL_NEVER;
+	return deadline;
+}
+
+void twheel_op_pin(struct twheel_op *op)
+{
+	if (op->opcode != TWHEEL_OP_ARM || op->flags & TWHEEL_F_ABS)
+		return;
+	if (op->clock == CLOCK_REALTIME)
+		op->clock = CLOCK_MONOTONIC;
+	op->time_ns = after(op->clock, op->time_ns);
+	op->flags |= TWHEEL_F_ABS;
+}
+
+static int open_backend(struct twheel **queue, enum twheel_backend backend, bool inherit)
+{
+	int error, fallback_error;
+
+	switch (backend) {
+	case TWHEEL_BACKEND_KERNEL:
+		return twheel_kernel_open(queue, inherit);
+	case TWHEEL_BACKEND_PROCESS:
+		return inherit ? -EOPNOTSUPP : twheel_process_open(queue);
+	case TWHEEL_BACKEND_BEST:
+		fallback_error = twheel_kernel_open(queue, inherit);
+		if (inherit || (fallback_error != -ENODEV && fallback_error != -EACCES))
+			return fallback_error;
+		error = twheel_process_open(queue);
+		if (!error)
+			(*queue)->fallback_error = fallback_error;
+		return error;
+	default:
+		return -EINVAL;
+	}
+}
+
+int twheel_open(struct twheel **queue, enum twheel_backend backend, unsigned int flags)
+{
+	const char *wanted = backend == TWHEEL_BACKEND_BEST ? secure_getenv("TWHEEL_BACKEND") :
+							      NULL;
+	int error;
+
+	*queue = NULL;
+	if (flags & ~TWHEEL_OPEN_INHERIT)
+		return -EINVAL;
+	if (wanted && *wanted) {
+		if (!strcmp(wanted, "kernel"))
+			backend = TWHEEL_BACKEND_KERNEL;
+		else if (!strcmp(wanted, "process"))
+			backend = TWHEEL_BACKEND_PROCESS;
+		else
+			return -ENOPROTOOPT;
+	}
+	error = open_backend(queue, backend, flags & TWHEEL_OPEN_INHERIT);
+	if (!error)
+		pthread_mutex_init(&(*queue)->store.lock, NULL);
+	return error;
+}
+
+int twheel_adopt(struct twheel **queue, int fd)
+{
+	int error;
+
+	*queue = NULL;
+	error = twheel_kernel_adopt(queue, fd);
+	if (!error)
+		pthread_mutex_init(&(*queue)->store.lock, NULL);
+	return error;
+}
+
+void twheel_close(struct twheel *queue)
+{
+	if (!queue)
+		return;
+	free(queue->store.returned);
+	free(queue->store.in_use);
+	pthread_mutex_destroy(&queue->store.lock);
+	queue->ops->close(queue);
+}
+
+int twheel_fd(const struct twheel *queue)
+{
+	return queue->fd;
+}
+
+enum twheel_backend twheel_get_backend(const struct twheel *queue)
+{
+	return queue->ops->kind;
+}
+
+int twheel_fallback_error(const struct twheel *queue)
+{
+	return queue->fallback_error;
+}
+
+int twheel_configure(struct twheel *queue, const struct twheel_config *config)
+{
+	return queue->ops->configure(queue, config);
+}
+
+int twheel_get_info(struct twheel *queue, struct twheel_info *info)
+{
+	return queue->ops->info(queue, info);
+}
+
+int twheel_set_eventfd(struct twheel *queue, int eventfd)
+{
+	return queue->ops->set_eventfd(queue, eventfd);
+}
+
+int twheel_apply(struct twheel *queue, const struct twheel_op *op)
+{
+	int32_t state = 0;
+	int applied = queue->ops->submit(queue, op, 1, &state);
+
+	return applied < 0 ? applied : state;
+}
+
+int twheel_arm(struct twheel *queue, uint64_t key, uint64_t data, int64_t delay_ns)
+{
+	struct twheel_op op = twheel_op_arm(key, data, delay_ns);
+
+	return twheel_apply(queue, &op);
+}
+
+int twheel_cancel(struct twheel *queue, uint64_t key)
+{
+	struct twheel_op op = twheel_op_cancel(key);
+
+	return twheel_apply(queue, &op);
+}
+
+int twheel_apply_many(struct twheel *queue, const struct twheel_op *ops, size_t count,
+		      int32_t *results)
+{
+	return count > TWHEEL_MAX_BATCH ? -E2BIG : queue->ops->submit(queue, ops, count, results);
+}
+
+static int wait_readable(int fd, int64_t timeout_ns)
+{
+	int64_t seconds = timeout_ns / TWHEEL_SEC;
+	struct timespec timeout = { seconds, timeout_ns % TWHEEL_SEC };
+	struct pollfd wanted = { .fd = fd, .events = POLLIN };
+
+	return ppoll(&wanted, 1, seconds > INT_MAX ? NULL : &timeout, NULL) < 0 ? -errno : 0;
+}
+
+int twheel_read(struct twheel *queue, struct twheel_event *events, size_t count, int64_t timeout_ns)
+{
+	int64_t deadline = 0;
+
+	if (!count)
+		return -EINVAL;
+	for (;;) {
+		int result = queue->ops->read(queue, events, capped(count),
+					      timeout_ns == TWHEEL_NEVER);
+		int64_t left;
+
+		if (result || timeout_ns <= 0)
+			return result;
+		if (!deadline)
+			deadline = after(CLOCK_MONOTONIC, timeout_ns);
+		left = deadline - twheel_now(CLOCK_MONOTONIC);
+		if (left <= 0)
+			return 0;
+		result = wait_readable(queue->fd, left);
+		if (result)
+			return result;
+	}
+}
+
+int twheel_get(struct twheel *queue, uint64_t key, struct twheel_op *op)
+{
+	struct twheel_op found = { .key = key };
+	int state = queue->ops->get(queue, &found);
+
+	if (op && state > TWHEEL_ABSENT)
+		*op = found;
+	return state;
+}
+
+int twheel_list_timers(struct twheel *queue, uint64_t *cursor, struct twheel_op *ops, size_t count)
+{
+	return cursor ? queue->ops->list(queue, cursor, ops, capped(count)) : -EINVAL;
+}
+
+int twheel_take_timers(struct twheel *queue, struct twheel_op *ops, size_t count)
+{
+	return queue->ops->list(queue, NULL, ops, capped(count));
+}
