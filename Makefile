@@ -28,7 +28,7 @@ TEST_PACKAGES := make gcc libc6-dev pkg-config
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all module test-programs test-packages test test-slow test-matrix lint clean help
+.PHONY: all module programs test-programs test-packages test test-slow test-matrix lint clean help
 
 include $(sort $(wildcard userspace/*/build.mk))
 
@@ -55,9 +55,11 @@ module: ## the module, for the kernel whose headers are in KDIR
 test-packages:
 	@scripts/need $(TEST_PACKAGES)
 
+programs: $(PRODUCTS) $(TEST_PROGRAMS)
+
 # A second make, because the packages decide what can be built.
 test-programs: test-packages
-	@$(SUBMAKE) $(PRODUCTS) $(TEST_PROGRAMS)
+	@$(SUBMAKE) programs
 
 test: test-programs ## KUnit and the userspace tests, in QEMU on a debug kernel
 	@scripts/test kunit:debug guest:debug guest-icount:debug stock stock-icount host

@@ -64,14 +64,14 @@ run_qemu() {
 	port stdin pipe
 	port stdout file
 	port stderr file
-	# Held open here, so that the copiers end even if QEMU never starts.
-	exec 7<>"$work/stdout" 8<>"$work/stderr"
+	# Held open here, so that early input is kept and the copiers end even if QEMU never starts.
+	exec 6<>"$work/stdin" 7<>"$work/stdout" 8<>"$work/stderr"
 	cat "$work/stdout" 7>&- 8>&- &
 	copiers+=($!)
 	cat "$work/stderr" >&2 7>&- 8>&- &
 	copiers+=($!)
 	[[ ! -t 0 ]] || exec </dev/null
-	send_input <&0 1<>"$work/stdin" 2>/dev/null 7>&- 8>&- &
+	send_input <&0 >&6 2>/dev/null 7>&- 8>&- &
 	children+=($!)
 	timeout --foreground -k 5 "${timeout:-1800}" "${qemu[@]}" </dev/null &
 	children+=($!)
