@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a workload asks of a timer implementation. Calls take arrays, so that each peer runs
+ * its own tight loop and nobody pays for an indirect call per timer.
+ */
+#ifndef BENCH_PEER_H
+#define BENCH_PEER_H
+
+#include <stdbool.h>
+#include <twheel.h>
+
+#define USEC_PER_MSEC 1000U
+#define USEC_PER_SEC 1000000U
+
+struct request {
+	uint32_t id;
+	uint32_t delay_us;
+};
+
+/* One queue or loop, as the workload sees it. */
+struct timers {
+	const struct peer *peer;
+	void *state; /* the peer's own */
+	size_t capacity; /* ids are below this */
+	size_t batch; /* operations or events per system call, where the peer has a choice */
+	uint32_t common_us; /* if not 0, every delay is this one */
+	int64_t origin; /* if not 0, delays count from this CLOCK_MONOTONIC time */
+	size_t expired;
+	void (*on_expiry)(struct timers *timers, uint32_t id); /* may be NULL */
+	void *context;
+};
+
+typedef void change_fn(struct timers *timers, const struct request *requests, size_t count);
+
+struct peer {
+	const char *name;
+	bool wheel; /* uses the module */
+	bool shared; /* a forked process can re-arm */
+	bool costly; /* thousands of instructions per change, and none of it deferred */
+	bool searches; /* finds a timer by walking from the oldest */
+	/* Makes the queue and the memory that a caller would embed in its own objects. */
+	void (*open)(struct timers *timers);
+	change_fn *arm, *rearm, *cancel;
+	/* One turn of the event loop, which calls deliver() for what has expired. */
+	void (*turn)(struct timers *timers, bool block);
+	/* Optional: has a turn end when @fd is readable. */
+	void (*watch)(struct timers *timers, int fd);
+};
+
+extern const struct peer peer_twheel, peer_twheel_cell, peer_twheel_process;
+extern const struct peer peer_timerfd, peer_timerfd_pool, peer_posix, peer_uring;
+extern const struct peer peer_libuv, peer_libev, peer_libev_lazy, peer_libevent;
+
+static inline void deliver(struct timers *timers, uint32_t id)
+{
+	timers->expired++;
+	if (timers->on_expiry)
+		timers->on_expiry(timers, id);
+}
+
+static inline int64_t read_clock(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time.tv_sec * TWHEEL_SEC + time.tv_nsec;
+}
+
+static inline int64_t now_ns(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+/* A deadline if there is an origin, and otherwise a delay. */
+static inline int64_t time_of(const struct timers *timers, const struct request *request)
+{
+	return timers->origin + request->delay_us * TWHEEL_USEC;
+}
+
+static inline struct timespec to_timespec(uint64_t ns)
+{
+	return (struct timespec){ ns / TWHEEL_SEC, ns % TWHEEL_SEC };
+}
+
+static inline size_t smaller(size_t a, size_t b)
+{
+	return a < b ? a : b;
+}
+
+/* Each measurement has a process of its own, so a failure just exits, and nothing is freed. */
+_Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* These fail on a negative result: one explains it with errno, the other takes it as -errno. */
+#define SYSTEM(call)                           \
+	({                                     \
+		long result_ = (call);         \
+		if (result_ < 0)               \
+			fail("%s: %m", #call); \
+		result_;                       \
+	})
+#define LIBRARY(call)                                                    \
+	({                                                               \
+		long result_ = (call);                                   \
+		if (result_ < 0)                                         \
+			fail("%s: %s", #call, twheel_strerror(result_)); \
+		result_;                                                 \
+	})
+
+/* Zeroed, and already faulted in. */
+void *allocate(size_t count, size_t size);
+void *allocate_shared(size_t count, size_t size);
+
+#endif

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: MIT
+/*
+ * libevent without locks, using a common timeout whenever all delays are the same. Timers are
+ * added from a callback, since only there does libevent keep from reading the clock for each.
+ */
+#include <event2/event.h>
+#include <event2/event_struct.h>
+
+#include "../peer.h"
+
+struct state {
+	struct event_base *base;
+	struct timers *timers;
+	struct event *events, adder;
+	const struct timeval *common;
+	/* What the adder is to do. */
+	const struct request *requests;
+	size_t count;
+	bool fresh;
+	int64_t offset_us;
+};
+
+/* A callback has one argument, and it is taken by the event. */
+static _Thread_local struct state *turning;
+
+static void on_timer(evutil_socket_t fd, short what, void *event)
+{
+	deliver(turning->timers, (struct event *)event - turning->events);
+}
+
+static struct timeval to_timeval(uint64_t us)
+{
+	return (struct timeval){ us / USEC_PER_SEC, us % USEC_PER_SEC };
+}
+
+static void add_timers(evutil_socket_t fd, short what, void *argument)
+{
+	const struct state *state = argument;
+	const struct request *each = state->requests, *end = each + state->count;
+
+	for (; each < end; each++) {
+		struct event *event = &state->events[each->id];
+		struct timeval delay;
+
+		if (state->fresh)
+			evtimer_assign(event, state->base, on_timer, event);
+		if (!state->common)
+			delay = to_timeval(state->offset_us + each->delay_us);
+		if (evtimer_add(event, state->common ?: &delay))
+			fail("libevent cannot add a timer");
+	}
+	event_base_loopbreak(state->base);
+}
+
+static void open_base(struct timers *timers)
+{
+	struct timeval common = to_timeval(timers->common_us);
+	struct state *state = allocate(1, sizeof(*state));
+	struct event_config *config = event_config_new();
+
+	event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_PRECISE_TIMER);
+	state->base = event_base_new_with_config(config);
+	event_config_free(config);
+	if (!state->base)
+		fail("libevent cannot make a base");
+	if (timers->common_us)
+		state->common = event_base_init_common_timeout(state->base, &common);
+	event_assign(&state->adder, state->base, -1, 0, add_timers, state);
+	state->events = allocate(timers->capacity, sizeof(*state->events));
+	state->timers = timers;
+	timers->state = state;
+}
+
+static void turn(struct timers *timers, bool block)
+{
+	turning = timers->state;
+	if (event_base_loop(turning->base, block ? EVLOOP_ONCE : EVLOOP_NONBLOCK) < 0)
+		fail("libevent's loop failed");
+}
+
+static void add(struct timers *timers, const struct request *requests, size_t count, bool fresh)
+{
+	struct state *state = timers->state;
+
+	state->requests = requests;
+	state->count = count;
+	state->fresh = fresh;
+	state->offset_us = timers->origin ? (timers->origin - now_ns()) / TWHEEL_USEC + 1 : 0;
+	event_active(&state->adder, 0, 0);
+	turn(timers, false);
+}
+
+static void arm(struct timers *timers, const struct request *requests, size_t count)
+{
+	add(timers, requests, count, true);
+}
+
+static void rearm(struct timers *timers, const struct request *requests, size_t count)
+{
+	add(timers, requests, count, false);
+}
+
+static void cancel(struct timers *timers, const struct request *requests, size_t count)
+{
+	struct event *events = ((struct state *)timers->state)->events;
+
+	for (size_t i = 0; i < count; i++)
+		evtimer_del(&events[requests[i].id]);
+}
+
+const struct peer peer_libevent = {
+	.name = "libevent",
+	.open = open_base,
+	.arm = arm,
+	.rearm = rearm,
+	.cancel = cancel,
+	.turn = turn,
+};

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+/* twheel through libtwheel. Building the operations is part of what is timed. */
+#include "../peer.h"
+
+struct state {
+	struct twheel *queue;
+	struct twheel_op *ops;
+	struct twheel_event *events;
+	struct twheel_cell *cells;
+};
+
+static struct state *open_queue(struct timers *timers, enum twheel_backend backend)
+{
+	struct state *state = allocate(1, sizeof(*state));
+
+	LIBRARY(twheel_open(&state->queue, backend, 0));
+	state->ops = allocate(timers->batch, sizeof(*state->ops));
+	state->events = allocate(timers->batch, sizeof(*state->events));
+	timers->state = state;
+	return state;
+}
+
+static void open_kernel(struct timers *timers)
+{
+	open_queue(timers, TWHEEL_BACKEND_KERNEL);
+}
+
+static void open_process(struct timers *timers)
+{
+	open_queue(timers, TWHEEL_BACKEND_PROCESS);
+}
+
+static void open_cells(struct timers *timers)
+{
+	struct state *state = open_queue(timers, TWHEEL_BACKEND_KERNEL);
+	struct twheel_config config = { .cells = timers->capacity };
+
+	LIBRARY(twheel_configure(state->queue, &config));
+	state->cells = allocate(timers->capacity, sizeof(*state->cells));
+}
+
+typedef struct twheel_op build_fn(struct state *state, int64_t origin, struct request request);
+
+/* Inlined, so that @build is too. */
+static inline __attribute__((always_inline)) void submit(struct timers *timers,
+							 const struct request *requests,
+							 size_t count, build_fn *build)
+{
+	struct state *state = timers->state;
+	struct twheel_op *ops = state->ops;
+	int64_t origin = timers->origin;
+
+	while (count) {
+		size_t chunk = smaller(count, timers->batch);
+
+		for (size_t i = 0; i < chunk; i++)
+			ops[i] = build(state, origin, requests[i]);
+		chunk = LIBRARY(twheel_apply_many(state->queue, ops, chunk, NULL));
+		requests += chunk;
+		count -= chunk;
+	}
+}
+
+static struct twheel_op build_delay(struct state *state, int64_t origin, struct request request)
+{
+	return twheel_op_arm(request.id, 0, request.delay_us * TWHEEL_USEC);
+}
+
+static struct twheel_op build_deadline(struct state *state, int64_t origin, struct request request)
+{
+	return twheel_op_arm_at(request.id, 0, CLOCK_MONOTONIC,
+				origin + request.delay_us * TWHEEL_USEC);
+}
+
+static struct twheel_op build_cancel(struct state *state, int64_t origin, struct request request)
+{
+	return twheel_op_cancel(request.id);
+}
+
+static struct twheel_op build_on_cell(struct state *state, int64_t origin, struct request request)
+{
+	struct twheel_op op = build_delay(state, origin, request);
+
+	LIBRARY(twheel_cell_alloc(state->queue, &state->cells[request.id]));
+	op.flags = TWHEEL_F_CELL;
+	op.cell = state->cells[request.id].index;
+	return op;
+}
+
+static void arm(struct timers *timers, const struct request *requests, size_t count)
+{
+	if (timers->origin)
+		submit(timers, requests, count, build_deadline);
+	else
+		submit(timers, requests, count, build_delay);
+}
+
+static void cancel(struct timers *timers, const struct request *requests, size_t count)
+{
+	submit(timers, requests, count, build_cancel);
+}
+
+static void arm_on_cells(struct timers *timers, const struct request *requests, size_t count)
+{
+	submit(timers, requests, count, build_on_cell);
+}
+
+/* One reading of the clock for the turn, as an event loop has. */
+static void touch(struct timers *timers, const struct request *requests, size_t count)
+{
+	const struct twheel_cell *cells = ((struct state *)timers->state)->cells;
+	int64_t deadline = now_ns() + timers->common_us * TWHEEL_USEC;
+
+	for (size_t i = 0; i < count; i++)
+		twheel_cell_touch(&cells[requests[i].id], deadline);
+}
+
+static void turn(struct timers *timers, bool block)
+{
+	struct state *state = timers->state;
+	size_t count = LIBRARY(
+		twheel_read(state->queue, state->events, timers->batch, block ? TWHEEL_NEVER : 0));
+
+	for (size_t i = 0; i < count; i++)
+		deliver(timers, state->events[i].key);
+}
+
+const struct peer peer_twheel = {
+	.name = "twheel",
+	.wheel = true,
+	.shared = true,
+	.open = open_kernel,
+	.arm = arm,
+	.rearm = arm,
+	.cancel = cancel,
+	.turn = turn,
+};
+
+const struct peer peer_twheel_cell = {
+	.name = "twheel-cell",
+	.wheel = true,
+	.shared = true,
+	.open = open_cells,
+	.arm = arm_on_cells,
+	.rearm = touch,
+	.cancel = cancel,
+	.turn = turn,
+};
+
+const struct peer peer_twheel_process = {
+	.name = "twheel-process",
+	.open = open_process,
+	.arm = arm,
+	.rearm = arm,
+	.cancel = cancel,
+	.turn = turn,
+};

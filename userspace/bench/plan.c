@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: MIT
+/* Which peers run which workloads, at which sizes. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench.h"
+
+#define MAX_JOBS 4096
+#define MIN_SIZE 100
+#define MAX_SIZE 100000000
+
+static const struct peer *const peers[] = {
+	&peer_twheel,	    &peer_twheel_cell, &peer_twheel_process, &peer_timerfd,
+	&peer_timerfd_pool, &peer_posix,       &peer_uring,	     &peer_libuv,
+	&peer_libev,	    &peer_libev_lazy,  &peer_libevent,
+};
+
+static const struct workload workloads[] = {
+	{ "random", run_random, "arm, re-arm, cancel: random delays, in random order" },
+	{ "fifo", run_fifo, "arm, re-arm, cancel: one delay, oldest first" },
+	{ "expire", run_expire, "expire and deliver, 1,000 timers each millisecond" },
+	{ "idle", run_idle, "idle timeouts, refreshed 100 times per timeout" },
+	{ "rpc", run_rpc, "request timeouts, 99% of them cancelled" },
+	{ "heartbeats", run_heartbeats, "eight processes renew leases that a ninth watches" },
+	{ "threads", run_threads, "as random, with a queue per thread on each CPU" },
+	{ "memory", run_memory, "bytes per timer" },
+	{ "lateness", run_lateness, "timers spread over 10 s" },
+	{ "lateness-far", run_lateness_far, "the same, 30 minutes ahead" },
+	{ "quiet", run_quiet, "wake-ups while nothing is due" },
+	{ "growth", run_growth, "the slowest call while a queue grows" },
+	{ "neighbour", run_neighbour,
+	  "a real-time thread beside a queue that arms, cascades, closes" },
+	{ "burst", run_burst, "the same, beside timers that are all due at one instant" },
+	{ "storm", run_storm, "the longest callback under hostile loads" },
+};
+
+#define ICOUNT (1U << MODE_ICOUNT)
+#define WALL (1U << MODE_WALL)
+#define NATIVE (1U << MODE_NATIVE)
+#define FULL (1U << 3)
+
+#define LOOPS "libuv,libev,libevent"
+#define OTHERS "timerfd,posix,io_uring," LOOPS
+#define IN_PROCESS "twheel-process," LOOPS
+#define EVERYONE "twheel,twheel-process," OTHERS
+
+static const struct row {
+	unsigned int when;
+	const char *workloads, *peers, *sizes, *batches;
+} plan[] = {
+	{ ICOUNT, "random,expire", EVERYONE, "1e5", "256" },
+	{ ICOUNT, "random,expire", "twheel", "1e5", "1,16" },
+	{ ICOUNT, "random", "twheel", "1e3,1e4,1e6,1e7", "256" },
+	{ ICOUNT, "expire", "twheel", "1e3,1e4,1e6", "256" },
+	{ ICOUNT, "fifo", "twheel,twheel-process,io_uring," LOOPS, "1e5", "256" },
+	{ ICOUNT, "idle", "twheel,twheel-cell,libev-lazy," OTHERS, "1e4", "256" },
+	{ ICOUNT, "rpc", "twheel,timerfd-pool," OTHERS, "2e4", "256" },
+	{ ICOUNT | WALL, "heartbeats", "twheel,twheel-cell,timerfd,libev,libev-lazy", "1e3",
+	  "256" },
+	{ ICOUNT, "memory", EVERYONE, "1e5", "256" },
+	{ ICOUNT, "lateness,quiet", "twheel," OTHERS, "1e4", "256" },
+	{ ICOUNT, "memory,lateness,lateness-far,neighbour,burst,storm", "twheel", "1e6", "256" },
+	{ ICOUNT, "growth", "twheel", "4e6", "250" },
+	{ ICOUNT | FULL, "random,fifo,expire", EVERYONE, "1e3,1e4,1e5,1e6", "256" },
+	{ ICOUNT | FULL, "random,expire", "twheel", "1e3,1e4,1e5,1e6,1e7", "1,16,256" },
+	{ ICOUNT | FULL, "random,expire", "io_uring", "1e5", "1,16" },
+	{ ICOUNT | FULL, "idle", "twheel,twheel-cell,libev-lazy," LOOPS, "1e5", "256" },
+	{ ICOUNT | FULL, "rpc,lateness,quiet", "twheel," OTHERS, "1e5", "256" },
+	{ ICOUNT | FULL, "memory", EVERYONE, "1e6", "256" },
+
+	{ WALL, "random,expire", "twheel," OTHERS, "1e4", "256" },
+	{ WALL, "threads", "twheel,timerfd,libev", "1e4", "256" },
+	{ WALL | FULL, "random,fifo,expire", EVERYONE, "1e3,1e4,1e5", "256" },
+	{ WALL | FULL, "random,expire", "twheel", "1e5", "1,16" },
+	{ WALL | FULL, "idle", "twheel,twheel-cell,libev-lazy," OTHERS, "1e3", "256" },
+	{ WALL | FULL, "rpc", "twheel,timerfd-pool," OTHERS, "2e4", "256" },
+	{ WALL | FULL, "lateness,quiet", "twheel," OTHERS, "1e4", "256" },
+	{ WALL | FULL, "threads,memory", "twheel," OTHERS, "1e5", "256" },
+
+	{ NATIVE, "random,expire", IN_PROCESS, "1e3,1e4,1e5,1e6,1e7", "256" },
+	{ NATIVE, "fifo", IN_PROCESS, "1e6", "256" },
+	{ NATIVE | FULL, "fifo", IN_PROCESS, "1e3,1e4,1e5,1e7", "256" },
+	{ NATIVE | FULL, "random,expire", "twheel-process", "1e6", "1,16" },
+	{ NATIVE | FULL, "rpc,memory,threads", IN_PROCESS, "1e6", "256" },
+	{ NATIVE | FULL, "idle,lateness,quiet", IN_PROCESS, "1e4", "256" },
+};
+
+static struct job jobs[MAX_JOBS];
+static size_t nr_jobs;
+
+/* Copies the next word of a comma-separated list, and moves *@list past it. */
+static bool next_word(const char **list, char word[static 64])
+{
+	size_t length;
+
+	if (!*list)
+		return false;
+	length = strcspn(*list, ",");
+	snprintf(word, 64, "%.*s", (int)length, *list);
+	*list = (*list)[length] ? *list + length + 1 : NULL;
+	return true;
+}
+
+/* No list at all lets everything through. */
+static bool allows(const char *list, const char *name)
+{
+	char word[64];
+
+	if (!list)
+		return true;
+	while (next_word(&list, word))
+		if (!strcmp(word, name))
+			return true;
+	return false;
+}
+
+size_t parse_count(const char *text, size_t most)
+{
+	char *end;
+	double value = strtod(text, &end);
+
+	if (*end || !(value >= 1 && value <= most) || value != (size_t)value)
+		bad_usage("'%s' is not a whole number from 1 to %zu", text, most);
+	return value;
+}
+
+static const struct workload *find_workload(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++)
+		if (!strcmp(workloads[i].name, name))
+			return &workloads[i];
+	bad_usage("there is no workload '%s'; see --help", name);
+}
+
+static const struct peer *find_peer(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(peers); i++)
+		if (!strcmp(peers[i]->name, name))
+			return peers[i];
+	bad_usage("there is no peer '%s'; see --help", name);
+}
+
+static void add_job(const struct job *job)
+{
+	if (job->size < MIN_SIZE)
+		bad_usage("a size must be at least %d", MIN_SIZE);
+	for (size_t i = 0; i < nr_jobs; i++)
+		if (!memcmp(&jobs[i], job, sizeof(*job)))
+			return;
+	if (nr_jobs == MAX_JOBS)
+		bad_usage("that makes more than %d jobs", MAX_JOBS);
+	jobs[nr_jobs++] = *job;
+}
+
+static void add_row(const struct selection *selection, const struct row *row, struct job job)
+{
+	char size[64], batch[64], peer[64];
+
+	for (const char *sizes = selection->sizes ?: row->sizes; next_word(&sizes, size);) {
+		job.size = parse_count(size, MAX_SIZE);
+		for (const char *list = selection->batches ?: row->batches;
+		     next_word(&list, batch);) {
+			job.batch = parse_count(batch, 4096);
+			for (const char *names = row->peers; next_word(&names, peer);) {
+				job.peer = find_peer(peer);
+				if (allows(selection->peers, peer))
+					add_job(&job);
+			}
+		}
+	}
+}
+
+static bool add_rows(const struct selection *selection, const struct workload *workload,
+		     enum mode rows_of, bool full)
+{
+	size_t before = nr_jobs;
+
+	for (const struct row *row = plan; row < plan + ARRAY_SIZE(plan); row++)
+		if (row->when & 1U << rows_of && (full || !(row->when & FULL)) &&
+		    allows(row->workloads, workload->name))
+			add_row(selection, row, (struct job){ .workload = workload });
+	return nr_jobs > before;
+}
+
+size_t plan_jobs(const struct selection *selection, const struct job **result)
+{
+	char word[64];
+
+	for (const char *list = selection->workloads; next_word(&list, word);)
+		find_workload(word);
+	for (const char *list = selection->peers; next_word(&list, word);)
+		find_peer(word);
+	for (const struct workload *each = workloads; each < workloads + ARRAY_SIZE(workloads);
+	     each++) {
+		if (!allows(selection->workloads, each->name) ||
+		    add_rows(selection, each, mode, selection->full) || !selection->workloads)
+			continue;
+		/* Asked for by name, so it runs even if this mode's plan leaves it out. */
+		if (!add_rows(selection, each, mode, true) && mode != MODE_NATIVE)
+			add_rows(selection, each, mode == MODE_WALL ? MODE_ICOUNT : MODE_WALL,
+				 false);
+	}
+	if (!nr_jobs)
+		bad_usage("none of those peers runs those workloads; see --list --full");
+	*result = jobs;
+	return nr_jobs;
+}
+
+void plan_describe(void)
+{
+	puts("\nWorkloads:");
+	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++)
+		printf("  %-14s%s\n", workloads[i].name, workloads[i].summary);
+	puts("\nPeers:");
+	for (size_t i = 0; i < ARRAY_SIZE(peers); i++)
+		printf("  %s\n", peers[i]->name);
+}

@@ -1,0 +1,61 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: MIT
+"""Turns twheel-bench's results into tables and a chart. Later files override earlier ones."""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+
+import chart
+from results import Results
+from tables import TABLES
+
+MARKED = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def refresh(page: Path, results: Results) -> None:
+    """Writes nothing unless every table of the page can be made."""
+
+    def replace(match: re.Match[str]) -> str:
+        if match[2] not in TABLES:
+            raise ValueError(f"{page}: there is no table called '{match[2]}'")
+        table = TABLES[match[2]][1](results)
+        if not table:
+            raise ValueError(f"{page}: the results have nothing for the table '{match[2]}'")
+        return f"{match[1]}\n{table}\n{match[3]}"
+
+    page.write_text(MARKED.sub(replace, page.read_text(encoding="utf-8")), encoding="utf-8")
+    page.with_suffix(".tsv").write_text(results.text(), encoding="utf-8")
+    page.with_suffix(".svg").write_text(chart.draw(results), encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", metavar="RESULTS", nargs="+", type=Path)
+    parser.add_argument("--chart", metavar="SVG", type=Path, help="draw the chart too")
+    parser.add_argument(
+        "--page",
+        metavar="MARKDOWN",
+        type=Path,
+        help="instead of printing, refresh this page's marked tables, and its .svg and .tsv",
+    )
+    arguments = parser.parse_args()
+    results = Results()
+    try:
+        for path in arguments.files:
+            results.load(path)
+        if arguments.chart:
+            arguments.chart.write_text(chart.draw(results), encoding="utf-8")
+        if arguments.page:
+            refresh(arguments.page, results)
+            return
+    except (OSError, ValueError) as error:
+        sys.exit(f"report.py: {error}")
+    for title, make in TABLES.values():
+        if table := make(results):
+            print(f"## {title}\n\n{table}")
+
+
+if __name__ == "__main__":
+    main()
