@@ -34,7 +34,6 @@ void test_seed(uint64_t stream);
 	__attribute__((constructor)) static void register_##name(void)      \
 	{                                                                   \
 		static struct test test = { #name, name, (seconds), NULL }; \
-                                                                            \
 		test_register(&test);                                       \
 	}                                                                   \
 	static void name(void)
@@ -48,7 +47,6 @@ void test_seed(uint64_t stream);
 #define CHECK_THAT(left, op, right)                                                         \
 	do {                                                                                \
 		long long left_ = (long long)(left), right_ = (long long)(right);           \
-                                                                                            \
 		if (!(left_ op right_))                                                     \
 			FAIL("%s %s %s: %lld and %lld", #left, #op, #right, left_, right_); \
 	} while (0)

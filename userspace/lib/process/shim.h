@@ -34,10 +34,6 @@ typedef __s64 s64;
 #define CONFIG_64BIT (BITS_PER_LONG == 64)
 #define IS_ENABLED(option) (option)
 
-#ifndef __always_inline
-#define __always_inline inline __attribute__((always_inline))
-#endif
-#define noinline __attribute__((__noinline__))
 #define __aligned(bytes) __attribute__((aligned(bytes)))
 #define __acquires(lock)
 #define __releases(lock)
