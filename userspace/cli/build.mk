@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 
-TEST_PROGRAMS += $(O)/tests/cron
-TEST_PACKAGES += tzdata
+PRODUCTS += $(O)/bin/twheel
+$(O)/bin/twheel: $(call objects,userspace/cli/*.c) $(LIBTWHEEL)
 
+TEST_PROGRAMS += $(O)/tests/cron
+TEST_PACKAGES += python3 tzdata
 $(O)/tests/cron: $(call objects,userspace/cli/tests/cron.c userspace/cli/tests/zone.c) \
 	$(HARNESS) $(LIBTWHEEL)

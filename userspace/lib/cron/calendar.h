@@ -25,10 +25,9 @@ static inline bool is_leap_year(int year)
 	return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
 }
 
-/* @month may be 13, for the day after the year's last. */
 static inline int64_t month_start(int year, int month)
 {
-	static const int before[] = { 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365 };
+	static const int before[] = { 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334 };
 	const int days_before_1970 = 719162;
 	int64_t past = year - 1;
 
@@ -38,7 +37,9 @@ static inline int64_t month_start(int year, int month)
 
 static inline int month_length(int year, int month)
 {
-	return month_start(year, month + 1) - month_start(year, month);
+	static const int lengths[] = { 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 };
+
+	return lengths[month - 1] + (month == 2 && is_leap_year(year));
 }
 
 static inline int year_of(int64_t day)

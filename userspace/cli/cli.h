@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/* What the parts of the twheel command share. */
+#ifndef TWHEEL_CLI_H
+#define TWHEEL_CLI_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <twheel.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
+
+#define EXIT_USAGE 2
+
+/* As typed; NULL where absent. */
+struct arguments {
+	const char *operand;
+	const char *count, *duration, *from, *interval, *tz;
+	bool json;
+};
+
+/* Each returns the exit status. */
+int run_cron(const struct arguments *arguments);
+int run_delay(const struct arguments *arguments);
+int run_latency(const struct arguments *arguments);
+int run_list(const struct arguments *arguments);
+int run_status(const struct arguments *arguments);
+int run_top(const struct arguments *arguments);
+
+/* common.c. What returns no error ends the program on one. */
+
+void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void die(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Returns @result, a library function's, unless it is an error. */
+int must(int result, const char *action);
+void *must_resize(void *array, size_t count, size_t size);
+void flush_output(void);
+
+uint64_t number_argument(const char *name, const char *text, uint64_t min, uint64_t max);
+int64_t duration_argument(const char *name, const char *text);
+
+struct twheel *open_best_queue(void);
+const char *backend_name(const struct twheel *queue);
+uint64_t queue_resolution(struct twheel *queue);
+
+/* Reads a small file of /proc or /sys as a string. Returns 0 or a negative errno. */
+int read_text(int directory, const char *path, char *text, size_t size);
+
+/* What follows "@name:" at the start of a line of @text, or NULL. */
+const char *find_field(const char *text, const char *name);
+uint64_t number_field(const char *text, const char *name);
+
+/* Prints a JSON string. Bytes that are not UTF-8 become U+FFFD. */
+void print_json_string(const char *text);
+
+#endif

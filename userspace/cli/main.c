@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+/* The twheel command: finds the subcommand and its arguments. See twheel(1). */
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+
+struct command {
+	const char *name;
+	const char *operand;
+	const char *options; /* as the usage line shows them; every command also takes --json */
+	const char *summary;
+	const char *details;
+	int (*run)(const struct arguments *arguments);
+};
+
+static const struct command commands[] = {
+	{ "delay", NULL, "", "print each line of the input when it comes due",
+	  "Input lines:\n"
+	  "  KEY DELAY [TEXT]  print KEY TEXT after 250ms, 1.5s, 30m, 2h, 1d, 1h30m...\n"
+	  "  KEY @TIME [TEXT]  print it at an RFC 3339 time, such as @2027-01-31T09:00:00Z\n"
+	  "  KEY cancel        forget it\n"
+	  "A repeated key replaces the earlier one. A bad line is reported and skipped,\n"
+	  "and makes the exit status 1.\n",
+	  run_delay },
+	{ "cron", "EXPRESSION", " [--tz ZONE] [--from TIME] [--count N]",
+	  "print the next firings of a cron expression, in UTC",
+	  "  EXPRESSION   classic cron's five fields, or Quartz's six or seven, in quotes\n"
+	  "  --tz ZONE    the zone it is meant in, such as Europe/Berlin (default UTC)\n"
+	  "  --from TIME  firings after this RFC 3339 time (default now)\n"
+	  "  --count N    at most this many (default 5)\n",
+	  run_cron },
+	{ "status", NULL, "", "say whether the module can be used, its limits, and what to do",
+	  "The exit status is 0 if you can use the module, and 1 if not.\n", run_status },
+	{ "top", NULL, " [--interval DURATION] [--count N]", "show each CPU's timer activity",
+	  "  --interval DURATION  the length of a sample (default 1s)\n"
+	  "  --count N            how many; 0 is no end (default 0 on a terminal, else 1)\n"
+	  "It reads debugfs, which needs root.\n",
+	  run_top },
+	{ "list", "PID", " [--count N]", "show a process's queues and timers",
+	  "  --count N  only the N earliest timers of each queue (default all)\n"
+	  "Seeing the timers takes the right to trace the process, which is not stopped.\n",
+	  run_list },
+	{ "latency", NULL, " [--count N] [--duration DURATION]",
+	  "measure how late timers are on this machine",
+	  "  --count N            how many timers (default 10000)\n"
+	  "  --duration DURATION  the time that they are spread over (default 2s)\n",
+	  run_latency },
+};
+
+static const struct option options[] = {
+	{ "count", required_argument, NULL, 'c' },
+	{ "duration", required_argument, NULL, 'd' },
+	{ "from", required_argument, NULL, 'f' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "interval", required_argument, NULL, 'i' },
+	{ "json", no_argument, NULL, 'j' },
+	{ "tz", required_argument, NULL, 't' },
+	{ "version", no_argument, NULL, 'V' },
+	{ NULL, 0, NULL, 0 },
+};
+
+static void print_overview(FILE *file)
+{
+	fputs("usage: twheel COMMAND [OPTION...]\n\n", file);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(file, "  %-8s %s\n", commands[i].name, commands[i].summary);
+	fputs("\n  --json      print JSON\n"
+	      "  -h, --help  describe a command: twheel COMMAND --help\n"
+	      "  --version   print the version\n",
+	      file);
+}
+
+static void print_help(const struct command *command)
+{
+	printf("usage: twheel %s%s%s%s [--json]\n%s\n\n%s", command->name,
+	       command->operand ? " " : "", command->operand ? command->operand : "",
+	       command->options, command->summary, command->details);
+}
+
+static const struct command *find_command(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (!strcmp(commands[i].name, name))
+			return &commands[i];
+	}
+	die(EXIT_USAGE, "unknown command '%s'; see twheel --help", name);
+}
+
+static void check_option(const struct command *command, const char *option, const char *value)
+{
+	if (value && !strstr(command->options, option))
+		die(EXIT_USAGE, "%s takes no %s; see twheel %s --help", command->name, option,
+		    command->name);
+}
+
+static int run_command(const struct command *command, struct arguments *arguments, char **operands)
+{
+	check_option(command, "--count", arguments->count);
+	check_option(command, "--duration", arguments->duration);
+	check_option(command, "--from", arguments->from);
+	check_option(command, "--interval", arguments->interval);
+	check_option(command, "--tz", arguments->tz);
+	if (command->operand && !operands[0])
+		die(EXIT_USAGE, "%s needs its %s; see twheel %s --help", command->name,
+		    command->operand, command->name);
+	if (command->operand && operands[1])
+		die(EXIT_USAGE, "%s takes one %s; quote it if it has spaces", command->name,
+		    command->operand);
+	if (!command->operand && operands[0])
+		die(EXIT_USAGE, "unexpected argument '%s'; see twheel %s --help", operands[0],
+		    command->name);
+	arguments->operand = operands[0];
+	return command->run(arguments);
+}
+
+static int run(int argc, char **argv)
+{
+	struct arguments arguments = { 0 };
+	bool help = false;
+	int option;
+
+	argv[0] = "twheel"; /* for getopt's messages */
+	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
+		switch (option) {
+		case 'c':
+			arguments.count = optarg;
+			break;
+		case 'd':
+			arguments.duration = optarg;
+			break;
+		case 'f':
+			arguments.from = optarg;
+			break;
+		case 'h':
+			help = true;
+			break;
+		case 'i':
+			arguments.interval = optarg;
+			break;
+		case 'j':
+			arguments.json = true;
+			break;
+		case 't':
+			arguments.tz = optarg;
+			break;
+		case 'V':
+			printf("twheel %s\n", twheel_version());
+			return EXIT_SUCCESS;
+		default:
+			die(EXIT_USAGE, "see twheel --help");
+		}
+	}
+
+	if (optind >= argc) {
+		print_overview(help ? stdout : stderr);
+		return help ? EXIT_SUCCESS : EXIT_USAGE;
+	}
+	if (!help)
+		return run_command(find_command(argv[optind]), &arguments, argv + optind + 1);
+	print_help(find_command(argv[optind]));
+	return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	int status = run(argc, argv);
+
+	flush_output();
+	return status;
+}
