@@ -200,6 +200,112 @@ int64_t twheel_cron_next(const struct twheel_cron *cron, int64_t after_ns);
 /* Accepts NULL. */
 void twheel_cron_free(struct twheel_cron *cron);
 
+/*
+ * Snapshots: a queue's timers in a file. Both calls return how many timers, or an error that
+ * @why (which may be NULL) puts into words.
+ */
+
+/* Replaces @path atomically and durably. The queue keeps its timers. */
+int64_t twheel_save(struct twheel *queue, const char *path, char *why, size_t why_size);
+
+#define TWHEEL_RESTORE_PAUSED (1U << 0) /* only CLOCK_REALTIME has run since the save */
+
+/* Fills an empty queue with all of the file's timers, or with none. */
+int64_t twheel_restore(struct twheel *queue, const char *path, unsigned int flags, char *why,
+		       size_t why_size);
+
+/* Schedulers: callbacks, or a delay queue of pointers. Any thread may call, callbacks too. */
+
+struct twheel_sched;
+struct twheel_task;
+
+typedef void twheel_callback(struct twheel_sched *sched, const struct twheel_task *task);
+
+struct twheel_task {
+	uint64_t handle; /* never 0, and never used twice by one scheduler */
+	twheel_callback *callback; /* NULL in a delay queue, and only there */
+	void *arg;
+	int64_t deadline_ns; /* on @clock */
+	int64_t interval_ns; /* the period, or 0 */
+	const struct twheel_cron *cron; /* or NULL; borrowed until the task ends */
+	uint32_t overruns; /* further periods that this run stands for; saturates */
+	int clock;
+};
+
+enum twheel_sched_mode {
+	TWHEEL_SCHED_LOOP, /* twheel_sched_dispatch() runs the callbacks */
+	TWHEEL_SCHED_THREAD, /* a thread does, which starts with the first task */
+	TWHEEL_SCHED_DELAY_QUEUE, /* there are none; twheel_sched_take() returns what is due */
+};
+
+/* @config, unless NULL, gives the resolution and the cap on pending tasks. */
+int twheel_sched_new(struct twheel_sched **sched, enum twheel_sched_mode mode,
+		     enum twheel_backend backend, const struct twheel_config *config);
+
+/*
+ * Wakes all who wait, lets a running callback finish, cancels every pending task and passes
+ * each, earliest first, to @hand_back (unless NULL). Returns how many there were.
+ */
+int twheel_sched_stop(struct twheel_sched *sched,
+		      void (*hand_back)(const struct twheel_task *task, void *context),
+		      void *context);
+
+/* Stops it first. Not from a callback, nor during another call. Accepts NULL. */
+void twheel_sched_free(struct twheel_sched *sched);
+
+/* Its queue, for twheel_get_backend() and twheel_fallback_error(). */
+const struct twheel *twheel_sched_queue(const struct twheel_sched *sched);
+
+/* Readable when it is time to dispatch or take, which may then return 0. */
+int twheel_sched_fd(const struct twheel_sched *sched);
+
+/* These return 0, and set *@handle (unless NULL) before the task can run. */
+int twheel_sched_after(struct twheel_sched *sched, int64_t delay_ns, twheel_callback *callback,
+		       void *arg, uint64_t *handle);
+int twheel_sched_at(struct twheel_sched *sched, int clock, int64_t deadline_ns,
+		    twheel_callback *callback, void *arg, uint64_t *handle);
+int twheel_sched_every(struct twheel_sched *sched, int64_t delay_ns, int64_t interval_ns,
+		       twheel_callback *callback, void *arg, uint64_t *handle);
+int twheel_sched_cron(struct twheel_sched *sched, const struct twheel_cron *cron,
+		      twheel_callback *callback, void *arg, uint64_t *handle);
+int twheel_sched_put(struct twheel_sched *sched, int64_t delay_ns, void *arg, uint64_t *handle);
+
+/* The general form, which also takes a task that was handed back. */
+int twheel_sched_add(struct twheel_sched *sched, const struct twheel_task *task, uint64_t *handle);
+
+#define TWHEEL_CANCELLED 3
+
+/*
+ * These return the state that the task had, and act only if that is TWHEEL_PENDING. The others
+ * are TWHEEL_EXPIRED, TWHEEL_CANCELLED and, for a handle too old to tell, TWHEEL_ABSENT.
+ * A callback may reset its own task, which then counts as pending.
+ */
+int twheel_sched_get(struct twheel_sched *sched, uint64_t handle, struct twheel_task *task);
+int twheel_sched_reset(struct twheel_sched *sched, uint64_t handle, int64_t delay_ns);
+int twheel_sched_reset_at(struct twheel_sched *sched, uint64_t handle, int clock,
+			  int64_t deadline_ns);
+int twheel_sched_cancel(struct twheel_sched *sched, uint64_t handle);
+
+/* Also waits for the task's callback, if another thread is running it. */
+int twheel_sched_cancel_sync(struct twheel_sched *sched, uint64_t handle);
+
+/* How many tasks are pending, be they due or not. */
+size_t twheel_sched_count(struct twheel_sched *sched);
+
+/* Lists the pending tasks in no set order, from *@cursor = 0. Returns how many; 0 at the end. */
+int twheel_sched_list(struct twheel_sched *sched, uint64_t *cursor, struct twheel_task *tasks,
+		      size_t count);
+
+/* Runs one batch of callbacks, and returns how many. Waits as twheel_read() does. */
+int twheel_sched_dispatch(struct twheel_sched *sched, int64_t timeout_ns);
+
+/* Removes due tasks, earliest first, and returns how many. Waits as twheel_read() does. */
+int twheel_sched_take(struct twheel_sched *sched, struct twheel_task *tasks, size_t count,
+		      int64_t timeout_ns);
+
+/* Shows a delay queue's earliest task, be it due or not. Returns 1, or 0 if there is none. */
+int twheel_sched_peek(struct twheel_sched *sched, struct twheel_task *task);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+/* Between a queue and a struct snapshot. */
+#include "snapshot.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* Timers for each call, which bounds how long other users of the queue wait. */
+#define CHUNK 1024
+
+static int list_all(struct twheel *queue, struct snapshot *snapshot, size_t expected)
+{
+	uint64_t cursor = 0;
+	size_t capacity = 0;
+	int listed;
+
+	do {
+		if (snapshot->count + CHUNK > capacity) {
+			struct twheel_op *moved;
+
+			capacity = capacity ? capacity * 2 : expected + CHUNK;
+			moved = reallocarray(snapshot->ops, capacity, sizeof(*moved));
+			if (!moved)
+				return -ENOMEM;
+			snapshot->ops = moved;
+		}
+		listed = twheel_list_timers(queue, &cursor, snapshot->ops + snapshot->count, CHUNK);
+		if (listed > 0)
+			snapshot->count += listed;
+	} while (listed > 0);
+	return listed;
+}
+
+/* The settings that someone chose. The defaults may differ under the next module. */
+static struct twheel_config chosen_settings(const struct twheel_info *info)
+{
+	return (struct twheel_config){
+		.resolution_ns = info->resolution_ns == info->tick_ns ? 0 : info->resolution_ns,
+		.max_timers = info->max_timers == UINT64_MAX ? 0 : info->max_timers,
+		.cells = info->cells,
+	};
+}
+
+int64_t twheel_save(struct twheel *queue, const char *path, char *why, size_t why_size)
+{
+	struct snapshot_report report = { path, why, why_size };
+	struct snapshot snapshot = { 0 };
+	struct twheel_info info;
+	int error = twheel_get_info(queue, &info);
+
+	if (!error)
+		error = list_all(queue, &snapshot, info.pending + info.expired);
+	if (error) {
+		twheel_snapshot_fail(&report, error, "cannot list the timers: %s",
+				     twheel_strerror(error));
+	} else {
+		snapshot.config = chosen_settings(&info);
+		twheel_snapshot_stamp(&snapshot);
+		error = twheel_snapshot_write(&snapshot, &report);
+	}
+	free(snapshot.ops);
+	return error ? error : (int64_t)snapshot.count;
+}
+
+static int by_clock_and_deadline(const void *left, const void *right)
+{
+	const struct twheel_op *a = left, *b = right;
+
+	if (a->clock != b->clock)
+		return a->clock - b->clock;
+	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+}
+
+/* Returns how many keys it made. */
+static int64_t arm_all(struct twheel *queue, const struct snapshot *snapshot)
+{
+	int32_t before[CHUNK];
+	int64_t created = 0;
+
+	for (size_t done = 0; done < snapshot->count;) {
+		size_t left = snapshot->count - done;
+		int applied = twheel_apply_many(queue, snapshot->ops + done,
+						left < CHUNK ? left : CHUNK, before);
+
+		if (applied < 0)
+			return applied;
+		/* A queue that changed while it was saved may have listed a key twice. */
+		for (int i = 0; i < applied; i++)
+			created += before[i] == TWHEEL_ABSENT;
+		done += applied;
+	}
+	return twheel_snapshot_claim_cells(snapshot, queue) ?: created;
+}
+
+static int64_t fill(struct twheel *queue, const struct twheel_info *info, struct snapshot *snapshot)
+{
+	struct twheel_config own = chosen_settings(info);
+	struct twheel_config undo = { .resolution_ns = info->resolution_ns };
+	struct twheel_config geometry = {
+		.resolution_ns = own.resolution_ns ? 0 : snapshot->config.resolution_ns,
+		.cells = own.cells ? 0 : snapshot->config.cells,
+	};
+	struct twheel_config cap = { .max_timers = own.max_timers ? 0 :
+								    snapshot->config.max_timers };
+	int64_t result = twheel_configure(queue, &geometry);
+
+	if (result)
+		return result;
+	/* Overdue timers expire as they are armed. */
+	qsort(snapshot->ops, snapshot->count, sizeof(*snapshot->ops), by_clock_and_deadline);
+	result = arm_all(queue, snapshot);
+	while (result < 0 && twheel_take_timers(queue, snapshot->ops, snapshot->count) > 0)
+		;
+	/* The cap comes last, because it may have been lowered below the count. */
+	twheel_configure(queue, result < 0 ? &undo : &cap);
+	return result;
+}
+
+static int64_t apply(struct twheel *queue, struct snapshot *snapshot, unsigned int flags,
+		     const struct snapshot_report *report)
+{
+	struct twheel_info info;
+	int64_t result = twheel_get_info(queue, &info);
+
+	if (!result) {
+		if (info.pending || info.expired)
+			return twheel_snapshot_fail(report, -EBUSY, "the queue is not empty");
+		if (info.cells && info.cells < snapshot->config.cells)
+			return twheel_snapshot_fail(report, -EINVAL,
+						    "needs %u cells, and the queue has %u",
+						    snapshot->config.cells, info.cells);
+		twheel_snapshot_rebase(snapshot, flags & TWHEEL_RESTORE_PAUSED);
+		result = fill(queue, &info, snapshot);
+	}
+	if (result < 0)
+		twheel_snapshot_fail(report, result, "cannot restore its %zu timers: %s",
+				     snapshot->count, twheel_strerror(result));
+	return result;
+}
+
+int64_t twheel_restore(struct twheel *queue, const char *path, unsigned int flags, char *why,
+		       size_t why_size)
+{
+	struct snapshot_report report = { path, why, why_size };
+	struct snapshot snapshot = { 0 };
+	int64_t result;
+
+	if (flags & ~TWHEEL_RESTORE_PAUSED)
+		return twheel_snapshot_fail(&report, -EINVAL, "unknown flags %#x", flags);
+	result = twheel_snapshot_read(&snapshot, &report);
+	if (!result)
+		result = apply(queue, &snapshot, flags, &report);
+	free(snapshot.ops);
+	return result;
+}
