@@ -1,0 +1,102 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: MIT
+"""Runs each example as a user would. They need the module."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import threading
+import time
+import traceback
+
+BUILT = "build/examples/"
+
+
+def expect_output(program, *lines):
+    done = subprocess.run(program, stdout=subprocess.PIPE, text=True, check=True)
+    assert done.stdout.splitlines() == list(lines), done.stdout
+
+
+@contextlib.contextmanager
+def running(*command):
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout
+            assert process.poll() is None
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def echo_server(idle_ms):
+    with running(BUILT + "echo_server", str(idle_ms)) as output:
+        port = int(output.readline().split()[-1])
+        yield lambda: socket.create_connection(("127.0.0.1", port))
+
+
+def test_ioctl_epoll():
+    expect_output(BUILT + "ioctl_epoll", "timer 3 expired", "timer 1 expired")
+
+
+def test_eventfd():
+    expect_output(BUILT + "eventfd", "queue 0: timer 7 expired", "queue 1: timer 7 expired")
+
+
+def test_libuv():
+    expect_output(BUILT + "libuv", "the reply came in time", "tick 1", "tick 2", "tick 3")
+
+
+def test_asyncio():
+    expect_output("userspace/examples/asyncio_sleep.py",
+                  "order 1 closed", "order 2 paid", "order 3 closed")
+
+
+def test_echo_server_drops_the_idle_and_keeps_the_busy():
+    with echo_server(2000) as connect:
+        start = time.monotonic()
+        idle = [connect() for _ in range(20)]
+        connect().close()
+        busy = connect()
+        while (last_sent := time.monotonic()) < start + 3:
+            time.sleep(0.05)
+            busy.sendall(b"x")
+            assert busy.recv(1) == b"x"
+        assert all(client.recv(1) == b"" for client in idle)
+        assert busy.recv(1) == b""
+        assert time.monotonic() > last_sent + 1.5
+
+
+def test_echo_server_waits_for_a_slow_reader():
+    with echo_server(60000) as connect:
+        client, sent = connect(), os.urandom(1 << 16) * 128
+        threading.Thread(target=client.sendall, args=[sent], daemon=True).start()
+        time.sleep(0.5)
+        assert client.makefile("rb").read(len(sent)) == sent
+
+
+def test_supervisor_replaces_a_killed_worker_whose_job_survives():
+    with running(BUILT + "supervisor", "2000") as output:
+        workers = [int(output.readline().split()[1]) for _ in range(3)]
+        os.kill(workers[1], signal.SIGKILL)
+        assert output.readline() == f"worker {workers[1]} fell silent\n"
+        lines = {output.readline() for _ in range(4)}
+        jobs = {f"the job of worker {worker} is due\n" for worker in workers}
+        assert jobs < lines and (lines - jobs).pop().endswith(" started\n"), lines
+
+
+def time_out(*_):
+    raise TimeoutError
+
+
+signal.signal(signal.SIGALRM, time_out)
+for name, test in list(globals().items()):
+    if name.startswith("test_"):
+        signal.alarm(120)
+        try:
+            test()
+            print(f"ok - example_{name[5:]}", flush=True)
+        except Exception:
+            traceback.print_exc()
+            print(f"not ok - example_{name[5:]}", flush=True)
