@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: MIT
+#include "base.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+int slice_compare(struct slice a, struct slice b)
+{
+	size_t common = MIN(a.size, b.size);
+	int order = common ? memcmp(a.data, b.data, common) : 0;
+
+	return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+bool slice_is(struct slice slice, const char *word)
+{
+	return slice.size == strlen(word) && !strncasecmp(slice.data, word, slice.size);
+}
+
+bool slice_to_integer(struct slice slice, int64_t *value)
+{
+	bool negative = slice.size && slice.data[0] == '-';
+	size_t digits = slice.size - negative;
+	uint64_t magnitude = 0;
+
+	if (!digits || digits > 19 || (slice.data[negative] == '0' && slice.size > 1))
+		return false;
+	for (size_t i = negative; i < slice.size; i++) {
+		unsigned int digit = slice.data[i] - '0';
+
+		if (digit > 9)
+			return false;
+		magnitude = magnitude * 10 + digit;
+	}
+	if (magnitude > (uint64_t)INT64_MAX + negative)
+		return false;
+	*value = (int64_t)(negative ? -magnitude : magnitude);
+	return true;
+}
+
+char *slice_to_string(struct slice slice)
+{
+	char *string;
+
+	if (memchr(slice.data, 0, slice.size))
+		return NULL;
+	string = allocate(slice.size + 1);
+	return memcpy(string, slice.data, slice.size);
+}
+
+void out_of_memory(void)
+{
+	report("out of memory");
+	_Exit(1);
+}
+
+void *reallocate(void *memory, size_t size)
+{
+	memory = realloc(memory, size);
+	if (!memory)
+		out_of_memory();
+	return memory;
+}
+
+void *allocate(size_t size)
+{
+	return memset(reallocate(NULL, size), 0, size);
+}
+
+void buffer_grow(struct buffer *buffer, size_t extra)
+{
+	buffer->capacity = MAX(buffer->size + extra + 64, 2 * buffer->capacity);
+	buffer->data = reallocate(buffer->data, buffer->capacity);
+}
+
+void buffer_release(struct buffer *buffer)
+{
+	free(buffer->data);
+	*buffer = (struct buffer){};
+}
+
+void buffer_clear(struct buffer *buffer)
+{
+	if (buffer->capacity > MIB)
+		buffer_release(buffer);
+	buffer->size = 0;
+}
+
+bool report(const char *format, ...)
+{
+	char line[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	fprintf(stderr, "twheeld: %s\n", line);
+	return false;
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+/* Byte strings, memory and the log. */
+#ifndef TWHEELD_BASE_H
+#define TWHEELD_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/queue.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define __printf(string, first) __attribute__((format(printf, string, first)))
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+
+/* Bytes that belong to someone else. */
+struct slice {
+	const char *data;
+	size_t size;
+};
+
+/* Bytes, or an array of anything, that can grow. All zeros is an empty one. */
+struct buffer {
+	char *data;
+	size_t size;
+	size_t capacity;
+};
+
+static inline struct slice slice_of(const char *string)
+{
+	return (struct slice){ string, strlen(string) };
+}
+
+static inline struct slice buffer_slice(const struct buffer *buffer)
+{
+	return (struct slice){ buffer->data, buffer->size };
+}
+
+int slice_compare(struct slice a, struct slice b);
+
+/* Ignores case. */
+bool slice_is(struct slice slice, const char *word);
+
+/* Takes what Redis takes: no plus sign, no leading zeros, no spaces. */
+bool slice_to_integer(struct slice slice, int64_t *value);
+
+/* Returns a string to be freed, or NULL if @slice holds a NUL. */
+char *slice_to_string(struct slice slice);
+
+/* Lack of memory ends the process. All that it has promised is on disk. */
+_Noreturn void out_of_memory(void);
+void *allocate(size_t size) __attribute__((returns_nonnull));
+void *reallocate(void *memory, size_t size) __attribute__((returns_nonnull));
+
+void buffer_grow(struct buffer *buffer, size_t extra);
+void buffer_release(struct buffer *buffer);
+
+/* Empties @buffer, keeping its memory unless that is a lot. */
+void buffer_clear(struct buffer *buffer);
+
+/* Returns room for @extra more bytes. */
+static inline char *buffer_reserve(struct buffer *buffer, size_t extra)
+{
+	if (buffer->capacity - buffer->size <= extra)
+		buffer_grow(buffer, extra);
+	return buffer->data + buffer->size;
+}
+
+static inline void buffer_append(struct buffer *buffer, const void *data, size_t size)
+{
+	if (!size)
+		return;
+	memcpy(buffer_reserve(buffer, size), data, size);
+	buffer->size += size;
+}
+
+static inline int64_t add_saturating(int64_t a, int64_t not_negative)
+{
+	return a > INT64_MAX - not_negative ? INT64_MAX : a + not_negative;
+}
+
+/* Writes a line to stderr. Returns false, so that a failure can be told and returned at once. */
+bool report(const char *format, ...) __printf(1, 2);
+
+#endif

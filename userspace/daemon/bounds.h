@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* The limits that docs/twheeld.md states. */
+#ifndef TWHEELD_BOUNDS_H
+#define TWHEELD_BOUNDS_H
+
+#include "base.h"
+
+#define MAX_ARGUMENT_SIZE (16 * MIB)
+#define MAX_ARGUMENTS 131072
+#define MAX_REQUEST_SIZE (48 * MIB)
+#define MAX_INLINE_SIZE (64 * KIB)
+#define MAX_NAME_SIZE 1024 /* a queue, channel, pattern, cron expression or client name */
+#define MAX_SUBSCRIPTIONS 1024
+#define MAX_CLIENTS 10000
+
+/* DQ.TAKE and DQ.LIST add no message to a reply that has reached this. */
+#define FULL_REPLY_SIZE (16 * MIB)
+
+/* For each client: input that cannot run yet, and output that it has not read. */
+#define MAX_BACKLOG (64 * MIB)
+#define MAX_STRANGER_BACKLOG (64 * KIB) /* before AUTH */
+#define MAX_STRANGER_ARGUMENTS 16
+#define MAX_PASSWORD_SIZE (4 * KIB)
+
+/* A client that is over its output limit, or is being closed, must read something this often. */
+#define STALL_MS 3000
+
+#endif

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: MIT */
+/* The commands: each checks its arguments, calls the rules in db.h and writes one reply. */
+#ifndef TWHEELD_COMMANDS_H
+#define TWHEELD_COMMANDS_H
+
+#include "../service.h"
+
+enum command_flags {
+	BEFORE_AUTH = 1 << 0,
+	WHILE_SUBSCRIBED = 1 << 1,
+	CHANGES_CONNECTION = 1 << 2, /* and does not touch the store */
+	NAMES_QUEUE = 1 << 3, /* in its first argument */
+};
+
+/* A command as it runs. */
+struct call {
+	struct client *client;
+	struct db *db;
+	struct output *output;
+	const struct command *command;
+	size_t argc;
+	const struct slice *argv;
+	struct queue *queue; /* with NAMES_QUEUE */
+};
+
+struct command {
+	const char *name;
+	void (*run)(struct call *call);
+	unsigned int min_argc, max_argc;
+	unsigned int flags;
+};
+
+#define ANY MAX_ARGUMENTS
+
+/* The Redis whose replies these follow. Clients choose what to send by it. */
+#define REDIS_VERSION "7.0.0"
+
+/* Each ends with an entry that has no name. */
+extern const struct command queue_commands[], key_commands[], subscription_commands[],
+	handshake_commands[], info_commands[];
+
+/* NULL for a command that does not exist, which command_execute() then says. */
+const struct command *command_find(struct slice name);
+void command_execute(struct client *client, const struct command *command,
+		     const struct request *request);
+
+/* Returns how many there are. */
+size_t command_for_each(void (*visit)(struct output *output, const struct command *command),
+			struct output *output);
+
+void reply_unknown_subcommand(struct call *call);
+
+/* Replies with an error, and returns false, unless @name has 1 to MAX_NAME_SIZE bytes. */
+bool check_name(struct call *call, const char *what, struct slice name);
+
+void take_messages(struct client *client, struct queue *queue, const struct take_options *options);
+
+/* Tells the subscribers of the service that @context is. */
+void publish_expiry(void *context, struct slice key);
+void drop_subscriptions(struct client *client);
+
+/* A RESP2 client that is subscribed cannot tell replies from notices, so it may do little else. */
+static inline bool only_listens(const struct client *client)
+{
+	return client->subscription_count && !client->output.resp3;
+}
+
+/* The options of the DQ commands */
+
+struct option {
+	const char *name;
+	enum {
+		OPTION_FLAG,
+		OPTION_TEXT,
+		OPTION_INTEGER
+	} type;
+	int64_t min;
+	int excludes; /* options that share a value other than 0 cannot be given together */
+};
+
+struct option_value {
+	bool given;
+	struct slice text;
+	int64_t integer;
+};
+
+/* The longest duration and the latest instant, some 285,000 years: any client can hold it. */
+#define MAX_OPTION_INTEGER ((1LL << 53) - 1)
+
+/* These reply with an error when they return false. */
+bool parse_bounded(struct call *call, const char *name, struct slice text, int64_t min,
+		   int64_t *value);
+bool parse_options(struct call *call, size_t first, const struct option *options, size_t count,
+		   struct option_value *values);
+
+#endif

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT
+/* Options that may come in any order, with errors that say which is wrong. */
+#include "commands.h"
+
+bool parse_bounded(struct call *call, const char *name, struct slice text, int64_t min,
+		   int64_t *value)
+{
+	if (slice_to_integer(text, value) && *value >= min && *value <= MAX_OPTION_INTEGER)
+		return true;
+	reply_error(call->output, "ERR %s must be an integer from %lld to %lld, not '%.*s'", name,
+		    (long long)min, MAX_OPTION_INTEGER, EXCERPT(text));
+	return false;
+}
+
+static bool check_conflicts(struct call *call, const struct option *options, size_t count,
+			    const struct option_value *values, size_t which)
+{
+	if (values[which].given) {
+		reply_error(call->output, "ERR syntax error: %s is given twice",
+			    options[which].name);
+		return false;
+	}
+	for (size_t i = 0; i < count && options[which].excludes; i++) {
+		if (values[i].given && options[i].excludes == options[which].excludes) {
+			reply_error(call->output, "ERR syntax error: %s and %s exclude each other",
+				    options[i].name, options[which].name);
+			return false;
+		}
+	}
+	return true;
+}
+
+bool parse_options(struct call *call, size_t first, const struct option *options, size_t count,
+		   struct option_value *values)
+{
+	memset(values, 0, count * sizeof(*values));
+	for (size_t at = first; at < call->argc; at++) {
+		size_t i = 0;
+
+		while (i < count && !slice_is(call->argv[at], options[i].name))
+			i++;
+		if (i == count) {
+			reply_error(call->output, "ERR syntax error: '%s' has no option '%.*s'",
+				    call->command->name, EXCERPT(call->argv[at]));
+			return false;
+		}
+		if (!check_conflicts(call, options, count, values, i))
+			return false;
+		values[i].given = true;
+		if (options[i].type == OPTION_FLAG)
+			continue;
+		if (++at == call->argc) {
+			reply_error(call->output, "ERR syntax error: %s needs a value",
+				    options[i].name);
+			return false;
+		}
+		values[i].text = call->argv[at];
+		if (options[i].type == OPTION_INTEGER &&
+		    !parse_bounded(call, options[i].name, values[i].text, options[i].min,
+				   &values[i].integer))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: MIT
+/* Carrying one client's bytes, without ever waiting for it. */
+#include "server.h"
+
+#include <stdlib.h>
+
+#define READ_SIZE (64 * KIB)
+
+/* Beyond this many over the limit, a client is closed without waiting for it to read why. */
+#define MAX_TURNED_AWAY 16
+
+struct connection {
+	struct client client;
+	union {
+		uv_handle_t handle;
+		uv_stream_t stream;
+		uv_pipe_t pipe;
+		uv_tcp_t tcp;
+	};
+	uv_timer_t take_timer, stall_timer;
+	uv_write_t write;
+	uv_shutdown_t shutdown;
+	struct buffer writing;
+	size_t unsent_at_last_look;
+	int open_handles;
+	bool reading, shut_down;
+	LIST_ENTRY(connection) link;
+};
+
+static struct server *server_of(const struct connection *connection)
+{
+	return container_of(connection->client.service, struct server, service);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+	struct connection *connection = handle->data;
+
+	if (--connection->open_handles)
+		return;
+	buffer_release(&connection->writing);
+	free(connection);
+}
+
+static void close_connection(struct connection *connection)
+{
+	if (uv_is_closing(&connection->handle))
+		return;
+	LIST_REMOVE(connection, link);
+	server_of(connection)->connection_count--;
+	client_release(&connection->client);
+	uv_close(&connection->handle, on_closed);
+	uv_close((uv_handle_t *)&connection->take_timer, on_closed);
+	uv_close((uv_handle_t *)&connection->stall_timer, on_closed);
+}
+
+void connection_close_all(struct server *server)
+{
+	while (!LIST_EMPTY(&server->connections))
+		close_connection(LIST_FIRST(&server->connections));
+}
+
+/* The service will run the client, and then call connection_update(). */
+static void wake(struct connection *connection)
+{
+	client_wake(&connection->client);
+	server_stay_awake(server_of(connection));
+}
+
+static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
+{
+	static char scratch[READ_SIZE];
+
+	*buffer = uv_buf_init(scratch, sizeof(scratch));
+}
+
+static void stop_reading(struct connection *connection)
+{
+	uv_read_stop(&connection->stream);
+	connection->reading = false;
+}
+
+static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
+{
+	struct connection *connection = stream->data;
+	struct client *client = &connection->client;
+
+	if (size < 0 && size != UV_EOF) {
+		close_connection(connection);
+		return;
+	}
+	/* At once, or this turn could hand it a message. */
+	if (size == UV_EOF && client_is_blocked(client))
+		client_end(client);
+	if (size == UV_EOF)
+		client->input_ended = true;
+	else if (!client->closing)
+		buffer_append(&client->input, buffer->base, size);
+	/* There may be much more. It can stay in the socket until this has been run. */
+	if (size == READ_SIZE)
+		stop_reading(connection);
+	wake(connection);
+}
+
+static void on_written(uv_write_t *write, int status)
+{
+	struct connection *connection = write->handle->data;
+
+	if (status || uv_is_closing(&connection->handle)) {
+		close_connection(connection);
+		return;
+	}
+	buffer_release(&connection->writing);
+	wake(connection);
+}
+
+static bool send_output(struct connection *connection)
+{
+	struct buffer *output = &connection->client.output.bytes;
+	uv_buf_t bytes = { output->data, output->size };
+	int sent;
+
+	if (!output->size || connection->writing.size)
+		return true;
+	sent = uv_try_write(&connection->stream, &bytes, 1);
+	if (sent < 0 && sent != UV_EAGAIN)
+		return false;
+	bytes.base += MAX(sent, 0);
+	bytes.len -= MAX(sent, 0);
+	if (!bytes.len) {
+		buffer_release(output);
+		return true;
+	}
+	connection->writing = *output;
+	*output = (struct buffer){};
+	return !uv_write(&connection->write, &connection->stream, &bytes, 1, on_written);
+}
+
+static size_t unsent(struct connection *connection)
+{
+	connection->client.sending = uv_stream_get_write_queue_size(&connection->stream);
+	return connection->client.sending + connection->client.output.bytes.size;
+}
+
+static void on_stall_timer(uv_timer_t *timer)
+{
+	struct connection *connection = timer->data;
+	struct client *client = &connection->client;
+
+	if (unsent(connection) == connection->unsent_at_last_look) {
+		if (client->closing) {
+			close_connection(connection);
+			return;
+		}
+		if (client_is_congested(client))
+			client_dismiss_as_slow(client);
+	}
+	wake(connection);
+}
+
+static void watch_for_stall(struct connection *connection)
+{
+	if (!connection->client.closing && !client_is_congested(&connection->client)) {
+		uv_timer_stop(&connection->stall_timer);
+	} else if (!uv_is_active((uv_handle_t *)&connection->stall_timer)) {
+		connection->unsent_at_last_look = unsent(connection);
+		uv_timer_start(&connection->stall_timer, on_stall_timer, STALL_MS, 0);
+	}
+}
+
+static void on_take_timer(uv_timer_t *timer)
+{
+	struct connection *connection = timer->data;
+
+	/* The loop's clock is coarse, and may be a little ahead. */
+	if (twheel_now(CLOCK_MONOTONIC) >= connection->client.take_deadline_ns)
+		client_time_out(&connection->client);
+	wake(connection);
+}
+
+static void watch_take(struct connection *connection)
+{
+	const struct client *client = &connection->client;
+	int64_t left_ns;
+
+	if (!client_is_blocked(client) || client->take_deadline_ns == TWHEEL_NEVER) {
+		uv_timer_stop(&connection->take_timer);
+		return;
+	}
+	left_ns = MAX(0, client->take_deadline_ns - twheel_now(CLOCK_MONOTONIC));
+	uv_update_time(connection->handle.loop);
+	uv_timer_start(&connection->take_timer, on_take_timer, left_ns / TWHEEL_MSEC + 1, 0);
+}
+
+/* Returns whether there is nothing more to say or to hear. */
+static bool wind_down(struct connection *connection)
+{
+	const struct client *client = &connection->client;
+
+	if (!client->closing || unsent(connection) || connection->writing.size)
+		return false;
+	/* Closing with input unread would reset the connection, and could lose the last reply. */
+	if (!connection->shut_down)
+		uv_shutdown(&connection->shutdown, &connection->stream, NULL);
+	connection->shut_down = true;
+	return client->input_ended;
+}
+
+void connection_update(struct client *client)
+{
+	struct connection *connection = container_of(client, struct connection, client);
+	bool was_congested = client_is_congested(client);
+
+	if (!client->runnable && !client->closing &&
+	    client->input.size - client->consumed > client_backlog_limit(client))
+		client_dismiss(client, "input waiting to run is over the limit of %zu bytes",
+			       client_backlog_limit(client));
+	if (!send_output(connection)) {
+		close_connection(connection);
+		return;
+	}
+	unsent(connection);
+	if (was_congested && !client_is_congested(client))
+		client_wake(client);
+	/* One that has stopped sending still gets the replies to what it sent, but cannot block. */
+	if (client->input_ended && !client->runnable && !client_is_congested(client))
+		client_end(client);
+	if (wind_down(connection)) {
+		close_connection(connection);
+		return;
+	}
+	if (client->runnable && client->input.size - client->consumed > READ_SIZE)
+		stop_reading(connection);
+	else if (!connection->reading && !client->input_ended)
+		connection->reading = !uv_read_start(&connection->stream, on_allocate, on_read);
+	watch_take(connection);
+	watch_for_stall(connection);
+}
+
+void connection_accept(uv_stream_t *listener, int status)
+{
+	struct server *server = listener->data;
+	size_t max_clients = server->service.max_clients;
+	struct connection *connection;
+
+	if (status) {
+		report("cannot accept a client: %s", uv_strerror(status));
+		return;
+	}
+	connection = allocate(sizeof(*connection));
+	client_init(&connection->client, &server->service);
+	if (listener->type == UV_TCP)
+		uv_tcp_init(&server->loop, &connection->tcp);
+	else
+		uv_pipe_init(&server->loop, &connection->pipe, 0);
+	uv_timer_init(&server->loop, &connection->take_timer);
+	uv_timer_init(&server->loop, &connection->stall_timer);
+	connection->handle.data = connection;
+	connection->take_timer.data = connection;
+	connection->stall_timer.data = connection;
+	connection->open_handles = 3;
+	LIST_INSERT_HEAD(&server->connections, connection, link);
+	server->connection_count++;
+	if (uv_accept(listener, &connection->stream)) {
+		close_connection(connection);
+		return;
+	}
+	if (listener->type == UV_TCP) {
+		uv_tcp_nodelay(&connection->tcp, 1);
+		uv_tcp_keepalive(&connection->tcp, 1, 300);
+	}
+	if (server->service.client_count > max_clients)
+		client_dismiss(&connection->client, "max number of clients reached");
+	connection_update(&connection->client);
+	if (server->connection_count > max_clients + MAX_TURNED_AWAY && connection->client.closing)
+		close_connection(connection);
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/* What memory holds of a message, key or schedule, and the two structures that find one. */
+#ifndef TWHEELD_ITEM_H
+#define TWHEELD_ITEM_H
+
+#include "../base.h"
+
+enum item_kind {
+	ITEM_MESSAGE,
+	ITEM_KEY,
+	ITEM_SCHEDULE
+};
+
+enum item_state {
+	ITEM_GONE, /* in no structure: being made, or freed when the transaction ends */
+	ITEM_DELAYED, /* also any key or schedule */
+	ITEM_READY,
+	ITEM_LEASED,
+};
+
+/*
+ * Stands for an id of any length: 96 bits of SipHash under the store's secret. Among a billion
+ * ids in one queue, the odds that any two collide are below one in 10^11.
+ */
+struct digest {
+	uint32_t words[3];
+};
+
+/* Its address is the key of its timer. */
+struct item {
+	struct item *next; /* in its bucket */
+	struct queue *queue; /* NULL for a key */
+	struct digest digest;
+	uint32_t position; /* in the queue's heap */
+	int64_t number; /* of its row; also the order of adding */
+	int64_t due; /* Unix ms; for a key, its last moment, or 0 */
+	int64_t ttl; /* ms, or 0 */
+	union {
+		int64_t lease_end_ns; /* CLOCK_MONOTONIC */
+		struct twheel_cron *cron;
+	};
+	uint32_t attempt;
+	uint8_t kind;
+	uint8_t state;
+	bool has_receipt : 1;
+	bool has_timer : 1; /* as of the last commit */
+	bool in_journal : 1;
+};
+
+_Static_assert(sizeof(struct item) <= 72, "with malloc's header, 80 of a message's 200 bytes");
+
+/* A hash table that grows and shrinks a bucket at a time, and so never pauses. */
+struct index {
+	struct item **buckets;
+	size_t bucket_count, capacity;
+	size_t count;
+};
+
+void index_init(struct index *index);
+void index_add(struct index *index, struct item *item);
+void index_remove(struct index *index, struct item *item);
+
+/* Several dead letters can share an id, so this continues from @after unless that is NULL. */
+struct item *index_find(const struct index *index, const struct queue *queue, enum item_kind kind,
+			const struct digest *digest, const struct item *after);
+
+/* Messages by due time, and then in the order added. */
+struct heap {
+	struct item **items;
+	size_t count, capacity;
+	bool borrows; /* items whose positions are those in another heap */
+};
+
+void heap_add(struct heap *heap, struct item *item);
+void heap_remove(struct heap *heap, struct item *item);
+
+/* Calls @visit on the items in order, until it returns false. */
+void heap_walk(const struct heap *heap, bool (*visit)(void *context, struct item *item),
+	       void *context);
+
+static inline struct item *heap_first(const struct heap *heap)
+{
+	return heap->count ? heap->items[0] : NULL;
+}
+
+#endif

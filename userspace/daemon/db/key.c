@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: MIT
+/* Expiring keys. As in Redis, a key lives through the millisecond that is its expiry time. */
+#include "internal.h"
+
+static bool has_expired(const struct db *db, const struct item *key)
+{
+	return key->due && db->now > key->due;
+}
+
+void key_delete(struct db *db, struct item *key)
+{
+	store_delete_key(db->store, key->number);
+	item_set_state(db, key, ITEM_GONE);
+}
+
+void key_timer_expired(struct db *db, struct item *key)
+{
+	struct slice name = store_read_key_name(db->store, key->number);
+
+	buffer_append(&db->notices, &name.size, sizeof(name.size));
+	buffer_append(&db->notices, name.data, name.size);
+	key_delete(db, key);
+}
+
+/* An expired key is left to its timer, so that reading works on a full disk. */
+struct item *key_find(struct db *db, struct slice name)
+{
+	struct item *key = db_find(db, NULL, ITEM_KEY, name);
+
+	return key && !has_expired(db, key) ? key : NULL;
+}
+
+void key_set(struct db *db, struct slice name, struct slice value, int64_t expires)
+{
+	struct item *key = item_new(NULL, ITEM_KEY, db_digest(db, name));
+	struct item *old = index_find(&db->index, NULL, ITEM_KEY, &key->digest, NULL);
+
+	if (old && has_expired(db, old))
+		key_timer_expired(db, old);
+	else if (old)
+		key_delete(db, old);
+	key->number = store_new_number(db->store);
+	key->due = expires;
+	store_add_key(db->store, &(struct key_row){ key->number, name, value, expires });
+	item_set_state(db, key, ITEM_DELAYED);
+}
+
+void key_set_expiry(struct db *db, struct item *key, int64_t expires)
+{
+	item_touch(db, key);
+	key->due = expires;
+	store_expire_key(db->store, key->number, expires);
+}
+
+void key_drain_notices(struct db *db, void (*notice)(void *context, struct slice name),
+		       void *context)
+{
+	struct slice name;
+
+	for (size_t at = 0; at < db->notices.size; at += sizeof(name.size) + name.size) {
+		memcpy(&name.size, db->notices.data + at, sizeof(name.size));
+		name.data = db->notices.data + at + sizeof(name.size);
+		db->expired_keys++;
+		notice(context, name);
+	}
+	buffer_clear(&db->notices);
+}

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: MIT
+/*
+ * twheeld: a durable delay queue that speaks RESP. Each layer uses only those below it.
+ *
+ *	server.c, listen.c, connection.c	libuv and sockets
+ *	service.c				clients, and the commits that they share
+ *	commands/, protocol/			requests and replies
+ *	db/					the rules, and a timer for each delay
+ *	store/					SQLite
+ */
+#include "server.h"
+
+#include <signal.h>
+
+static void mention_fallback(const struct twheel *timers)
+{
+	int error = twheel_fallback_error(timers);
+
+	if (twheel_get_backend(timers) != TWHEEL_BACKEND_KERNEL)
+		report("using in-process timers: %s",
+		       error ? twheel_strerror(error) : "TWHEEL_BACKEND asks for them");
+}
+
+int main(int argc, char **argv)
+{
+	struct settings settings;
+	bool served = false;
+	struct db *db;
+
+	settings_parse(&settings, argc, argv);
+	/* A vanished client or a limit on file size is an error to handle, not a reason to die. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	db = db_open(settings.directory, settings.sync_each_commit);
+	if (db) {
+		mention_fallback(db->timers);
+		served = server_run(db, &settings);
+		db_close(db);
+	}
+	settings_release(&settings);
+	return !served;
+}

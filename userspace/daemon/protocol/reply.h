@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* Writing replies, in RESP2 or RESP3. */
+#ifndef TWHEELD_REPLY_H
+#define TWHEELD_REPLY_H
+
+#include "../base.h"
+
+struct output {
+	struct buffer bytes;
+	bool resp3;
+};
+
+/* For "%.*s": as much of a client's text as an error should repeat. */
+#define EXCERPT(slice) (int)MIN((slice).size, 128), (slice).data
+
+void reply_status(struct output *output, const char *status);
+
+/* The text starts with a code, such as ERR. */
+void reply_error(struct output *output, const char *format, ...) __printf(2, 3);
+
+void reply_integer(struct output *output, int64_t value);
+void reply_bulk(struct output *output, struct slice value);
+void reply_text(struct output *output, const char *value_or_null);
+void reply_nil(struct output *output);
+
+/* A name and its value, within a map. */
+void reply_field(struct output *output, const char *name, int64_t value);
+
+void reply_array(struct output *output, size_t count);
+void reply_map(struct output *output, size_t pairs);
+void reply_push(struct output *output, size_t count);
+
+/* These put the header before elements that were written from @offset on. */
+void reply_array_at(struct output *output, size_t offset, size_t count);
+void reply_map_at(struct output *output, size_t offset, size_t pairs);
+
+#endif

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+#include "server.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define SYNC_INTERVAL_MS 1000
+#define SPARE_DESCRIPTORS 48
+
+static void on_busy(uv_idle_t *idle)
+{
+}
+
+void server_stay_awake(struct server *server)
+{
+	uv_idle_start(&server->busy, on_busy);
+}
+
+static void schedule_sync(struct server *server);
+
+static void on_synced(uv_fs_t *request)
+{
+	struct server *server = request->loop->data;
+
+	/* The kernel may have dropped the pages, so another try would only seem to work. */
+	if (request->result < 0) {
+		report("cannot sync the store: %s", uv_strerror(request->result));
+		_Exit(1);
+	}
+	uv_fs_req_cleanup(request);
+	server->syncing = false;
+	schedule_sync(server);
+}
+
+static void on_sync_timer(uv_timer_t *timer)
+{
+	struct server *server = timer->loop->data;
+	struct store *store = server->service.db->store;
+
+	server->synced_commits = store_commit_count(store);
+	uv_fs_fdatasync(&server->loop, &server->sync_request, store_log_fd(store), on_synced);
+}
+
+static void schedule_sync(struct server *server)
+{
+	if (server->service.sync_each_commit || server->syncing || server->stopping ||
+	    server->synced_commits == store_commit_count(server->service.db->store))
+		return;
+	server->syncing = true;
+	uv_timer_start(&server->sync_timer, on_sync_timer, SYNC_INTERVAL_MS, 0);
+}
+
+static void on_timers_expired(uv_poll_t *poll, int status, int events)
+{
+	struct server *server = poll->loop->data;
+
+	server->timers_expired = true;
+}
+
+static void on_turn(uv_check_t *check)
+{
+	struct server *server = check->loop->data;
+
+	/* Timers have a commit of their own, so that no client's failure can delay them. */
+	if (server->timers_expired)
+		service_expire(&server->service);
+	server->timers_expired = false;
+	service_run(&server->service);
+	schedule_sync(server);
+	if (service_is_busy(&server->service))
+		server_stay_awake(server);
+	else
+		uv_idle_stop(&server->busy);
+}
+
+/* Speaks sd_notify(3), if a service manager listens. */
+static void notify_manager(const char *state)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	const char *path = getenv("NOTIFY_SOCKET");
+	int fd;
+
+	if (!path || strlen(path) >= sizeof(address.sun_path))
+		return;
+	memcpy(address.sun_path, path, strlen(path));
+	if (*path == '@')
+		address.sun_path[0] = 0;
+	fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	if (fd < 0)
+		return;
+	sendto(fd, state, strlen(state), 0, (const void *)&address,
+	       offsetof(struct sockaddr_un, sun_path) + strlen(path));
+	close(fd);
+}
+
+static void close_handle(uv_handle_t *handle, void *unused)
+{
+	if (!uv_is_closing(handle))
+		uv_close(handle, NULL);
+}
+
+/* Between turns everything is committed, so there is nothing to finish. */
+static void stop(struct server *server)
+{
+	server->stopping = true;
+	connection_close_all(server);
+	uv_walk(&server->loop, close_handle, NULL);
+}
+
+static void on_signal(uv_signal_t *signal, int number)
+{
+	stop(signal->loop->data);
+}
+
+static size_t make_room_for_clients(void)
+{
+	struct rlimit limit = {};
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = MIN(limit.rlim_max, MAX_CLIENTS + SPARE_DESCRIPTORS);
+	setrlimit(RLIMIT_NOFILE, &limit);
+	return MAX(limit.rlim_cur, SPARE_DESCRIPTORS + 1) - SPARE_DESCRIPTORS;
+}
+
+static bool start(struct server *server, const struct settings *settings)
+{
+	static const int stop_signals[] = { SIGTERM, SIGINT };
+	uv_loop_t *loop = &server->loop;
+	int error = uv_poll_init(loop, &server->timer_poll, twheel_fd(server->service.db->timers));
+
+	if (error)
+		return report("cannot watch the timers: %s", uv_strerror(error));
+	uv_poll_start(&server->timer_poll, UV_READABLE, on_timers_expired);
+	uv_check_init(loop, &server->turn);
+	uv_check_start(&server->turn, on_turn);
+	uv_idle_init(loop, &server->busy);
+	uv_timer_init(loop, &server->sync_timer);
+	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++) {
+		uv_signal_init(loop, &server->signals[i]);
+		uv_signal_start(&server->signals[i], on_signal, stop_signals[i]);
+	}
+	/* The socket comes last, so that once it answers the port does too. */
+	if ((settings->port && !listen_on_port(server, settings)) ||
+	    !listen_on_socket(server, settings->socket))
+		return false;
+	if (settings->port)
+		report("ready on %s and %s port %d", settings->socket, settings->bind,
+		       settings->port);
+	else
+		report("ready on %s", settings->socket);
+	notify_manager("READY=1");
+	return true;
+}
+
+bool server_run(struct db *db, const struct settings *settings)
+{
+	struct server server = {
+		.service.db = db,
+		.service.password = settings->password,
+		.service.sync_each_commit = settings->sync_each_commit,
+		.service.port = settings->port,
+		.service.max_clients = make_room_for_clients(),
+		.service.update = connection_update,
+	};
+	int error = uv_loop_init(&server.loop);
+	bool started;
+
+	if (error)
+		return report("cannot start the event loop: %s", uv_strerror(error));
+	server.loop.data = &server;
+	service_init(&server.service);
+	started = start(&server, settings);
+	if (!started)
+		stop(&server);
+	uv_run(&server.loop, UV_RUN_DEFAULT);
+	uv_loop_close(&server.loop);
+	service_release(&server.service);
+	return started;
+}

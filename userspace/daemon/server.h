@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* The event loop: listeners, connections and the timer descriptor, around one service. */
+#ifndef TWHEELD_SERVER_H
+#define TWHEELD_SERVER_H
+
+#include "service.h"
+#include "settings.h"
+
+#include <uv.h>
+
+struct server {
+	struct service service;
+	uv_loop_t loop;
+	uv_pipe_t unix_listener;
+	uv_tcp_t tcp_listener;
+	uv_poll_t timer_poll;
+	uv_check_t turn; /* runs the service once all that is readable has been read */
+	uv_idle_t busy; /* keeps the loop from sleeping */
+	uv_signal_t signals[2];
+	bool timers_expired;
+	bool stopping;
+	LIST_HEAD(, connection) connections;
+	size_t connection_count; /* with those that are being turned away */
+
+	/* For --sync everysec */
+	uv_timer_t sync_timer;
+	uv_fs_t sync_request;
+	bool syncing;
+	uint64_t synced_commits;
+};
+
+/* Serves until SIGTERM or SIGINT. Returns false, having logged why, if it could not start. */
+bool server_run(struct db *db, const struct settings *settings);
+
+/* Has the service run before the loop next sleeps. */
+void server_stay_awake(struct server *server);
+
+/* These log why they fail. */
+bool listen_on_socket(struct server *server, const char *path);
+bool listen_on_port(struct server *server, const struct settings *settings);
+
+void connection_accept(uv_stream_t *listener, int status);
+void connection_update(struct client *client);
+void connection_close_all(struct server *server);
+
+#endif

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: MIT
+#include "settings.h"
+
+#include "bounds.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <twheel.h>
+#include <uv.h>
+
+static const char usage[] =
+	"usage: twheeld --data DIR [OPTION...]\n"
+	"A durable delay queue, with cron, dead letters and expiring keys, for Redis clients.\n"
+	"  --data DIR              where the store is kept; created if it is missing\n"
+	"  --socket PATH           the Unix socket; default DIR/twheeld.sock\n"
+	"  --port N                listen on TCP too\n"
+	"  --bind ADDRESS          default 127.0.0.1; any but loopback needs a password\n"
+	"  --password-file FILE    clients must AUTH with the first line of FILE\n"
+	"  --sync always|everysec  answer a write once it is on disk (default), or before\n"
+	"  --help, --version\n";
+
+static bool parse_port(struct settings *settings, const char *text)
+{
+	int64_t port;
+
+	if (!slice_to_integer(slice_of(text), &port) || port < 1 || port > 65535)
+		return report("--port takes a number from 1 to 65535, not '%s'", text);
+	settings->port = port;
+	return true;
+}
+
+static bool parse_sync(struct settings *settings, const char *text)
+{
+	settings->sync_each_commit = !strcmp(text, "always");
+	return settings->sync_each_commit || !strcmp(text, "everysec") ||
+	       report("--sync takes always or everysec, not '%s'", text);
+}
+
+static bool read_password(struct settings *settings, const char *path)
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	char text[MAX_PASSWORD_SIZE + 8];
+	struct slice line = { text, 0 };
+	FILE *file = fopen(path, "re");
+	size_t size;
+
+	if (!file)
+		return report("cannot open the password file %s: %m", path);
+	size = fread(text, 1, sizeof(text), file);
+	fclose(file);
+	if (size >= 3 && !memcmp(text, byte_order_mark, 3))
+		line.data += 3;
+	for (const char *at = line.data; at < text + size && *at != '\r' && *at != '\n'; at++)
+		line.size++;
+	if (!line.size)
+		return report("the password file %s has nothing on its first line", path);
+	if (line.size > MAX_PASSWORD_SIZE)
+		return report("the password in %s is over %zu bytes", path, MAX_PASSWORD_SIZE);
+	free(settings->password);
+	settings->password = slice_to_string(line);
+	return settings->password ||
+	       report("the password in %s holds a NUL byte; is the file UTF-16?", path);
+}
+
+static bool is_loopback(const struct settings *settings)
+{
+	if (settings->address.any.sa_family == AF_INET)
+		return ntohl(settings->address.v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+	return IN6_IS_ADDR_LOOPBACK(&settings->address.v6.sin6_addr);
+}
+
+static bool parse_address(struct settings *settings)
+{
+	if (!settings->port)
+		return !settings->bind || report("--bind needs --port");
+	if (!settings->bind || !strcmp(settings->bind, "localhost"))
+		settings->bind = "127.0.0.1";
+	if (uv_ip4_addr(settings->bind, settings->port, &settings->address.v4) &&
+	    uv_ip6_addr(settings->bind, settings->port, &settings->address.v6))
+		return report("--bind takes an IPv4 or IPv6 address, not '%s'", settings->bind);
+	return is_loopback(settings) || settings->password ||
+	       report("%s is not a loopback address, so it needs --password-file", settings->bind);
+}
+
+static bool parse_option(struct settings *settings, int option)
+{
+	switch (option) {
+	case 'd':
+		settings->directory = optarg;
+		return true;
+	case 's':
+		free(settings->socket);
+		settings->socket = slice_to_string(slice_of(optarg));
+		return *optarg || report("--socket needs a path");
+	case 'p':
+		return parse_port(settings, optarg);
+	case 'b':
+		settings->bind = optarg;
+		return true;
+	case 'w':
+		return read_password(settings, optarg);
+	case 'y':
+		return parse_sync(settings, optarg);
+	case 'h':
+		fputs(usage, stdout);
+		exit(0);
+	case 'v':
+		printf("twheeld %s\n", twheel_version());
+		exit(0);
+	default:
+		return false;
+	}
+}
+
+static bool parse(struct settings *settings, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "data", required_argument, NULL, 'd' },
+		{ "socket", required_argument, NULL, 's' },
+		{ "port", required_argument, NULL, 'p' },
+		{ "bind", required_argument, NULL, 'b' },
+		{ "password-file", required_argument, NULL, 'w' },
+		{ "sync", required_argument, NULL, 'y' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'v' },
+		{},
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1)
+		if (!parse_option(settings, option))
+			return false;
+	if (optind < argc)
+		return report("unexpected argument '%s'", argv[optind]);
+	if (!settings->directory || !*settings->directory)
+		return report("--data DIR is required");
+	if (!settings->socket &&
+	    asprintf(&settings->socket, "%s/twheeld.sock", settings->directory) < 0)
+		out_of_memory();
+	return parse_address(settings);
+}
+
+void settings_parse(struct settings *settings, int argc, char **argv)
+{
+	*settings = (struct settings){ .sync_each_commit = true };
+	if (parse(settings, argc, argv))
+		return;
+	fputs("Try 'twheeld --help'.\n", stderr);
+	settings_release(settings);
+	exit(2);
+}
+
+void settings_release(struct settings *settings)
+{
+	free(settings->socket);
+	free(settings->password);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* The command line. */
+#ifndef TWHEELD_SETTINGS_H
+#define TWHEELD_SETTINGS_H
+
+#include <netinet/in.h>
+#include <stdbool.h>
+
+struct settings {
+	const char *directory;
+	char *socket;
+	int port; /* 0 for no TCP */
+	const char *bind;
+	union {
+		struct sockaddr any;
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+	} address;
+	char *password; /* or NULL */
+	bool sync_each_commit;
+};
+
+/* Exits with status 2 for bad usage, and with 0 after --help or --version. */
+void settings_parse(struct settings *settings, int argc, char **argv);
+void settings_release(struct settings *settings);
+
+#endif

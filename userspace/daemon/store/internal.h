@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+/* What the files of the store share. */
+#ifndef TWHEELD_STORE_INTERNAL_H
+#define TWHEELD_STORE_INTERNAL_H
+
+#include "store.h"
+
+#include <sqlite3.h>
+
+#define STORE_FILE "twheeld.db"
+#define STORE_LOG STORE_FILE "-wal"
+#define STORE_PAGE_SIZE 4096
+
+enum statement {
+	BEGIN,
+	COMMIT,
+	ROLLBACK,
+	COUNT_PAGES,
+	RESERVE_NUMBERS,
+	READ_MESSAGES,
+	ADD_MESSAGE,
+	LEASE_MESSAGES,
+	RETURN_MESSAGE,
+	MOVE_MESSAGE,
+	DELETE_MESSAGES,
+	READ_KEY_NAME,
+	READ_KEY_VALUE,
+	ADD_KEY,
+	EXPIRE_KEY,
+	DELETE_KEYS,
+	READ_SCHEDULE,
+	ADD_SCHEDULE,
+	ADVANCE_SCHEDULE,
+	DELETE_SCHEDULE,
+	PUT_QUEUE,
+	DELETE_QUEUE,
+	STATEMENT_COUNT,
+};
+
+/* One change to consecutive rows, held back so that one statement can make it. */
+struct run {
+	enum statement statement;
+	int64_t first, count;
+	int64_t values[3];
+};
+
+struct store {
+	char *path;
+	int directory_fd; /* holds the lock */
+	int file_fd, log_fd;
+	bool had_log, loaded;
+	sqlite3 *sql;
+	sqlite3_stmt *statements[STATEMENT_COUNT];
+	unsigned char secret[STORE_SECRET_SIZE];
+	int64_t next_number, number_limit;
+	int64_t allocated; /* bytes that the file can grow to without asking for more */
+	uint64_t commits;
+
+	/* The transaction */
+	bool writing, adding, failed;
+	int64_t new_number_limit;
+	sqlite3_stmt *reading; /* the statement whose row the caller holds */
+	struct run run;
+	char error[256];
+};
+
+bool store_prepare_statements(struct store *store);
+void store_reserve_log(struct store *store);
+const char *store_sql_error(struct store *store);
+
+/* Return the statement to bind and then pass to store_execute() or store_fetch(). */
+sqlite3_stmt *store_writer(struct store *store, enum statement statement);
+sqlite3_stmt *store_reader(struct store *store, enum statement statement);
+void store_execute(struct store *store, sqlite3_stmt *statement);
+void store_fetch(struct store *store, sqlite3_stmt *statement, int64_t number);
+void store_extend_run(struct store *store, const struct run *one_row);
+
+/* SQLite checks the structure of a file, but not what its rows hold. */
+int32_t store_checksum(const struct store *store, struct slice name, struct slice content);
+
+static inline struct slice column_slice(sqlite3_stmt *statement, int column)
+{
+	const char *data = sqlite3_column_blob(statement, column);
+
+	return (struct slice){ data ? data : "",
+			       data ? sqlite3_column_bytes(statement, column) : 0 };
+}
+
+#endif

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The store: SQLite in WAL mode. Rows are found by number alone. Every other index is in memory,
+ * so adding a message appends to one B-tree.
+ *
+ * The first write opens a transaction. After a failure, writes do nothing and reads give empty
+ * rows until store_commit() reports it, so callers check in that one place.
+ */
+#ifndef TWHEELD_STORE_H
+#define TWHEELD_STORE_H
+
+#include "../base.h"
+
+#define STORE_SECRET_SIZE 16
+
+/* These numbers are stored. */
+enum reason {
+	REASON_NONE,
+	REASON_EXPIRED,
+	REASON_REJECTED,
+	REASON_ATTEMPTS,
+	REASON_MAXLEN,
+	REASON_COUNT,
+};
+
+/* Instants are Unix milliseconds, and a limit of 0 is none. */
+struct message_row {
+	int64_t number;
+	struct slice queue, id, payload;
+	int64_t due, ttl, attempt;
+	int64_t lease, lease_end; /* 0 unless a receipt is out */
+	enum reason reason;
+};
+
+struct key_row {
+	int64_t number;
+	struct slice name, value;
+	int64_t expires;
+};
+
+struct schedule_row {
+	int64_t number;
+	struct slice queue, id, payload, expression, zone;
+	int64_t next;
+};
+
+struct queue_row {
+	struct slice name, dead_letter;
+	int64_t ttl, max_length, max_attempts, dropped;
+};
+
+struct store_visitor {
+	void (*queue)(void *context, const struct queue_row *row);
+	void (*message)(void *context, const struct message_row *row);
+	void (*key)(void *context, const struct key_row *row);
+	void (*schedule)(void *context, const struct schedule_row *row);
+};
+
+struct store;
+
+/* These two log why they fail, and then have changed nothing. */
+struct store *store_open(const char *directory, bool sync_each_commit);
+bool store_load(struct store *store, const struct store_visitor *visitor, void *context);
+void store_close(struct store *store);
+
+/* Random, and fixed for the life of the store. */
+const unsigned char *store_secret(const struct store *store);
+
+/* Syncing this descriptor makes every commit so far durable. */
+int store_log_fd(const struct store *store);
+uint64_t store_commit_count(const struct store *store);
+
+/* Row numbers rise, and none that was committed is used again. */
+int64_t store_new_number(struct store *store);
+
+/* Fails the transaction, unless it has failed already. */
+void store_fail(struct store *store, const char *format, ...) __printf(2, 3);
+
+/* Returns NULL, or why the transaction was rolled back. */
+const char *store_commit(struct store *store);
+
+/* What a read returns lasts until the next read or commit. */
+void store_read_message(struct store *store, int64_t number, struct message_row *row);
+struct slice store_read_key_name(struct store *store, int64_t number);
+struct slice store_read_key_value(struct store *store, int64_t number);
+void store_read_schedule(struct store *store, int64_t number, struct schedule_row *row);
+
+void store_add_message(struct store *store, const struct message_row *row);
+void store_lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,
+			 int64_t lease_end);
+void store_return_message(struct store *store, int64_t number, int64_t due);
+void store_move_message(struct store *store, int64_t number, const struct message_row *to);
+void store_delete_message(struct store *store, int64_t number);
+
+void store_add_key(struct store *store, const struct key_row *row);
+void store_expire_key(struct store *store, int64_t number, int64_t expires);
+void store_delete_key(struct store *store, int64_t number);
+
+void store_add_schedule(struct store *store, const struct schedule_row *row);
+void store_advance_schedule(struct store *store, int64_t number, int64_t next);
+void store_delete_schedule(struct store *store, int64_t number);
+
+void store_put_queue(struct store *store, const struct queue_row *row);
+void store_delete_queue(struct store *store, struct slice name);
+
+#endif

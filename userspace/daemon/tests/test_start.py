@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: MIT
+"""Starting, stopping, and stores that cannot be trusted or written."""
+
+import contextlib
+import resource
+import socket
+import sqlite3
+import subprocess
+
+from harness import (HOUR, PATIENCE, TWHEELD, Daemon, Error, at_end, equal, fails_to_start,
+                     free_port, refused, scratch)
+
+
+def contents(directory):
+    return {path.name: path.read_bytes() for path in directory.iterdir() if path.is_file()}
+
+
+def filled(end):
+    daemon = Daemon()
+    daemon.connect().pipeline(("DQ.ADD", "q", f"payload {i:04}" * 9, "DELAY", HOUR) for i in range(999))
+    daemon.stop().start().connect()("SET", "in", "the log")
+    return end(daemon).data / "twheeld.db"
+
+
+def run_sql(path, script):
+    with contextlib.closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+
+
+def overwrite(path, offset, data):
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        file.write(data)
+
+
+def test_a_damaged_or_newer_store_is_refused_and_left_untouched():
+    for end, harm, words in (
+        (Daemon.stop, lambda path: run_sql(path, "PRAGMA user_version = 2"), "version 2, newer"),
+        (Daemon.stop, lambda path: run_sql(path, "PRAGMA application_id = 0"), "not a twheeld"),
+        (Daemon.stop, lambda path: run_sql(path, "DROP TABLE keys"), "damaged"),
+        (Daemon.stop, lambda path: run_sql(path, "DELETE FROM meta"), "damaged"),
+        (Daemon.stop, lambda path: run_sql(path, "UPDATE messages SET reason = 9"), "damaged"),
+        (Daemon.stop, lambda path: overwrite(path, 0, b"garbage" * 999), "damaged"),
+        (Daemon.stop, lambda path: path.write_bytes(path.read_bytes()[:50000]), "damaged"),
+        (Daemon.kill, lambda path: overwrite(path, 20 * 4096, bytes(4096)), "damaged"),
+        (Daemon.kill, lambda path: overwrite(path, path.read_bytes().find(b"0500"), b"1"), "damaged"),
+        (Daemon.kill, lambda path: path.write_bytes(b""), "damaged"),
+        (Daemon.kill, lambda path: path.unlink(), "damaged"),
+    ):
+        path = filled(end)
+        harm(path)
+        before = contents(path.parent)
+        status, said = fails_to_start("--data", path.parent)
+        assert status == 1 and words in said and str(path) in said, said
+        assert contents(path.parent) == before, said
+
+
+def test_a_second_daemon_is_refused_the_directory_socket_and_port():
+    port = free_port()
+    first = Daemon("--port", port)
+    for options, words in (
+        (["--data", first.data, "--socket", scratch() / "s"], "in use by another twheeld"),
+        (["--data", scratch(), "--socket", first.socket], "another program is using it"),
+        (["--data", scratch(), "--socket", first.data / "twheeld.db"], "is not a socket"),
+        (["--data", scratch(), "--socket", scratch() / "no/s"], "No such file"),
+        (["--data", scratch(), "--port", port], "Address already in use"),
+        (["--data", scratch() / ("x" * 100)], "choose one with --socket"),
+    ):
+        status, said = fails_to_start(*options)
+        assert status == 1 and words in said, said
+    equal(first.connect()("SET", "k", "v"), "OK")
+
+
+def test_bad_usage_says_why_and_creates_nothing():
+    directory = scratch()
+    (directory / "empty").write_text("\n")
+    for options, words in (
+        (["--port", "http"], "--port takes a number"),
+        (["--port", 65536], "--port takes a number"),
+        (["--sync", "never"], "always or everysec"),
+        (["--bind", "::1"], "--bind needs --port"),
+        (["--port", 1, "--bind", "0.0.0.0"], "needs --password-file"),
+        (["--port", 1, "--bind", "::"], "needs --password-file"),
+        (["--port", 1, "--bind", "nowhere"], "IPv4 or IPv6"),
+        (["--password-file", directory / "none"], "No such file"),
+        (["--password-file", directory / "empty"], "nothing on its first line"),
+        (["--verbose"], "--verbose"),
+        (["extra"], "'extra'"),
+    ):
+        # No daemon can start here, so none would listen even if a check were broken.
+        status, said = fails_to_start("--data", directory / "no/data", *options)
+        assert status == 2 and words in said, said
+    equal(fails_to_start(), (2, "twheeld: --data DIR is required\nTry 'twheeld --help'.\n"))
+    assert b"--password-file" in subprocess.check_output([TWHEELD, "--help"])
+
+
+def test_it_says_once_when_its_timers_are_not_the_kernels():
+    daemon = Daemon()
+    in_process = daemon.connect().info("timer_backend") == "process"
+    equal(daemon.log.read_text().count("in-process timers"), in_process)
+    chosen = Daemon(under=["env", "TWHEEL_BACKEND=process"])
+    equal(chosen.log.read_text().count("in-process timers"), 1)
+
+
+def test_it_tells_systemd_and_sigterm_leaves_one_private_file():
+    manager = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    at_end(manager.close)
+    manager.bind(str(scratch() / "notify"))
+    manager.settimeout(PATIENCE)
+    daemon = Daemon("--sync", "everysec", data=scratch() / "new",
+                    under=["env", f"NOTIFY_SOCKET={manager.getsockname()}"])
+    equal(manager.recv(99), b"READY=1")
+    writer, waiter = daemon.connect(), daemon.connect()
+    waiter.send("DQ.TAKE", "q", "BLOCK", 0)
+    writer("SET", "k", "v")
+    equal(daemon.socket.stat().st_mode & 0o777, 0o660)
+    daemon.stop()
+    assert waiter.is_closed()
+    equal({path.name: path.stat().st_mode & 0o777 for path in daemon.data.iterdir()},
+          {"twheeld.db": 0o600})
+    equal(daemon.start().connect()("GET", "k"), b"v")
+
+
+def test_a_write_that_the_system_refuses_harms_nothing():
+    daemon = Daemon(under=["prlimit", "--fsize=1000000:unlimited"])
+    dq = daemon.connect()
+    replies = dq.pipeline(("DQ.ADD", "q", bytes(30000), "ID", i) for i in range(100))
+    added = [reply for reply in replies if not isinstance(reply, Error)]
+    assert added
+    refused(replies[-1], "cannot write to the store")
+    equal(dq.counts("q"), (0, len(added), 0))
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    added.append(dq("DQ.ADD", "q", bytes(30000)))
+    taken = Daemon(data=daemon.kill().data).connect()("DQ.TAKE", "q", "COUNT", 999)
+    equal([message[0] for message in taken], added)

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: MIT
+/* Clients that share a commit. */
+#include "unit.h"
+
+#include <poll.h>
+
+static struct service service;
+static struct client alice, bob;
+
+static void begin(void)
+{
+	rig_start_service(&service, rig_open());
+	client_init(&alice, &service);
+	client_init(&bob, &service);
+}
+
+static void end(void)
+{
+	client_release(&alice);
+	client_release(&bob);
+	service_release(&service);
+	rig_discard(service.db);
+}
+
+static struct slice heard_by(struct client *client)
+{
+	struct slice heard = buffer_slice(&client->output.bytes);
+
+	client->output.bytes.size = 0;
+	return heard;
+}
+
+static void limit_timers(uint64_t max_timers)
+{
+	struct twheel_config config = { .max_timers = max_timers };
+
+	CHECK_EQ(twheel_configure(service.db->timers, &config), 0);
+}
+
+TEST(writes_that_arrive_together_share_a_commit)
+{
+	begin();
+	rig_send(&alice, slice_of("SET a 1\nSET b 2\n"));
+	rig_send(&bob, slice_of("GET a\nDQ.ADD q x ID i\n"));
+	rig_settle(&service);
+	CHECK_EQ(store_commit_count(service.db->store), 1);
+	CHECK_TEXT(heard_by(&alice), "+OK\r\n+OK\r\n");
+	CHECK_TEXT(heard_by(&bob), "$1\r\n1\r\n$1\r\ni\r\n");
+	end();
+}
+
+TEST(only_the_command_that_cannot_be_committed_fails)
+{
+	struct slice heard;
+
+	begin();
+	limit_timers(1);
+	rig_send(&alice, slice_of("SET a 1 NX EX 999\nSET b 2 EX 999\nCLIENT ID\nGET a\n"));
+	rig_send(&bob, slice_of("GET b\nSET c 3 NX\n"));
+	rig_settle(&service);
+	heard = heard_by(&alice);
+	CHECK_TEXT(((struct slice){ heard.data, 28 }), "+OK\r\n-ERR cannot set a timer");
+	CHECK_TEXT(((struct slice){ heard.data + heard.size - 20, 20 }),
+		   "changed\r\n:1\r\n$1\r\n1\r\n");
+	CHECK_TEXT(heard_by(&bob), "$-1\r\n+OK\r\n");
+	end();
+}
+
+TEST(a_waiter_is_not_given_a_message_that_was_undone)
+{
+	begin();
+	limit_timers(1);
+	rig_send(&bob, slice_of("SET a 1 EX 999\nDQ.TAKE q BLOCK 0 NOACK\nPING\n"));
+	rig_settle(&service);
+	CHECK_TEXT(heard_by(&bob), "+OK\r\n");
+	/* It is taken at once, but the key that follows it makes the group fail. */
+	rig_send(&alice, slice_of("DQ.ADD q x ID i AT 1 TTL 9000000000000\nSET b 2 EX 999\n"));
+	rig_settle(&service);
+	CHECK_TEXT(heard_by(&bob), "");
+	CHECK(client_is_blocked(&bob));
+	rig_send(&alice, slice_of("DQ.ADD q y ID j AT 2\nSET b 2 EX 999\n"));
+	rig_settle(&service);
+	CHECK_TEXT(heard_by(&bob),
+		   "*1\r\n*6\r\n$1\r\nj\r\n$1\r\ny\r\n:2\r\n:1\r\n$-1\r\n$-1\r\n+PONG\r\n");
+	end();
+}
+
+TEST(an_expiry_that_fails_to_commit_is_tried_again)
+{
+	begin();
+	rig_send(&bob, slice_of("SUBSCRIBE __keyevent@0__:expired\n"));
+	rig_send(&alice, slice_of("SET a 1 PXAT 1\n"));
+	rig_settle(&service);
+	heard_by(&bob);
+	store_fail(service.db->store, "on purpose");
+	service_expire(&service);
+	CHECK_TEXT(heard_by(&bob), "");
+	while (service.db->key_count) {
+		CHECK_EQ(poll(&(struct pollfd){ twheel_fd(service.db->timers), POLLIN, 0 }, 1,
+			      60000),
+			 1);
+		service_expire(&service);
+	}
+	CHECK_TEXT(heard_by(&bob),
+		   "*3\r\n$7\r\nmessage\r\n$22\r\n__keyevent@0__:expired\r\n$1\r\na\r\n");
+	end();
+}

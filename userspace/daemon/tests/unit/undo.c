@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: MIT
+/* Random transactions: memory, timers and the store agree, whether each commits or fails. */
+#include "unit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define HOUR 3600000LL
+
+static struct db *db;
+
+static uint64_t mix(uint64_t sum, uint64_t value)
+{
+	sum = (sum ^ value) * 0x9e3779b97f4a7c15ULL;
+	return sum ^ (sum >> 29);
+}
+
+static uint64_t name_sum(const struct queue *queue)
+{
+	return queue ? (uint8_t)queue->name.data[0] : 0;
+}
+
+static uint64_t item_sum(const struct item *item, size_t *timers)
+{
+	uint64_t sum = mix(mix(mix(item->number, item->due), item->ttl), item->digest.words[1]);
+	struct twheel_op op = {};
+	int state = twheel_get(db->timers, (uintptr_t)item, &op);
+
+	CHECK_EQ(state, item->has_timer ? TWHEEL_PENDING : TWHEEL_ABSENT);
+	*timers += item->has_timer;
+	/* A lease's end is carried over a restart by another clock. */
+	sum = mix(sum, op.clock == CLOCK_REALTIME ? op.time_ns : op.clock);
+	sum = mix(mix(mix(sum, item->attempt), item->state), item->has_receipt);
+	return mix(mix(sum, item->kind), name_sum(item->queue));
+}
+
+static bool check_order(void *previous, struct item *item)
+{
+	struct item *last = previous;
+
+	CHECK(last->due < item->due || (last->due == item->due && last->number < item->number));
+	last->due = item->due;
+	last->number = item->number;
+	last->position++;
+	return true;
+}
+
+static void add_queue_sum(void *total, struct queue *queue)
+{
+	const struct policy *policy = &queue->policy;
+	uint64_t sum = mix(mix(name_sum(queue), name_sum(policy->dead_letter)), policy->ttl);
+	struct item last = {};
+
+	CHECK(!queue_is_blank(queue));
+	heap_walk(&queue->heap, check_order, &last);
+	CHECK_EQ(last.position, queue->ready + queue->delayed);
+	sum = mix(mix(mix(sum, policy->max_length), policy->max_attempts), queue->dropped);
+	sum = mix(mix(mix(sum, queue->ready), queue->leased), queue->schedules);
+	*(uint64_t *)total += mix(mix(sum, queue->delayed), queue->sources);
+}
+
+static uint64_t fingerprint(void)
+{
+	uint64_t total = db->key_count;
+	struct twheel_info info;
+	size_t timers = 0;
+
+	for (size_t i = 0; i < db->index.bucket_count; i++)
+		for (struct item *item = db->index.buckets[i]; item; item = item->next)
+			total += item_sum(item, &timers);
+	queue_for_each(db, add_queue_sum, &total);
+	CHECK_EQ(twheel_get_info(db->timers, &info), 0);
+	CHECK_EQ(info.pending + info.expired, timers);
+	return total;
+}
+
+static struct slice random_name(unsigned int choices)
+{
+	return (struct slice){ &"abcdefghijklmnopqrstuvwxyz"[test_random() % choices], 1 };
+}
+
+static int64_t random_hours(void)
+{
+	return test_random() % 3 * HOUR;
+}
+
+static void use_receipt(struct item *message)
+{
+	switch (test_random() % 4) {
+	case 0:
+		message_finish(db, message);
+		break;
+	case 1:
+		message_lease(db, message, HOUR);
+		break;
+	case 2:
+		message_put_back(db, message, random_hours());
+		break;
+	default:
+		message_kill(db, message, REASON_REJECTED);
+	}
+}
+
+static void change_at_random(void)
+{
+	struct queue *queue = queue_get(db, random_name(4));
+	struct slice id = random_name(26);
+	struct new_message added = { id, id, db_after(db, random_hours()), random_hours(), "" };
+	struct schedule_row schedule = { .id = id, .payload = id, .zone = slice_of("") };
+	struct policy policy = { random_hours(), test_random() % 8, test_random() % 3, NULL };
+	struct item *message = message_find(db, queue, id), *key = key_find(db, id);
+	unsigned int choice = test_random() % 20;
+	char why[256];
+
+	schedule.expression = slice_of("0 0 0 1 1 ? 2099");
+	policy.dead_letter = test_random() % 3 ? queue_get(db, random_name(5)) : NULL;
+	if (message && message->has_receipt && choice < 14)
+		use_receipt(message);
+	else if (choice < 7)
+		message_add(db, queue, &added);
+	else if (choice < 11 && message_next(db, queue))
+		message_deliver(db, message_next(db, queue), random_hours());
+	else if (choice == 11)
+		queue_configure(db, queue, &policy);
+	else if (choice == 12)
+		CHECK(schedule_add(db, queue, &schedule, why, sizeof(why)));
+	else if (choice == 13)
+		key_set(db, id, id, test_random() % 2 * (db->now + HOUR));
+	else if (choice == 14 && key)
+		key_set_expiry(db, key, test_random() % 2 * (db->now + 2 * HOUR));
+	else if (choice == 15 && key)
+		key_delete(db, key);
+	else if (!schedule_cancel(db, queue, id))
+		message_cancel(db, queue, id);
+	queue_trim_all(db);
+}
+
+TEST(a_failed_commit_leaves_no_trace_and_a_restart_changes_nothing)
+{
+	int rounds = getenv("TWHEEL_GUEST") ? 60 : 3000;
+
+	db = rig_open();
+	for (int round = 0; round < rounds; round++) {
+		uint64_t before = fingerprint();
+		int changes = 1 + test_random() % 40;
+		int failing = test_random() % 3 ? changes : (int)(test_random() % changes);
+
+		db_read_clock(db);
+		for (int i = 0; i < changes; i++) {
+			if (i == failing)
+				store_fail(db->store, "on purpose");
+			change_at_random();
+		}
+		CHECK_EQ(!db_commit(db), failing == changes);
+		if (failing != changes)
+			CHECK_EQ(fingerprint(), before);
+		if (round % 20 == 19) {
+			before = fingerprint();
+			db = rig_reopen(db);
+			CHECK_EQ(fingerprint(), before);
+		}
+	}
+	rig_discard(db);
+}
+
+TEST(the_index_finds_everything_as_it_grows_and_shrinks)
+{
+	static struct item items[10000];
+	struct index index;
+
+	index_init(&index);
+	for (size_t i = 0; i < ARRAY_SIZE(items); i++) {
+		items[i].digest = (struct digest){ { test_random(), i, 0 } };
+		index_add(&index, &items[i]);
+	}
+	CHECK_EQ(index.bucket_count, ARRAY_SIZE(items));
+	for (size_t i = 0; i < ARRAY_SIZE(items); i++) {
+		CHECK(index_find(&index, NULL, ITEM_MESSAGE, &items[i].digest, NULL) == &items[i]);
+		index_remove(&index, &items[i]);
+		CHECK(!index_find(&index, NULL, ITEM_MESSAGE, &items[i].digest, NULL));
+	}
+	CHECK_LE(index.capacity, 4096);
+	free(index.buckets);
+}
