@@ -55,7 +55,7 @@ static const char *advise_on_access(void)
 
 	if (!group)
 		return "Create the group with 'groupadd --system twheel', join it, install twheel's udev rule and reload the module.";
-	if (stat(DEVICE, &device) || device.st_gid != group->gr_gid || !(device.st_mode & S_IWGRP))
+	if (stat(DEVICE, &device) || device.st_gid != group->gr_gid || !(device.st_mode & 0020))
 		return "The device is not open to the group twheel. Install twheel's udev rule, and run 'udevadm trigger --name-match=twheel' as root.";
 	if (is_listed_in(group))
 		return "You have joined the group twheel since you logged in. Log in again, or run 'newgrp twheel'.";

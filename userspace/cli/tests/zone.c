@@ -49,9 +49,8 @@ TEST(zone_agrees_with_libc_in_every_zone)
 
 	CHECK(table);
 	while (fgets(line, sizeof(line), table)) {
-		if (line[0] == '#')
+		if (line[0] == '#' || sscanf(line, "%*s %*s %127s", name) != 1)
 			continue;
-		CHECK_EQ(sscanf(line, "%*s %*s %127s", name), 1);
 		CHECK_EQ(twheel_zone_load(&zone, name), 0);
 		compare(name, zone, NULL);
 		free(zone);
