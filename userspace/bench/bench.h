@@ -31,6 +31,12 @@ struct workload {
 void report(const char *metric, double value, const char *unit);
 void warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Multiplies the time allowed for set-up. Doubles when a run is repeated for lack of it. */
+extern int patience;
+
+/* Ends this run, to be repeated with more patience, if @deadline has passed. */
+void retry_if_past(int64_t deadline);
+
 /* plan.c */
 
 struct selection {
@@ -49,6 +55,7 @@ size_t parse_count(const char *text, size_t most);
 
 void describe_machine(const char *mode_name);
 void raise_limits(void);
+void avoid_huge_pages(void);
 int count_cpus(void);
 void pin_to_cpu(int nth); /* of those that this program was started on */
 void sleep_until(int64_t deadline);

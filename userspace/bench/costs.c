@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What one timer costs: to arm, re-arm, cancel and expire, and to hold. */
 #include <pthread.h>
-#include <sys/prctl.h>
 
 #include "bench.h"
 
@@ -102,8 +101,7 @@ void run_expire(const struct job *job)
 	timers->origin = choose_origin(job, job->size);
 	idle = idle_clock();
 	job->peer->arm(timers, requests, job->size);
-	if (now_ns() > timers->origin)
-		fail("the first timer was due before the last was armed; is the machine busy?");
+	retry_if_past(timers->origin);
 	start = work_clock();
 	while (timers->expired < job->size)
 		job->peer->turn(timers, true);
@@ -170,7 +168,7 @@ void run_memory(const struct job *job)
 	struct request *requests = make_requests(job->size, 10 * MINUTE_US, 20 * MINUTE_US);
 	int64_t process, machine;
 
-	SYSTEM(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
+	avoid_huge_pages();
 	process = process_memory();
 	machine = free_memory();
 	job->peer->arm(open_timers(job, job->size, 0), requests, job->size);

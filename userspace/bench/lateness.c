@@ -26,6 +26,14 @@ static int compare_times(const void *a, const void *b)
 	       (*(const int64_t *)a < *(const int64_t *)b);
 }
 
+/* In microseconds, of times that are sorted. */
+static double percentile(const int64_t *times, size_t count, size_t per_thousand)
+{
+	int64_t time = times[smaller(count * per_thousand / 1000, count - 1)];
+
+	return time / 1e3;
+}
+
 static int64_t wheel_tick(void)
 {
 	struct twheel_info info;
@@ -59,12 +67,12 @@ static void report_lateness(const struct timers *timers, const struct request *r
 	if (!count)
 		fail("no timer arrived");
 	qsort(late, count, sizeof(*late), compare_times);
-	report("p50", (double)late[count / 2] / TWHEEL_USEC, "us");
-	report("p99", (double)late[count * 99 / 100] / TWHEEL_USEC, "us");
-	report("p99.9", (double)late[count * 999 / 1000] / TWHEEL_USEC, "us");
-	report("max", (double)late[count - 1] / TWHEEL_USEC, "us");
+	report("p50", percentile(late, count, 500), "us");
+	report("p99", percentile(late, count, 990), "us");
+	report("p99.9", percentile(late, count, 999), "us");
+	report("max", percentile(late, count, 1000), "us");
 	if (timers->peer->wheel)
-		report("past-tick", (double)past_tick / TWHEEL_USEC, "us");
+		report("past-tick", past_tick / 1e3, "us");
 	report("early", early, "count");
 	report("lost", size - count, "count");
 	report("doubled", arrivals->doubled, "count");
@@ -79,10 +87,12 @@ static void measure_lateness(const struct job *job, uint32_t ahead_us)
 
 	/* One more timer ends the run; whatever has not come by then is lost. */
 	requests[size].delay_us = ahead_us + SPREAD_US + GRACE_US;
+	avoid_huge_pages();
 	timers->on_expiry = on_arrival;
 	timers->context = &arrivals;
 	timers->origin = choose_origin(job, size);
 	job->peer->arm(timers, requests, size + 1);
+	retry_if_past(timers->origin + ahead_us * TWHEEL_USEC);
 	while (!arrivals.times[size])
 		job->peer->turn(timers, true);
 	report_lateness(timers, requests, size);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -135,6 +136,12 @@ void raise_limits(void)
 			setrlimit(limits[i], &limit);
 		}
 	}
+}
+
+/* They blur a count of bytes, and khugepaged can hold up a process for over a millisecond. */
+void avoid_huge_pages(void)
+{
+	SYSTEM(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
 }
 
 void sleep_until(int64_t deadline)

@@ -16,6 +16,8 @@
 
 #define MAX_RUNS 99
 #define MAX_FIGURES 16
+#define MAX_PATIENCE 16
+#define EXIT_RETRY 3
 
 /* Shared with the job's processes. Its strings are literals, so they are valid in all of them. */
 static struct figure {
@@ -27,6 +29,7 @@ static struct figure {
 static const char *const mode_names[] = { "icount", "wall", "native" };
 static const struct job *current;
 enum mode mode;
+int patience;
 
 static void complain(const char *format, va_list arguments)
 {
@@ -79,6 +82,15 @@ void report(const char *metric, double value, const char *unit)
 	figure->values[figure->count++] = value;
 }
 
+void retry_if_past(int64_t deadline)
+{
+	if (now_ns() <= deadline)
+		return;
+	if (patience == MAX_PATIENCE)
+		fail("the timers keep coming due before all are armed; is the machine busy?");
+	_exit(EXIT_RETRY);
+}
+
 static void measure(const struct job *job)
 {
 	bool watch_callbacks = job->peer->wheel && wheel_counter("longest_ns") >= 0;
@@ -94,7 +106,8 @@ static void measure(const struct job *job)
 		report("callback", wheel_counter("longest_ns") / 1e3, "us");
 }
 
-static bool run_once(const struct job *job)
+/* Returns the status that waitpid() gave. */
+static int run_process(const struct job *job)
 {
 	pid_t child = SYSTEM(fork());
 	int status;
@@ -108,6 +121,19 @@ static bool run_once(const struct job *job)
 	SYSTEM(waitpid(child, &status, 0));
 	if (WIFSIGNALED(status))
 		warning("%s", strsignal(WTERMSIG(status)));
+	return status;
+}
+
+/* Forgets the figures of an attempt that has to be repeated. */
+static bool run_once(const struct job *job, size_t earlier_runs)
+{
+	int status;
+
+	while ((status = run_process(job)) == W_EXITCODE(EXIT_RETRY, 0)) {
+		for (size_t i = 0; i < MAX_FIGURES; i++)
+			figures[i].count = smaller(figures[i].count, earlier_runs);
+		patience *= 2;
+	}
 	return !status;
 }
 
@@ -127,8 +153,9 @@ static bool run_job(const struct job *job, size_t runs)
 {
 	memset(figures, 0, MAX_FIGURES * sizeof(*figures));
 	current = job;
+	patience = 1;
 	for (size_t i = 0; i < runs; i++) {
-		if (!run_once(job)) {
+		if (!run_once(job, i)) {
 			print_job(job);
 			puts("\tfailed\t1\tcount\t1\t1\t1");
 			return false;
@@ -147,9 +174,9 @@ static bool run_job(const struct job *job, size_t runs)
 	return true;
 }
 
-static size_t default_runs(const struct job *job)
+static size_t default_runs(const struct job *job, bool full)
 {
-	if (mode == MODE_ICOUNT)
+	if (mode == MODE_ICOUNT || (job->size > 1000000 && !full))
 		return 1;
 	if (mode == MODE_WALL || job->size > 1000000)
 		return 3;
@@ -164,7 +191,7 @@ static void usage(void)
 	     "  --peer A,B      only these peers\n"
 	     "  --size N,M      these numbers of timers (100000 or 1e5), not the plan's\n"
 	     "  --batch N,M     these batch sizes, not the plan's\n"
-	     "  --runs N        take the median of N runs (default: 1 under --icount, else 3 to 9)\n"
+	     "  --runs N        take the median of N runs (default: 1 to 9, by mode and size)\n"
 	     "  --native        only what runs inside the process; needs no module\n"
 	     "  --full          the long plan\n"
 	     "  --list          show the jobs, and run none");
@@ -262,6 +289,6 @@ int main(int argc, char **argv)
 	describe_machine(mode_names[mode]);
 	puts("mode\tworkload\tpeer\tsize\tbatch\tmetric\tvalue\tunit\tleast\tmost\truns");
 	for (size_t i = 0; i < count; i++)
-		passed &= run_job(&jobs[i], runs ?: default_runs(&jobs[i]));
+		passed &= run_job(&jobs[i], runs ?: default_runs(&jobs[i], selection.full));
 	return !passed;
 }

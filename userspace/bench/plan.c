@@ -70,7 +70,8 @@ static const struct row {
 	{ ICOUNT | FULL, "memory", EVERYONE, "1e6", "256" },
 
 	{ WALL, "random,expire", "twheel," OTHERS, "1e4", "256" },
-	{ WALL, "threads", "twheel,timerfd,libev", "1e4", "256" },
+	{ WALL, "threads", "twheel,libev", "1e5", "256" },
+	{ WALL, "threads", "timerfd", "1e4", "256" },
 	{ WALL | FULL, "random,fifo,expire", EVERYONE, "1e3,1e4,1e5", "256" },
 	{ WALL | FULL, "random,expire", "twheel", "1e5", "1,16" },
 	{ WALL | FULL, "idle", "twheel,twheel-cell,libev-lazy," OTHERS, "1e3", "256" },

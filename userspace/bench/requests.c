@@ -82,9 +82,9 @@ int64_t choose_origin(const struct job *job, size_t count)
 
 	job->peer->cancel(timers, requests, sample);
 	/* A large set costs more per timer than the sample, and a real CPU has other work. */
-	lead *= mode == MODE_ICOUNT ? 2 + count / 100000 * job->peer->costly : 5;
+	lead *= mode == MODE_ICOUNT ? 2 : 3;
 	lead += (mode == MODE_ICOUNT ? 10 : 100) * TWHEEL_MSEC;
-	return (now_ns() + lead) / TWHEEL_MSEC * TWHEEL_MSEC;
+	return (now_ns() + lead * patience) / TWHEEL_MSEC * TWHEEL_MSEC;
 }
 
 void expect_expired(const struct timers *timers, size_t count)

@@ -16,6 +16,7 @@ void run_growth(const struct job *job)
 	struct timers *timers = open_timers(job, job->size, 0);
 	int64_t slowest = 0;
 
+	avoid_huge_pages();
 	for (size_t done = 0; done < job->size; done += job->batch) {
 		int64_t took = timed(job->peer->arm, timers, requests + done,
 				     smaller(job->batch, job->size - done));
@@ -73,46 +74,66 @@ static void read_all(struct twheel *queue, size_t count)
 					     TWHEEL_NEVER));
 }
 
-/* The neighbour's timers are staggered by a millisecond, so that no stall falls between two. */
-static int64_t neighbour_worst;
+/* How late each real-time neighbour has been at worst, since that was last taken. */
+static int64_t worst_on_wheel, worst_asleep;
 
-static void *neighbour(void *argument)
+static void note_lateness(int64_t *worst, int64_t deadline)
+{
+	int64_t late = now_ns() - deadline;
+
+	if (late > __atomic_load_n(worst, __ATOMIC_RELAXED))
+		__atomic_store_n(worst, late, __ATOMIC_RELAXED);
+}
+
+static double take_us(int64_t *worst)
+{
+	return __atomic_exchange_n(worst, 0, __ATOMIC_RELAXED) / 1e3;
+}
+
+/* Its 10 ms timers are staggered by a millisecond, so that no stall falls between two. */
+static void *neighbour_on_wheel(void *unused)
 {
 	struct twheel *queue = open_queue();
 	int64_t first = tick_after(queue, NEIGHBOUR_PERIOD);
+	struct twheel_op op = twheel_op_arm_at(0, 0, CLOCK_MONOTONIC, first);
+	struct twheel_event event;
 
-	for (int i = 0; i < NEIGHBOUR_TIMERS; i++) {
-		struct twheel_op op = twheel_op_arm_at(i, 0, CLOCK_MONOTONIC,
-						       first + i * TWHEEL_MSEC);
-
-		op.interval_ns = NEIGHBOUR_PERIOD;
+	op.interval_ns = NEIGHBOUR_PERIOD;
+	for (; op.key < NEIGHBOUR_TIMERS; op.key++, op.time_ns += TWHEEL_MSEC)
 		LIBRARY(twheel_apply(queue, &op));
-	}
 	for (;;) {
-		struct twheel_event event;
-		int64_t late;
-
 		LIBRARY(twheel_read(queue, &event, 1, TWHEEL_NEVER));
-		late = now_ns() - event.deadline_ns;
-		if (late > __atomic_load_n(&neighbour_worst, __ATOMIC_RELAXED))
-			__atomic_store_n(&neighbour_worst, late, __ATOMIC_RELAXED);
+		note_lateness(&worst_on_wheel, event.deadline_ns);
 	}
 	return NULL;
 }
 
-/* Reports the neighbour's worst since the last report, once it has had time to catch up. */
+/* This one shares only the CPU with the large queue, and not the wheel. */
+static void *neighbour_asleep(void *unused)
+{
+	for (;;) {
+		int64_t deadline = now_ns() + TWHEEL_MSEC;
+
+		sleep_until(deadline);
+		note_lateness(&worst_asleep, deadline);
+	}
+	return NULL;
+}
+
+/* Lets the neighbour catch up first. */
 static void report_neighbour(const char *metric)
 {
 	sleep_until(now_ns() + 2 * NEIGHBOUR_PERIOD);
-	report(metric, __atomic_exchange_n(&neighbour_worst, 0, __ATOMIC_RELAXED) / 1e3, "us");
+	report(metric, take_us(&worst_on_wheel), "us");
 }
 
-static void start_neighbour(void)
+static void start_real_time(void *(*neighbour)(void *))
 {
 	struct sched_param priority = { .sched_priority = 50 };
 	pthread_attr_t attributes;
 	pthread_t thread;
 
+	avoid_huge_pages();
 	pthread_attr_init(&attributes);
 	pthread_attr_setinheritsched(&attributes, PTHREAD_EXPLICIT_SCHED);
 	pthread_attr_setschedpolicy(&attributes, SCHED_FIFO);
@@ -121,16 +142,14 @@ static void start_neighbour(void)
 	if (errno)
 		fail("cannot start a real-time thread, which needs CAP_SYS_NICE: %m");
 	sleep_until(now_ns() + 10 * NEIGHBOUR_PERIOD);
-	report_neighbour("alone");
 }
 
 /* Arms every timer for one distant tick, which it returns. */
 static int64_t arm_for_one_tick(struct twheel *queue, struct twheel_op model, size_t count)
 {
-	model.time_ns = tick_after(queue, FAR);
+	model.time_ns = tick_after(queue, FAR * patience);
 	arm_all(queue, model, count);
-	if (now_ns() > model.time_ns - FAR / 4)
-		fail("arming took too long to leave the timers far away");
+	retry_if_past(model.time_ns - FAR / 2);
 	return model.time_ns;
 }
 
@@ -144,7 +163,8 @@ void run_neighbour(const struct job *job)
 	struct twheel *queue = open_queue();
 	int64_t due;
 
-	start_neighbour();
+	start_real_time(neighbour_on_wheel);
+	report_neighbour("alone");
 	due = arm_for_one_tick(queue, plain_timer(), job->size);
 	report_neighbour("arm");
 	sleep_until(due - 3 * NEIGHBOUR_PERIOD);
@@ -154,7 +174,7 @@ void run_neighbour(const struct job *job)
 	/* Afresh, because those timers would have come due in mid-close. */
 	queue = open_queue();
 	arm_for_one_tick(queue, plain_timer(), job->size);
-	__atomic_store_n(&neighbour_worst, 0, __ATOMIC_RELAXED);
+	take_us(&worst_on_wheel);
 	twheel_close(queue);
 	report_neighbour("close");
 }
@@ -164,16 +184,19 @@ void run_burst(const struct job *job)
 	struct twheel *queue = open_queue();
 	int64_t due;
 
-	start_neighbour();
+	start_real_time(neighbour_on_wheel);
+	start_real_time(neighbour_asleep);
 	due = arm_for_one_tick(queue, plain_timer(), job->size);
 	sleep_until(due - TWHEEL_MSEC);
-	__atomic_store_n(&neighbour_worst, 0, __ATOMIC_RELAXED);
+	take_us(&worst_on_wheel);
+	take_us(&worst_asleep);
 	while (info_of(queue).expired < job->size)
 		sleep_until(now_ns() + TWHEEL_MSEC / 2);
 	report("expired", (now_ns() - due) / 1e3, "us");
 	read_all(queue, job->size);
 	report("read", (now_ns() - due) / 1e3, "us");
 	report_neighbour("neighbour");
+	report("sleeper", take_us(&worst_asleep), "us");
 }
 
 static void storm_of_periods(size_t size)

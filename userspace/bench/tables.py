@@ -4,10 +4,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from results import Job, Results, number
+from results import MODES, Job, Results, number
 from targets import judge
 
 Columns = dict[str, str]  # heading: WORKLOAD/METRIC
+UNITS = {"icount": "instructions", "wall": "ns on the clock", "native": "ns of CPU time"}
 
 
 def markdown(headings: list[str], rows: list[list[str]], text_columns: int = 1) -> str:
@@ -70,7 +71,8 @@ def targets(results: Results) -> str:
 
 
 def machines(results: Results) -> str:
-    return markdown(["Mode", "Machine"], [list(each) for each in results.machines.items()], 2)
+    rows = [[mode, UNITS[mode], machine] for mode, machine in results.machines.items()]
+    return markdown(["Mode", "Costs are in", "Machine"], rows, 3)
 
 
 def changes(workload: str) -> Columns:
@@ -107,6 +109,15 @@ PEER_TABLES: dict[str, tuple[str, Columns, int | None]] = {
     "lateness": ("Lateness in µs", lateness("lateness"), None),
     "lateness-far": ("Lateness in µs, 30 minutes ahead", lateness("lateness-far"), None),
     "quiet": ("While nothing is due", {"wake-ups a minute": "quiet/wakeups"}, None),
+    "burst": (
+        "A burst, in µs",
+        {
+            "all read after": "burst/read",
+            "neighbour with a twheel timer": "burst/neighbour",
+            "neighbour in clock_nanosleep": "burst/sleeper",
+        },
+        None,
+    ),
     "stalls": (
         "Stalls in µs",
         {
@@ -114,7 +125,6 @@ PEER_TABLES: dict[str, tuple[str, Columns, int | None]] = {
             "neighbour of arming": "neighbour/arm",
             "of a cascade": "neighbour/cascade",
             "of closing": "neighbour/close",
-            "of a burst": "burst/neighbour",
             "burst expired": "burst/expired",
             "callback in a storm": "storm/callback",
         },
@@ -122,18 +132,16 @@ PEER_TABLES: dict[str, tuple[str, Columns, int | None]] = {
     ),
 }
 
-UNITS = {"icount": "instructions", "wall": "wall-clock ns", "native": "ns of CPU time"}
-
 # Name: title, and the function that makes it. A table with no rows is an empty string.
 TABLES: dict[str, tuple[str, Callable[[Results], str]]] = {"machines": ("Machines", machines)}
-for _mode, _unit in UNITS.items():
+for _mode in MODES:
     for _name, (_title, _columns, _size) in PEER_TABLES.items():
         TABLES[f"{_mode}-{_name}"] = (
-            f"{_title} ({_mode}: costs are {_unit})",
+            f"{_title} ({_mode})",
             partial(by_peer, _mode, _columns, 10**6 if _mode == "native" else _size),
         )
     TABLES[f"{_mode}-sizes"] = (
-        f"By number of timers ({_mode}: costs are {_unit})",
+        f"By number of timers ({_mode})",
         partial(by_size, _mode, TOTALS if _mode == "native" else STEPS),
     )
 TABLES["targets"] = ("Targets", targets)

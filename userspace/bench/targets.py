@@ -61,12 +61,8 @@ def neighbour(results: Results) -> Verdict:
 
 
 def burst(results: Results) -> Verdict:
-    expired, read, late = (
-        results.get(f"burst/{metric}", "twheel", MILLION) / 1000
-        for metric in ("expired", "read", "neighbour")
-    )
-    text = f"{number(expired)} ms; all read by {number(read)} ms; neighbour {late:.2f} ms late"
-    return text, expired <= 100
+    expired = results.get("burst/expired", "twheel", MILLION) / 1000
+    return f"{number(expired)} ms", expired <= 100
 
 
 def kernel_bytes(results: Results) -> Verdict:

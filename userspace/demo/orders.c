@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <twheel.h>
 #include <unistd.h>
 
@@ -261,7 +262,8 @@ int main(int argc, char **argv)
 	printf("%zu orders must each be paid within %lld to %lld s, and %d%% will be.\n\n",
 	       nr_orders, window_ns / TWHEEL_SEC, 2 * window_ns / TWHEEL_SEC, PAID_PERCENT);
 	invent_orders();
-	/* If allowed: waiting for a page of this program would pass for lateness. */
+	/* Waiting for a page, or for khugepaged to merge some, would pass for lateness. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	mlockall(MCL_CURRENT);
 
 	bytes = free_bytes();
