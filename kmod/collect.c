@@ -136,7 +136,7 @@ static void consume_event(struct twheel_call *call, struct twheel_timer **bucket
 		timer->deadline = twheel_period_next(timer->deadline, timer->interval, clock->now);
 		twheel_queue_attach(queue, timer, clock);
 	} else {
-		twheel_queue_forget(queue, twheel_index_find(bucket, timer->key));
+		twheel_queue_forget(queue, twheel_index_find(bucket, timer->key), timer);
 	}
 }
 
@@ -221,7 +221,7 @@ static unsigned int scan(struct collection *c, unsigned int places[LIST_CHUNK])
 			describe_timer(&c->call, timer, &ops[count++]);
 		}
 	}
-	copied = copy_out(c, ops, count);
+	copied = count ? copy_out(c, ops, count) : 0;
 	c->cursor = max_t(u64, c->cursor, copied < count ? places[copied] : place);
 	return copied;
 }
@@ -262,7 +262,7 @@ static void take_chunk(struct collection *c)
 
 		trace_twheel_cancel(timer);
 		twheel_queue_detach(queue, timer);
-		twheel_queue_forget(queue, link_to(queue, timer));
+		twheel_queue_forget(queue, link_to(queue, timer), timer);
 	}
 	c->finished = !queue->count;
 }

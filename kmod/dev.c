@@ -42,37 +42,34 @@ static unsigned int fetch_ops(struct twheel_op *ops, const struct twheel_op __us
 	return count;
 }
 
-static long submit(struct twheel_queue *queue, const struct twheel_submit __user *argument)
+/* A lone operation is common, and copies of a fixed size cost a fraction of the others. */
+static long submit_one(struct twheel_call *call, const struct twheel_op __user *from,
+		       s32 __user *to)
+{
+	struct twheel_op op __uninitialized;
+	s32 result = -EFAULT;
+
+	if (!copy_from_user(&op, from, sizeof(op)) && !(to && put_user(0, to)))
+		twheel_call_submit(call, &op, &result, 1);
+	if (to)
+		put_user(result, to);
+	return result < 0 ? result : 1;
+}
+
+static noinline long submit_many(struct twheel_call *call, const struct twheel_op __user *user_ops,
+				 s32 __user *user_results, unsigned int total)
 {
 	struct twheel_op ops[TWHEEL_CHUNK] __uninitialized;
 	s32 results[TWHEEL_CHUNK] __uninitialized;
-	struct twheel_call call = { .queue = queue };
-	const struct twheel_op __user *user_ops;
-	struct twheel_submit request;
-	s32 __user *user_results;
 	unsigned int done = 0;
-	int error = 0;
+	long error = 0;
 
-	if (copy_from_user(&request, argument, sizeof(request)))
-		return -EFAULT;
-	if (request.flags)
-		return -EINVAL;
-	if (request.count > TWHEEL_MAX_BATCH)
-		return -E2BIG;
-	user_ops = user_pointer(request.ops);
-	user_results = user_pointer(request.results);
-
-	while (done < request.count && !error) {
-		unsigned int wanted = min(request.count - done, TWHEEL_CHUNK), count, applied;
+	while (done < total) {
+		unsigned int wanted = min(total - done, TWHEEL_CHUNK), count, applied;
 		s32 __user *to = user_results ? user_results + done : NULL;
 
-		if (done) {
-			if (fatal_signal_pending(current))
-				break;
-			cond_resched();
-		}
 		count = fetch_ops(ops, user_ops + done, to, wanted);
-		applied = twheel_call_submit(&call, ops, results, count);
+		applied = twheel_call_submit(call, ops, results, count);
 		done += applied;
 		if (unlikely(applied < wanted)) {
 			error = applied < count ? results[applied] : -EFAULT;
@@ -81,8 +78,28 @@ static long submit(struct twheel_queue *queue, const struct twheel_submit __user
 		/* Writable a moment ago. If it no longer is, the operations count all the same. */
 		if (to && copy_to_user(to, results, applied * sizeof(*results)))
 			break;
+		if (error || fatal_signal_pending(current))
+			break;
+		cond_resched();
 	}
-	return done ?: (long)error;
+	return done ?: error;
+}
+
+static long submit(struct twheel_queue *queue, const struct twheel_submit __user *argument)
+{
+	struct twheel_call call = { .queue = queue };
+	struct twheel_submit request __uninitialized;
+
+	if (copy_from_user(&request, argument, sizeof(request)))
+		return -EFAULT;
+	if (request.flags)
+		return -EINVAL;
+	if (request.count > TWHEEL_MAX_BATCH)
+		return -E2BIG;
+	if (request.count == 1)
+		return submit_one(&call, user_pointer(request.ops), user_pointer(request.results));
+	return submit_many(&call, user_pointer(request.ops), user_pointer(request.results),
+			   request.count);
 }
 
 static long get(struct twheel_queue *queue, struct twheel_op __user *argument)

@@ -4,60 +4,93 @@
 #include <linux/errno.h>
 #include <linux/prefetch.h>
 #include <linux/random.h>
+#include <linux/slab.h>
 
 /* Costs 16 bytes a timer, and spares most lookups a second cache miss. */
 #define BUCKETS_PER_TIMER 2
 
+/* In buckets. */
+#define LOOK_AHEAD 24
+
+/* An index without pages. It spares each lookup a test, and nothing is ever linked into it. */
+static struct twheel_timer *no_timers[TWHEEL_INDEX_PER_PAGE];
+static struct twheel_timer **no_pages[] = { no_timers };
+
 void twheel_index_init(struct twheel_index *index)
 {
 	*index = (struct twheel_index){
-		.seed = get_random_u64(),
-		.multiplier = get_random_u64() | 1,
+		.secret = { get_random_u64() | 1, get_random_u64() | 1 },
+		.directory = no_pages,
 	};
 }
 
-/* Moves the timers whose hash has @bit from one page of buckets to another. */
-static void split(struct twheel_timer **low, struct twheel_timer **high, u32 bit)
+/* Moves the timers whose hash has @bit from one bucket to another. */
+static __always_inline void split_bucket(struct twheel_timer **from, struct twheel_timer **to,
+					 u32 bit)
 {
-	unsigned int i;
+	struct twheel_timer *timer;
 
-	for (i = 0; i < TWHEEL_INDEX_PER_PAGE; i++)
-		prefetchw(low[i]);
-	for (i = 0; i < TWHEEL_INDEX_PER_PAGE; i++) {
-		struct twheel_timer **link = &low[i], *timer;
-
-		while ((timer = *link)) {
-			if (timer->hash & bit) {
-				*link = timer->next;
-				timer->next = high[i];
-				high[i] = timer;
-			} else {
-				link = &timer->next;
-			}
+	while ((timer = *from)) {
+		if (timer->hash & bit) {
+			*from = timer->next;
+			timer->next = *to;
+			*to = timer;
+		} else {
+			from = &timer->next;
 		}
 	}
+}
+
+static void split_buckets(struct twheel_timer **low, struct twheel_timer **high, u32 bit)
+{
+	size_t i;
+
+	for (i = 0; i < TWHEEL_INDEX_PER_PAGE - LOOK_AHEAD; i++) {
+		prefetchw(low[i + LOOK_AHEAD]);
+		split_bucket(&low[i], &high[i], bit);
+	}
+	for (; i < TWHEEL_INDEX_PER_PAGE; i++)
+		split_bucket(&low[i], &high[i], bit);
+}
+
+static void free_directory(struct twheel_index *index)
+{
+	if (index->directory != no_pages)
+		kvfree(index->directory);
+}
+
+/* Makes the directory twice as long, or for the first page one entry long. */
+static int extend_directory(struct twheel_index *index)
+{
+	size_t size = 2 * index->pages.count ?: 1, i;
+	struct twheel_timer ***directory = kvmalloc_array(size, sizeof(*directory), GFP_TWHEEL);
+
+	if (!directory)
+		return -ENOMEM;
+	for (i = 0; i < size; i++)
+		directory[i] = index->directory[i & index->mask];
+	free_directory(index);
+	index->directory = directory;
+	index->mask = size - 1;
+	return 0;
 }
 
 /* Makes the index big enough for @timers. Pointers to buckets and links do not survive it. */
 int twheel_index_reserve(struct twheel_index *index, unsigned int timers)
 {
-	while (index->buckets < timers * BUCKETS_PER_TIMER) {
-		struct twheel_timer **page = twheel_pages_add(&index->pages);
+	while (index->pages.count * TWHEEL_INDEX_PER_PAGE < (size_t)timers * BUCKETS_PER_TIMER) {
+		unsigned int entry = index->pages.count;
+		struct twheel_timer **page;
 
+		if ((!entry || entry > index->mask) && extend_directory(index))
+			return -ENOMEM;
+		page = twheel_pages_add(&index->pages);
 		if (!page)
 			return -ENOMEM;
-		if (index->buckets) {
-			u32 bit;
-
-			if (index->buckets > index->mask)
-				index->mask = 2 * index->mask + 1;
-			bit = index->mask / 2 + 1;
-			split(index->pages.page[(index->buckets - bit) / TWHEEL_INDEX_PER_PAGE],
-			      page, bit);
-		} else {
-			index->mask = TWHEEL_INDEX_PER_PAGE - 1;
-		}
-		index->buckets += TWHEEL_INDEX_PER_PAGE;
+		if (entry)
+			split_buckets(index->directory[entry], page,
+				      (index->mask / 2 + 1) * TWHEEL_INDEX_PER_PAGE);
+		index->directory[entry] = page;
 	}
 	return 0;
 }
@@ -65,5 +98,7 @@ int twheel_index_reserve(struct twheel_index *index, unsigned int timers)
 void twheel_index_clear(struct twheel_index *index)
 {
 	twheel_pages_free(&index->pages);
-	index->buckets = 0;
+	free_directory(index);
+	index->directory = no_pages;
+	index->mask = 0;
 }

@@ -6,18 +6,19 @@
 #ifndef TWHEEL_INDEX_H
 #define TWHEEL_INDEX_H
 
+#include <linux/swab.h>
+
 #include "pages.h"
 #include "timer.h"
 
 #define TWHEEL_INDEX_PER_PAGE (PAGE_SIZE / sizeof(struct twheel_timer *))
 
 struct twheel_index {
-	u64 seed;
-	u64 multiplier;
-	u32 mask; /* covers the buckets, and those that this doubling has yet to split off */
-	u32 buckets;
+	u64 secret[2];
+	/* Until a page is split, the entry of its future twin leads to it too. */
+	struct twheel_timer ***directory;
+	unsigned long mask; /* of the directory */
 	struct twheel_pages pages;
-	struct twheel_timer *none; /* the always empty bucket of an index without pages */
 };
 
 void twheel_index_init(struct twheel_index *index);
@@ -27,22 +28,13 @@ void twheel_index_clear(struct twheel_index *index);
 /* Keys may come from the network, so which of them collide is the queue's secret. */
 static inline u32 twheel_index_hash(const struct twheel_index *index, u64 key)
 {
-	u64 mixed = (key ^ index->seed) * 0x9e3779b97f4a7c15ULL;
-
-	return (mixed ^ (mixed >> 32)) * index->multiplier >> 32;
+	return swab64(key * index->secret[0]) * index->secret[1] >> 32;
 }
 
-static inline struct twheel_timer **twheel_index_bucket(struct twheel_index *index, u32 hash)
+static inline struct twheel_timer **twheel_index_bucket(const struct twheel_index *index, u32 hash)
 {
-	u32 bucket = hash & index->mask;
-	struct twheel_timer **page;
-
-	if (unlikely(!index->buckets))
-		return &index->none;
-	if (bucket >= index->buckets)
-		bucket &= index->mask >> 1;
-	page = index->pages.page[bucket / TWHEEL_INDEX_PER_PAGE];
-	return &page[bucket % TWHEEL_INDEX_PER_PAGE];
+	return &index->directory[(hash / TWHEEL_INDEX_PER_PAGE) & index->mask]
+				[hash % TWHEEL_INDEX_PER_PAGE];
 }
 
 /* Returns the link to @key's timer, or the NULL link at the end of @bucket. */
@@ -59,9 +51,9 @@ static inline void twheel_index_link(struct twheel_timer **link, struct twheel_t
 	*link = timer;
 }
 
-static inline void twheel_index_unlink(struct twheel_timer **link)
+static inline void twheel_index_unlink(struct twheel_timer **link, const struct twheel_timer *timer)
 {
-	*link = (*link)->next;
+	*link = timer->next;
 }
 
 #endif

@@ -4,9 +4,6 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
-/* An OOM kill would lose every timer of its victim. ENOMEM loses none. */
-#define GFP_TWHEEL (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
-
 static bool make_room(struct twheel_pages *pages)
 {
 	unsigned int room = max(2 * pages->room, 8U);

@@ -5,6 +5,9 @@
 
 #include <linux/mm.h>
 
+/* An OOM kill would lose every timer of its victim. ENOMEM loses none. */
+#define GFP_TWHEEL (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
 struct twheel_pages {
 	void **page;
 	unsigned int count;

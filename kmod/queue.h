@@ -88,7 +88,7 @@ static inline void twheel_queue_add_event(struct twheel_queue *queue, struct twh
 /* Takes a timer off its wheel, or withdraws its event. */
 static inline void twheel_queue_detach(struct twheel_queue *queue, struct twheel_timer *timer)
 {
-	if (timer->state == TWHEEL_PENDING) {
+	if (likely(timer->state == TWHEEL_PENDING)) {
 		twheel_wheel_del(&queue->base->wheels[timer->clock], &timer->node);
 		return;
 	}
@@ -98,12 +98,11 @@ static inline void twheel_queue_detach(struct twheel_queue *queue, struct twheel
 	queue->nr_expired--;
 }
 
-/* Frees the key of the detached timer that @link leads to. */
-static inline void twheel_queue_forget(struct twheel_queue *queue, struct twheel_timer **link)
+/* Frees the key of a detached timer. @link leads to it in the index. */
+static inline void twheel_queue_forget(struct twheel_queue *queue, struct twheel_timer **link,
+				       struct twheel_timer *timer)
 {
-	struct twheel_timer *timer = *link;
-
-	twheel_index_unlink(link);
+	twheel_index_unlink(link, timer);
 	timer->state = TWHEEL_ABSENT;
 	twheel_pool_put(&queue->pool, timer);
 	queue->count--;

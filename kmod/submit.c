@@ -14,48 +14,69 @@ struct lookup {
 	u32 hash;
 };
 
-/* Returns an ARM operation's clock, or -EINVAL. */
-static __always_inline int check_arm(const struct twheel_queue *queue, const struct twheel_op *op)
-{
-	if (unlikely(op->flags & ~TWHEEL_F_ABS || op->cell)) {
-		if (op->flags & ~KNOWN_FLAGS || (op->flags & CONDITIONS) == CONDITIONS)
-			return -EINVAL;
-		if (op->flags & TWHEEL_F_CELL ? op->cell >= queue->cells.count || op->interval_ns :
-						op->cell)
-			return -EINVAL;
-	}
-	if (unlikely(op->interval_ns < 0))
-		return -EINVAL;
+/* The ARMs of a batch mostly have the same clock and flags, so those are decoded once. */
+struct arming {
+	u32 kind;
+	unsigned int flags;
+	enum twheel_clock clock;
+	u32 max_cell;
+	u64 max_interval;
+	struct twheel_reading reading;
+};
 
-	switch (op->clock) {
-	case CLOCK_REALTIME:
-		return op->flags & TWHEEL_F_ABS ? TWHEEL_REALTIME : TWHEEL_MONOTONIC;
-	case CLOCK_MONOTONIC:
-		return TWHEEL_MONOTONIC;
-	case CLOCK_BOOTTIME:
-		return TWHEEL_BOOTTIME;
-	default:
-		return -EINVAL;
-	}
+/* The opcode, clock and flags as one number. */
+static u32 kind_of(const struct twheel_op *op)
+{
+	return op->opcode | op->clock << 8 | (u32)op->flags << 16;
 }
 
-static __always_inline s64 host_deadline(const struct twheel_op *op,
-					 const struct twheel_reading *clock)
+static noinline bool decode(struct twheel_call *call, const struct twheel_op *op,
+			    struct arming *arming)
 {
-	if (op->flags & TWHEEL_F_ABS)
-		return twheel_time_shift(op->time_ns, -clock->offset);
-	return twheel_time_add(clock->origin, op->time_ns);
+	if (op->opcode != TWHEEL_OP_ARM || op->flags & ~KNOWN_FLAGS ||
+	    (op->flags & CONDITIONS) == CONDITIONS)
+		return false;
+
+	if (op->clock == CLOCK_BOOTTIME)
+		arming->clock = TWHEEL_BOOTTIME;
+	else if (op->clock == CLOCK_REALTIME && op->flags & TWHEEL_F_ABS)
+		arming->clock = TWHEEL_REALTIME;
+	else if (op->clock == CLOCK_REALTIME || op->clock == CLOCK_MONOTONIC)
+		arming->clock = TWHEEL_MONOTONIC;
+	else
+		return false;
+
+	arming->max_cell = 0;
+	arming->max_interval = TWHEEL_NEVER;
+	if (op->flags & TWHEEL_F_CELL) {
+		if (!call->queue->cells.count)
+			return false;
+		arming->max_cell = call->queue->cells.count - 1;
+		arming->max_interval = 0;
+	}
+	arming->kind = kind_of(op);
+	arming->flags = op->flags;
+	arming->reading = *twheel_call_clock(call, arming->clock);
+	return true;
+}
+
+static __always_inline s64 host_deadline(const struct twheel_op *op, const struct arming *arming)
+{
+	if (arming->flags & TWHEEL_F_ABS)
+		return twheel_time_shift(op->time_ns, -arming->reading.offset);
+	return twheel_time_add(arming->reading.origin, op->time_ns);
 }
 
 static __always_inline void fill(const struct twheel_queue *queue, struct twheel_timer *timer,
-				 const struct twheel_op *op, int clock, s64 deadline)
+				 const struct twheel_op *op, const struct arming *arming,
+				 s64 deadline)
 {
 	timer->data = op->data;
 	timer->deadline = deadline;
 	timer->interval = op->interval_ns;
-	timer->clock = clock;
+	timer->clock = arming->clock;
 	timer->has_cell = false;
-	if (unlikely(op->flags & TWHEEL_F_CELL)) {
+	if (unlikely(arming->flags & TWHEEL_F_CELL)) {
 		timer->has_cell = true;
 		timer->cell = op->cell;
 		timer->deadline = twheel_cells_deadline(&queue->cells, timer);
@@ -63,34 +84,30 @@ static __always_inline void fill(const struct twheel_queue *queue, struct twheel
 	trace_twheel_arm(timer);
 }
 
-static __always_inline int arm(struct twheel_call *call, struct twheel_queue *queue,
-			       const struct twheel_op *op, const struct lookup *lookup)
+static __always_inline int arm(struct twheel_queue *queue, const struct twheel_op *op,
+			       const struct lookup *lookup, const struct arming *arming)
 {
-	int clock = check_arm(queue, op), state = TWHEEL_ABSENT;
-	const struct twheel_reading *reading;
-	struct twheel_timer **link, *timer;
-	s64 deadline;
+	struct twheel_timer **link = twheel_index_find(lookup->bucket, op->key);
+	struct twheel_timer *timer = *link;
+	s64 deadline = host_deadline(op, arming);
+	int state = TWHEEL_ABSENT;
 
-	if (unlikely(clock < 0))
-		return clock;
-	reading = twheel_call_clock(call, clock);
-	deadline = host_deadline(op, reading);
-	link = twheel_index_find(lookup->bucket, op->key);
-	timer = *link;
+	if (unlikely(op->cell > arming->max_cell || (u64)op->interval_ns > arming->max_interval))
+		return -EINVAL;
 
 	if (timer) {
 		state = timer->state;
-		if (unlikely(op->flags & TWHEEL_F_IF_ABSENT))
+		if (unlikely(arming->flags & TWHEEL_F_IF_ABSENT))
 			return state;
 		/* Postponed: it can stay where it is until the wheel next visits it. */
-		if (deadline >= timer->deadline && deadline > reading->now &&
-		    state == TWHEEL_PENDING && clock == timer->clock) {
-			fill(queue, timer, op, clock, deadline);
+		if (deadline >= timer->deadline && deadline > arming->reading.now &&
+		    state == TWHEEL_PENDING && arming->clock == timer->clock) {
+			fill(queue, timer, op, arming, deadline);
 			return state;
 		}
 		twheel_queue_detach(queue, timer);
 	} else {
-		if (unlikely(op->flags & TWHEEL_F_IF_PRESENT))
+		if (unlikely(arming->flags & TWHEEL_F_IF_PRESENT))
 			return state;
 		if (unlikely(queue->count >= queue->max_timers))
 			return -ENOSPC;
@@ -102,26 +119,26 @@ static __always_inline int arm(struct twheel_call *call, struct twheel_queue *qu
 		twheel_index_link(link, timer);
 		queue->count++;
 	}
-	fill(queue, timer, op, clock, deadline);
-	twheel_queue_attach(queue, timer, reading);
+	fill(queue, timer, op, arming, deadline);
+	twheel_queue_attach(queue, timer, &arming->reading);
 	return state;
 }
 
 static __always_inline int cancel(struct twheel_queue *queue, const struct twheel_op *op,
 				  const struct lookup *lookup)
 {
-	struct twheel_timer **link;
+	struct twheel_timer **link = twheel_index_find(lookup->bucket, op->key);
+	struct twheel_timer *timer = *link;
 	int state;
 
-	if (unlikely(op->data | op->time_ns | op->interval_ns | op->clock | op->flags | op->cell))
+	if (unlikely(op->data | op->time_ns | op->interval_ns || op->cell))
 		return -EINVAL;
-	link = twheel_index_find(lookup->bucket, op->key);
-	if (!*link)
+	if (!timer)
 		return TWHEEL_ABSENT;
-	state = (*link)->state;
-	trace_twheel_cancel(*link);
-	twheel_queue_detach(queue, *link);
-	twheel_queue_forget(queue, link);
+	state = timer->state;
+	trace_twheel_cancel(timer);
+	twheel_queue_detach(queue, timer);
+	twheel_queue_forget(queue, link, timer);
 	return state;
 }
 
@@ -129,38 +146,40 @@ static __always_inline int cancel(struct twheel_queue *queue, const struct twhee
 static void look_ahead(struct twheel_index *index, const struct twheel_op *ops,
 		       struct lookup *lookups, unsigned int count)
 {
+	const struct twheel_index unchanging = *index;
 	unsigned int i;
 
 	for (i = 0; i < count; i++) {
-		lookups[i].hash = twheel_index_hash(index, ops[i].key);
-		lookups[i].bucket = twheel_index_bucket(index, lookups[i].hash);
+		lookups[i].hash = twheel_index_hash(&unchanging, ops[i].key);
+		lookups[i].bucket = twheel_index_bucket(&unchanging, lookups[i].hash);
 		prefetch(lookups[i].bucket);
 	}
 	for (i = 0; i < count; i++)
 		prefetchw(*lookups[i].bucket);
 }
 
-/* Applies ops[@done..@count) and returns the index of the first that it could not. */
-static unsigned int apply(struct twheel_call *call, const struct twheel_op *ops,
-			  const struct lookup *lookups, s32 *results, size_t done, size_t count)
+/* Returns how many operations it applied. */
+static noinline unsigned int apply(struct twheel_call *call, const struct twheel_op *op,
+				   const struct lookup *lookup, s32 *results, unsigned int count)
 {
 	struct twheel_queue *queue = call->queue;
+	s32 *result = results, *end = results + count;
+	struct arming arming __uninitialized;
 
-	twheel_call_lock(call);
-	for (; done < count; done++) {
-		const struct twheel_op *op = &ops[done];
-		int result = -EINVAL;
+	arming.kind = TWHEEL_OP_CANCEL; /* matches no ARM */
+	for (; result != end; result++, op++, lookup++) {
+		u32 kind = kind_of(op);
+		int state = -EINVAL;
 
-		if (op->opcode == TWHEEL_OP_ARM)
-			result = arm(call, queue, op, &lookups[done]);
-		else if (op->opcode == TWHEEL_OP_CANCEL)
-			result = cancel(queue, op, &lookups[done]);
-		results[done] = result;
-		if (unlikely(result < 0))
+		if (kind == TWHEEL_OP_CANCEL)
+			state = cancel(queue, op, lookup);
+		else if (likely(kind == arming.kind) || decode(call, op, &arming))
+			state = arm(queue, op, lookup, &arming);
+		*result = state;
+		if (unlikely(state < 0))
 			break;
 	}
-	twheel_call_unlock(call);
-	return done;
+	return result - results;
 }
 
 /**
@@ -184,9 +203,11 @@ unsigned int twheel_call_submit(struct twheel_call *call, const struct twheel_op
 		queue->base = twheel_base_choose(queue->base);
 	look_ahead(&queue->index, ops, lookups, count);
 	for (;;) {
-		u32 buckets = queue->index.buckets;
+		unsigned int pages = queue->index.pages.count;
 
-		done = apply(call, ops, lookups, results, done, count);
+		twheel_call_lock(call);
+		done += apply(call, ops + done, lookups + done, results + done, count - done);
+		twheel_call_unlock(call);
 		if (done == count || results[done] != NEED_MEMORY)
 			break;
 		results[done] = twheel_queue_grow(queue);
@@ -196,7 +217,7 @@ unsigned int twheel_call_submit(struct twheel_call *call, const struct twheel_op
 				twheel_queue_shrink_later(queue);
 			break;
 		}
-		if (queue->index.buckets != buckets)
+		if (queue->index.pages.count != pages)
 			look_ahead(&queue->index, ops + done, lookups + done, count - done);
 	}
 	mutex_unlock(&queue->mutex);

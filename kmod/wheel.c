@@ -2,7 +2,6 @@
 #include "wheel.h"
 
 #include <linux/bitmap.h>
-#include <linux/log2.h>
 
 static unsigned long count_slots(unsigned int size, u64 last_tick)
 {
@@ -24,6 +23,8 @@ size_t twheel_wheel_bytes(unsigned int size, u64 last_tick)
 /* @memory is zeroed, and becomes wheel->slots. */
 void twheel_wheel_init(struct twheel_wheel *wheel, unsigned int size, u64 last_tick, void *memory)
 {
+	unsigned int log;
+
 	wheel->cursor = 0;
 	wheel->next = TWHEEL_TICK_NONE;
 	wheel->nr_slots = count_slots(size, last_tick);
@@ -31,6 +32,12 @@ void twheel_wheel_init(struct twheel_wheel *wheel, unsigned int size, u64 last_t
 	wheel->occupied = (unsigned long *)(wheel->slots + wheel->nr_slots);
 	wheel->mask = size - 1;
 	wheel->step = ilog2(size / 2);
+	for (log = 0; log <= ilog2(last_tick) + 1U; log++) {
+		unsigned long level = log ? (log - 1) / wheel->step : 0;
+
+		wheel->by_distance[log].slots = wheel->slots + level * size;
+		wheel->by_distance[log].shift = level * wheel->step;
+	}
 }
 
 /**

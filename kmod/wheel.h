@@ -25,6 +25,7 @@
 #include <linux/bitops.h>
 #include <linux/limits.h>
 #include <linux/list.h>
+#include <linux/log2.h>
 #include <linux/minmax.h>
 #include <linux/prefetch.h>
 
@@ -33,6 +34,11 @@
 
 /* No tick. */
 #define TWHEEL_TICK_NONE U64_MAX
+
+struct twheel_level {
+	struct hlist_head *slots;
+	unsigned int shift;
+};
 
 /**
  * struct twheel_wheel - the wheel of one clock
@@ -43,6 +49,7 @@
  * @nr_slots: of all levels
  * @mask: N - 1
  * @step: log2(N / 2)
+ * @by_distance: the level for a tick, by the log2 of its distance from the cursor
  */
 struct twheel_wheel {
 	u64 cursor;
@@ -52,6 +59,7 @@ struct twheel_wheel {
 	unsigned long nr_slots;
 	unsigned long mask;
 	unsigned int step;
+	struct twheel_level by_distance[64];
 };
 
 size_t twheel_wheel_bytes(unsigned int size, u64 last_tick);
@@ -76,19 +84,21 @@ static inline u64 twheel_wheel_slot_opens(u64 position, unsigned int shift)
 /* @tick is after the cursor. */
 static inline void twheel_wheel_add(struct twheel_wheel *wheel, struct hlist_node *node, u64 tick)
 {
-	unsigned long mask = wheel->mask, level = 0, slot;
-	u64 cursor = wheel->cursor;
+	const struct twheel_level *level = wheel->by_distance + ilog2(tick - wheel->cursor);
+	u64 position = tick >> level->shift;
+	struct hlist_head *slot;
 
-	for (; tick - cursor > mask; level++) {
-		tick >>= wheel->step;
-		cursor >>= wheel->step;
+	/* At the very end of a level's reach, the ring comes round to the cursor's own slot. */
+	if (unlikely(position - (wheel->cursor >> level->shift) > wheel->mask)) {
+		level++;
+		position = tick >> level->shift;
 	}
-	slot = level * (mask + 1) + (tick & mask);
-	if (unlikely(hlist_empty(&wheel->slots[slot]))) {
-		__set_bit(slot, wheel->occupied);
-		wheel->next = min(wheel->next, twheel_wheel_slot_opens(tick, level * wheel->step));
+	slot = &level->slots[position & wheel->mask];
+	if (unlikely(!slot->first)) {
+		__set_bit(slot - wheel->slots, wheel->occupied);
+		wheel->next = min(wheel->next, twheel_wheel_slot_opens(position, level->shift));
 	}
-	hlist_add_head(node, &wheel->slots[slot]);
+	hlist_add_head(node, slot);
 }
 
 static inline void twheel_wheel_del(struct twheel_wheel *wheel, struct hlist_node *node)

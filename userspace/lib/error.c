@@ -15,7 +15,7 @@ const char *twheel_strerror(int error)
 	case -ENOTTY:
 		return "the descriptor is not a twheel queue";
 	case -ENOSPC:
-		return "no room: the queue is at its max_timers, or for a file, the disk is full";
+		return "the queue or scheduler is at its max_timers";
 	case -EDQUOT:
 		return "this user is at the limit in /sys/module/twheel/parameters/max_user_timers";
 	case -E2BIG:
@@ -28,6 +28,10 @@ const char *twheel_strerror(int error)
 		return "this back end cannot do that: eventfd and sharing need the module, and cells a 64-bit machine";
 	case -ECHILD:
 		return "an in-process queue does not survive fork(): open it afterwards, or use the module";
+	case -ESHUTDOWN:
+		return "the scheduler has been stopped";
+	case -ERANGE:
+		return "the cron expression never fires again";
 	default:
 		return strerror(-(unsigned int)error);
 	}

@@ -34,6 +34,7 @@ typedef __s64 s64;
 #define CONFIG_64BIT (BITS_PER_LONG == 64)
 #define IS_ENABLED(option) (option)
 
+#define noinline __attribute__((__noinline__))
 #define __aligned(bytes) __attribute__((aligned(bytes)))
 #define __acquires(lock)
 #define __releases(lock)
@@ -56,6 +57,7 @@ typedef __s64 s64;
 #define max_t(type, a, b) max((type)(a), (type)(b))
 #define clamp(value, low, high) min(max(value, low), high)
 #define div64_u64(a, b) ((u64)(a) / (u64)(b))
+#define swab64 __builtin_bswap64
 #define div_u64 div64_u64
 #define check_add_overflow __builtin_add_overflow
 #define check_mul_overflow __builtin_mul_overflow
@@ -134,6 +136,7 @@ static inline void __hlist_del(struct hlist_node *node)
 #define PAGE_MASK (~(PAGE_SIZE - 1))
 #define kzalloc(size, flags) calloc(1, size)
 #define kvzalloc_node(size, flags, node) calloc(1, size)
+#define kvmalloc_array(count, size, flags) calloc(count, size)
 #define kfree free
 #define kvfree free
 
