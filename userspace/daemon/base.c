@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 int slice_compare(struct slice a, struct slice b)
 {
@@ -12,11 +11,6 @@ int slice_compare(struct slice a, struct slice b)
 	int order = common ? memcmp(a.data, b.data, common) : 0;
 
 	return order ? order : (a.size > b.size) - (a.size < b.size);
-}
-
-bool slice_is(struct slice slice, const char *word)
-{
-	return slice.size == strlen(word) && !strncasecmp(slice.data, word, slice.size);
 }
 
 bool slice_to_integer(struct slice slice, int64_t *value)

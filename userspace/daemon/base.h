@@ -3,6 +3,7 @@
 #ifndef TWHEELD_BASE_H
 #define TWHEELD_BASE_H
 
+#include <ctype.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -42,8 +43,14 @@ static inline struct slice buffer_slice(const struct buffer *buffer)
 
 int slice_compare(struct slice a, struct slice b);
 
-/* Ignores case. */
-bool slice_is(struct slice slice, const char *word);
+/* Ignores case. Inline, because most calls end at the first byte. */
+static inline bool slice_is(struct slice slice, const char *word)
+{
+	for (size_t i = 0; i < slice.size; i++)
+		if (!word[i] || tolower((uint8_t)slice.data[i]) != tolower((uint8_t)word[i]))
+			return false;
+	return !word[slice.size];
+}
 
 /* Takes what Redis takes: no plus sign, no leading zeros, no spaces. */
 bool slice_to_integer(struct slice slice, int64_t *value);

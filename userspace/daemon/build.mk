@@ -31,3 +31,11 @@ $(O)/tests/twheeld: $(call objects,$(DAEMON_CORE) userspace/daemon/tests/rig.c \
 $(O)/tests/fuzz-resp: private LDFLAGS += -fsanitize=fuzzer
 $(O)/tests/fuzz-resp: $(call objects,$(DAEMON_CORE) userspace/daemon/tests/rig.c \
 	userspace/daemon/tests/fuzz.c) $(LIBTWHEEL)
+
+$(O)/tests/twheeld-load: private LDLIBS += -lhiredis
+$(O)/tests/twheeld-load: $(call objects,userspace/daemon/bench/*.c)
+
+bench-daemon: ## twheeld beside redis-server, in QEMU; FULL=1 for a million messages
+	@scripts/need $(DAEMON_PACKAGES) libhiredis-dev redis-server redis-tools python3 e2fsprogs
+	@$(SUBMAKE) $(O)/bin/twheeld $(O)/tests/twheeld-load
+	@TWHEEL_BUILD=$(O) userspace/daemon/bench/all.sh $(if $(FULL),1000000,100000)

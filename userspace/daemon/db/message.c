@@ -2,8 +2,8 @@
 /* The life of a message: delayed, ready, leased, and finished or dead. */
 #include "internal.h"
 
+#include <ctype.h>
 #include <endian.h>
-#include <sodium.h>
 
 /* Names one delivery. Replacing or moving a message changes its number. */
 struct receipt {
@@ -13,6 +13,30 @@ struct receipt {
 };
 
 _Static_assert(2 * sizeof(struct receipt) == RECEIPT_SIZE, "a receipt is sent in hexadecimal");
+
+/* libsodium has these, but in constant time, which made them a tenth of a delivery's cost. */
+static void to_hex(char *text, const void *data, size_t size)
+{
+	for (const uint8_t *byte = data; size--; byte++) {
+		*text++ = "0123456789abcdef"[*byte >> 4];
+		*text++ = "0123456789abcdef"[*byte & 15];
+	}
+	*text = 0;
+}
+
+static bool from_hex(void *data, struct slice text)
+{
+	for (size_t i = 0; i < text.size; i += 2) {
+		uint8_t high = text.data[i], low = text.data[i + 1];
+
+		if (!isxdigit(high) || !isxdigit(low))
+			return false;
+		/* A letter has bit 6 set, and its low bits are 9 short of its value. */
+		((uint8_t *)data)[i / 2] = (high + 9 * (high >> 6)) << 4 |
+					   ((low + 9 * (low >> 6)) & 15);
+	}
+	return true;
+}
 
 int64_t message_last_moment(const struct item *message)
 {
@@ -75,8 +99,7 @@ static void generate_id(const struct db *db, struct new_message *message, int64_
 {
 	uint64_t id = htobe64(db->id_offset + number);
 
-	sodium_bin2hex(message->generated_id, sizeof(message->generated_id),
-		       (const unsigned char *)&id, sizeof(id));
+	to_hex(message->generated_id, &id, sizeof(id));
 	message->id = (struct slice){ message->generated_id, GENERATED_ID_SIZE };
 }
 
@@ -167,16 +190,15 @@ void message_receipt(const struct item *message, char text[RECEIPT_SIZE + 1])
 {
 	struct receipt receipt = { message->number, message->attempt, message->digest };
 
-	sodium_bin2hex(text, RECEIPT_SIZE + 1, (const unsigned char *)&receipt, sizeof(receipt));
+	to_hex(text, &receipt, sizeof(receipt));
 }
 
 struct item *message_of_receipt(struct db *db, struct queue *queue, struct slice text)
 {
 	struct item *message = NULL;
-	struct receipt receipt;
+	struct receipt receipt = {};
 
-	if (text.size != RECEIPT_SIZE || sodium_hex2bin((unsigned char *)&receipt, sizeof(receipt),
-							text.data, text.size, NULL, NULL, NULL))
+	if (text.size != RECEIPT_SIZE || !from_hex(&receipt, text))
 		return NULL;
 	do {
 		message = index_find(&db->index, queue, ITEM_MESSAGE, &receipt.digest, message);

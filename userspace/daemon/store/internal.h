@@ -19,6 +19,7 @@ enum statement {
 	RESERVE_NUMBERS,
 	READ_MESSAGES,
 	ADD_MESSAGE,
+	ADD_MESSAGES,
 	LEASE_MESSAGES,
 	RETURN_MESSAGE,
 	MOVE_MESSAGE,
@@ -44,6 +45,15 @@ struct run {
 	int64_t values[3];
 };
 
+#define ADDS_PER_STATEMENT 16
+
+/* New messages, held back likewise. A statement costs more than a row does. */
+struct adds {
+	size_t count, used;
+	struct message_row rows[ADDS_PER_STATEMENT];
+	char bytes[32 * KIB];
+};
+
 struct store {
 	char *path;
 	int directory_fd; /* holds the lock */
@@ -54,19 +64,26 @@ struct store {
 	unsigned char secret[STORE_SECRET_SIZE];
 	int64_t next_number, number_limit;
 	int64_t allocated; /* bytes that the file can grow to without asking for more */
-	uint64_t commits;
+	uint64_t commits, cramped_until;
+	int log_pages;
 
 	/* The transaction */
 	bool writing, adding, failed;
 	int64_t new_number_limit;
 	sqlite3_stmt *reading; /* the statement whose row the caller holds */
 	struct run run;
+	struct adds adds;
 	char error[256];
 };
 
 bool store_prepare_statements(struct store *store);
-void store_reserve_log(struct store *store);
+void store_take_over_log(struct store *store);
 const char *store_sql_error(struct store *store);
+
+void store_begin(struct store *store);
+
+/* Writes the held messages, unless all of them are numbered above @number. */
+void store_finish_adds(struct store *store, int64_t number);
 
 /* Return the statement to bind and then pass to store_execute() or store_fetch(). */
 sqlite3_stmt *store_writer(struct store *store, enum statement statement);

@@ -5,6 +5,15 @@
 #include <endian.h>
 #include <sodium.h>
 
+/* OR FAIL spares SQLite a journal for the statement: any failure ends the transaction anyway. */
+#define ADD_TO_MESSAGES \
+	"INSERT OR FAIL INTO messages (number, due, ttl, checksum, queue, id, payload) VALUES "
+#define MESSAGE_VALUES "(?, ?, ?, ?, ?, ?, ?)"
+#define MESSAGE_PARAMETERS 7
+#define FOUR(values) values "," values "," values "," values
+
+_Static_assert(ADDS_PER_STATEMENT == 4 * 4, "ADD_MESSAGES has that many rows");
+
 static const char *const queries[STATEMENT_COUNT] = {
 	[BEGIN] = "BEGIN",
 	[COMMIT] = "COMMIT",
@@ -12,8 +21,8 @@ static const char *const queries[STATEMENT_COUNT] = {
 	[COUNT_PAGES] = "PRAGMA page_count",
 	[RESERVE_NUMBERS] = "UPDATE OR FAIL meta SET number_limit = ?",
 	[READ_MESSAGES] = "SELECT number, reason, id, payload FROM messages WHERE number >= ?",
-	[ADD_MESSAGE] = ("INSERT INTO messages (number, due, ttl, checksum, queue, id, payload)"
-			 " VALUES (?, ?, ?, ?, ?, ?, ?)"),
+	[ADD_MESSAGE] = (ADD_TO_MESSAGES MESSAGE_VALUES),
+	[ADD_MESSAGES] = (ADD_TO_MESSAGES FOUR(FOUR(MESSAGE_VALUES))),
 	[LEASE_MESSAGES] = ("UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5"
 			    " WHERE number BETWEEN ?1 AND ?2"),
 	[RETURN_MESSAGE] = ("UPDATE messages SET due = ?2, lease = 0, lease_end = 0"
@@ -101,6 +110,7 @@ static bool step_to_message(struct store *store, int64_t number)
 
 void store_read_message(struct store *store, int64_t number, struct message_row *row)
 {
+	store_finish_adds(store, number);
 	if (!step_to_message(store, number))
 		read_row(store, READ_MESSAGES, number);
 	row->reason = (unsigned int)sqlite3_column_int(store->reading, 1) % REASON_COUNT;
@@ -108,18 +118,64 @@ void store_read_message(struct store *store, int64_t number, struct message_row 
 	row->payload = column_slice(store->reading, 3);
 }
 
+static void insert_messages(struct store *store, const struct message_row *rows, size_t count)
+{
+	sqlite3_stmt *statement = store->statements[count == 1 ? ADD_MESSAGE : ADD_MESSAGES];
+
+	for (size_t i = 0; i < count; i++) {
+		const struct message_row *row = &rows[i];
+		int base = i * MESSAGE_PARAMETERS;
+
+		sqlite3_bind_int64(statement, base + 1, row->number);
+		sqlite3_bind_int64(statement, base + 2, row->due);
+		sqlite3_bind_int64(statement, base + 3, row->ttl);
+		sqlite3_bind_int64(statement, base + 4,
+				   store_checksum(store, row->id, row->payload));
+		bind_slice(statement, base + 5, row->queue);
+		bind_slice(statement, base + 6, row->id);
+		bind_slice(statement, base + 7, row->payload);
+	}
+	store_execute(store, statement);
+}
+
+void store_finish_adds(struct store *store, int64_t number)
+{
+	struct adds *adds = &store->adds;
+	size_t step = adds->count == ADDS_PER_STATEMENT ? ADDS_PER_STATEMENT : 1;
+
+	if (!adds->count || adds->rows[0].number > number)
+		return;
+	for (size_t i = 0; i < adds->count; i += step)
+		insert_messages(store, &adds->rows[i], step);
+	adds->count = 0;
+	adds->used = 0;
+}
+
+static void hold(struct adds *adds, struct slice *slice)
+{
+	slice->data = memcpy(adds->bytes + adds->used, slice->data, slice->size);
+	adds->used += slice->size;
+}
+
 void store_add_message(struct store *store, const struct message_row *row)
 {
-	sqlite3_stmt *statement = row_writer(store, ADD_MESSAGE, row->number);
+	struct adds *adds = &store->adds;
+	struct message_row *held;
 
-	sqlite3_bind_int64(statement, 2, row->due);
-	sqlite3_bind_int64(statement, 3, row->ttl);
-	sqlite3_bind_int64(statement, 4, store_checksum(store, row->id, row->payload));
-	bind_slice(statement, 5, row->queue);
-	bind_slice(statement, 6, row->id);
-	bind_slice(statement, 7, row->payload);
-	store_execute(store, statement);
+	store_begin(store);
 	store->adding = true;
+	if (row->queue.size + row->id.size + row->payload.size > sizeof(adds->bytes) - adds->used) {
+		store_finish_adds(store, INT64_MAX);
+		insert_messages(store, row, 1);
+		return;
+	}
+	held = &adds->rows[adds->count++];
+	*held = *row;
+	hold(adds, &held->queue);
+	hold(adds, &held->id);
+	hold(adds, &held->payload);
+	if (adds->count == ADDS_PER_STATEMENT)
+		store_finish_adds(store, INT64_MAX);
 }
 
 void store_lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,

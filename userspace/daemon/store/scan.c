@@ -137,6 +137,6 @@ bool store_load(struct store *store, const struct store_visitor *visitor, void *
 		if (!scan_table(&scan, &tables[i]))
 			return false;
 	store->loaded = true;
-	store_reserve_log(store);
+	store_take_over_log(store);
 	return true;
 }

@@ -15,6 +15,10 @@
 
 #define MARGIN (256 * KIB)
 #define ALLOCATION_STEP (256 * KIB)
+#define LOG_PAGES 1000
+/* For a while after a failure, the log is kept within the blocks that were set aside for it. */
+#define CRAMPED_LOG_PAGES 16
+#define CRAMPED_COMMITS 10000
 #define NUMBERS_PER_RESERVATION 65536
 
 const char *store_sql_error(struct store *store)
@@ -82,6 +86,7 @@ static void finish_run(struct store *store)
 
 	if (!run->count)
 		return;
+	store_finish_adds(store, run->first + run->count - 1);
 	sqlite3_bind_int64(statement, 1, run->first);
 	sqlite3_bind_int64(statement, 2, run->first + run->count - 1);
 	for (int i = 3; i <= sqlite3_bind_parameter_count(statement); i++)
@@ -90,13 +95,23 @@ static void finish_run(struct store *store)
 	store->run.count = 0;
 }
 
+void store_begin(struct store *store)
+{
+	if (!store->writing)
+		store_execute(store, store->statements[BEGIN]);
+	store->writing = true;
+}
+
+static void finish_held_writes(struct store *store)
+{
+	store_finish_adds(store, INT64_MAX);
+	finish_run(store);
+}
+
 sqlite3_stmt *store_writer(struct store *store, enum statement statement)
 {
-	if (!store->writing) {
-		store->writing = true;
-		store_execute(store, store->statements[BEGIN]);
-	}
-	finish_run(store);
+	store_begin(store);
+	finish_held_writes(store);
 	return store->statements[statement];
 }
 
@@ -111,7 +126,8 @@ void store_extend_run(struct store *store, const struct run *one_row)
 		run->count++;
 		return;
 	}
-	store_writer(store, one_row->statement);
+	store_begin(store);
+	finish_run(store);
 	*run = *one_row;
 	run->count = 1;
 }
@@ -128,10 +144,28 @@ int64_t store_new_number(struct store *store)
 	return store->next_number++;
 }
 
-void store_reserve_log(struct store *store)
+static int note_log_size(void *context, sqlite3 *sql, const char *name, int pages)
 {
+	struct store *store = context;
+
+	store->log_pages = pages;
+	return SQLITE_OK;
+}
+
+void store_take_over_log(struct store *store)
+{
+	sqlite3_wal_hook(store->sql, note_log_size, store);
 	/* Without this the store still works, but may need room before it can be drained. */
 	fallocate(store->log_fd, FALLOC_FL_KEEP_SIZE, 0, MARGIN);
+}
+
+/* Copies the log into the file, so that the next transaction can write over it. */
+static void checkpoint(struct store *store)
+{
+	sqlite3_wal_checkpoint_v2(store->sql, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
+	/* That ends by truncating the file, which frees the margin. */
+	if (fallocate(store->file_fd, FALLOC_FL_KEEP_SIZE, 0, store->allocated))
+		store->allocated = 0;
 }
 
 static void allocate_file(struct store *store)
@@ -160,8 +194,17 @@ static void roll_back(struct store *store)
 		sqlite3_step(store->statements[ROLLBACK]);
 		sqlite3_reset(store->statements[ROLLBACK]);
 	}
-	/* The next transaction can then write over the log, and need not lengthen it. */
-	sqlite3_wal_checkpoint_v2(store->sql, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
+	store->cramped_until = store->commits + CRAMPED_COMMITS;
+	checkpoint(store);
+}
+
+static void note_commit(struct store *store)
+{
+	bool cramped = store->commits++ < store->cramped_until;
+
+	store->number_limit = MAX(store->number_limit, store->new_number_limit);
+	if (store->log_pages >= (cramped ? CRAMPED_LOG_PAGES : LOG_PAGES))
+		checkpoint(store);
 }
 
 const char *store_commit(struct store *store)
@@ -170,15 +213,13 @@ const char *store_commit(struct store *store)
 
 	stop_reading(store);
 	if (store->writing) {
-		finish_run(store);
+		finish_held_writes(store);
 		allocate_file(store);
 		store_execute(store, store->statements[COMMIT]);
-		if (store->failed) {
+		if (store->failed)
 			roll_back(store);
-		} else {
-			store->number_limit = MAX(store->number_limit, store->new_number_limit);
-			store->commits++;
-		}
+		else
+			note_commit(store);
 	}
 	error = store->failed ? store->error : NULL;
 	store->new_number_limit = 0;

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: MIT
+"""The guest's side of power-off.sh, on the ext4 image that is /dev/vda."""
+
+import os
+import random
+import subprocess
+import time
+from pathlib import Path
+
+import ledger
+from harness import Daemon, at_end, eventually, needs_guest, scratch
+from test_guest import check_full_disk
+
+
+def mount_disk():
+    needs_guest()
+    path = scratch()
+    subprocess.run(["mount", "/dev/vda", path], check=True)
+    at_end(subprocess.run, ["umount", path], check=True)
+    return path
+
+
+def check_last_boot(daemon):
+    path = Path(os.environ["TWHEEL_LEDGERS"], str(int(os.environ["TWHEEL_BOOT"]) - 1))
+    checked = ledger.check(daemon.connect(), path.read_text())
+    assert checked > 100, f"only {checked} writes came before the power was cut"
+    return checked
+
+
+def test_cut_the_power():
+    """Never returns. The ledger is on the host, and is written without a cache."""
+    daemon = Daemon(data=mount_disk() / "data")
+    boot = os.environ["TWHEEL_BOOT"]
+    if boot != "1":
+        print(f"ok - twheeld: {check_last_boot(daemon)} writes survive a power cut", flush=True)
+    path = Path(os.environ["TWHEEL_LEDGERS"], boot)
+    file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    ledger.start_load(daemon.socket, boot, lambda lines: os.write(file, lines.encode()))
+    eventually(lambda: os.fstat(file).st_size > 20000)
+    time.sleep(random.uniform(0, 2))
+    # An immediate reset, with nothing synced or unmounted. QEMU exits on it.
+    Path("/proc/sysrq-trigger").write_text("b")
+    raise AssertionError("the power stayed on")
+
+
+def test_ext4_after_a_power_cut_and_then_full():
+    disk = mount_disk()
+    daemon = Daemon(data=disk / "data")
+    print(f"# {check_last_boot(daemon)} writes checked")
+    daemon.stop()
+    (disk / "data/twheeld.db").unlink()
+    check_full_disk(disk)
