@@ -114,7 +114,7 @@ static int decode_header(struct codec *codec, struct snapshot *snapshot, uint64_
 {
 	size_t compared = size < MAGIC_SIZE ? size : MAGIC_SIZE;
 	uint64_t version, count = 0, room;
-	char magic[MAGIC_SIZE];
+	char magic[MAGIC_SIZE] = "";
 
 	code_bytes(codec, magic, compared);
 	version = code_integer(codec, 0, sizeof(uint32_t));
