@@ -8,7 +8,7 @@
 #define CELL_TIMER(id, index, delay) \
 	ARM(id, .time_ns = (delay), .cell = (index), .flags = TWHEEL_F_CELL)
 
-static _Atomic int64_t *cells;
+static atomic_int_least64_t *cells;
 
 static int queue_with_cells(uint32_t count)
 {
@@ -27,7 +27,7 @@ static int map_error(int fd, size_t size, int flags, off_t offset)
 TEST(cells_start_as_zeros_and_are_the_same_in_every_mapping)
 {
 	int fd = queue_with_cells(2000);
-	_Atomic int64_t *again = map_cells(fd, 2000), *foreign = map_cells(open_queue(), 2000);
+	atomic_int_least64_t *again = map_cells(fd, 2000), *foreign = map_cells(open_queue(), 2000);
 
 	for (int i = 0; i < 2000; i++) {
 		CHECK_EQ(cells[i], 0);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Reads through io_uring. Without liburing, which the static cross builds do not have. */
 #include <linux/io_uring.h>
-#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -68,7 +67,7 @@ static int finish_read(struct ring *ring)
 TEST(uring_reads_events_that_wait)
 {
 	struct ring ring = open_ring();
-	struct twheel_event events[4];
+	struct twheel_event events[4] = { 0 };
 	int fd = open_blocking_queue();
 
 	apply_range(fd, ARM(5, .time_ns = 0), 3);
@@ -83,7 +82,7 @@ TEST(uring_reads_events_that_wait)
 TEST(uring_read_waits_for_a_timer)
 {
 	struct ring ring = open_ring();
-	struct twheel_event events[4];
+	struct twheel_event events[4] = { 0 };
 	int fd = open_blocking_queue();
 
 	for (int key = 1; key <= 3; key++) {

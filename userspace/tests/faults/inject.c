@@ -199,7 +199,7 @@ FAULT_TEST(fault_in_configure)
 FAULT_TEST(fault_in_a_cell_page)
 {
 	const int count = 1 << 20;
-	_Atomic int64_t *cells = map_cells(fd, count), *cell = cells + count / 2;
+	atomic_int_least64_t *cells = map_cells(fd, count), *cell = cells + count / 2;
 
 	start_fault();
 	end_fault(call(fd, TWHEEL_IOC_INFO, cell), -EFAULT, -EFAULT);

@@ -189,7 +189,7 @@ static void configure_cells(int fd)
 GUEST_TEST(namespace_of_the_configurer_governs_cells)
 {
 	int fd = open_queue();
-	_Atomic int64_t *cell;
+	atomic_int_least64_t *cell;
 
 	in_namespace(DAY, 3 * DAY, configure_cells, fd);
 	cell = map_cells(fd, 1);

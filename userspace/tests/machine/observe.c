@@ -48,7 +48,7 @@ GUEST_TEST(debugfs_counts_the_work_of_a_burst)
 {
 	static struct twheel_op ops[20000];
 	const int burst = ARRAY_SIZE(ops);
-	_Atomic int64_t *cell;
+	atomic_int_least64_t *cell;
 	int fd;
 
 	reload_module("");

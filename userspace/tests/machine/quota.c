@@ -195,7 +195,7 @@ GUEST_TEST(quota_of_a_user_namespace_is_its_owners)
 static void touch_cell_pages(int fd)
 {
 	size_t per_page = getpagesize() / sizeof(int64_t);
-	_Atomic int64_t *cells = map_cells(fd, CELL_PAGES * per_page);
+	atomic_int_least64_t *cells = map_cells(fd, CELL_PAGES * per_page);
 
 	for (int page = 0; page < CELL_PAGES; page++)
 		cells[page * per_page] = 1;
@@ -219,7 +219,7 @@ GUEST_TEST(cgroup_pays_for_cell_pages_as_they_are_used)
 {
 	const int count = 1 << 24, used = count / 32;
 	int fd = open_queue();
-	_Atomic int64_t *cells;
+	atomic_int_least64_t *cells;
 	long long idle;
 
 	join_new_cgroup();

@@ -113,7 +113,7 @@ TEST(the_largest_batch_is_applied_and_read_in_one_call_each)
 /* Touches each cell four times a time-out, for @rounds rounds. Returns how often a reader woke. */
 static long postpone_steadily(int fd, int count, int64_t timeout, int rounds)
 {
-	_Atomic int64_t *cells = map_cells(fd, count);
+	atomic_int_least64_t *cells = map_cells(fd, count);
 	struct task *reader = start_task(read_one_key, fd, NULL);
 	long sleeps = await_sleep(reader);
 	int64_t next = now();
@@ -155,7 +155,7 @@ TEST(postponements_within_the_allowance_do_not_wake_their_reader)
 TEST(postponements_past_the_allowance_wait_for_a_read)
 {
 	int fd = open_queue();
-	_Atomic int64_t *cell = map_cells(fd, 1);
+	atomic_int_least64_t *cell = map_cells(fd, 1);
 	int64_t end;
 
 	require_icount();

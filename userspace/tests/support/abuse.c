@@ -85,7 +85,7 @@ static void thousands_of_queues(int timers)
 static void one_cell_kept_just_ahead(int timers)
 {
 	int fd = open_queue();
-	_Atomic int64_t *cell = map_cells(fd, 1);
+	atomic_int_least64_t *cell = map_cells(fd, 1);
 
 	apply_range(fd, ARM(0, .time_ns = MSEC, .flags = TWHEEL_F_CELL), timers);
 	announce();

@@ -221,12 +221,22 @@ struct twheel_info info_of(int fd)
 	return info;
 }
 
+void check_counts(const char *file, int line, int fd, uint64_t pending, uint64_t expired)
+{
+	struct twheel_info info = info_of(fd);
+
+	if (info.pending != pending || info.expired != expired)
+		test_fail(file, line, "%llu pending and %llu expired, not %llu and %llu",
+			  info.pending, info.expired, (unsigned long long)pending,
+			  (unsigned long long)expired);
+}
+
 int set_eventfd(int fd, int32_t eventfd)
 {
 	return call(fd, TWHEEL_IOC_SET_EVENTFD, &eventfd);
 }
 
-_Atomic int64_t *map_cells(int fd, uint32_t count)
+atomic_int_least64_t *map_cells(int fd, uint32_t count)
 {
 	void *cells;
 

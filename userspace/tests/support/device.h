@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <linux/twheel.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <time.h>
 
@@ -31,13 +32,7 @@
 #define CANCEL(id) ((struct twheel_op){ .opcode = TWHEEL_OP_CANCEL, .key = (id) })
 #define CONFIG(...) ((struct twheel_config){ __VA_ARGS__ })
 
-#define CHECK_COUNTS(fd, want_pending, want_expired)      \
-	do {                                              \
-		struct twheel_info counts_ = info_of(fd); \
-                                                          \
-		CHECK_EQ(counts_.pending, want_pending);  \
-		CHECK_EQ(counts_.expired, want_expired);  \
-	} while (0)
+#define CHECK_COUNTS(fd, pending, expired) check_counts(__FILE__, __LINE__, fd, pending, expired)
 
 #define CLOCK_COUNT 3
 extern const int all_clocks[CLOCK_COUNT];
@@ -79,10 +74,11 @@ int list(int fd, uint64_t *cursor, struct twheel_op *ops, uint32_t count, uint32
 
 int configure(int fd, struct twheel_config config);
 struct twheel_info info_of(int fd);
+void check_counts(const char *file, int line, int fd, uint64_t pending, uint64_t expired);
 int set_eventfd(int fd, int32_t eventfd);
 
 /* Configures @count cells and maps them. */
-_Atomic int64_t *map_cells(int fd, uint32_t count);
+atomic_int_least64_t *map_cells(int fd, uint32_t count);
 
 bool readable(int fd, int64_t timeout_ns);
 

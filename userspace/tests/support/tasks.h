@@ -4,13 +4,15 @@
 #define TWHEEL_TESTS_TASKS_H
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <sys/types.h>
 
 #include "device.h"
 
+struct task;
+typedef long task_body(struct task *task);
+
 struct task {
-	long (*run)(struct task *task);
+	task_body *run;
 	int fd;
 	void *context;
 	atomic_bool stop; /* set by finish_task(), for a task that loops */
@@ -22,7 +24,7 @@ struct task {
 	long result;
 };
 
-struct task *start_task(long (*run)(struct task *task), int fd, void *context);
+struct task *start_task(task_body *run, int fd, void *context);
 
 /* Waits for the task, frees it and returns its result. */
 long finish_task(struct task *task);

@@ -133,7 +133,7 @@ TEST(prompt_periods_do_not_drift)
 TEST(prompt_after_the_last_postponement)
 {
 	int fd = open_queue();
-	_Atomic int64_t *cell = map_cells(fd, 1);
+	atomic_int_least64_t *cell = map_cells(fd, 1);
 
 	require_icount();
 	CHECK_EQ(apply(fd, ARM(1, .time_ns = 50 * MSEC, .flags = TWHEEL_F_CELL)), TWHEEL_ABSENT);
