@@ -16,3 +16,10 @@ ccflags-y += $(twheel-probes)
 ifneq ($(TWHEEL_GCOV),)
 GCOV_PROFILE := y
 endif
+
+# TWHEEL_KUNIT=1 adds the suites, on a kernel that has KUnit.
+ifneq ($(and $(TWHEEL_KUNIT),$(CONFIG_KUNIT)),)
+obj-m += twheel_kunit.o
+twheel_kunit-y := $(addprefix kunit/, ticks_test.o wheel_test.o index_test.o queue_test.o)
+twheel-y += kunit/exports.o
+endif

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Linked into twheel.ko only when the suites are built, so that they test the real thing. */
+#include <linux/export.h>
+
+#include "call.h"
+
+EXPORT_SYMBOL_GPL(twheel_wheel_bytes);
+EXPORT_SYMBOL_GPL(twheel_wheel_init);
+EXPORT_SYMBOL_GPL(twheel_wheel_next_slot);
+EXPORT_SYMBOL_GPL(twheel_index_init);
+EXPORT_SYMBOL_GPL(twheel_index_reserve);
+EXPORT_SYMBOL_GPL(twheel_index_clear);
+EXPORT_SYMBOL_GPL(twheel_pool_grow);
+EXPORT_SYMBOL_GPL(twheel_pool_clear);
+EXPORT_SYMBOL_GPL(twheel_base_choose);
+EXPORT_SYMBOL_GPL(twheel_base_run);
+EXPORT_SYMBOL_GPL(twheel_queue_create);
+EXPORT_SYMBOL_GPL(twheel_queue_destroy);
+EXPORT_SYMBOL_GPL(twheel_queue_configure);
+EXPORT_SYMBOL_GPL(twheel_queue_info);
+EXPORT_SYMBOL_GPL(twheel_queue_read);
+EXPORT_SYMBOL_GPL(twheel_queue_take);
+EXPORT_SYMBOL_GPL(twheel_queue_get);
+EXPORT_SYMBOL_GPL(twheel_call_submit);

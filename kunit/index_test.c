@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The index, over timers from a pool. */
+#include <kunit/test.h>
+
+#include "index.h"
+#include "pool.h"
+
+#define TIMERS 20000
+
+struct fixture {
+	struct twheel_index index;
+	struct twheel_pool pool;
+};
+
+static int set_up(struct kunit *test)
+{
+	struct fixture *f = kunit_kzalloc(test, sizeof(*f), GFP_KERNEL);
+
+	if (!f)
+		return -ENOMEM;
+	twheel_index_init(&f->index);
+	test->priv = f;
+	return 0;
+}
+
+static void tear_down(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+
+	if (f) {
+		twheel_index_clear(&f->index);
+		twheel_pool_clear(&f->pool);
+	}
+}
+
+static struct twheel_timer **find(struct fixture *f, u64 key)
+{
+	return twheel_index_find(twheel_index_bucket(&f->index, twheel_index_hash(&f->index, key)),
+				 key);
+}
+
+static void insert(struct kunit *test, u64 key)
+{
+	struct fixture *f = test->priv;
+	struct twheel_timer *timer;
+
+	if (!f->pool.free) {
+		unsigned int step = min(twheel_pool_step(&f->pool), 10U);
+
+		KUNIT_ASSERT_EQ(test, twheel_index_reserve(&f->index, f->pool.capacity + step), 0);
+		KUNIT_ASSERT_EQ(test, twheel_pool_grow(&f->pool, (struct twheel_queue *)f, step),
+				0);
+	}
+	timer = twheel_pool_get(&f->pool);
+	timer->key = key;
+	timer->hash = twheel_index_hash(&f->index, key);
+	KUNIT_ASSERT_NULL(test, *find(f, key));
+	twheel_index_link(find(f, key), timer);
+}
+
+static void an_empty_index_finds_nothing(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+
+	KUNIT_EXPECT_NULL(test, *find(f, 0));
+	insert(test, 0);
+	insert(test, U64_MAX);
+	KUNIT_EXPECT_NOT_NULL(test, *find(f, 0));
+	KUNIT_EXPECT_NOT_NULL(test, *find(f, U64_MAX));
+	twheel_index_clear(&f->index);
+	KUNIT_EXPECT_NULL(test, *find(f, 0));
+}
+
+static void keys_survive_growth_and_removal(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	unsigned int key;
+
+	for (key = 0; key < TIMERS; key++) {
+		unsigned int pages = f->index.pages.count;
+
+		insert(test, key);
+		KUNIT_ASSERT_LE_MSG(test, f->index.pages.count, pages + 1, "grew by a leap");
+		KUNIT_ASSERT_PTR_EQ(test, *find(f, key / 3), twheel_pool_at(&f->pool, key / 3));
+	}
+	for (key = 0; key < TIMERS; key += 2)
+		twheel_index_unlink(find(f, key), *find(f, key));
+	for (key = 0; key < TIMERS; key++) {
+		struct twheel_timer *timer = twheel_pool_at(&f->pool, key);
+
+		KUNIT_ASSERT_PTR_EQ(test, *find(f, key), key % 2 ? timer : NULL);
+		KUNIT_ASSERT_PTR_EQ(test, (void *)twheel_pool_owner(timer), (void *)f);
+	}
+}
+
+/* Counters, pointers and generations vary in only a few bits, at either end of the key. */
+static void patterned_keys_spread_out(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	unsigned int shift, i;
+
+	for (shift = 0; shift <= 48; shift += 8) {
+		unsigned long steps = 0;
+
+		for (i = 0; i < TIMERS; i++)
+			insert(test, (u64)i << shift);
+		for (i = 0; i < TIMERS; i++) {
+			struct twheel_timer *timer;
+
+			for (timer = twheel_pool_at(&f->pool, i); timer; timer = timer->next)
+				steps++;
+		}
+		KUNIT_EXPECT_LT_MSG(test, steps, 2 * TIMERS, "keys shifted by %u", shift);
+		tear_down(test);
+	}
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(an_empty_index_finds_nothing),
+	KUNIT_CASE(keys_survive_growth_and_removal),
+	KUNIT_CASE(patterned_keys_spread_out),
+	{},
+};
+
+static struct kunit_suite index_suite = {
+	.name = "twheel_index",
+	.init = set_up,
+	.exit = tear_down,
+	.test_cases = cases,
+};
+
+kunit_test_suite(index_suite);
