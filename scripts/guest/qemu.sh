@@ -31,7 +31,7 @@ choose_machine() {
 		qemu=(qemu-system-aarch64 -machine virt -cpu cortex-a57)
 		boot+=' console=ttyAMA0'
 	else
-		qemu=(qemu-system-x86_64)
+		qemu=(qemu-system-x86_64 -machine q35) # Under KASAN, the default one's ACPI takes minutes.
 		boot+=' console=ttyS0 tsc=reliable no_timer_check'
 	fi
 	if [[ $icount ]]; then
