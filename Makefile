@@ -30,7 +30,8 @@ TEST_PACKAGES := make gcc libc6-dev pkg-config
 .DELETE_ON_ERROR:
 .PHONY: all module programs test-programs test-packages test test-slow test-matrix lint clean help
 
-include $(sort $(wildcard userspace/*/build.mk))
+include userspace/lib/build.mk
+include $(filter-out userspace/lib/%,$(sort $(wildcard userspace/*/build.mk)))
 
 $(O)/obj/%.o: %.c
 	@mkdir -p $(@D)

@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: MIT
+# Needs clang: userspace/fuzz/run builds it.
+
+$(O)/tests/fuzz-core: private LDFLAGS += -fsanitize=fuzzer
+$(O)/tests/fuzz-core: $(call objects,userspace/fuzz/core.c userspace/lib/process/memory.c $(CORE_SOURCES))
