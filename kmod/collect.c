@@ -65,7 +65,7 @@ static int collect(struct collection *c, void (*chunk)(struct collection *c))
 	struct twheel_queue *queue = c->call.queue;
 	int error = 0;
 
-	while (!error && !c->finished && iov_iter_count(c->to) >= c->item_size) {
+	while (!error && iov_iter_count(c->to) >= c->item_size) {
 		mutex_lock(&queue->mutex);
 		twheel_call_lock(&c->call);
 		chunk(c);
@@ -77,6 +77,8 @@ static int collect(struct collection *c, void (*chunk)(struct collection *c))
 			wake_next_reader(queue);
 			if (fault_in_iov_iter_writeable(c->to, c->item_size))
 				error = -EFAULT;
+		} else if (c->finished || iov_iter_count(c->to) < c->item_size) {
+			break;
 		}
 		if (fatal_signal_pending(current))
 			error = -EINTR;

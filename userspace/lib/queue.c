@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "backend.h"
+#include "saturate.h"
 
 /* Keeps a buffer's size in bytes within what read() takes. */
 #define MAX_ITEMS (1U << 24)
@@ -30,22 +31,13 @@ int64_t twheel_now(int clock)
 	return now.tv_sec * TWHEEL_SEC + now.tv_nsec;
 }
 
-static int64_t after(int clock, int64_t delay_ns)
-{
-	int64_t deadline;
-
-	if (__builtin_add_overflow(twheel_now(clock), delay_ns, &deadline))
-		return delay_ns < 0 ? INT64_MIN : TWHEEL_NEVER;
-	return deadline;
-}
-
 void twheel_op_pin(struct twheel_op *op)
 {
 	if (op->opcode != TWHEEL_OP_ARM || op->flags & TWHEEL_F_ABS)
 		return;
 	if (op->clock == CLOCK_REALTIME)
 		op->clock = CLOCK_MONOTONIC;
-	op->time_ns = after(op->clock, op->time_ns);
+	op->time_ns = saturating_add(twheel_now(op->clock), op->time_ns);
 	op->flags |= TWHEEL_F_ABS;
 }
 
@@ -196,7 +188,7 @@ int twheel_read(struct twheel *queue, struct twheel_event *events, size_t count,
 		if (result || timeout_ns <= 0)
 			return result;
 		if (!deadline)
-			deadline = after(CLOCK_MONOTONIC, timeout_ns);
+			deadline = saturating_add(twheel_now(CLOCK_MONOTONIC), timeout_ns);
 		left = deadline - twheel_now(CLOCK_MONOTONIC);
 		if (left <= 0)
 			return 0;
