@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/timex.h>
@@ -27,8 +28,13 @@ void require_guest(void)
 
 void require_icount(void)
 {
+	const struct sched_param lowest = { .sched_priority = 1 };
+
 	if (!getenv("TWHEEL_ICOUNT"))
 		FAIL("this test bounds lateness, so it runs only through scripts/vm --icount");
+	/* Or the reader would wait its turn behind the kernel's chores, such as khugepaged. */
+	CHECK(!sched_setscheduler(0, SCHED_FIFO, &lowest));
+	CHECK(!prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
 	sleep_for(500 * MSEC);
 }
 
