@@ -10,6 +10,7 @@
 #define MAX_TURNED_AWAY 16
 
 struct connection {
+	LIST_ENTRY(connection) link;
 	struct client client;
 	union {
 		uv_handle_t handle;
@@ -24,7 +25,6 @@ struct connection {
 	size_t unsent_at_last_look;
 	int open_handles;
 	bool reading, shut_down;
-	LIST_ENTRY(connection) link;
 };
 
 static struct server *server_of(const struct connection *connection)

@@ -11,6 +11,7 @@
 #include "server.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 
 static void mention_fallback(const struct twheel *timers)
 {
@@ -31,6 +32,8 @@ int main(int argc, char **argv)
 	/* A vanished client or a limit on file size is an error to handle, not a reason to die. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	/* Huge pages would round memory up, and gathering them stalls the loop. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	db = db_open(settings.directory, settings.sync_each_commit);
 	if (db) {
 		mention_fallback(db->timers);

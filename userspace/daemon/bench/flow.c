@@ -15,10 +15,10 @@
 
 /* Moves due members into the future, so that they come back unless they are removed. */
 static const char lease_script[] =
-	"local due = redis.call('ZRANGEBYSCORE', KEYS[1], 0, ARGV[1], 'LIMIT', 0, ARGV[2]) "
-	"local leased = {} "
-	"for i, member in ipairs(due) do leased[2 * i - 1] = ARGV[3] leased[2 * i] = member end "
-	"if #due > 0 then redis.call('ZADD', KEYS[1], unpack(leased)) end "
+	"local due = redis.call('ZRANGEBYSCORE', KEYS[1], 0, ARGV[1], 'LIMIT', 0, ARGV[2])\n"
+	"local leased = {}\n"
+	"for i, member in ipairs(due) do leased[2 * i - 1] = ARGV[3] leased[2 * i] = member end\n"
+	"if #due > 0 then redis.call('ZADD', KEYS[1], unpack(leased)) end\n"
 	"return due";
 
 struct flow {

@@ -96,7 +96,7 @@ def compare(title: str, ours: Callable[[Server], float], theirs: Callable[[Serve
         for name, measure in ("twheeld", ours), ("redis", theirs):
             with started(name) as server:
                 rates[name].append(measure(server))
-    twheeld, redis = map(statistics.median, rates.values())
+    twheeld, redis = (statistics.median(runs) for runs in rates.values())
     print_row(title, f"{twheeld:,.0f}", f"{redis:,.0f}", f"{twheeld / redis:.2f}")
 
 

@@ -30,7 +30,7 @@ void reply_unknown_subcommand(struct call *call)
 {
 	reply_error(call->output,
 		    "ERR unknown subcommand or wrong number of arguments for '%s %.*s'",
-		    call->command->name, EXCERPT(call->argv[1]));
+		    call->command->name, excerpt_size(call->argv[1]), call->argv[1].data);
 }
 
 static void reply_wrong_arity(struct call *call)
@@ -71,7 +71,8 @@ void command_execute(struct client *client, const struct command *command,
 	};
 
 	if (!command)
-		reply_error(call.output, "ERR unknown command '%.*s': %s", EXCERPT(call.argv[0]),
+		reply_error(call.output, "ERR unknown command '%.*s': %s",
+			    excerpt_size(call.argv[0]), call.argv[0].data,
 			    "this is twheeld, not a general Redis");
 	else if (call.argc < command->min_argc || call.argc > command->max_argc)
 		reply_wrong_arity(&call);

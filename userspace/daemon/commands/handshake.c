@@ -117,7 +117,7 @@ static void hello(struct call *call)
 			name = &argv[++i];
 		} else {
 			reply_error(call->output, "ERR Syntax error in HELLO option '%.*s'",
-				    EXCERPT(argv[i]));
+				    excerpt_size(argv[i]), argv[i].data);
 			return;
 		}
 	}

@@ -139,7 +139,7 @@ static void config(struct call *call)
 		reply_status(call->output, "OK");
 	else
 		reply_error(call->output, "ERR Unknown option for CONFIG SET - '%.*s'",
-			    EXCERPT(call->argv[2]));
+			    excerpt_size(call->argv[2]), call->argv[2].data);
 }
 
 static void describe(struct output *output, const struct command *command)

@@ -153,7 +153,7 @@ static int parse_conditions(struct call *call)
 			bit++;
 		if (bit == ARRAY_SIZE(names)) {
 			reply_error(call->output, "ERR Unsupported option %.*s",
-				    EXCERPT(call->argv[i]));
+				    excerpt_size(call->argv[i]), call->argv[i].data);
 			return -1;
 		}
 		conditions |= 1 << bit;

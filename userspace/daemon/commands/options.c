@@ -8,7 +8,7 @@ bool parse_bounded(struct call *call, const char *name, struct slice text, int64
 	if (slice_to_integer(text, value) && *value >= min && *value <= MAX_OPTION_INTEGER)
 		return true;
 	reply_error(call->output, "ERR %s must be an integer from %lld to %lld, not '%.*s'", name,
-		    (long long)min, MAX_OPTION_INTEGER, EXCERPT(text));
+		    (long long)min, MAX_OPTION_INTEGER, excerpt_size(text), text.data);
 	return false;
 }
 
@@ -41,7 +41,8 @@ bool parse_options(struct call *call, size_t first, const struct option *options
 			i++;
 		if (i == count) {
 			reply_error(call->output, "ERR syntax error: '%s' has no option '%.*s'",
-				    call->command->name, EXCERPT(call->argv[at]));
+				    call->command->name, excerpt_size(call->argv[at]),
+				    call->argv[at].data);
 			return false;
 		}
 		if (!check_conflicts(call, options, count, values, i))

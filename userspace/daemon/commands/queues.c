@@ -307,7 +307,8 @@ static void dq_config(struct call *call)
 		reply_status(call->output, "OK");
 	else
 		reply_error(call->output, "ERR DEADLETTER '%.*s' would make a cycle back to '%.*s'",
-			    EXCERPT(target), EXCERPT(call->queue->name));
+			    excerpt_size(target), target.data, excerpt_size(call->queue->name),
+			    call->queue->name.data);
 }
 
 static void dq_cron(struct call *call)

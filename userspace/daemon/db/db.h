@@ -35,6 +35,7 @@ struct queue {
 	size_t sources; /* queues whose dead letters come here */
 	struct policy policy, committed_policy;
 	int64_t dropped, committed_dropped;
+
 	TAILQ_HEAD(, waiter) waiters;
 	LIST_ENTRY(queue) used_link, stirred_link, overfull_link;
 	bool used, stirred, overfull;

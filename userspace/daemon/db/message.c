@@ -189,8 +189,9 @@ void message_deliver(struct db *db, struct item *message, int64_t lease)
 void message_receipt(const struct item *message, char text[RECEIPT_SIZE + 1])
 {
 	struct receipt receipt = { message->number, message->attempt, message->digest };
+	uint8_t bytes[sizeof(receipt)];
 
-	to_hex(text, &receipt, sizeof(receipt));
+	to_hex(text, memcpy(bytes, &receipt, sizeof(bytes)), sizeof(bytes));
 }
 
 struct item *message_of_receipt(struct db *db, struct queue *queue, struct slice text)

@@ -11,7 +11,10 @@ struct output {
 };
 
 /* For "%.*s": as much of a client's text as an error should repeat. */
-#define EXCERPT(slice) (int)MIN((slice).size, 128), (slice).data
+static inline int excerpt_size(struct slice text)
+{
+	return MIN(text.size, 128);
+}
 
 void reply_status(struct output *output, const char *status);
 

@@ -51,7 +51,7 @@ struct run {
 struct adds {
 	size_t count, used;
 	struct message_row rows[ADDS_PER_STATEMENT];
-	char bytes[32 * KIB];
+	char bytes[32768];
 };
 
 struct store {

@@ -2,6 +2,7 @@
 /* Creating, locking, opening and closing the store. */
 #include "internal.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sodium.h>
@@ -13,20 +14,21 @@
 
 #define APPLICATION_ID 0x74776864 /* "twhd" */
 #define FORMAT_VERSION 1
+#define LOG_MAGIC 0x377f0682 /* the last bit gives a byte order */
 #define DRAFT_FILE STORE_FILE ".new"
 
 /* Large columns come last, so that reading the others touches no overflow page. */
 static const char schema[] =
-	"CREATE TABLE meta (secret BLOB NOT NULL, number_limit INTEGER NOT NULL);"
-	"CREATE TABLE queues (name BLOB PRIMARY KEY, ttl INTEGER, max_length INTEGER,"
-	" max_attempts INTEGER, dropped INTEGER, dead_letter BLOB) WITHOUT ROWID;"
-	"CREATE TABLE messages (number INTEGER PRIMARY KEY, due INTEGER, ttl INTEGER DEFAULT 0,"
-	" attempt INTEGER DEFAULT 0, lease INTEGER DEFAULT 0, lease_end INTEGER DEFAULT 0,"
-	" reason INTEGER DEFAULT 0, checksum INTEGER, queue BLOB, id BLOB, payload BLOB);"
-	"CREATE TABLE keys (number INTEGER PRIMARY KEY, expires INTEGER, checksum INTEGER,"
-	" name BLOB, value BLOB);"
-	"CREATE TABLE schedules (number INTEGER PRIMARY KEY, next INTEGER, checksum INTEGER,"
-	" queue BLOB, id BLOB, expression BLOB, zone BLOB, payload BLOB);"
+	"CREATE TABLE meta (secret BLOB NOT NULL, number_limit INTEGER NOT NULL);\n"
+	"CREATE TABLE queues (name BLOB PRIMARY KEY, ttl INTEGER, max_length INTEGER,\n"
+	" max_attempts INTEGER, dropped INTEGER, dead_letter BLOB) WITHOUT ROWID;\n"
+	"CREATE TABLE messages (number INTEGER PRIMARY KEY, due INTEGER, ttl INTEGER DEFAULT 0,\n"
+	" attempt INTEGER DEFAULT 0, lease INTEGER DEFAULT 0, lease_end INTEGER DEFAULT 0,\n"
+	" reason INTEGER DEFAULT 0, checksum INTEGER, queue BLOB, id BLOB, payload BLOB);\n"
+	"CREATE TABLE keys (number INTEGER PRIMARY KEY, expires INTEGER, checksum INTEGER,\n"
+	" name BLOB, value BLOB);\n"
+	"CREATE TABLE schedules (number INTEGER PRIMARY KEY, next INTEGER, checksum INTEGER,\n"
+	" queue BLOB, id BLOB, expression BLOB, zone BLOB, payload BLOB);\n"
 	"INSERT INTO meta VALUES (randomblob(16), 1);";
 
 static bool exists(const struct store *store, const char *name)
@@ -79,7 +81,7 @@ static bool write_schema(struct store *store)
 }
 
 /* A store appears whole or not at all, so an empty or partial one is known to be damaged. */
-static bool create(struct store *store)
+static bool create_file(struct store *store)
 {
 	int directory = store->directory_fd;
 	bool created;
@@ -150,7 +152,7 @@ static bool check_version(struct store *store)
 
 static bool check_structure(struct store *store)
 {
-	sqlite3_stmt *row = ask(store, "SELECT replace(quick_check, char(10), ' '), secret,"
+	sqlite3_stmt *row = ask(store, "SELECT replace(quick_check, char(10), ' '), secret,\n"
 				       " number_limit FROM pragma_quick_check(1) LEFT JOIN meta");
 	struct slice verdict, secret;
 	bool sound;
@@ -171,6 +173,22 @@ static bool check_structure(struct store *store)
 		       (int)verdict.size, verdict.data);
 	sqlite3_finalize(row);
 	return sound;
+}
+
+/* SQLite would take a log with a ruined header for an empty one. A crash can leave only zeros. */
+static bool check_log(const struct store *store)
+{
+	int fd = openat(store->directory_fd, STORE_LOG, O_RDONLY | O_CLOEXEC);
+	uint32_t magic = 0;
+
+	if (fd < 0)
+		return true;
+	if (read(fd, &magic, sizeof(magic)) != sizeof(magic))
+		magic = 0;
+	close(fd);
+	return !magic || (be32toh(magic) & ~1U) == LOG_MAGIC ||
+	       report("%s-wal is damaged (its header is wrong); it was left untouched",
+		      store->path);
 }
 
 static bool connect_to_file(struct store *store, bool sync_each_commit)
@@ -227,7 +245,7 @@ struct store *store_open(const char *directory, bool sync_each_commit)
 		report("cannot start libsodium and SQLite");
 	} else if (lock_directory(store, directory)) {
 		store->had_log = exists(store, STORE_LOG);
-		if ((exists(store, STORE_FILE) || create(store)) &&
+		if ((exists(store, STORE_FILE) || create_file(store)) && check_log(store) &&
 		    connect_to_file(store, sync_each_commit) && check_version(store) &&
 		    check_structure(store) && (store_prepare_statements(store) || refuse(store)) &&
 		    open_log(store))

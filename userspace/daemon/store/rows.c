@@ -23,12 +23,12 @@ static const char *const queries[STATEMENT_COUNT] = {
 	[READ_MESSAGES] = "SELECT number, reason, id, payload FROM messages WHERE number >= ?",
 	[ADD_MESSAGE] = (ADD_TO_MESSAGES MESSAGE_VALUES),
 	[ADD_MESSAGES] = (ADD_TO_MESSAGES FOUR(FOUR(MESSAGE_VALUES))),
-	[LEASE_MESSAGES] = ("UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5"
+	[LEASE_MESSAGES] = ("UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5\n"
 			    " WHERE number BETWEEN ?1 AND ?2"),
-	[RETURN_MESSAGE] = ("UPDATE messages SET due = ?2, lease = 0, lease_end = 0"
+	[RETURN_MESSAGE] = ("UPDATE messages SET due = ?2, lease = 0, lease_end = 0\n"
 			    " WHERE number = ?1"),
-	[MOVE_MESSAGE] = ("UPDATE OR FAIL messages SET number = ?2, due = ?3, reason = ?4,"
-			  " queue = ?5, ttl = 0, attempt = 0, lease = 0, lease_end = 0"
+	[MOVE_MESSAGE] = ("UPDATE OR FAIL messages SET number = ?2, due = ?3, reason = ?4,\n"
+			  " queue = ?5, ttl = 0, attempt = 0, lease = 0, lease_end = 0\n"
 			  " WHERE number = ?1"),
 	[DELETE_MESSAGES] = "DELETE FROM messages WHERE number BETWEEN ? AND ?",
 	[READ_KEY_NAME] = "SELECT number, name FROM keys WHERE number = ?",

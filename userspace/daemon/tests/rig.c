@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static char directory[] = "/dev/shm/twheeld-XXXXXX";
+static char directory[32] = "/dev/shm/twheeld-XXXXXX";
 
 static void remove_store(void)
 {

@@ -44,6 +44,7 @@ def test_a_damaged_or_newer_store_is_refused_and_left_untouched():
         (Daemon.stop, lambda path: path.write_bytes(path.read_bytes()[:50000]), "damaged"),
         (Daemon.kill, lambda path: overwrite(path, 20 * 4096, bytes(4096)), "damaged"),
         (Daemon.kill, lambda path: overwrite(path, path.read_bytes().find(b"0500"), b"1"), "damaged"),
+        (Daemon.kill, lambda path: overwrite(f"{path}-wal", 0, b"garbage"), "-wal is damaged"),
         (Daemon.kill, lambda path: path.write_bytes(b""), "damaged"),
         (Daemon.kill, lambda path: path.unlink(), "damaged"),
     ):

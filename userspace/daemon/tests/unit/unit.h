@@ -5,12 +5,13 @@
 #include "../rig.h"
 #include "../../../tests/harness.h"
 
-#define CHECK_TEXT(bytes, text)                                                  \
-	do {                                                                     \
-		struct slice got_ = (bytes);                                     \
-                                                                                 \
-		if (slice_compare(got_, slice_of(text)))                         \
-			FAIL("%s is '%.*s'", #bytes, (int)got_.size, got_.data); \
-	} while (0)
+#define CHECK_TEXT(bytes, text) check_text(__FILE__, __LINE__, bytes, text)
+
+static inline void check_text(const char *file, int line, struct slice got, const char *expected)
+{
+	if (slice_compare(got, slice_of(expected)))
+		test_fail(file, line, "got '%.*s', expected '%s'", (int)got.size, got.data,
+			  expected);
+}
 
 #endif
