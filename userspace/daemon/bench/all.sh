@@ -12,7 +12,7 @@ trap 'rm -f "$disk"' EXIT
 {
 	echo "## One instruction a nanosecond, data in RAM"
 	scripts/vm --icount --memory 4096 --timeout 3600 -- sh -c \
-		"$run rates --count 50000 --runs 1 && $run waiting growth --count $count"
+		"$run rates --count 20000 --runs 1 && $run waiting growth --count $count"
 	echo
 	echo "## Wall time in a guest, data on ext4"
 	PATH=$PATH:/usr/sbin mkfs.ext4 -qF -E lazy_itable_init=0 "$disk" 1G >/dev/null

@@ -12,7 +12,7 @@
 #define HOUR 3600000LL
 
 static const char usage[] = "usage: twheeld-load SOCKET fill twheeld|redis|keys COUNT SIZE\n"
-			    "       twheeld-load SOCKET flow STYLE COUNT BATCH\n"
+			    "       twheeld-load SOCKET flow STYLE COUNT BATCH CONSUMERS\n"
 			    "       twheeld-load SOCKET late messages|notices COUNT SECONDS";
 
 redisContext *dial(const char *socket)
@@ -125,7 +125,7 @@ int main(int argc, char **argv)
 {
 	long count, other;
 
-	if (argc != 6)
+	if (argc < 6)
 		errx(2, "%s", usage);
 	count = strtol(argv[4], NULL, 10);
 	other = strtol(argv[5], NULL, 10);
@@ -133,8 +133,9 @@ int main(int argc, char **argv)
 	mlockall(MCL_CURRENT);
 	if (!strcmp(argv[2], "fill"))
 		fill(dial(argv[1]), argv[3], count, other);
-	else if (!strcmp(argv[2], "flow"))
-		printf("%.0f\n", measure_flow(argv[1], argv[3], count, other));
+	else if (!strcmp(argv[2], "flow") && argc == 7)
+		printf("%.0f\n",
+		       measure_flow(argv[1], argv[3], count, other, strtol(argv[6], NULL, 10)));
 	else if (!strcmp(argv[2], "late"))
 		measure_lateness(argv[1], argv[3], count, other);
 	else

@@ -17,6 +17,6 @@ redisReply *ask(redisContext *connection, const char *format, ...);
 double now(void);
 
 /* Adds @count messages while consuming them in @style. Returns messages a second. */
-double measure_flow(const char *socket, const char *style, long count, long batch);
+double measure_flow(const char *socket, const char *style, long count, long batch, long consumers);
 
 #endif

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* From adding to consuming: one producer and one consumer, each way that a Redis user might. */
+/* From adding to consuming: one producer, and consumers that work as Redis users' do. */
 #include "client.h"
 
 #include <err.h>
 #include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,10 +26,17 @@ static const char lease_script[] =
 
 struct flow {
 	const char *socket;
+	const struct style *style;
 	long count, batch;
-	redisContext *consumer;
+	bool to_twheeld, shared;
+	atomic_long consumed;
+	sem_t done;
+};
+
+struct consumer {
+	struct flow *flow;
+	redisContext *connection;
 	const char *script;
-	int to_twheeld;
 };
 
 static void *produce(void *context)
@@ -48,92 +58,113 @@ static void *produce(void *context)
 	return NULL;
 }
 
-/* Sends @command for every message in @messages, which it frees. Returns the server's count. */
-static long finish(struct flow *flow, const char *command, redisReply *messages)
+/* Sends @command for all of @messages, which it frees. Returns the server's count. */
+static long finish(struct consumer *consumer, const char *command, redisReply *messages,
+		   bool one_by_one)
 {
 	const char *argv[2 + MAX_BATCH] = { command, "q" };
-	long count = messages->elements;
-	redisReply *reply;
+	size_t step = one_by_one ? 1 : messages->elements;
+	long count = 0;
 
-	for (long i = 0; i < count; i++)
-		argv[2 + i] = (flow->to_twheeld ? messages->element[i]->element[4] :
-						  messages->element[i])
-				      ->str;
-	if (count) {
-		redisAppendCommandArgv(flow->consumer, 2 + count, argv, NULL);
-		reply = next_reply(flow->consumer);
-		count = reply->integer;
-		freeReplyObject(reply);
-	} else {
-		usleep(POLL_US);
+	for (size_t i = 0; i < messages->elements; i++) {
+		const redisReply *message = messages->element[i];
+
+		argv[2 + i % step] = message->elements ? message->element[4]->str : message->str;
+		if (i % step == step - 1)
+			redisAppendCommandArgv(consumer->connection, 2 + step, argv, NULL);
 	}
+	for (size_t i = 0; i < messages->elements; i += step) {
+		redisReply *reply = next_reply(consumer->connection);
+
+		count += reply->integer;
+		freeReplyObject(reply);
+	}
+	if (!messages->elements)
+		usleep(POLL_US);
 	freeReplyObject(messages);
 	return count;
 }
 
-static long take_and_ack(struct flow *flow)
+static long take_and_ack(struct consumer *consumer)
 {
-	return finish(flow, "DQ.ACK",
-		      ask(flow->consumer, "DQ.TAKE q COUNT %ld BLOCK 0", flow->batch));
+	redisReply *messages = ask(consumer->connection, "DQ.TAKE q COUNT %ld BLOCK 0",
+				   consumer->flow->batch);
+
+	return finish(consumer, "DQ.ACK", messages, false);
 }
 
-static long take_without_ack(struct flow *flow)
+static long take_without_ack(struct consumer *consumer)
 {
-	redisReply *messages = ask(flow->consumer, "DQ.TAKE q COUNT %ld BLOCK 0 NOACK",
-				   flow->batch);
+	redisReply *messages = ask(consumer->connection, "DQ.TAKE q COUNT %ld BLOCK 0 NOACK",
+				   consumer->flow->batch);
 	long count = messages->elements;
 
 	freeReplyObject(messages);
 	return count;
 }
 
-static long poll_and_remove(struct flow *flow)
+/* Consumers that share a set see the same members. Each is for the one whose ZREM removes it. */
+static long poll_and_remove(struct consumer *consumer)
 {
-	return finish(flow, "ZREM",
-		      ask(flow->consumer, "ZRANGEBYSCORE q 0 %lld LIMIT 0 %ld", (long long)now(),
-			  flow->batch));
+	redisReply *messages = ask(consumer->connection, "ZRANGEBYSCORE q 0 %lld LIMIT 0 %ld",
+				   (long long)now(), consumer->flow->batch);
+
+	return finish(consumer, "ZREM", messages, consumer->flow->shared);
 }
 
-static long lease_and_remove(struct flow *flow)
+static long lease_and_remove(struct consumer *consumer)
 {
 	long long time = now();
+	redisReply *messages;
 
-	if (!flow->script)
-		flow->script = ask(flow->consumer, "SCRIPT LOAD %s", lease_script)->str;
-	return finish(flow, "ZREM",
-		      ask(flow->consumer, "EVALSHA %s 1 q %lld %ld %lld", flow->script, time,
-			  flow->batch, time + LEASE_MS));
+	if (!consumer->script)
+		consumer->script = ask(consumer->connection, "SCRIPT LOAD %s", lease_script)->str;
+	messages = ask(consumer->connection, "EVALSHA %s 1 q %lld %ld %lld", consumer->script, time,
+		       consumer->flow->batch, time + LEASE_MS);
+	return finish(consumer, "ZREM", messages, false);
 }
 
 static const struct style {
 	const char *name;
-	long (*consume)(struct flow *flow);
-	int to_twheeld;
+	long (*consume)(struct consumer *consumer);
+	bool to_twheeld;
 } styles[] = {
-	{ "ack", take_and_ack, 1 },
-	{ "noack", take_without_ack, 1 },
-	{ "poll", poll_and_remove, 0 },
-	{ "lease", lease_and_remove, 0 },
+	{ "ack", take_and_ack, true },
+	{ "noack", take_without_ack, true },
+	{ "poll", poll_and_remove, false },
+	{ "lease", lease_and_remove, false },
 	{},
 };
 
-double measure_flow(const char *socket, const char *name, long count, long batch)
+static void *consume(void *context)
 {
-	struct flow flow = { socket, count, batch, dial(socket), NULL, 0 };
-	const struct style *style = styles;
-	double start = now();
-	pthread_t producer;
+	struct flow *flow = context;
+	struct consumer consumer = { flow, dial(flow->socket), NULL };
 
-	while (style->name && strcmp(style->name, name) != 0)
-		style++;
-	if (!style->name || batch > MAX_BATCH)
+	while (flow->consumed < flow->count)
+		flow->consumed += flow->style->consume(&consumer);
+	sem_post(&flow->done);
+	return NULL;
+}
+
+double measure_flow(const char *socket, const char *style, long count, long batch, long consumers)
+{
+	/* Static, because consumers that are blocked outlive this call. */
+	static struct flow flow;
+	double start = now();
+	pthread_t thread;
+
+	flow = (struct flow){ socket, styles, count, batch, .shared = consumers > 1 };
+	while (flow.style->name && strcmp(flow.style->name, style) != 0)
+		flow.style++;
+	if (!flow.style->name || batch > MAX_BATCH)
 		errx(2, "the styles are ack, noack, poll and lease, in batches up to %d",
 		     MAX_BATCH);
-	flow.to_twheeld = style->to_twheeld;
-	if (pthread_create(&producer, NULL, produce, &flow))
-		errx(1, "cannot start the producer");
-	for (long consumed = 0; consumed < count;)
-		consumed += style->consume(&flow);
-	pthread_join(producer, NULL);
+	flow.to_twheeld = flow.style->to_twheeld;
+	sem_init(&flow.done, 0, 0);
+	for (long i = 0; i <= consumers; i++)
+		if (pthread_create(&thread, NULL, i < consumers ? consume : produce, &flow))
+			errx(1, "cannot start a thread");
+	sem_wait(&flow.done);
 	return count * 1000 / (now() - start);
 }

@@ -111,9 +111,9 @@ def adding(command: str, names: int) -> Callable[[Server], float]:
     return measure
 
 
-def flowing(style: str, batch: int) -> Callable[[Server], float]:
-    count = options.count // (2 if batch > 1 else 50)
-    return lambda server: float(server.load("flow", style, count, batch))
+def flowing(style: str, batch: int, consumers: int) -> Callable[[Server], float]:
+    count = options.count // (2 if batch > 1 else 20)
+    return lambda server: float(server.load("flow", style, count, batch, consumers))
 
 
 def rates() -> None:
@@ -122,12 +122,11 @@ def rates() -> None:
     zadd = f"ZADD q 4__rand_int__ __rand_int__{PAYLOAD}"
     for title, names in ("Add", 2 * 10**9), ("Replace, at random", options.count // 4):
         compare(title, adding(add, names), adding(zadd, names))
-    for batch in 1, 100:
-        for title, ours, theirs in (("`NOACK`; polling", "noack", "poll"),
-                                    ("`DQ.ACK`; polling", "ack", "poll"),
-                                    ("`DQ.ACK`; a Lua lease", "ack", "lease")):
-            compare(f"Add to consume, {batch} at a time: {title}", flowing(ours, batch),
-                    flowing(theirs, batch))
+    for consumers, batch in (1, 1), (1, 100), (4, 1), (4, 100):
+        for title, ours, theirs in (("`NOACK`, polling", "noack", "poll"),
+                                    ("`DQ.ACK`, a Lua lease", "ack", "lease")):
+            compare(f"Add to consume, {consumers} × {batch}: {title}",
+                    flowing(ours, batch, consumers), flowing(theirs, batch, consumers))
 
 
 def free_memory() -> int:

@@ -64,6 +64,7 @@ struct store {
 	unsigned char secret[STORE_SECRET_SIZE];
 	int64_t next_number, number_limit;
 	int64_t allocated; /* bytes that the file can grow to without asking for more */
+	int64_t counted_changes; /* rows changed when its pages were last counted */
 	uint64_t commits, cramped_until;
 	int log_pages;
 

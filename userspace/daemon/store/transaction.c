@@ -15,6 +15,8 @@
 
 #define MARGIN (256 * KIB)
 #define ALLOCATION_STEP (256 * KIB)
+/* Changing fewer rows cannot use up the margin. Counting costs a tenth of a small commit. */
+#define CHANGES_PER_COUNT 16
 #define LOG_PAGES 1000
 /* For a while after a failure, the log is kept within the blocks that were set aside for it. */
 #define CRAMPED_LOG_PAGES 16
@@ -171,8 +173,11 @@ static void checkpoint(struct store *store)
 static void allocate_file(struct store *store)
 {
 	sqlite3_stmt *count = store->statements[COUNT_PAGES];
-	int64_t size = 0;
+	int64_t changes = sqlite3_total_changes64(store->sql), size = 0;
 
+	if (!store->adding && changes - store->counted_changes < CHANGES_PER_COUNT)
+		return;
+	store->counted_changes = changes;
 	if (!store->failed && sqlite3_step(count) == SQLITE_ROW)
 		size = sqlite3_column_int64(count, 0) * STORE_PAGE_SIZE;
 	sqlite3_reset(count);

@@ -3,6 +3,7 @@
  * A libFuzzer target. Bytes must parse alike whole and in pieces. Then they are run as two
  * clients' commands, with few timers allowed so that commits fail too.
  */
+#include "../commands/commands.h"
 #include "rig.h"
 
 #include <stdlib.h>
@@ -32,9 +33,11 @@ static enum parse_result parse_in_pieces(struct request *request, struct slice i
 	return result;
 }
 
-static void compare_parses(struct slice input)
+/* Returns whether any request names a command. */
+static bool compare_parses(struct slice input)
 {
 	struct request whole = {}, pieces = {};
+	bool has_command = false;
 	char *copy = NULL;
 
 	while (input.size) {
@@ -47,12 +50,14 @@ static void compare_parses(struct slice input)
 		require(whole.size && whole.size == pieces.size && whole.argc == pieces.argc);
 		for (size_t i = 0; i < whole.argc; i++)
 			require(!slice_compare(whole.argv[i], pieces.argv[i]));
+		has_command |= whole.argc && command_find(whole.argv[0]);
 		input.data += whole.size;
 		input.size -= whole.size;
 	}
 	free(copy);
 	request_release(&whole);
 	request_release(&pieces);
+	return has_command;
 }
 
 static void run_commands(struct db *db, struct slice input)
@@ -79,7 +84,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static unsigned int runs;
 	static struct db *db;
 
-	compare_parses(input);
+	if (!compare_parses(input))
+		return 0;
 	/* A store is slow to make, so each serves a while. What it then holds must load. */
 	if (runs++ % 256 == 0) {
 		if (db)
