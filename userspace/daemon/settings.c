@@ -55,6 +55,8 @@ static bool read_password(struct settings *settings, const char *path)
 		line.size++;
 	if (!line.size)
 		return report("the password file %s has nothing on its first line", path);
+	if (isblank((uint8_t)line.data[0]) || isblank((uint8_t)line.data[line.size - 1]))
+		return report("the password in %s starts or ends with a space", path);
 	if (line.size > MAX_PASSWORD_SIZE)
 		return report("the password in %s is over %zu bytes", path, MAX_PASSWORD_SIZE);
 	free(settings->password);

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Keys, subscriptions and handshakes, compared reply by reply with redis-server."""
 
+import os
 import random
 import subprocess
 
@@ -63,7 +64,7 @@ def random_command(choose):
 def test_key_commands_answer_as_redis_does():
     both = Both(start_both())
     choose = random.Random(1)
-    for _ in range(1500):
+    for _ in range(300 if "TWHEEL_GUEST" in os.environ else 5000):
         both(*random_command(choose))
 
 

@@ -75,6 +75,7 @@ def test_a_second_daemon_is_refused_the_directory_socket_and_port():
 def test_bad_usage_says_why_and_creates_nothing():
     directory = scratch()
     (directory / "empty").write_text("\n")
+    (directory / "spaced").write_text("secret \n")
     for options, words in (
         (["--port", "http"], "--port takes a number"),
         (["--port", 65536], "--port takes a number"),
@@ -85,6 +86,7 @@ def test_bad_usage_says_why_and_creates_nothing():
         (["--port", 1, "--bind", "nowhere"], "IPv4 or IPv6"),
         (["--password-file", directory / "none"], "No such file"),
         (["--password-file", directory / "empty"], "nothing on its first line"),
+        (["--password-file", directory / "spaced"], "ends with a space"),
         (["--verbose"], "--verbose"),
         (["extra"], "'extra'"),
     ):
