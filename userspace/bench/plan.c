@@ -24,10 +24,11 @@ static const struct workload workloads[] = {
 	{ "rpc", run_rpc, "request timeouts, 99% of them cancelled" },
 	{ "heartbeats", run_heartbeats, "eight processes renew leases that a ninth watches" },
 	{ "threads", run_threads, "as random, with a queue per thread on each CPU" },
-	{ "memory", run_memory, "bytes per timer" },
 	{ "lateness", run_lateness, "timers spread over 10 s" },
 	{ "lateness-far", run_lateness_far, "the same, 30 minutes ahead" },
 	{ "quiet", run_quiet, "wake-ups while nothing is due" },
+	/* After lateness: the kernel goes on tidying its free lists long after a large job. */
+	{ "memory", run_memory, "bytes per timer" },
 	{ "growth", run_growth, "the slowest call while a queue grows" },
 	{ "neighbour", run_neighbour,
 	  "a real-time thread beside a queue that arms, cascades, closes" },
@@ -51,8 +52,7 @@ static const struct row {
 } plan[] = {
 	{ ICOUNT, "random,expire", EVERYONE, "1e5", "256" },
 	{ ICOUNT, "random,expire", "twheel", "1e5", "1,16" },
-	{ ICOUNT, "random", "twheel", "1e3,1e4,1e6,1e7", "256" },
-	{ ICOUNT, "expire", "twheel", "1e3,1e4,1e6", "256" },
+	{ ICOUNT, "random,expire", "twheel", "1e3,1e4,1e6,1e7", "256" },
 	{ ICOUNT, "fifo", "twheel,twheel-process,io_uring," LOOPS, "1e5", "256" },
 	{ ICOUNT, "idle", "twheel,twheel-cell,libev-lazy," OTHERS, "1e4", "256" },
 	{ ICOUNT, "rpc", "twheel,timerfd-pool," OTHERS, "2e4", "256" },

@@ -8,6 +8,7 @@ from results import Missing, Results, number
 
 Verdict = tuple[str, bool]
 MILLION = 10**6
+CHANGES = ["random/arm", "random/rearm", "random/cancel"]
 
 
 def ratio(theirs: float, ours: float) -> str:
@@ -22,18 +23,18 @@ def cheaper(figure: str, peer: str, times: float, results: Results) -> Verdict:
 
 
 def single_calls(results: Results) -> Verdict:
-    figures = ("random/arm", "random/rearm", "random/cancel", "expire/expire")
+    figures = [*CHANGES, "expire/expire"]
     cost, name = max((results.get(each, "twheel", 10**5, 1), each) for each in figures)
     return f"{number(cost)} for the dearest ({name.split('/')[1]})", cost <= 1500
 
 
-def scaling(results: Results) -> Verdict:
-    def growth(metric: str) -> float:
-        costs = [results.get(f"random/{metric}", "twheel", 10**power) for power in range(4, 8)]
+def scaling(figures: list[str], results: Results) -> Verdict:
+    def growth(figure: str) -> float:
+        costs = [results.get(figure, "twheel", 10**power) for power in range(4, 8)]
         return max(costs[1:]) / costs[0] - 1
 
-    worst, metric = max((growth(metric), metric) for metric in ("arm", "rearm", "cancel"))
-    return f"{worst:+.1%} at worst ({metric})", worst <= 0.15
+    worst = max(map(growth, figures))
+    return f"{worst:+.1%} at worst", worst <= 0.15
 
 
 def slowest_call(results: Results) -> Verdict:
@@ -107,7 +108,8 @@ TARGETS: list[tuple[str, str, Callable[[Results], Verdict]]] = [
     ("Expire and deliver, against timerfd", "3.5× cheaper",
      partial(cheaper, "expire/expire", "timerfd", 3.5)),
     ("One operation per call", "1,500 instructions", single_calls),
-    ("Growth in cost from 10⁴ to 10⁷ timers", "15%", scaling),
+    ("Growth from 10⁴ to 10⁷ timers: arm, re-arm, cancel", "15%", partial(scaling, CHANGES)),
+    ("The same for expiry, which begins to cascade", "15%", partial(scaling, ["expire/expire"])),
     ("Slowest call of 250 on the way to four million", "5 ms", slowest_call),
     ("Longest hrtimer callback in any workload", "250 µs", longest_callback),
     ("A real-time neighbour's lateness beside a million", "1 ms", neighbour),
