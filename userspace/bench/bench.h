@@ -89,7 +89,7 @@ void shuffle(struct request *requests, size_t count);
 uint32_t random_below(uint32_t bound);
 
 /* Has the peer make the changes, and returns the time that it took. */
-int64_t timed(change_fn *change, struct timers *timers, const struct request *requests,
+int64_t timed(change_fn change, struct timers *timers, const struct request *requests,
 	      size_t count);
 
 /* A whole millisecond, far enough ahead for the peer to arm @count timers first. */

@@ -44,7 +44,7 @@ static struct passes prepare(const struct job *job, size_t size, bool at_random)
 static void play(struct passes *passes)
 {
 	const struct peer *peer = passes->timers->peer;
-	change_fn *const changes[NR_STEPS] = { peer->arm, peer->rearm, peer->cancel };
+	const change_fn changes[NR_STEPS] = { peer->arm, peer->rearm, peer->cancel };
 
 	for (int step = ARM; step < NR_STEPS; step++)
 		passes->costs[step] = (double)timed(changes[step], passes->timers,

@@ -30,7 +30,7 @@ struct timers {
 	void *context;
 };
 
-typedef void change_fn(struct timers *timers, const struct request *requests, size_t count);
+typedef void (*change_fn)(struct timers *timers, const struct request *requests, size_t count);
 
 struct peer {
 	const char *name;
@@ -40,7 +40,7 @@ struct peer {
 	bool searches; /* finds a timer by walking from the oldest */
 	/* Makes the queue and the memory that a caller would embed in its own objects. */
 	void (*open)(struct timers *timers);
-	change_fn *arm, *rearm, *cancel;
+	change_fn arm, rearm, cancel;
 	/* One turn of the event loop, which calls deliver() for what has expired. */
 	void (*turn)(struct timers *timers, bool block);
 	/* Optional: has a turn end when @fd is readable. */

@@ -64,8 +64,7 @@ void shuffle(struct request *requests, size_t count)
 	}
 }
 
-int64_t timed(change_fn *change, struct timers *timers, const struct request *requests,
-	      size_t count)
+int64_t timed(change_fn change, struct timers *timers, const struct request *requests, size_t count)
 {
 	int64_t start = work_clock();
 
