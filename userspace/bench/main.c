@@ -20,11 +20,13 @@
 #define EXIT_RETRY 3
 
 /* Shared with the job's processes. Its strings are literals, so they are valid in all of them. */
-static struct figure {
+struct figure {
 	const char *metric, *unit;
 	double values[MAX_RUNS];
 	size_t count;
-} * figures;
+};
+
+static struct figure *figures;
 
 static const char *const mode_names[] = { "icount", "wall", "native" };
 static const struct job *current;
@@ -183,7 +185,7 @@ static size_t default_runs(const struct job *job, bool full)
 	return job->size > 10000 ? 5 : 9;
 }
 
-static void usage(void)
+static void print_help(void)
 {
 	puts("usage: twheel-bench [OPTION...]\n"
 	     "Measures twheel beside its peers, and prints one line of TSV for each figure.\n"
@@ -262,7 +264,7 @@ int main(int argc, char **argv)
 			list = true;
 			break;
 		case 'h':
-			usage();
+			print_help();
 			return 0;
 		default:
 			bad_usage("see --help");

@@ -217,7 +217,7 @@ static int audit(void)
 	return lost || doubled || nr_early;
 }
 
-static void usage(FILE *to)
+static void exit_with_help(FILE *to)
 {
 	fputs("usage: twheel-demo [ORDERS [SECONDS]]\n"
 	      "Places ORDERS orders (10 to 100000000; a million by default), each due between SECONDS\n"
@@ -232,7 +232,7 @@ static long parse(const char *text, long least, long most)
 	long value = strtol(text, &end, 10);
 
 	if (*end || value < least || value > most)
-		usage(strcmp(text, "--help") ? stderr : stdout);
+		exit_with_help(strcmp(text, "--help") ? stderr : stdout);
 	return value;
 }
 
@@ -244,7 +244,7 @@ int main(int argc, char **argv)
 	long long bytes;
 
 	if (argc > 3)
-		usage(stderr);
+		exit_with_help(stderr);
 	if (argc > 1)
 		nr_orders = parse(argv[1], 10, 100000000);
 	if (argc > 2)

@@ -43,14 +43,15 @@ static void reap(struct timers *timers)
 	unsigned int head, count = 0;
 	struct io_uring_cqe *cqe;
 
-	io_uring_for_each_cqe(ring, head, cqe)
-	{
+	/* clang-format off */
+	io_uring_for_each_cqe(ring, head, cqe) {
 		if (cqe->res == -ETIME)
 			deliver(timers, cqe->user_data);
 		else if (cqe->res != -ECANCELED)
 			fail("a request failed: %s", twheel_strerror(cqe->res));
 		count++;
 	}
+	/* clang-format on */
 	io_uring_cq_advance(ring, count);
 }
 
