@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from results import Results, number
 
-WIDTH, PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT = 880, 430, 112, 230, 21
+WIDTH, PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT = 880, 430, 122, 208, 21
 OURS, THEIRS = "#0b6bcb", "#9aa4af"
 # A bar this many times the next would flatten all the others, so it is drawn broken.
 OUTLIER = 4
