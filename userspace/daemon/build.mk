@@ -35,7 +35,7 @@ $(O)/tests/fuzz-resp: $(call objects,$(DAEMON_CORE) userspace/daemon/tests/rig.c
 $(O)/tests/twheeld-load: private LDLIBS += -lhiredis
 $(O)/tests/twheeld-load: $(call objects,userspace/daemon/bench/*.c)
 
-bench-daemon: ## twheeld beside redis-server, in QEMU; FULL=1 for a million messages
+bench-daemon: ## twheeld beside redis-server, in QEMU; FULL=1 is larger, and updates the docs
 	@scripts/need $(DAEMON_PACKAGES) libhiredis-dev redis-server redis-tools python3 e2fsprogs
 	@$(SUBMAKE) $(O)/bin/twheeld $(O)/tests/twheeld-load
-	@TWHEEL_BUILD=$(O) userspace/daemon/bench/all.sh $(if $(FULL),1000000,100000)
+	@TWHEEL_BUILD=$(O) userspace/daemon/bench/all.sh $(if $(FULL),1000000 docs/twheeld.md,100000)

@@ -22,7 +22,7 @@ struct connection {
 	uv_write_t write;
 	uv_shutdown_t shutdown;
 	struct buffer writing;
-	size_t unsent_at_last_look;
+	size_t unsent_at_last_look, discarded;
 	int open_handles;
 	bool reading, shut_down;
 };
@@ -80,6 +80,14 @@ static void stop_reading(struct connection *connection)
 	connection->reading = false;
 }
 
+/* A client that is still sending the request that was refused gets time to finish, and read why. */
+static void discard(struct connection *connection, size_t size)
+{
+	connection->discarded += size;
+	if (connection->discarded <= client_backlog_limit(&connection->client))
+		uv_timer_stop(&connection->stall_timer);
+}
+
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 {
 	struct connection *connection = stream->data;
@@ -94,7 +102,9 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 		client_end(client);
 	if (size == UV_EOF)
 		client->input_ended = true;
-	else if (!client->closing)
+	else if (client->closing)
+		discard(connection, size);
+	else
 		buffer_append(&client->input, buffer->base, size);
 	/* There may be much more. It can stay in the socket until this has been run. */
 	if (size == READ_SIZE)

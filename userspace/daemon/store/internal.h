@@ -59,8 +59,8 @@ struct store {
 	int directory_fd; /* holds the lock */
 	int file_fd, log_fd;
 	bool had_log, loaded;
-	sqlite3 *sql;
-	sqlite3_stmt *statements[STATEMENT_COUNT];
+	struct sqlite3 *sql;
+	struct sqlite3_stmt *statements[STATEMENT_COUNT];
 	unsigned char secret[STORE_SECRET_SIZE];
 	int64_t next_number, number_limit;
 	int64_t allocated; /* bytes that the file can grow to without asking for more */

@@ -197,7 +197,7 @@ static bool connect_to_file(struct store *store, bool sync_each_commit)
 	static const char settings[] =
 		"PRAGMA locking_mode = EXCLUSIVE; PRAGMA secure_delete = OFF;"
 		"PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608;"
-		"PRAGMA cache_size = -2048; PRAGMA trusted_schema = OFF;";
+		"PRAGMA cache_size = -1024; PRAGMA trusted_schema = OFF;";
 	const char *sync = sync_each_commit ? "PRAGMA synchronous = FULL" :
 					      "PRAGMA synchronous = NORMAL";
 	struct stat status;

@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #define MARGIN (256 * KIB)
 #define ALLOCATION_STEP (256 * KIB)
@@ -164,10 +165,16 @@ void store_take_over_log(struct store *store)
 /* Copies the log into the file, so that the next transaction can write over it. */
 static void checkpoint(struct store *store)
 {
+	struct stat file;
+
 	sqlite3_wal_checkpoint_v2(store->sql, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
 	/* That ends by truncating the file, which frees the margin. */
-	if (fallocate(store->file_fd, FALLOC_FL_KEEP_SIZE, 0, store->allocated))
-		store->allocated = 0;
+	if (fstat(store->file_fd, &file))
+		return;
+	if (file.st_size >= store->allocated ||
+	    fallocate(store->file_fd, FALLOC_FL_KEEP_SIZE, file.st_size,
+		      store->allocated - file.st_size))
+		store->allocated = file.st_size;
 }
 
 static void allocate_file(struct store *store)
