@@ -99,7 +99,7 @@ static long stall_in_info(struct task *task)
 
 GUEST_TEST(stalled_page_of_one_caller_holds_up_no_other)
 {
-	task_body *const calls[] = {
+	task_body_t *const calls[] = {
 		stall_in_read, stall_in_ops,  stall_in_results,
 		stall_in_list, stall_in_take, stall_in_info,
 	};

@@ -23,7 +23,7 @@ static void *run_task(void *argument)
 	return NULL;
 }
 
-struct task *start_task(task_body *run, int fd, void *context)
+struct task *start_task(task_body_t *run, int fd, void *context)
 {
 	struct task *task = malloc(sizeof(*task));
 

@@ -9,10 +9,10 @@
 #include "device.h"
 
 struct task;
-typedef long task_body(struct task *task);
+typedef long task_body_t(struct task *task);
 
 struct task {
-	task_body *run;
+	task_body_t *run;
 	int fd;
 	void *context;
 	atomic_bool stop; /* set by finish_task(), for a task that loops */
@@ -24,7 +24,7 @@ struct task {
 	long result;
 };
 
-struct task *start_task(task_body *run, int fd, void *context);
+struct task *start_task(task_body_t *run, int fd, void *context);
 
 /* Waits for the task, frees it and returns its result. */
 long finish_task(struct task *task);
