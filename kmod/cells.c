@@ -15,13 +15,24 @@ static unsigned long count_pages(u32 cells)
 	return DIV_ROUND_UP(cells, TWHEEL_CELLS_PER_PAGE);
 }
 
+/* And what the table of those pages costs. */
+static unsigned int table_cost(u32 cells)
+{
+	return count_pages(cells) * sizeof(s64 *) / sizeof(struct twheel_timer);
+}
+
 int twheel_cells_init(struct twheel_cells *cells, u32 count, struct twheel_user *user)
 {
+	unsigned int cost = table_cost(count);
 	int clock;
 
+	if (cost && !twheel_quota_charge(user, cost, cost))
+		return -EDQUOT;
 	cells->pages = kvcalloc(count_pages(count), sizeof(*cells->pages), GFP_KERNEL_ACCOUNT);
-	if (!cells->pages)
+	if (!cells->pages) {
+		twheel_quota_refund(user, cost);
 		return -ENOMEM;
+	}
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
 		cells->offset[clock] = twheel_clock_offset(clock);
 	cells->user = user;
@@ -46,6 +57,7 @@ void twheel_cells_destroy(struct twheel_cells *cells)
 		cond_resched();
 	}
 	kvfree(cells->pages);
+	twheel_quota_refund(cells->user, table_cost(cells->count));
 }
 
 static vm_fault_t add_cell_page(struct twheel_cells *cells, s64 **entry)

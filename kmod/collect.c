@@ -52,6 +52,15 @@ static unsigned int copy_out(struct collection *c, const void *items, unsigned i
 	return count;
 }
 
+/* By a real write: a buffer can be mapped and still refuse one, as with a wrong memory tag. */
+static bool fault_in(struct collection *c)
+{
+	size_t bytes = iov_iter_zero(c->item_size, c->to);
+
+	iov_iter_revert(c->to, bytes);
+	return bytes == c->item_size;
+}
+
 /* A reader is woken alone, so one that stops or stalls short of the last event passes it on. */
 static void wake_next_reader(struct twheel_queue *queue)
 {
@@ -75,7 +84,7 @@ static int collect(struct collection *c, void (*chunk)(struct collection *c))
 		if (unlikely(c->faulted)) {
 			c->faulted = false;
 			wake_next_reader(queue);
-			if (fault_in_iov_iter_writeable(c->to, c->item_size))
+			if (!fault_in(c))
 				error = -EFAULT;
 		} else if (c->finished || iov_iter_count(c->to) < c->item_size) {
 			break;

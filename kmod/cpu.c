@@ -20,9 +20,13 @@
 #define ROUND_BUDGET 512
 #define SLICE_NS (100 * NSEC_PER_USEC)
 
-/* The rest is a quarter of the slice, which leaves tasks a fifth of even a slow CPU. */
+/*
+ * The rest is a quarter of the slice, which leaves tasks a share of even a slow CPU. It is capped
+ * because a slice can also be long from being preempted, by a real-time task or a hypervisor.
+ */
 #define REST_SHIFT 2
 #define MIN_REST_NS (20 * NSEC_PER_USEC)
+#define MAX_REST_NS NSEC_PER_MSEC
 
 #define MODE HRTIMER_MODE_ABS_PINNED_SOFT
 
@@ -131,7 +135,7 @@ static void run_slice(struct twheel_cpu *cpu, s64 begin)
 	base->stats.callbacks++;
 	if (begin >= cpu->rest_until) {
 		end = work(cpu, begin);
-		rest = max_t(s64, (end - begin) >> REST_SHIFT, MIN_REST_NS);
+		rest = clamp_t(s64, (end - begin) >> REST_SHIFT, MIN_REST_NS, MAX_REST_NS);
 		cpu->rest_until = end + rest;
 		for_each_set_bit(clock, &cpu->awake, TWHEEL_CLOCKS) {
 			if (next_work(base, clock) - twheel_clock_now(clock) > rest) {

@@ -73,7 +73,8 @@ static noinline long submit_many(struct twheel_call *call, const struct twheel_o
 		done += applied;
 		if (unlikely(applied < wanted)) {
 			error = applied < count ? results[applied] : -EFAULT;
-			results[applied++] = error;
+			if (to)
+				put_user(error, to + applied);
 		}
 		/* Writable a moment ago. If it no longer is, the operations count all the same. */
 		if (to && copy_to_user(to, results, applied * sizeof(*results)))

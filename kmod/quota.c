@@ -34,35 +34,41 @@ static kuid_t paying_uid(void)
 	return uid;
 }
 
-static struct twheel_user *find_or_add(kuid_t uid)
+static struct twheel_user *find(kuid_t uid)
 {
 	struct twheel_user *user;
 
 	hash_for_each_possible(users, user, node, __kuid_val(uid))
 		if (uid_eq(user->uid, uid))
 			return user;
-
-	user = kzalloc(sizeof(*user), GFP_KERNEL_ACCOUNT);
-	if (user) {
-		user->uid = uid;
-		hash_add(users, &user->node, __kuid_val(uid));
-	}
-	return user;
+	return NULL;
 }
 
 /* Finds who pays for a queue that the current task opens. */
 int twheel_quota_open(struct twheel_user **user)
 {
+	struct twheel_user *spare;
+
 	*user = NULL;
 	if (ns_capable_noaudit(&init_user_ns, CAP_SYS_RESOURCE))
 		return 0;
 
+	/* Not under the lock, where one cgroup's reclaim would hold up every user. */
+	spare = kzalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
+	if (!spare)
+		return -ENOMEM;
+	spare->uid = paying_uid();
+
 	mutex_lock(&users_lock);
-	*user = find_or_add(paying_uid());
-	if (*user)
-		(*user)->queues++;
+	*user = find(spare->uid);
+	if (!*user) {
+		hash_add(users, &spare->node, __kuid_val(spare->uid));
+		swap(*user, spare);
+	}
+	(*user)->queues++;
 	mutex_unlock(&users_lock);
-	return *user ? 0 : -ENOMEM;
+	kfree(spare);
+	return 0;
 }
 
 void twheel_quota_close(struct twheel_user *user)

@@ -165,8 +165,8 @@ int twheel_cell_free(struct twheel *queue, const struct twheel_cell *cell);
 int twheel_cell_at(struct twheel *queue, uint32_t index, struct twheel_cell *cell);
 
 /*
- * Arms @op, a one-shot timer, on @cell and sets the cell to its deadline, be that earlier
- * or later than before. Returns as twheel_apply() does.
+ * Arms @op, an unconditional one-shot timer, on @cell and sets the cell to its deadline, be that
+ * earlier or later than before. Returns as twheel_apply() does.
  */
 int twheel_cell_reset(struct twheel *queue, const struct twheel_cell *cell,
 		      const struct twheel_op *op);

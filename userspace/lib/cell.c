@@ -115,7 +115,8 @@ int twheel_cell_reset(struct twheel *queue, const struct twheel_cell *cell,
 	int64_t before, stored;
 	int state;
 
-	if (op->opcode != TWHEEL_OP_ARM || op->interval_ns)
+	if (op->opcode != TWHEEL_OP_ARM || op->interval_ns ||
+	    op->flags & (TWHEEL_F_IF_ABSENT | TWHEEL_F_IF_PRESENT))
 		return -EINVAL;
 	twheel_op_pin(&arm);
 	arm.flags |= TWHEEL_F_CELL;

@@ -25,7 +25,7 @@ static int kernel_submit(struct twheel *queue, const struct twheel_op *ops, unsi
 	return command(queue, TWHEEL_IOC_SUBMIT, &request);
 }
 
-/* O_NONBLOCK is left alone, because others may share the descriptor. */
+/* An adopted descriptor may be a blocking one, and is left so because others may share it. */
 static int kernel_read(struct twheel *queue, struct twheel_event *events, unsigned int count,
 		       bool may_block)
 {
@@ -118,7 +118,8 @@ int twheel_kernel_adopt(struct twheel **queue, int fd)
 
 int twheel_kernel_open(struct twheel **queue, bool inherit)
 {
-	int fd = open("/dev/twheel", O_RDWR | (inherit ? 0 : O_CLOEXEC));
+	/* Waiting in poll() ends at any signal, as on the other back end; read() would restart. */
+	int fd = open("/dev/twheel", O_RDWR | O_NONBLOCK | (inherit ? 0 : O_CLOEXEC));
 	int error;
 
 	if (fd < 0) {

@@ -102,6 +102,9 @@ TEST(cells_reset_that_fails_changes_nothing)
 	periodic.interval_ns = MS;
 	CHECK_EQ(twheel_cell_reset(queue, &cell, &periodic), -EINVAL);
 	CHECK_EQ(twheel_cell_reset(queue, &cell, &cancel), -EINVAL);
+	periodic.interval_ns = 0;
+	periodic.flags = TWHEEL_F_IF_ABSENT;
+	CHECK_EQ(twheel_cell_reset(queue, &cell, &periodic), -EINVAL);
 	CHECK_EQ(*cell.deadline_ns, before_ns);
 	CHECK_EQ(info_of(queue).pending, 1);
 	twheel_close(queue);

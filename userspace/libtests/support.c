@@ -183,7 +183,7 @@ void keep_interrupting(void)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1 };
 	struct itimerspec period = { { 0, 20 * MS }, { 0, 20 * MS } };
-	struct sigaction action = { .sa_handler = ignore_signal };
+	struct sigaction action = { .sa_handler = ignore_signal, .sa_flags = SA_RESTART };
 	timer_t timer;
 
 	CHECK_EQ(sigaction(SIGUSR1, &action, NULL), 0);

@@ -154,8 +154,10 @@ static inline size_t copy_to_iter(const void *from, size_t size, struct iov_iter
 }
 
 #define iov_iter_count(iter) ((iter)->count)
+
+/* Only reached after a copy that fell short. */
 #define iov_iter_revert(iter, size) abort()
-#define fault_in_iov_iter_writeable(iter, size) 0
+#define iov_iter_zero(size, iter) 0
 
 /* Time */
 

@@ -215,6 +215,21 @@ GUEST_TEST(quota_counts_cell_pages_until_the_end)
 	CHECK_COUNTS(other, LIMIT, 0);
 }
 
+GUEST_TEST(quota_counts_the_table_of_cell_pages)
+{
+	int fd, other;
+
+	set_limit(LIMIT);
+	fd = open_as(USER);
+	other = open_as(USER);
+	CHECK_EQ(configure(fd, (struct twheel_config){ .cells = TWHEEL_MAX_CELLS }), -EDQUOT);
+	CHECK_EQ(configure(fd, (struct twheel_config){ .cells = TWHEEL_MAX_CELLS / 16 }), 0);
+	CHECK_LE(fill(other), LIMIT - 1);
+	close(fd);
+	fill(other);
+	CHECK_COUNTS(other, LIMIT, 0);
+}
+
 GUEST_TEST(cgroup_pays_for_cell_pages_as_they_are_used)
 {
 	const int count = 1 << 24, used = count / 32;
