@@ -60,6 +60,7 @@ programs: $(PRODUCTS) $(TEST_PROGRAMS)
 
 # A second make, because the packages decide what can be built.
 test-programs: test-packages
+	$(if $(filter-out build,$(O)),$(error the test plans run what is in build/, so leave O unset))
 	@$(SUBMAKE) programs
 
 test: test-programs ## KUnit and the userspace tests, in QEMU on a debug kernel

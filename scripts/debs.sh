@@ -23,9 +23,9 @@ debs_open() {
 			-o "Dir::Etc::SourceList=$state/sources.list"
 			-o "Dir::Etc::SourceParts=$state/empty")
 	fi
-	[[ $(find "$state" -maxdepth 1 -name updated -mmin -720) ]] && return
+	[[ -z ${TWHEEL_REFRESH:-} && $(find "$state" -maxdepth 1 -name updated -mmin -720) ]] && return
 	say "reading Debian's package lists for $1${2:+, $2}"
-	if apt-get "${apt_options[@]}" update >"$state/log" 2>&1; then
+	if apt-get "${apt_options[@]}" update --error-on=any >"$state/log" 2>&1; then
 		touch "$state/updated"
 	else
 		say "some lists could not be read; see $state/log"

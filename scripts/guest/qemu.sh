@@ -25,6 +25,11 @@ send_input() {
 	done
 }
 
+# follow PID FILE: copies FILE until the guest ends, and ends the guest if nobody listens.
+follow() {
+	tail -c +1 -f -s 0.1 --pid "$1" "$2" || kill "$1" 2>/dev/null
+}
+
 choose_machine() {
 	if [[ $(<"$dir/arch") == arm64 ]]; then
 		"$top/scripts/need" qemu-system-arm
@@ -45,7 +50,7 @@ choose_machine() {
 }
 
 run_qemu() {
-	local qemu copiers=()
+	local qemu guest copiers=()
 	local boot='quiet cryptomgr.notests panic=-1 panic_on_warn=1 oops=panic softlockup_panic=1'
 	choose_machine
 	qemu+=(-nodefaults -display none -no-reboot -smp "${cpus:-2}" -m "$memory"
@@ -60,22 +65,22 @@ run_qemu() {
 		timeout --foreground "$timeout" "${qemu[@]}" || true
 		return
 	fi
-	mkfifo "$work"/{stdin,stdout,stderr}
+	# Output goes through files: QEMU would power off with a slow reader's share still unsent.
+	mkfifo "$work/stdin"
+	touch "$work"/{stdout,stderr}
 	port stdin pipe
 	port stdout file
 	port stderr file
-	# Held open here, so that early input is kept and the copiers end even if QEMU never starts.
-	exec 6<>"$work/stdin" 7<>"$work/stdout" 8<>"$work/stderr"
-	cat "$work/stdout" 7>&- 8>&- &
-	copiers+=($!)
-	cat "$work/stderr" >&2 7>&- 8>&- &
-	copiers+=($!)
 	[[ ! -t 0 ]] || exec </dev/null
-	send_input <&0 >&6 2>/dev/null 7>&- 8>&- &
+	exec 6<>"$work/stdin" # Held open, or input that comes before QEMU would be dropped.
+	send_input <&0 >&6 2>/dev/null &
 	children+=($!)
 	timeout --foreground -k 5 "${timeout:-1800}" "${qemu[@]}" </dev/null &
-	children+=($!)
-	wait $! || true
-	exec 7>&- 8>&-
-	wait "${copiers[@]}" || true
+	guest=$!
+	children+=("$guest")
+	follow "$guest" "$work/stderr" >&2 &
+	copiers+=($!)
+	follow "$guest" "$work/stdout" &
+	copiers+=($!)
+	wait "$guest" "${copiers[@]}" || true
 }
