@@ -38,9 +38,8 @@ void twheel_call_read_clock(struct twheel_call *call, enum twheel_clock clock)
 	reading->now = twheel_clock_now(clock);
 	reading->wheel = &base->wheels[clock];
 	twheel_wheel_sync(reading->wheel, div64_u64(reading->now, base->tick_ns));
-	if (!(call->clocks_read & BIT(clock))) {
-		call->clocks_read |= BIT(clock);
+	if (!call->has_origin[clock]) {
+		call->has_origin[clock] = true;
 		reading->origin = reading->now;
-		reading->offset = twheel_clock_offset(clock);
 	}
 }

@@ -15,15 +15,16 @@ struct twheel_reading {
 	struct twheel_wheel *wheel; /* NULL until this chunk reads the clock */
 	s64 now;
 	s64 origin; /* the call's first reading, from which its delays count */
-	s64 offset; /* of the caller's time namespace */
 };
 
 /* Starts zeroed, but for @queue. */
 struct twheel_call {
 	struct twheel_queue *queue;
 	unsigned long count_before;
-	unsigned int clocks_read; /* by the call */
+	bool has_origin[TWHEEL_CLOCKS];
+	bool has_offset[TWHEEL_CLOCKS];
 	struct twheel_reading clocks[TWHEEL_CLOCKS];
+	s64 offsets[TWHEEL_CLOCKS];
 };
 
 struct iov_iter;
@@ -49,6 +50,16 @@ static inline struct twheel_reading *twheel_call_clock(struct twheel_call *call,
 	if (unlikely(!call->clocks[clock].wheel))
 		twheel_call_read_clock(call, clock);
 	return &call->clocks[clock];
+}
+
+/* How far the caller's time namespace is ahead of the host. */
+static inline s64 twheel_call_offset(struct twheel_call *call, enum twheel_clock clock)
+{
+	if (unlikely(!call->has_offset[clock])) {
+		call->has_offset[clock] = true;
+		call->offsets[clock] = twheel_clock_offset(clock);
+	}
+	return call->offsets[clock];
 }
 
 /* Puts a detached timer on its wheel or, if it is already due, among the events. */

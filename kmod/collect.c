@@ -103,9 +103,10 @@ static struct twheel_timer **link_to(struct twheel_queue *queue, const struct tw
 }
 
 /* Puts an expired cell timer back on the wheel if its cell has moved into the future. */
-static bool postpone(struct twheel_queue *queue, struct twheel_timer *timer,
-		     const struct twheel_reading *clock)
+static bool postpone(struct twheel_call *call, struct twheel_timer *timer)
 {
+	const struct twheel_reading *clock = twheel_call_clock(call, timer->clock);
+	struct twheel_queue *queue = call->queue;
 	s64 deadline = twheel_cells_deadline(&queue->cells, timer);
 
 	/* Not a matter of the clock alone, which may have stepped back since expiry. */
@@ -119,17 +120,19 @@ static bool postpone(struct twheel_queue *queue, struct twheel_timer *timer,
 	return true;
 }
 
-static void describe_event(const struct twheel_timer *timer, const struct twheel_reading *clock,
+static void describe_event(struct twheel_call *call, const struct twheel_timer *timer,
 			   struct twheel_event *event)
 {
 	*event = (struct twheel_event){
 		.key = timer->key,
 		.data = timer->data,
-		.deadline_ns = twheel_time_add(timer->deadline, clock->offset),
+		.deadline_ns = twheel_time_add(timer->deadline,
+					       twheel_call_offset(call, timer->clock)),
 		.clock = twheel_clock_id(timer->clock),
 	};
 	if (twheel_timer_interval(timer)) {
-		u64 periods = twheel_periods_passed(timer->deadline, timer->interval, clock->now);
+		s64 now = twheel_call_clock(call, timer->clock)->now;
+		u64 periods = twheel_periods_passed(timer->deadline, timer->interval, now);
 
 		event->overruns = min_t(u64, periods, U32_MAX);
 	}
@@ -155,7 +158,7 @@ static void read_chunk(struct collection *c)
 {
 	struct twheel_timer **buckets[TWHEEL_CHUNK] __uninitialized;
 	struct twheel_event events[TWHEEL_CHUNK] __uninitialized;
-	unsigned int room = room_for(c, sizeof(*events), TWHEEL_CHUNK), count = 0, i;
+	unsigned int room = room_for(c, sizeof(*events), TWHEEL_CHUNK), count = 0, postponed, i;
 	struct twheel_queue *queue = c->call.queue;
 	struct hlist_node *node = queue->expired.first;
 
@@ -163,19 +166,17 @@ static void read_chunk(struct collection *c)
 	c->backlog = min(c->backlog, queue->nr_expired);
 	for (i = 0; i < room && node; i++) {
 		struct twheel_timer *timer = hlist_entry(node, struct twheel_timer, node);
-		const struct twheel_reading *clock = twheel_call_clock(&c->call, timer->clock);
 
 		node = node->next;
-		if (timer->has_cell && postpone(queue, timer, clock))
+		if (timer->has_cell && postpone(&c->call, timer))
 			continue;
 		buckets[count] = twheel_index_bucket(&queue->index, timer->hash);
 		prefetchw(buckets[count]);
-		describe_event(timer, clock, &events[count++]);
+		describe_event(&c->call, timer, &events[count++]);
 	}
-	i -= count;
-
+	postponed = i - count;
 	count = copy_out(c, events, count);
-	c->backlog -= min_t(unsigned long, c->backlog, i + count);
+	c->backlog -= min_t(unsigned long, c->backlog, postponed + count);
 	c->finished = !c->backlog;
 	for (i = 0; i < count; i++)
 		consume_event(&c->call, buckets[i]);
@@ -212,7 +213,7 @@ static void describe_timer(struct twheel_call *call, const struct twheel_timer *
 		op->cell = timer->cell;
 		deadline = twheel_cells_deadline(&call->queue->cells, timer);
 	}
-	op->time_ns = twheel_time_shift(deadline, twheel_call_clock(call, timer->clock)->offset);
+	op->time_ns = twheel_time_shift(deadline, twheel_call_offset(call, timer->clock));
 }
 
 /* Copies out timers from the cursor on, moves it past them, and returns how many and where. */

@@ -31,15 +31,23 @@ static void __user *user_pointer(u64 address)
 static unsigned int fetch_ops(struct twheel_op *ops, const struct twheel_op __user *from,
 			      s32 __user *results, unsigned int count)
 {
-	count -= DIV_ROUND_UP(copy_from_user(ops, from, count * sizeof(*ops)), sizeof(*ops));
-	if (results && unlikely(clear_user(results, count * sizeof(*results)))) {
-		unsigned int writable = 0;
+	unsigned int i;
+	bool failed;
 
-		while (writable < count && !put_user(0, results + writable))
-			writable++;
-		return writable;
-	}
-	return count;
+	/* A constant size needs no check at run time. */
+	if (count == TWHEEL_CHUNK)
+		failed = copy_from_user(ops, from, TWHEEL_CHUNK * sizeof(*ops));
+	else
+		failed = copy_from_user(ops, from, count * sizeof(*ops));
+	if (likely(!failed && !(results && clear_user(results, count * sizeof(*results)))))
+		return count;
+
+	/* A copy may stop well short of the fault, so what it left does not say who is to blame. */
+	for (i = 0; i < count; i++)
+		if (copy_from_user(ops + i, from + i, sizeof(*ops)) ||
+		    (results && put_user(0, results + i)))
+			break;
+	return i;
 }
 
 /* A lone operation is common, and copies of a fixed size cost a fraction of the others. */

@@ -22,6 +22,7 @@ struct arming {
 	u32 max_cell;
 	u64 max_interval;
 	struct twheel_reading reading;
+	s64 to_host; /* with TWHEEL_F_ABS */
 };
 
 /* The opcode, clock and flags as one number. */
@@ -57,13 +58,14 @@ static noinline bool decode(struct twheel_call *call, const struct twheel_op *op
 	arming->kind = kind_of(op);
 	arming->flags = op->flags;
 	arming->reading = *twheel_call_clock(call, arming->clock);
+	arming->to_host = op->flags & TWHEEL_F_ABS ? -twheel_call_offset(call, arming->clock) : 0;
 	return true;
 }
 
 static __always_inline s64 host_deadline(const struct twheel_op *op, const struct arming *arming)
 {
 	if (arming->flags & TWHEEL_F_ABS)
-		return twheel_time_shift(op->time_ns, -arming->reading.offset);
+		return twheel_time_shift(op->time_ns, arming->to_host);
 	return twheel_time_add(arming->reading.origin, op->time_ns);
 }
 

@@ -84,7 +84,8 @@ static inline u64 twheel_wheel_slot_opens(u64 position, unsigned int shift)
 /* @tick is after the cursor. */
 static inline void twheel_wheel_add(struct twheel_wheel *wheel, struct hlist_node *node, u64 tick)
 {
-	const struct twheel_level *level = wheel->by_distance + ilog2(tick - wheel->cursor);
+	const struct twheel_level *level =
+		&wheel->by_distance[(unsigned int)ilog2(tick - wheel->cursor)];
 	u64 position = tick >> level->shift;
 	struct hlist_head *slot;
 
