@@ -48,10 +48,11 @@ cxx_program_runs_on_the_shared_library() {
 		-Lbuild/lib -ltwheel && LD_LIBRARY_PATH=build/lib "$work/program"
 }
 
-guide_program_prints() {
-	awk -v wanted="$1" '/^```/ { inside = /c$/ && ++seen == wanted; next } inside' docs/library.md |
+# PAGE N LINE: the Nth C program on PAGE prints LINE.
+documented_program_prints() {
+	awk -v wanted="$2" '/^```/ { inside = /c$/ && ++seen == wanted; next } inside' "$1" |
 		cc -x c "${flags[@]}" -Wno-unused-parameter -o "$work/program" - -Lbuild/lib -ltwheel &&
-		LD_LIBRARY_PATH=build/lib "$work/program" | grep -x "$2" >/dev/null
+		LD_LIBRARY_PATH=build/lib "$work/program" | grep -x "$3" >/dev/null
 }
 
 check exports_are_the_declared_functions_all_versioned
@@ -62,5 +63,6 @@ check header_stands_alone_as cc -x c -std=c11
 check header_stands_alone_as c++ -x c++ -std=c++11
 check header_stands_alone_as c++ -x c++ -std=c++20
 check cxx_program_runs_on_the_shared_library
-check guide_program_prints 1 'order 42 was not paid'
-check guide_program_prints 2 'left over: back up'
+check documented_program_prints README.md 1 'order 2 was not paid'
+check documented_program_prints docs/library.md 1 'order 42 was not paid'
+check documented_program_prints docs/library.md 2 'left over: back up'
