@@ -67,7 +67,7 @@ enum twheel_backend twheel_get_backend(const struct twheel *queue);
 int twheel_fallback_error(const struct twheel *queue);
 
 int twheel_configure(struct twheel *queue, const struct twheel_config *config);
-int twheel_get_info(struct twheel *queue, struct twheel_info *info);
+int twheel_get_info(const struct twheel *queue, struct twheel_info *info);
 
 /* Has @eventfd signalled whenever events are added; -1 detaches. Kernel only. */
 int twheel_set_eventfd(struct twheel *queue, int eventfd);
@@ -230,6 +230,7 @@ struct twheel_task {
 	const struct twheel_cron *cron; /* or NULL; borrowed until the task ends */
 	uint32_t overruns; /* further periods that this run stands for; saturates */
 	int clock;
+	uint64_t reserved; /* zero */
 };
 
 enum twheel_sched_mode {
@@ -243,8 +244,8 @@ int twheel_sched_new(struct twheel_sched **sched, enum twheel_sched_mode mode,
 		     enum twheel_backend backend, const struct twheel_config *config);
 
 /*
- * Wakes all who wait, lets a running callback finish, cancels every pending task and passes
- * each, earliest first, to @hand_back (unless NULL). Returns how many there were.
+ * Wakes those who wait in dispatch or take, lets a running callback finish, cancels every pending
+ * task and passes each, earliest first, to @hand_back (unless NULL). Returns how many there were.
  */
 int twheel_sched_stop(struct twheel_sched *sched,
 		      void (*hand_back)(const struct twheel_task *task, void *context),
@@ -253,7 +254,7 @@ int twheel_sched_stop(struct twheel_sched *sched,
 /* Stops it first. Not from a callback, nor during another call. Accepts NULL. */
 void twheel_sched_free(struct twheel_sched *sched);
 
-/* Its queue, for twheel_get_backend() and twheel_fallback_error(). */
+/* Its queue, for twheel_get_backend(), twheel_fallback_error() and twheel_get_info(). */
 const struct twheel *twheel_sched_queue(const struct twheel_sched *sched);
 
 /* Readable when it is time to dispatch or take, which may then return 0. */

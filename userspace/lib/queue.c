@@ -127,9 +127,10 @@ int twheel_configure(struct twheel *queue, const struct twheel_config *config)
 	return queue->ops->configure(queue, config);
 }
 
-int twheel_get_info(struct twheel *queue, struct twheel_info *info)
+int twheel_get_info(const struct twheel *queue, struct twheel_info *info)
 {
-	return queue->ops->info(queue, info);
+	/* A back end may lock, but changes nothing that a caller can see. */
+	return queue->ops->info((struct twheel *)queue, info);
 }
 
 int twheel_set_eventfd(struct twheel *queue, int eventfd)

@@ -335,6 +335,8 @@ TEST(sched_refuses_bad_arguments)
 	CHECK_EQ(twheel_sched_new(&other, TWHEEL_SCHED_LOOP, TWHEEL_BACKEND_BEST, &cells), -EINVAL);
 	CHECK_EQ(entries_in("/proc/self/fd"), descriptors);
 	CHECK_EQ(twheel_sched_add(sched, &task, NULL), -EINVAL);
+	task = (struct twheel_task){ .callback = must_not_run, .reserved = 1 };
+	CHECK_EQ(twheel_sched_add(sched, &task, NULL), -EINVAL);
 	CHECK_EQ(twheel_sched_at(sched, 256 + CLOCK_MONOTONIC, 0, must_not_run, NULL, NULL),
 		 -EINVAL);
 	CHECK_EQ(twheel_sched_reset_at(sched, 1, CLOCK_TAI, 0), -EINVAL);

@@ -111,7 +111,7 @@ int twheel_sched_add(struct twheel_sched *sched, const struct twheel_task *task,
 	int error;
 
 	if (!is_clock(task->clock) || task->interval_ns < 0 || (task->interval_ns && task->cron) ||
-	    wants_callback != !!task->callback)
+	    wants_callback != !!task->callback || task->reserved)
 		return -EINVAL;
 	pthread_mutex_lock(&sched->lock);
 	error = add(sched, task, handle);
