@@ -42,6 +42,7 @@ struct item {
 	uint32_t attempt;
 	uint8_t kind;
 	uint8_t state;
+	bool has_body : 1; /* see store_needs_body() */
 	bool has_receipt : 1;
 	bool has_timer : 1; /* as of the last commit */
 	bool in_journal : 1;

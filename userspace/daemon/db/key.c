@@ -9,7 +9,7 @@ static bool has_expired(const struct db *db, const struct item *key)
 
 void key_delete(struct db *db, struct item *key)
 {
-	store_delete_key(db->store, key->number);
+	store_delete_key(db->store, key->number, key->has_body);
 	item_set_state(db, key, ITEM_GONE);
 }
 
@@ -41,7 +41,8 @@ void key_set(struct db *db, struct slice name, struct slice value, int64_t expir
 		key_delete(db, old);
 	key->number = store_new_number(db->store);
 	key->due = expires;
-	store_add_key(db->store, &(struct key_row){ key->number, name, value, expires });
+	key->has_body = store_needs_body(name, value);
+	store_add_key(db->store, &(struct key_row){ key->number, name, value, expires, 0 });
 	item_set_state(db, key, ITEM_DELAYED);
 }
 

@@ -61,6 +61,7 @@ static void load_message(void *context, const struct message_row *row)
 	message->due = row->due;
 	message->ttl = row->ttl;
 	message->attempt = row->attempt;
+	message->has_body = row->body;
 	message->has_receipt = row->lease;
 	if (row->lease)
 		message->lease_end_ns = add_saturating(db->started_ns, to_ns(lease_left));
@@ -74,6 +75,7 @@ static void load_key(void *context, const struct key_row *row)
 
 	key->number = row->number;
 	key->due = row->expires;
+	key->has_body = row->body;
 	install(load, key, ITEM_DELAYED);
 }
 

@@ -72,7 +72,7 @@ struct item *message_find(struct db *db, struct queue *queue, struct slice id)
 
 void message_finish(struct db *db, struct item *message)
 {
-	store_delete_message(db->store, message->number);
+	store_delete_message(db->store, message->number, message->has_body);
 	item_set_state(db, message, ITEM_GONE);
 }
 
@@ -124,6 +124,7 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 	item->number = row.number;
 	item->due = row.due;
 	item->ttl = row.ttl;
+	item->has_body = store_needs_body(row.id, row.payload);
 	store_add_message(db->store, &row);
 	item_set_state(db, item, message_waiting_state(db, item));
 }
@@ -148,6 +149,7 @@ void message_kill(struct db *db, struct item *message, enum reason reason)
 	letter = item_new(target, ITEM_MESSAGE, message->digest);
 	letter->number = row.number;
 	letter->due = row.due;
+	letter->has_body = message->has_body;
 	item_set_state(db, letter, ITEM_READY);
 }
 
@@ -222,7 +224,7 @@ void message_put_back(struct db *db, struct item *message, int64_t delay)
 	if (delay)
 		message->due = db_after(db, delay);
 	message->has_receipt = false;
-	store_return_message(db->store, message->number, message->due);
+	store_return_message(db->store, message->number, message->due, message->attempt);
 	item_set_state(db, message, delay ? ITEM_DELAYED : ITEM_READY);
 }
 

@@ -17,6 +17,11 @@ enum statement {
 	ROLLBACK,
 	COUNT_PAGES,
 	RESERVE_NUMBERS,
+	READ_BODY,
+	READ_BODY_NAME,
+	ADD_BODY,
+	DELETE_MESSAGE_BODY,
+	DELETE_KEY_BODY,
 	READ_MESSAGES,
 	ADD_MESSAGE,
 	ADD_MESSAGES,
@@ -42,7 +47,7 @@ enum statement {
 struct run {
 	enum statement statement;
 	int64_t first, count;
-	int64_t values[3];
+	int64_t values[4];
 };
 
 #define ADDS_PER_STATEMENT 16
@@ -93,8 +98,16 @@ void store_execute(struct store *store, sqlite3_stmt *statement);
 void store_fetch(struct store *store, sqlite3_stmt *statement, int64_t number);
 void store_extend_run(struct store *store, const struct run *one_row);
 
-/* SQLite checks the structure of a file, but not what its rows hold. */
-int32_t store_checksum(const struct store *store, struct slice name, struct slice content);
+int32_t store_meta_checksum(int64_t number_limit);
+int32_t store_queue_checksum(const struct store *store, const struct queue_row *row);
+int32_t store_message_checksum(const struct store *store, const struct message_row *row);
+int32_t store_key_checksum(const struct store *store, const struct key_row *row);
+int32_t store_schedule_checksum(const struct store *store, const struct schedule_row *row);
+
+/* Apart from the message's, so that one statement can give many rows the same lease. */
+int32_t store_lease_checksum(int64_t attempt, int64_t lease, int64_t lease_end);
+
+bool store_define_amend(struct store *store);
 
 static inline struct slice column_slice(sqlite3_stmt *statement, int column)
 {

@@ -19,17 +19,20 @@
 
 /* Large columns come last, so that reading the others touches no overflow page. */
 static const char schema[] =
-	"CREATE TABLE meta (secret BLOB NOT NULL, number_limit INTEGER NOT NULL);\n"
+	"CREATE TABLE meta (secret BLOB NOT NULL, number_limit INTEGER NOT NULL,\n"
+	" checksum INTEGER);\n"
 	"CREATE TABLE queues (name BLOB PRIMARY KEY, ttl INTEGER, max_length INTEGER,\n"
-	" max_attempts INTEGER, dropped INTEGER, dead_letter BLOB) WITHOUT ROWID;\n"
+	" max_attempts INTEGER, dropped INTEGER, checksum INTEGER, dead_letter BLOB)\n"
+	" WITHOUT ROWID;\n"
 	"CREATE TABLE messages (number INTEGER PRIMARY KEY, due INTEGER, ttl INTEGER DEFAULT 0,\n"
 	" attempt INTEGER DEFAULT 0, lease INTEGER DEFAULT 0, lease_end INTEGER DEFAULT 0,\n"
-	" reason INTEGER DEFAULT 0, checksum INTEGER, queue BLOB, id BLOB, payload BLOB);\n"
-	"CREATE TABLE keys (number INTEGER PRIMARY KEY, expires INTEGER, checksum INTEGER,\n"
-	" name BLOB, value BLOB);\n"
+	" lease_checksum INTEGER DEFAULT 0, reason INTEGER DEFAULT 0, body INTEGER,\n"
+	" checksum INTEGER, queue BLOB, id BLOB, payload BLOB);\n"
+	"CREATE TABLE keys (number INTEGER PRIMARY KEY, expires INTEGER, body INTEGER,\n"
+	" checksum INTEGER, name BLOB, value BLOB);\n"
+	"CREATE TABLE bodies (number INTEGER PRIMARY KEY, name BLOB, content BLOB);\n"
 	"CREATE TABLE schedules (number INTEGER PRIMARY KEY, next INTEGER, checksum INTEGER,\n"
-	" queue BLOB, id BLOB, expression BLOB, zone BLOB, payload BLOB);\n"
-	"INSERT INTO meta VALUES (randomblob(16), 1);";
+	" queue BLOB, id BLOB, expression BLOB, zone BLOB, payload BLOB);\n";
 
 static bool exists(const struct store *store, const char *name)
 {
@@ -66,8 +69,10 @@ static bool write_schema(struct store *store)
 	char *script =
 		sqlite3_mprintf("PRAGMA page_size = %d; PRAGMA journal_mode = OFF;"
 				"BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;"
-				"%s COMMIT; PRAGMA journal_mode = WAL;",
-				STORE_PAGE_SIZE, APPLICATION_ID, FORMAT_VERSION, schema);
+				"%s INSERT INTO meta VALUES (randomblob(16), 1, %d);"
+				"COMMIT; PRAGMA journal_mode = WAL;",
+				STORE_PAGE_SIZE, APPLICATION_ID, FORMAT_VERSION, schema,
+				store_meta_checksum(1));
 	bool written = !sqlite3_open_v2(path, &store->sql, SQLITE_OPEN_READWRITE, NULL) &&
 		       !sqlite3_exec(store->sql, script, NULL, NULL, NULL);
 
@@ -153,7 +158,8 @@ static bool check_version(struct store *store)
 static bool check_structure(struct store *store)
 {
 	sqlite3_stmt *row = ask(store, "SELECT replace(quick_check, char(10), ' '), secret,\n"
-				       " number_limit FROM pragma_quick_check(1) LEFT JOIN meta");
+				       " number_limit, checksum\n"
+				       " FROM pragma_quick_check(1) LEFT JOIN meta");
 	struct slice verdict, secret;
 	bool sound;
 
@@ -163,7 +169,9 @@ static bool check_structure(struct store *store)
 	secret = column_slice(row, 1);
 	store->number_limit = sqlite3_column_int64(row, 2);
 	store->next_number = store->number_limit;
-	if (slice_is(verdict, "ok") && (secret.size != STORE_SECRET_SIZE || store->next_number < 1))
+	if (slice_is(verdict, "ok") &&
+	    (secret.size != STORE_SECRET_SIZE || store->next_number < 1 ||
+	     sqlite3_column_int64(row, 3) != store_meta_checksum(store->number_limit)))
 		verdict = slice_of("the table meta is wrong");
 	sound = slice_is(verdict, "ok");
 	if (sound)

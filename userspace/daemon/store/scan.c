@@ -11,7 +11,7 @@ struct scan {
 	bool bad;
 };
 
-/* No stored number is negative but the checksum. */
+/* No stored number is negative but the checksums. */
 static int64_t next_integer(struct scan *scan, int64_t max)
 {
 	int64_t value = sqlite3_column_int64(scan->row, scan->column++);
@@ -22,14 +22,31 @@ static int64_t next_integer(struct scan *scan, int64_t max)
 
 static struct slice next_slice(struct scan *scan)
 {
+	scan->bad |= sqlite3_column_type(scan->row, scan->column) != SQLITE_BLOB;
 	return column_slice(scan->row, scan->column++);
 }
 
-static bool is_sound(struct scan *scan, struct slice name, struct slice content)
+/* Reads the name and content, from the row or its body. Returns the number of that, or 0. */
+static int64_t next_bytes(struct scan *scan, struct slice *name, struct slice *content)
 {
-	int64_t checksum = sqlite3_column_int64(scan->row, scan->column);
+	int64_t body = next_integer(scan, INT64_MAX);
+	sqlite3_stmt *statement;
 
-	scan->bad |= checksum != store_checksum(scan->store, name, content);
+	*name = next_slice(scan);
+	*content = next_slice(scan);
+	if (!body)
+		return 0;
+	statement = store_reader(scan->store, READ_BODY);
+	sqlite3_bind_int64(statement, 1, body);
+	scan->bad |= name->size || content->size || sqlite3_step(statement) != SQLITE_ROW;
+	*name = column_slice(statement, 1);
+	*content = column_slice(statement, 2);
+	return body;
+}
+
+static bool next_is(struct scan *scan, int32_t checksum)
+{
+	scan->bad |= sqlite3_column_int64(scan->row, scan->column++) != checksum;
 	return !scan->bad;
 }
 
@@ -43,7 +60,7 @@ static void scan_queue(struct scan *scan)
 	row.max_length = next_integer(scan, INT64_MAX);
 	row.max_attempts = next_integer(scan, INT64_MAX);
 	row.dropped = next_integer(scan, INT64_MAX);
-	if (!scan->bad)
+	if (next_is(scan, store_queue_checksum(scan->store, &row)))
 		scan->visitor->queue(scan->context, &row);
 }
 
@@ -59,9 +76,9 @@ static void scan_message(struct scan *scan)
 	row.lease_end = next_integer(scan, INT64_MAX);
 	row.reason = next_integer(scan, REASON_COUNT - 1);
 	row.queue = next_slice(scan);
-	row.id = next_slice(scan);
-	row.payload = next_slice(scan);
-	if (is_sound(scan, row.id, row.payload))
+	row.body = next_bytes(scan, &row.id, &row.payload);
+	if (next_is(scan, store_message_checksum(scan->store, &row)) &&
+	    next_is(scan, store_lease_checksum(row.attempt, row.lease, row.lease_end)))
 		scan->visitor->message(scan->context, &row);
 }
 
@@ -71,9 +88,8 @@ static void scan_key(struct scan *scan)
 
 	row.number = next_integer(scan, scan->store->number_limit - 1);
 	row.expires = next_integer(scan, INT64_MAX);
-	row.name = next_slice(scan);
-	row.value = next_slice(scan);
-	if (is_sound(scan, row.name, row.value))
+	row.body = next_bytes(scan, &row.name, &row.value);
+	if (next_is(scan, store_key_checksum(scan->store, &row)))
 		scan->visitor->key(scan->context, &row);
 }
 
@@ -88,7 +104,7 @@ static void scan_schedule(struct scan *scan)
 	row.expression = next_slice(scan);
 	row.zone = next_slice(scan);
 	row.payload = next_slice(scan);
-	if (is_sound(scan, row.id, row.payload))
+	if (next_is(scan, store_schedule_checksum(scan->store, &row)))
 		scan->visitor->schedule(scan->context, &row);
 }
 
@@ -97,11 +113,13 @@ static const struct table {
 	const char *columns;
 	void (*scan_row)(struct scan *scan);
 } tables[] = {
-	{ "queues", "name, dead_letter, ttl, max_length, max_attempts, dropped", scan_queue },
+	{ "queues", "name, dead_letter, ttl, max_length, max_attempts, dropped, checksum",
+	  scan_queue },
 	{ "messages",
-	  "number, due, ttl, attempt, lease, lease_end, reason, queue, id, payload, checksum",
+	  "number, due, ttl, attempt, lease, lease_end, reason, queue, body, id, payload,\n"
+	  " checksum, lease_checksum",
 	  scan_message },
-	{ "keys", "number, expires, name, value, checksum", scan_key },
+	{ "keys", "number, expires, body, name, value, checksum", scan_key },
 	{ "schedules", "number, next, queue, id, expression, zone, payload, checksum",
 	  scan_schedule },
 };
@@ -124,6 +142,7 @@ static bool scan_table(struct scan *scan, const struct table *table)
 		       store->path, sqlite3_column_text(scan->row, 0), table->name);
 	else if (result != SQLITE_DONE)
 		report("cannot read %s: %s", store->path, store_sql_error(store));
+	sqlite3_reset(store->statements[READ_BODY]);
 	sqlite3_finalize(scan->row);
 	sqlite3_free(query);
 	return result == SQLITE_DONE;

@@ -23,6 +23,15 @@ enum reason {
 	REASON_COUNT,
 };
 
+/*
+ * SQLite rewrites a whole row to change a column. So the bytes of a large message or key are a
+ * "body": a row of another table that is written once, and keeps the number that it began with.
+ */
+static inline bool store_needs_body(struct slice name, struct slice content)
+{
+	return name.size + content.size > KIB;
+}
+
 /* Instants are Unix milliseconds, and a limit of 0 is none. */
 struct message_row {
 	int64_t number;
@@ -30,12 +39,14 @@ struct message_row {
 	int64_t due, ttl, attempt;
 	int64_t lease, lease_end; /* 0 unless a receipt is out */
 	enum reason reason;
+	int64_t body; /* its number, or 0; the store sets it */
 };
 
 struct key_row {
 	int64_t number;
 	struct slice name, value;
 	int64_t expires;
+	int64_t body;
 };
 
 struct schedule_row {
@@ -88,13 +99,13 @@ void store_read_schedule(struct store *store, int64_t number, struct schedule_ro
 void store_add_message(struct store *store, const struct message_row *row);
 void store_lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,
 			 int64_t lease_end);
-void store_return_message(struct store *store, int64_t number, int64_t due);
+void store_return_message(struct store *store, int64_t number, int64_t due, int64_t attempt);
 void store_move_message(struct store *store, int64_t number, const struct message_row *to);
-void store_delete_message(struct store *store, int64_t number);
+void store_delete_message(struct store *store, int64_t number, bool has_body);
 
 void store_add_key(struct store *store, const struct key_row *row);
 void store_expire_key(struct store *store, int64_t number, int64_t expires);
-void store_delete_key(struct store *store, int64_t number);
+void store_delete_key(struct store *store, int64_t number, bool has_body);
 
 void store_add_schedule(struct store *store, const struct schedule_row *row);
 void store_advance_schedule(struct store *store, int64_t number, int64_t next);

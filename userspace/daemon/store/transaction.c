@@ -142,6 +142,7 @@ int64_t store_new_number(struct store *store)
 
 		store->new_number_limit = store->next_number + NUMBERS_PER_RESERVATION;
 		sqlite3_bind_int64(statement, 1, store->new_number_limit);
+		sqlite3_bind_int64(statement, 2, store_meta_checksum(store->new_number_limit));
 		store_execute(store, statement);
 	}
 	return store->next_number++;

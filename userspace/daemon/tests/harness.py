@@ -193,8 +193,13 @@ def connect(*options):
 
 def fails_to_start(*options):
     """Returns the exit status and what was said."""
-    result = subprocess.run([TWHEELD, *map(str, options)], capture_output=True, timeout=PATIENCE)
-    return result.returncode, result.stderr.decode(errors="replace")
+    log = scratch() / "log"
+    with open(log, "wb") as file:
+        process = spawn(TWHEELD, *options, stdout=subprocess.DEVNULL, stderr=file)
+    eventually(lambda: process.poll() is not None or b"ready on" in log.read_bytes())
+    said = log.read_text(errors="replace")
+    assert "ready on" not in said, f"it started: {said}"
+    return process.returncode, said
 
 
 def needs_guest():

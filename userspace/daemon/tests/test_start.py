@@ -7,8 +7,8 @@ import socket
 import sqlite3
 import subprocess
 
-from harness import (HOUR, PATIENCE, TWHEELD, Daemon, Error, at_end, equal, fails_to_start,
-                     free_port, refused, scratch)
+from harness import (EXPIRED, HOUR, MIB, PATIENCE, TWHEELD, Daemon, Error, at_end, equal,
+                     fails_to_start, free_port, refused, scratch)
 
 
 def contents(directory):
@@ -54,6 +54,50 @@ def test_a_damaged_or_newer_store_is_refused_and_left_untouched():
         status, said = fails_to_start("--data", path.parent)
         assert status == 1 and words in said and str(path) in said, said
         assert contents(path.parent) == before, said
+
+
+def query(path, text):
+    with contextlib.closing(sqlite3.connect(path)) as connection:
+        return connection.execute(text).fetchall()
+
+
+def test_a_change_to_any_stored_column_is_noticed():
+    daemon = Daemon()
+    dq = daemon.connect()
+    dq.pipeline([("DQ.CONFIG", "q", "DEADLETTER", "dead"), ("DQ.ADD", "q", "x"), ("DQ.TAKE", "q"),
+                 ("SET", "k", bytes(2000)), ("DQ.CRON", "q", "c", "0 0 0 1 1 ? 2099", "x")])
+    path = daemon.stop().data / "twheeld.db"
+    sound = path.read_bytes()
+    columns = query(path, "SELECT t.name, c.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c")
+    assert len(columns) > 30
+    for table, column, kind in columns:
+        changed = f"{column} + 1" if kind == "INTEGER" else f"randomblob(length({column}) + 1)"
+        run_sql(path, f"UPDATE {table} SET {column} = {changed}")
+        status, said = fails_to_start("--data", path.parent)
+        assert status == 1 and "damaged" in said, (table, column, said)
+        path.write_bytes(sound)
+    daemon.start()
+
+
+def test_large_payloads_and_values_are_written_once_and_leave_nothing_behind():
+    daemon = Daemon()
+    large, name = bytes(range(256)) * (MIB // 256), b"n" * 300000
+    daemon.connect().pipeline([("DQ.CONFIG", "q", "DEADLETTER", "dead"), ("SET", name, large),
+                               ("DQ.ADD", "q", large, "ID", name)])
+    dq = daemon.stop().start().connect()
+    receipt = dq.take("q")[4]
+    equal([dq("DQ.EXTEND", "q", receipt, HOUR), dq("DQ.NACK", "q", receipt, "DELAY", 1)], [1, 1])
+    equal([dq("DQ.NACK", "q", dq.take("q")[4], "DEAD"), dq("EXPIRE", name, 9999)], [1, 1])
+    assert (daemon.data / "twheeld.db-wal").stat().st_size < 100000
+
+    dq, listener = daemon.kill().start().connect(), daemon.connect()
+    listener("SUBSCRIBE", EXPIRED)
+    equal([dq("GET", name), *dq.take("dead", "NOACK")[:2]], [large, name, large])
+    dq("PEXPIRE", name, 1)
+    equal(listener.read()[2], name)
+    dq.pipeline([("DQ.ADD", "q", large, "ID", "a"), ("DQ.ADD", "q", "small", "ID", "a"),
+                 ("SET", "k", large), ("SET", "k", "small")])
+    equal(query(daemon.stop().data / "twheeld.db", "SELECT number FROM bodies"), [])
 
 
 def test_a_second_daemon_is_refused_the_directory_socket_and_port():

@@ -8,6 +8,7 @@
 #define HOUR 3600000LL
 
 static struct db *db;
+static const char filler[2 * KIB];
 
 static uint64_t mix(uint64_t sum, uint64_t value)
 {
@@ -31,7 +32,7 @@ static uint64_t item_sum(const struct item *item, size_t *timers)
 	/* A lease's end is carried over a restart by another clock. */
 	sum = mix(sum, op.clock == CLOCK_REALTIME ? op.time_ns : op.clock);
 	sum = mix(mix(mix(sum, item->attempt), item->state), item->has_receipt);
-	return mix(mix(sum, item->kind), name_sum(item->queue));
+	return mix(mix(mix(sum, item->kind), item->has_body), name_sum(item->queue));
 }
 
 static bool check_order(void *previous, struct item *item)
@@ -105,7 +106,8 @@ static void change_at_random(void)
 {
 	struct queue *queue = queue_get(db, random_name(4));
 	struct slice id = random_name(26);
-	struct new_message added = { id, id, db_after(db, random_hours()), random_hours(), "" };
+	struct slice bytes = { filler, test_random() % 4 ? 1 : sizeof(filler) };
+	struct new_message added = { id, bytes, db_after(db, random_hours()), random_hours(), "" };
 	struct schedule_row schedule = { .id = id, .payload = id, .zone = slice_of("") };
 	struct policy policy = { random_hours(), test_random() % 8, test_random() % 3, NULL };
 	struct item *message = message_find(db, queue, id), *key = key_find(db, id);
@@ -125,7 +127,7 @@ static void change_at_random(void)
 	else if (choice == 12)
 		CHECK(schedule_add(db, queue, &schedule, why, sizeof(why)));
 	else if (choice == 13)
-		key_set(db, id, id, test_random() % 2 * (db->now + HOUR));
+		key_set(db, id, bytes, test_random() % 2 * (db->now + HOUR));
 	else if (choice == 14 && key)
 		key_set_expiry(db, key, test_random() % 2 * (db->now + 2 * HOUR));
 	else if (choice == 15 && key)
