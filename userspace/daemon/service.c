@@ -309,10 +309,15 @@ static void drop_consumed_input(struct client *client)
 
 static void finish_turn(struct service *service)
 {
+	bool had_clients;
+
 	db_read_clock(service->db);
 	queue_serve_all_waiters(service->db);
 	queue_trim_all(service->db);
-	commit_group(service);
+	had_clients = !LIST_EMPTY(&service->group);
+	/* With no client to run again, the next turn would only fail alike. Timers will retry. */
+	if (commit_group(service) && !had_clients)
+		queue_unstir_all(service->db);
 	while (!TAILQ_EMPTY(&service->changed)) {
 		struct client *client = TAILQ_FIRST(&service->changed);
 

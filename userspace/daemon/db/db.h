@@ -52,9 +52,11 @@ struct db {
 	int64_t started_ns; /* CLOCK_MONOTONIC */
 	int64_t now_ns, now;
 	size_t expiry_batch;
+	int64_t lone_expiries_until_ns; /* CLOCK_MONOTONIC */
 	LIST_HEAD(, queue) stirred; /* whose waiters may have something to take */
 
 	/* The transaction */
+	size_t expiries;
 	struct buffer journal; /* of struct change */
 	struct buffer timer_ops; /* of struct twheel_op */
 	struct buffer notices; /* names of expired keys, each after its size */
@@ -92,6 +94,9 @@ void queue_wait(struct queue *queue, struct waiter *waiter);
 void queue_stop_waiting(struct db *db, struct waiter *waiter);
 void queue_serve_waiters(struct db *db, struct queue *queue);
 void queue_serve_all_waiters(struct db *db);
+
+/* Has no waiter looked at until its queue changes again. */
+void queue_unstir_all(struct db *db);
 
 /* Enforces MAXLEN. Call it after each command. */
 void queue_trim_all(struct db *db);

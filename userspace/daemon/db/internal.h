@@ -41,6 +41,9 @@ bool timer_for(const struct item *item, struct twheel_op *op);
 /* Applies and empties db->timer_ops. Returns 0 or the first error. */
 int timer_flush(struct db *db);
 
+/* Call it when a transaction has been undone. */
+void timer_note_failure(struct db *db);
+
 void queue_note_change(struct db *db, struct queue *queue);
 void queue_store_changes(struct db *db);
 void queue_end_transaction(struct db *db, bool committed);

@@ -171,7 +171,8 @@ const char *db_commit(struct db *db)
 	buffer_clear(&db->journal);
 	if (failure) {
 		buffer_clear(&db->notices);
-		db->expiry_batch = MIN_EXPIRY_BATCH;
+		timer_note_failure(db);
 	}
+	db->expiries = 0;
 	return failure;
 }

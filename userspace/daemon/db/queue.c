@@ -173,6 +173,12 @@ void queue_serve_all_waiters(struct db *db)
 		queue_serve_waiters(db, LIST_FIRST(&db->stirred));
 }
 
+void queue_unstir_all(struct db *db)
+{
+	while (!LIST_EMPTY(&db->stirred))
+		unstir(LIST_FIRST(&db->stirred));
+}
+
 void queue_trim_all(struct db *db)
 {
 	while (!LIST_EMPTY(&db->overfull)) {

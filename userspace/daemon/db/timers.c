@@ -68,13 +68,23 @@ static int compare_events(const void *first, const void *second)
 	return item_of(a)->number < item_of(b)->number ? -1 : 1;
 }
 
+/* A batch that failed comes back one to a transaction, so no expiry holds up another for long. */
+void timer_note_failure(struct db *db)
+{
+	db->expiry_batch = MIN_EXPIRY_BATCH;
+	if (db->expiries > 1)
+		db->lone_expiries_until_ns = twheel_now(CLOCK_MONOTONIC) + 2 * RETRY_NS;
+}
+
 void db_expire(struct db *db)
 {
 	struct twheel_event events[MAX_EXPIRY_BATCH];
-	int count = twheel_read(db->timers, events, db->expiry_batch, 0);
+	bool alone = twheel_now(CLOCK_MONOTONIC) < db->lone_expiries_until_ns;
+	int count = twheel_read(db->timers, events, alone ? 1 : db->expiry_batch, 0);
 
 	if (count <= 0)
 		return;
+	db->expiries = count;
 	/* After a failure, small batches fit what room is left on the disk. */
 	db->expiry_batch = MIN(2 * db->expiry_batch, MAX_EXPIRY_BATCH);
 	db_read_clock(db);

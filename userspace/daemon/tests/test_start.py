@@ -6,9 +6,10 @@ import resource
 import socket
 import sqlite3
 import subprocess
+import time
 
 from harness import (EXPIRED, HOUR, MIB, PATIENCE, TWHEELD, Daemon, Error, at_end, equal,
-                     fails_to_start, free_port, refused, scratch)
+                     eventually, fails_to_start, free_port, now, refused, scratch)
 
 
 def contents(directory):
@@ -180,3 +181,19 @@ def test_a_write_that_the_system_refuses_harms_nothing():
     added.append(dq("DQ.ADD", "q", bytes(30000)))
     taken = Daemon(data=daemon.kill().data).connect()("DQ.TAKE", "q", "COUNT", 999)
     equal([message[0] for message in taken], added)
+
+
+def test_a_firing_that_cannot_be_stored_holds_up_no_other_expiry():
+    daemon = Daemon()
+    dq = daemon.connect()
+    second = now() // 1000 + 3
+    dq.pipeline(("SET", i, "v", "PXAT", second * 1000 - 1) for i in range(5))
+    dq("DQ.CRON", "q", "c", "* * * * * ?", bytes(MIB))
+    daemon.stop()
+    time.sleep(max(1, second + 0.1 - time.time()))
+    daemon = Daemon(data=daemon.data, under=["prlimit", "--fsize=500000:unlimited"])
+    dq = daemon.connect()
+    eventually(lambda: dq.info("keys") == "0" and dq.info("failed_commits") != "0")
+    ready = dq.counts("q")[1]
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    eventually(lambda: dq.counts("q")[1] > ready)

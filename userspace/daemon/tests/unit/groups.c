@@ -37,6 +37,12 @@ static void limit_timers(uint64_t max_timers)
 	CHECK_EQ(twheel_configure(service.db->timers, &config), 0);
 }
 
+static void expire(void)
+{
+	CHECK_EQ(poll(&(struct pollfd){ twheel_fd(service.db->timers), POLLIN, 0 }, 1, 60000), 1);
+	service_expire(&service);
+}
+
 TEST(writes_that_arrive_together_share_a_commit)
 {
 	begin();
@@ -95,13 +101,30 @@ TEST(an_expiry_that_fails_to_commit_is_tried_again)
 	store_fail(service.db->store, "on purpose");
 	service_expire(&service);
 	CHECK_TEXT(heard_by(&bob), "");
-	while (service.db->key_count) {
-		CHECK_EQ(poll(&(struct pollfd){ twheel_fd(service.db->timers), POLLIN, 0 }, 1,
-			      60000),
-			 1);
-		service_expire(&service);
-	}
+	while (service.db->key_count)
+		expire();
 	CHECK_TEXT(heard_by(&bob),
 		   "*3\r\n$7\r\nmessage\r\n$22\r\n__keyevent@0__:expired\r\n$1\r\na\r\n");
+	end();
+}
+
+TEST(a_death_that_fails_to_commit_is_left_to_its_timer)
+{
+	struct new_message expired = { .payload = slice_of("x"), .due = 1, .ttl = 1 };
+	struct queue *queue;
+
+	begin();
+	rig_send(&bob, slice_of("DQ.TAKE q BLOCK 0\n"));
+	rig_settle(&service);
+	queue = queue_get(service.db, slice_of("q"));
+	message_add(service.db, queue, &expired);
+	CHECK(!db_commit(service.db));
+	store_fail(service.db->store, "on purpose");
+	service_run(&service);
+	CHECK_EQ(queue->ready, 1);
+	CHECK(!service_is_busy(&service));
+	while (!queue->dropped)
+		expire();
+	CHECK(client_is_blocked(&bob));
 	end();
 }
