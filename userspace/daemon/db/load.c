@@ -79,6 +79,14 @@ static void load_key(void *context, const struct key_row *row)
 	install(load, key, ITEM_DELAYED);
 }
 
+/* One that was stored under a clock that ran ahead must not silence its schedule until then. */
+static int64_t next_firing(const struct db *db, const struct twheel_cron *cron, int64_t stored)
+{
+	int64_t next_ns = twheel_cron_next(cron, db->now_ns);
+
+	return MIN(stored, next_ns / TWHEEL_MSEC);
+}
+
 static void load_schedule(void *context, const struct schedule_row *row)
 {
 	struct load *load = context;
@@ -94,6 +102,8 @@ static void load_schedule(void *context, const struct schedule_row *row)
 	if (!schedule->cron)
 		report("schedule '%.*s' of queue '%.*s' will not fire: %s", (int)row->id.size,
 		       row->id.data, (int)row->queue.size, row->queue.data, why);
+	else if (row->next > db->now)
+		schedule->due = next_firing(db, schedule->cron, row->next);
 	install(load, schedule, ITEM_DELAYED);
 }
 

@@ -72,15 +72,32 @@ bool schedule_add(struct db *db, struct queue *queue, struct schedule_row *row, 
 	return true;
 }
 
+/* The last firing that is not after now. Bisects, since years of them may have been missed. */
+static int64_t last_firing(const struct db *db, const struct item *schedule)
+{
+	int64_t last = schedule->due, bound = db->now;
+
+	/* The first probe settles the usual case, in which none was missed. */
+	for (int64_t probe = last; last < bound; probe = last + (bound - last) / 2) {
+		int64_t next_ns = twheel_cron_next(schedule->cron, to_ns(probe));
+
+		if (next_ns <= db->now_ns)
+			last = next_ns / TWHEEL_MSEC;
+		else
+			bound = probe;
+	}
+	return last;
+}
+
 static void add_message(struct db *db, const struct item *schedule)
 {
-	struct new_message message = { .due = schedule->due };
+	struct new_message message = { .due = last_firing(db, schedule) };
 	struct buffer copy = {};
 	struct schedule_row row;
 	char suffix[32];
 
 	store_read_schedule(db->store, schedule->number, &row);
-	snprintf(suffix, sizeof(suffix), ":%lld", (long long)schedule->due);
+	snprintf(suffix, sizeof(suffix), ":%lld", (long long)message.due);
 	buffer_append(&copy, row.id.data, row.id.size);
 	buffer_append(&copy, suffix, strlen(suffix));
 	message.id = buffer_slice(&copy);

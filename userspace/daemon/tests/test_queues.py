@@ -206,8 +206,9 @@ def test_cron_adds_a_message_at_each_firing():
     dq = connect()
     first = dq("DQ.CRON", "q", "tick", "* * * * * ?", "x", "tz", "Asia/Tokyo")
     one, two = dq.take("q"), dq.take("q")
-    equal(one[:3], [b"tick:%d" % first, b"x", first])
-    assert first % 1000 == two[2] % 1000 == 0 and first < two[2] <= now()
+    equal(one[:3], [b"tick:%d" % one[2], b"x", one[2]])
+    # A daemon that is kept off the CPU for a second merges firings.
+    assert first % 1000 == one[2] % 1000 == two[2] % 1000 == 0 and first <= one[2] < two[2] <= now()
     equal(dq("DQ.CRON", "q", "tick", "0 0 9 1 1 ? 2099", "y", "TZ", "Asia/Tokyo"), 4070908800000)
     refused(dq("DQ.CRON", "q", "tick", "0 61 * * * ?", "x"), "minute")
     refused(dq("DQ.CRON", "q", "tick", "* * * * *", "x", "TZ", "Mars/Base"), "Mars/Base")

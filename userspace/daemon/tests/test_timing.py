@@ -86,7 +86,7 @@ def test_what_came_due_while_it_was_down_is_there_at_once():
     equal(dq.take("q")[1], b"x")
     on_time(start)
     fired = [dq.take("cron")[2] for _ in range(2)]
-    assert fired[0] == first and fired[1] > first + 3000, "missed firings should become one"
+    assert first + 3000 <= fired[0] == fired[1] - 1000, "missed firings should become the last one"
 
 
 def test_it_never_wakes_while_nothing_is_due():

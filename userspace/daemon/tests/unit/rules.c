@@ -158,3 +158,43 @@ TEST(dead_letters_with_one_id_are_all_kept)
 	CHECK_TEXT(drain("dead"), "a2 a2 a2 ");
 	rig_discard(db);
 }
+
+static struct item *add_schedule(const char *expression)
+{
+	struct schedule_row row = { .id = slice_of("c"), .payload = slice_of("x") };
+	char why[256];
+
+	row.expression = slice_of(expression);
+	row.zone = slice_of("");
+	CHECK(schedule_add(db, queue("q"), &row, why, sizeof(why)));
+	return db_find(db, queue("q"), ITEM_SCHEDULE, row.id);
+}
+
+TEST(missed_firings_become_one_that_is_due_at_the_last)
+{
+	struct item *schedule;
+
+	begin((struct policy){ .ttl = 2000 });
+	schedule = add_schedule("0/5 * * * * ?");
+	set_clock(5000);
+	schedule_timer_expired(db, schedule);
+	CHECK_TEXT(drain("q"), "c:4000000005000 ");
+	set_clock(15000);
+	schedule_timer_expired(db, schedule);
+	CHECK_TEXT(drain("q"), "c:4000000015000 ");
+	set_clock(9000001999);
+	schedule_timer_expired(db, schedule);
+	CHECK_TEXT(drain("q"), "c:4009000000000 ");
+	CHECK_EQ(schedule->due, START + 9000005000);
+	rig_discard(rig_reopen(db));
+}
+
+TEST(a_restart_mends_a_firing_that_was_set_by_a_fast_clock)
+{
+	begin((struct policy){});
+	CHECK_EQ(add_schedule("0/5 * * * * ?")->due, START + 5000);
+	CHECK(!db_commit(db));
+	db = rig_reopen(db);
+	CHECK_LE(db_find(db, queue("q"), ITEM_SCHEDULE, slice_of("c"))->due, db->now + 5000);
+	rig_discard(db);
+}
