@@ -17,6 +17,14 @@ static int64_t integer_or(const struct option_value *value, int64_t fallback)
 	return value->given ? value->integer : fallback;
 }
 
+/* An empty one is most likely an unset variable, and would have messages replace each other. */
+static bool check_id(struct call *call, struct slice id)
+{
+	if (!id.size)
+		reply_error(call->output, "ERR an id must not be empty");
+	return id.size;
+}
+
 static void dq_add(struct call *call)
 {
 	enum {
@@ -42,6 +50,12 @@ static void dq_add(struct call *call)
 	if (!parse_options(call, 3, options, OPTIONS, values))
 		return;
 	message.id = values[ID].text;
+	if (values[ID].given && !check_id(call, message.id))
+		return;
+	if (values[XX].given && !values[ID].given) {
+		reply_error(call->output, "ERR syntax error: XX needs ID, to say what to replace");
+		return;
+	}
 	if (values[NX].given || values[XX].given) {
 		bool exists = values[ID].given && message_find(call->db, call->queue, message.id);
 
@@ -247,10 +261,16 @@ static void list_queue(void *context, struct queue *queue)
 
 static void dq_stats(struct call *call)
 {
+	static const struct option option = { .name = "RESET" };
 	struct listing listing = start_listing(call->client, 0);
+	struct option_value reset;
 
+	if (!parse_options(call, 2, &option, 1, &reset))
+		return;
 	if (call->queue) {
 		reply_stats(call->output, call->queue);
+		if (reset.given)
+			queue_reset_dropped(call->db, call->queue);
 		return;
 	}
 	queue_for_each(call->db, list_queue, &listing);
@@ -322,7 +342,7 @@ static void dq_cron(struct call *call)
 	struct option_value zone;
 	char why[256];
 
-	if (!parse_options(call, 5, &option, 1, &zone) ||
+	if (!parse_options(call, 5, &option, 1, &zone) || !check_id(call, row.id) ||
 	    !check_name(call, "a cron expression", row.expression) ||
 	    (zone.given && !check_name(call, "a time zone", zone.text)))
 		return;
@@ -341,7 +361,7 @@ const struct command queue_commands[] = {
 	{ "dq.extend", dq_extend, 4, 4, NAMES_QUEUE },
 	{ "dq.cancel", dq_cancel, 3, ANY, NAMES_QUEUE },
 	{ "dq.list", dq_list, 2, ANY, NAMES_QUEUE },
-	{ "dq.stats", dq_stats, 1, 2, NAMES_QUEUE },
+	{ "dq.stats", dq_stats, 1, 3, NAMES_QUEUE },
 	{ "dq.config", dq_config, 2, ANY, NAMES_QUEUE },
 	{ "dq.cron", dq_cron, 5, ANY, NAMES_QUEUE },
 	{},

@@ -90,6 +90,8 @@ void queue_for_each(struct db *db, void (*visit)(void *context, struct queue *qu
 /* Returns false, and changes nothing, if the dead-letter queues would form a cycle. */
 bool queue_configure(struct db *db, struct queue *queue, const struct policy *policy);
 
+void queue_reset_dropped(struct db *db, struct queue *queue);
+
 void queue_wait(struct queue *queue, struct waiter *waiter);
 void queue_stop_waiting(struct db *db, struct waiter *waiter);
 void queue_serve_waiters(struct db *db, struct queue *queue);

@@ -52,6 +52,7 @@ void queue_free(void *queue);
 /* The last moment of a message's TTL, or INT64_MAX. */
 int64_t message_last_moment(const struct item *message);
 enum item_state message_waiting_state(const struct db *db, const struct item *message);
+void message_kill_all_out_of_attempts(struct db *db, struct queue *queue);
 void message_timer_expired(struct db *db, struct item *message);
 
 void key_timer_expired(struct db *db, struct item *key);

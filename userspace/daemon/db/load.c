@@ -2,6 +2,7 @@
 /* Rebuilding memory and the timers from the store, in one pass. */
 #include "internal.h"
 
+#include <errno.h>
 #include <search.h>
 #include <stdlib.h>
 
@@ -122,6 +123,10 @@ static bool load_all(struct db *db)
 	flush_timers(&load);
 	if (load.cycle)
 		return report("the store is damaged: its dead-letter queues form a cycle");
+	if (load.timer_error == -EDQUOT)
+		return report("cannot set a timer for everything in the store: %s; %s",
+			      twheel_strerror(load.timer_error),
+			      "raise it, or start with TWHEEL_BACKEND=process");
 	if (load.timer_error)
 		return report("cannot set a timer for everything in the store: %s",
 			      twheel_strerror(load.timer_error));

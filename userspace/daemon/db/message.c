@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <endian.h>
+#include <stdlib.h>
 
 /* Names one delivery. Replacing or moving a message changes its number. */
 struct receipt {
@@ -151,6 +152,19 @@ void message_kill(struct db *db, struct item *message, enum reason reason)
 	letter->due = row.due;
 	letter->has_body = message->has_body;
 	item_set_state(db, letter, ITEM_READY);
+}
+
+void message_kill_all_out_of_attempts(struct db *db, struct queue *queue)
+{
+	/* They are gathered first, since killing one reorders the queue's heap. */
+	struct heap doomed = { .borrows = true };
+
+	for (size_t i = 0; i < queue->heap.count; i++)
+		if (is_out_of_attempts(queue->heap.items[i]))
+			heap_add(&doomed, queue->heap.items[i]);
+	while (doomed.count)
+		message_kill(db, heap_take_first(&doomed), REASON_ATTEMPTS);
+	free(doomed.items);
 }
 
 /* Goes by the clock, so the answer does not depend on which timers have been read. */

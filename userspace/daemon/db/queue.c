@@ -132,6 +132,9 @@ static void set_policy(struct db *db, struct queue *queue, const struct policy *
 
 bool queue_configure(struct db *db, struct queue *queue, const struct policy *policy)
 {
+	bool limits_attempts = policy->max_attempts &&
+			       policy->max_attempts != queue->policy.max_attempts;
+
 	if (leads_to(policy->dead_letter, queue))
 		return false;
 	if (policy->ttl != queue->policy.ttl)
@@ -139,7 +142,15 @@ bool queue_configure(struct db *db, struct queue *queue, const struct policy *po
 			if (queue->heap.items[i]->state == ITEM_READY)
 				item_touch(db, queue->heap.items[i]);
 	set_policy(db, queue, policy);
+	if (limits_attempts)
+		message_kill_all_out_of_attempts(db, queue);
 	return true;
+}
+
+void queue_reset_dropped(struct db *db, struct queue *queue)
+{
+	queue->dropped = 0;
+	use(db, queue);
 }
 
 void queue_wait(struct queue *queue, struct waiter *waiter)

@@ -35,16 +35,15 @@ def test_a_message_is_binary_safe_and_never_early():
 
 def test_an_id_replaces_and_nx_and_xx_decline():
     dq = connect()
-    equal(dq("DQ.ADD", "q", "a", "ID", "", "XX"), None)
-    equal(dq("DQ.ADD", "q", "a", "XX"), None)
-    equal(dq("DQ.ADD", "q", "b", "ID", "", "NX", "AT", 5), b"")
-    equal(dq("DQ.ADD", "q", "c", "ID", "", "NX"), None)
-    equal(dq("DQ.ADD", "other", "d", "ID", "", "NX"), b"")
+    equal(dq("DQ.ADD", "q", "a", "ID", "i", "XX"), None)
+    equal(dq("DQ.ADD", "q", "b", "ID", "i", "NX", "AT", 5), b"i")
+    equal(dq("DQ.ADD", "q", "c", "ID", "i", "NX"), None)
+    equal(dq("DQ.ADD", "other", "d", "ID", "i", "NX"), b"i")
     old = dq.take("q")
     equal(old[1:3], [b"b", 5])
-    equal(dq("DQ.ADD", "q", "", "ID", "", "XX", "AT", 7), b"")
+    equal(dq("DQ.ADD", "q", "", "ID", "i", "XX", "AT", 7), b"i")
     equal(dq("DQ.ACK", "q", old[4]), 0)
-    equal(dq("DQ.TAKE", "q", "COUNT", 9, "NOACK"), [[b"", b"", 7, 1, None, None]])
+    equal(dq("DQ.TAKE", "q", "COUNT", 9, "NOACK"), [[b"i", b"", 7, 1, None, None]])
     equal(dq.counts("q"), (0, 0, 0))
 
 
@@ -179,6 +178,27 @@ def test_a_new_policy_applies_to_waiting_messages_and_chains():
     eventually(lambda: dq.fields("DQ.STATS", "c")["dropped"] == 2)
 
 
+def test_maxattempts_applies_at_once_to_waiting_messages():
+    dq = connect()
+    dq.pipeline(("DQ.ADD", "q", "x", "ID", name) for name in ("delayed", "ready", "leased", "new"))
+    delayed, ready, _ = (message[4] for message in dq("DQ.TAKE", "q", "COUNT", 3, "LEASE", HOUR))
+    dq.pipeline([("DQ.NACK", "q", delayed, "DELAY", HOUR), ("DQ.NACK", "q", ready)])
+    dq("DQ.CONFIG", "q", "MAXATTEMPTS", 1, "DEADLETTER", "dead")
+    equal([(letter[0], letter[5]) for letter in dq("DQ.LIST", "dead")],
+          [(b"ready", b"attempts"), (b"delayed", b"attempts")])
+    equal(dq.counts("q"), (0, 1, 1))
+
+
+def test_a_queue_that_dropped_messages_goes_once_its_count_is_reset():
+    daemon = Daemon()
+    dq = daemon.connect()
+    dq("DQ.ADD", "q", "x", "AT", 1, "TTL", 1)
+    eventually(lambda: dq.fields("DQ.STATS", "q")["dropped"])
+    equal(dq.fields("DQ.STATS", "q", "RESET")["dropped"], 1)
+    equal(dq("DQ.STATS"), [])
+    equal(daemon.kill().start().connect()("DQ.STATS"), [])
+
+
 def test_a_leased_message_outlives_its_ttl():
     dq = connect()
     dq("DQ.ADD", "q", "x", "AT", 1)
@@ -244,6 +264,10 @@ def test_bad_arguments_are_named():
         ("DQ.ADD q x AT 99999999999999999999", "AT must be"),
         ("DQ.ADD q x DELAY 1 AT 1", "DELAY and AT exclude"),
         ("DQ.ADD q x NX XX", "NX and XX exclude"),
+        ("DQ.ADD q x XX", "XX needs ID"),
+        ("DQ.ADD q x ID ", "an id must not be empty"),
+        ("DQ.CRON q  @daily x", "an id must not be empty"),
+        ("DQ.STATS q CLEAR", "no option 'CLEAR'"),
         ("DQ.ADD q x ID a ID b", "ID is given twice"),
         ("DQ.ADD q x TTL 0", "TTL must be an integer from 1"),
         ("DQ.ADD q x SOON", "no option 'SOON'"),

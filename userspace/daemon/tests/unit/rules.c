@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The rules of queues, to the millisecond, by a clock that the tests set. */
 #include "unit.h"
+#include "../../db/internal.h"
 
 #include <stdio.h>
 
