@@ -3,6 +3,7 @@
 
 import os
 import random
+import socket
 import subprocess
 
 from harness import EXPIRED, Client, Daemon, at_end, equal, eventually, scratch, spawn
@@ -34,13 +35,18 @@ class Both:
         return ours
 
 
+def accepts_connections(path):
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(str(path)) == 0
+
+
 def start_both():
     directory = scratch()
     path = directory / "redis.sock"
     spawn("redis-server", "--port", 0, "--unixsocket", path, "--save", "", "--dir", directory,
           stdout=subprocess.DEVNULL)
     ours = Daemon().socket
-    eventually(path.exists)
+    eventually(lambda: accepts_connections(path))
     return ours, path
 
 
