@@ -64,7 +64,7 @@ test-programs: test-packages
 	@$(SUBMAKE) programs
 
 test: test-programs ## KUnit and the userspace tests, in QEMU on a debug kernel
-	@scripts/test kunit:debug guest:debug guest-icount:debug stock stock-icount host
+	@scripts/test kunit:debug guest:debug guest-icount:6.12 stock stock-icount host
 
 test-slow: test-programs ## crash tests, fuzzing and packaging
 	@scripts/test slow
