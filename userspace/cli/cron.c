@@ -30,7 +30,7 @@ int run_cron(const struct arguments *arguments)
 	int error;
 
 	if (arguments->count)
-		count = number_argument("--count", arguments->count, 0, UINT32_MAX);
+		count = number_argument("--count", arguments->count, 1, UINT32_MAX);
 	error = twheel_cron_parse(&cron, arguments->operand, zone, why, sizeof(why));
 	if (error == -EINVAL)
 		die(EXIT_USAGE, "%s", why);

@@ -145,7 +145,7 @@ static void print_change(const struct sample *before, const struct sample *now, 
 	if (json)
 		printf("{\"interval_ns\":%" PRId64 ",\"cpus\":[", interval_ns);
 	else
-		puts(" CPU    TIMERS  EXPIRE/s   CALLS/s CASCADE/s  POSTPN/s EXHAUST/s  LONGEST P99 LATE");
+		puts(" CPU    TIMERS  EXPIRE/s    RUNS/s CASCADE/s  POSTPN/s EXHAUST/s  LONGEST P99 LATE");
 	for (size_t i = 0; i < MIN(before->count, now->count); i++) {
 		struct cpu cpu = now->cpus[i];
 

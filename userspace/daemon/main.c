@@ -18,8 +18,8 @@ static void mention_fallback(const struct twheel *timers)
 	int error = twheel_fallback_error(timers);
 
 	if (twheel_get_backend(timers) != TWHEEL_BACKEND_KERNEL)
-		report("using in-process timers: %s",
-		       error ? twheel_strerror(error) : "TWHEEL_BACKEND asks for them");
+		report("using the in-process back end: %s",
+		       error ? twheel_strerror(error) : "TWHEEL_BACKEND asks for it");
 }
 
 int main(int argc, char **argv)

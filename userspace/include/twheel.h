@@ -3,7 +3,8 @@
  * libtwheel: millions of timers on one file descriptor. See libtwheel(3).
  *
  * Errors: a function that can fail returns a negative errno value, which
- * twheel_strerror() explains. errno itself means nothing afterwards.
+ * twheel_strerror() explains, unless the function has a @why of its own. errno
+ * itself means nothing afterwards.
  *
  * Threads: any number may use one queue at once, until it is closed. A batch
  * belongs to one thread at a time.
@@ -44,7 +45,7 @@ struct twheel;
 enum twheel_backend {
 	TWHEEL_BACKEND_KERNEL, /* /dev/twheel, or an error */
 	TWHEEL_BACKEND_PROCESS, /* the same wheel, inside this process */
-	TWHEEL_BACKEND_BEST, /* $TWHEEL_BACKEND if set, else the first that works */
+	TWHEEL_BACKEND_BEST, /* $TWHEEL_BACKEND if set, else the kernel if it is there and open to us */
 };
 
 #define TWHEEL_OPEN_INHERIT (1U << 0) /* keep the descriptor open across exec */

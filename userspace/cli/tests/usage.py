@@ -30,6 +30,7 @@ def test_bad_usage_is_status_2_and_names_the_cause():
         (("top", "--interval", "0s"), "--interval"),
         (("top", "--count"), "--count"),
         (("latency", "--count", "0"), "--count"),
+        (("cron", "* * * * *", "--count", "0"), "--count"),
         (("latency", "--duration", "2"), "unit"),
         (("cron",), "EXPRESSION"),
         (("cron", "0", "0", "1"), "quote"),

@@ -145,9 +145,9 @@ def test_bad_usage_says_why_and_creates_nothing():
 def test_it_says_once_when_its_timers_are_not_the_kernels():
     daemon = Daemon()
     in_process = daemon.connect().info("timer_backend") == "process"
-    equal(daemon.log.read_text().count("in-process timers"), in_process)
+    equal(daemon.log.read_text().count("in-process back end"), in_process)
     chosen = Daemon(under=["env", "TWHEEL_BACKEND=process"])
-    equal(chosen.log.read_text().count("in-process timers"), 1)
+    equal(chosen.log.read_text().count("in-process back end"), 1)
 
 
 def test_it_tells_systemd_and_sigterm_leaves_one_private_file():
