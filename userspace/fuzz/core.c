@@ -16,8 +16,6 @@
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
-
 static struct {
 	const u8 *input, *end;
 	s64 now[TWHEEL_CLOCKS];
