@@ -6,6 +6,7 @@ import argparse
 import contextlib
 import csv
 import os
+import signal
 import socket
 import statistics
 import subprocess
@@ -50,7 +51,7 @@ class Server:
         """Returns the seconds until it served."""
         began = time.monotonic()
         self.process = subprocess.Popen(self.command, stdout=subprocess.DEVNULL,
-                                        stderr=subprocess.DEVNULL)
+                                        stderr=subprocess.DEVNULL, start_new_session=True)
         while not self.answers():
             if self.process.poll() is not None:
                 raise SystemExit(f"it did not start: {' '.join(self.command)}")
@@ -58,8 +59,13 @@ class Server:
         return time.monotonic() - began
 
     def kill(self) -> None:
-        self.process.kill()
+        """With its children: one that rewrites Redis's log would free memory in the next run."""
+        os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+        with contextlib.suppress(ProcessLookupError):
+            for _ in range(100):
+                os.killpg(self.process.pid, 0)
+                time.sleep(0.05)
 
     def load(self, *words: object) -> str:
         return output(BUILD / "tests/twheeld-load", self.socket, *words)
@@ -170,8 +176,8 @@ def waiting() -> None:
 
 
 def growth() -> None:
-    print_heading("Messages", "Payload", "Bytes each: twheeld", "Redis", "Restart, s: twheeld",
-                  "Redis")
+    print_heading("Messages", "Payload", "Bytes each: twheeld", "Bytes each: Redis",
+                  "Restart, s: twheeld", "Restart, s: Redis")
     for share, size in (10, 2000), (10, 64), (3, 64), (1, 64):
         memory, restart = [], []
         for name in "twheeld", "redis":
