@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 
 obj-m += twheel.o
-twheel-y := $(addprefix kmod/, main.o dev.o stats.o cpu.o submit.o collect.o call.o queue.o base.o \
-	cells.o quota.o pool.o index.o pages.o wheel.o trace.o)
+twheel-y := $(addprefix kmod/, main.o dev.o stats.o cpu.o cells.o quota.o pages.o trace.o)
+twheel-y += $(addprefix kmod/core/, submit.o collect.o call.o queue.o base.o pool.o index.o wheel.o)
 
-ccflags-y += -I$(src)/uapi -I$(src)/kmod
+ccflags-y += -I$(src)/uapi -I$(src)/kmod -include $(src)/kmod/compat.h
 
 # Stable series take backports, so ask the headers and not the version. See kmod/compat.h.
 twheel-has = $(shell grep -qsE '$(2)' $(srctree)/include/linux/$(1) && echo -D$(3))

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Nothing here takes the queue's locks: a fault arrives with mmap_lock held. */
-#include "cells.h"
+#include "core/cells.h"
 
 #include <linux/sched.h>
 #include <linux/slab.h>
 
-#include "compat.h"
 
 /* What a page of cells costs against the user's limit. */
 #define TIMERS_PER_PAGE (PAGE_SIZE / sizeof(struct twheel_timer))

@@ -13,8 +13,7 @@
 #include <linux/percpu.h>
 #include <linux/workqueue.h>
 
-#include "compat.h"
-#include "ticks.h"
+#include "core/ticks.h"
 
 /* A slice ends with the first round that finds SLICE_NS spent. */
 #define ROUND_BUDGET 512

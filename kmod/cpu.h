@@ -3,7 +3,7 @@
 #ifndef TWHEEL_CPU_H
 #define TWHEEL_CPU_H
 
-#include "base.h"
+#include "core/base.h"
 
 int twheel_cpus_init(u64 tick_ns, unsigned int wheel_size);
 void twheel_cpus_exit(void);

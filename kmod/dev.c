@@ -10,8 +10,7 @@
 #include <linux/uaccess.h>
 #include <linux/uio.h>
 
-#include "call.h"
-#include "compat.h"
+#include "core/call.h"
 #include "cpu.h"
 
 static_assert(sizeof(struct twheel_op) == 40);

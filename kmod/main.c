@@ -7,7 +7,7 @@
 
 #include "cpu.h"
 #include "dev.h"
-#include "quota.h"
+#include "core/quota.h"
 #include "stats.h"
 
 /* A timer, with its share of the index and of the pool's page headers. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* ucounts would do this job, but is not exported to modules. */
-#include "quota.h"
+#include "core/quota.h"
 
 #include <linux/capability.h>
 #include <linux/cred.h>

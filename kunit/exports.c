@@ -2,7 +2,7 @@
 /* Linked into twheel.ko only when the suites are built, so that they test the real thing. */
 #include <linux/export.h>
 
-#include "call.h"
+#include "core/call.h"
 
 EXPORT_SYMBOL_GPL(twheel_wheel_bytes);
 EXPORT_SYMBOL_GPL(twheel_wheel_init);

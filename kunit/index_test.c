@@ -2,8 +2,8 @@
 /* The index, over timers from a pool. */
 #include <kunit/test.h>
 
-#include "index.h"
-#include "pool.h"
+#include "core/index.h"
+#include "core/pool.h"
 
 #define TIMERS 20000
 

@@ -4,8 +4,7 @@
 #include <linux/cpu.h>
 #include <linux/uio.h>
 
-#include "call.h"
-#include "compat.h"
+#include "core/call.h"
 
 #define HOUR (3600 * (s64)NSEC_PER_SEC)
 

@@ -2,7 +2,7 @@
 #include <kunit/test.h>
 #include <linux/module.h>
 
-#include "ticks.h"
+#include "core/ticks.h"
 
 static void addition_saturates(struct kunit *test)
 {

@@ -4,7 +4,7 @@
 #include <linux/prandom.h>
 #include <linux/sched.h>
 
-#include "wheel.h"
+#include "core/wheel.h"
 
 #define TIMERS 96
 #define LAST_TICK (1ULL << 50)

@@ -5,7 +5,7 @@
  */
 #include <stdio.h>
 
-#include "call.h"
+#include "core/call.h"
 
 #define KEYS 24
 #define CELLS 4

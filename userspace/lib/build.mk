@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 
 SONAME := libtwheel.so.1
-# The in-process back end compiles these files of the module, unchanged.
-CORE_SOURCES := $(addprefix kmod/,wheel.c index.c pool.c base.c queue.c call.c submit.c collect.c)
+# The in-process back end compiles the module's core, unchanged.
+CORE_SOURCES := $(wildcard kmod/core/*.c)
 LIB_OBJECTS := $(call objects,userspace/lib/*.c userspace/lib/*/*.c $(CORE_SOURCES))
 PRODUCTS += $(LIBTWHEEL) $(O)/lib/libtwheel.so
 
@@ -14,7 +14,7 @@ $(SHIM_OBJECTS): INCLUDES += $(SHIM_FLAGS)
 $(SHIM_OBJECTS): $(O)/shim/stamp
 
 # An empty file for each kernel header that the core names, bar those that userspace has too.
-$(O)/shim/stamp: $(wildcard kmod/*.h) $(CORE_SOURCES)
+$(O)/shim/stamp: $(wildcard kmod/core/*.h) $(CORE_SOURCES)
 	$(Q)sed -n 's/^#include <\(.*\)>/\1/p' $^ | sort -u | \
 		grep -vxE 'linux/(twheel|types|errno|limits)\.h' | \
 		xargs -I@ install -D -m 644 /dev/null $(@D)/@

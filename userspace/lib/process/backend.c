@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "../backend.h"
-#include "call.h"
+#include "core/call.h"
 
 #define TICK_NS TWHEEL_MSEC
 #define WHEEL_SIZE 512

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 
-#include "cells.h"
-#include "pages.h"
+#include "core/cells.h"
+#include "core/pages.h"
 
 #define HUGE_PAGE_SIZE (2UL << 20)
 #define FIRST_RUN 8U

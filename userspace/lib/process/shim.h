@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * As much of the kernel's API as the shared files of kmod/ use. It is included before each of
- * them, and their own <linux/...> headers resolve to empty files.
+ * As much of the kernel's API as kmod/core/ uses. It is included before each of those
+ * files, and their own <linux/...> headers resolve to empty files.
  *
  * Locks are no-ops, because backend.c holds one of its own around each call. Nothing sleeps in
  * the core, so wait queues are too.
@@ -36,6 +36,7 @@ typedef __s64 s64;
 
 #define noinline __attribute__((__noinline__))
 #define __aligned(bytes) __attribute__((aligned(bytes)))
+#define __uninitialized
 #define __acquires(lock)
 #define __releases(lock)
 #undef static_assert
@@ -223,8 +224,6 @@ typedef struct mutex wait_queue_head_t;
 #define pagefault_disable cond_resched
 #define pagefault_enable cond_resched
 
-#define TWHEEL_HAS_HRTIMER_SETUP
-#define TWHEEL_HAS_VM_FLAGS_SET
 #define DECLARE_EVENT_CLASS(...) struct twheel_timer
 #define DEFINE_EVENT(class, name, ...)                                    \
 	static inline void trace_##name(const struct twheel_timer *timer) \

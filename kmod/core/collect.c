@@ -9,7 +9,6 @@
 #include <linux/uio.h>
 
 #include "call.h"
-#include "compat.h"
 
 /* Places of the pool that a listing looks at per hold of the locks. */
 #define SCAN_CHUNK 512U

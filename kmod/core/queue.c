@@ -6,7 +6,6 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
-#include "compat.h"
 
 /* Long enough that a queue which keeps emptying does not keep reallocating. */
 #define SHRINK_DELAY HZ
