@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # Userspace, and the way in to everything else. Kbuild describes the module.
-# Each userspace/*/build.mk adds its own programs and targets.
+# Each build.mk under userspace/ adds its own programs and targets.
 
 O ?= build
 KDIR ?= /lib/modules/$(shell uname -r)/build
@@ -19,7 +19,7 @@ SUBMAKE := $(MAKE) -s --no-print-directory -j$(shell nproc)
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 
 LIBTWHEEL := $(O)/lib/libtwheel.a
-HARNESS := $(call objects,userspace/tests/harness.c)
+HARNESS := $(call objects,userspace/tests/support/harness.c)
 
 # What each build.mk may add to.
 PRODUCTS :=
@@ -31,7 +31,7 @@ TEST_PACKAGES := make gcc libc6-dev pkg-config
 .PHONY: all module programs test-programs test-packages test test-slow test-matrix lint clean help
 
 include userspace/lib/build.mk
-include $(filter-out userspace/lib/%,$(sort $(wildcard userspace/*/build.mk)))
+include $(filter-out userspace/lib/%,$(sort $(wildcard userspace/*/build.mk userspace/*/*/build.mk)))
 
 $(O)/obj/%.o: %.c
 	@mkdir -p $(@D)

@@ -5,5 +5,5 @@ $(O)/bin/twheel: $(call objects,userspace/cli/*.c) $(LIBTWHEEL)
 
 TEST_PROGRAMS += $(O)/tests/cron
 TEST_PACKAGES += python3 tzdata
-$(O)/tests/cron: $(call objects,userspace/cli/tests/cron.c userspace/cli/tests/zone.c) \
+$(O)/tests/cron: $(call objects,userspace/tests/lib/cron/cron.c userspace/tests/lib/cron/zone.c) \
 	$(HARNESS) $(LIBTWHEEL)

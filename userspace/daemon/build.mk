@@ -24,18 +24,18 @@ $(O)/bin/twheeld $(O)/tests/twheeld $(O)/tests/fuzz-resp: private LDLIBS += $(DA
 
 $(O)/bin/twheeld: $(call objects,userspace/daemon/*.c $(DAEMON_CORE)) $(LIBTWHEEL)
 
-$(O)/tests/twheeld: $(call objects,$(DAEMON_CORE) userspace/daemon/tests/rig.c \
-	userspace/daemon/tests/unit/*.c) $(HARNESS) $(LIBTWHEEL)
+$(O)/tests/twheeld: $(call objects,$(DAEMON_CORE) userspace/tests/daemon/rig.c \
+	userspace/tests/daemon/unit/*.c) $(HARNESS) $(LIBTWHEEL)
 
 # Needs clang: tests/fuzz.sh builds it.
 $(O)/tests/fuzz-resp: private LDFLAGS += -fsanitize=fuzzer
-$(O)/tests/fuzz-resp: $(call objects,$(DAEMON_CORE) userspace/daemon/tests/rig.c \
-	userspace/daemon/tests/fuzz.c) $(LIBTWHEEL)
+$(O)/tests/fuzz-resp: $(call objects,$(DAEMON_CORE) userspace/tests/daemon/rig.c \
+	userspace/tests/daemon/fuzz.c) $(LIBTWHEEL)
 
 $(O)/tests/twheeld-load: private LDLIBS += -lhiredis
-$(O)/tests/twheeld-load: $(call objects,userspace/daemon/bench/*.c)
+$(O)/tests/twheeld-load: $(call objects,userspace/bench/daemon/*.c)
 
 bench-daemon: ## twheeld beside redis-server, in QEMU; FULL=1 is larger, and updates the docs
 	@scripts/need $(DAEMON_PACKAGES) libhiredis-dev redis-server redis-tools python3 e2fsprogs
 	@$(SUBMAKE) $(O)/bin/twheeld $(O)/tests/twheeld-load
-	@TWHEEL_BUILD=$(O) userspace/daemon/bench/all.sh $(if $(FULL),1000000 docs/twheeld.md,100000)
+	@TWHEEL_BUILD=$(O) userspace/bench/daemon/all.sh $(if $(FULL),1000000 docs/twheeld.md,100000)

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: MIT
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+MANDIR ?= $(PREFIX)/share/man
+UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+
+INSTALL_SETTINGS = $(foreach name,O VERSION SONAME DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR MANDIR \
+	UDEVDIR UNITDIR,$(name)="$($(name))")
+
+# twheeld is among the products only where its libraries are.
+INSTALLED = $(filter $(O)/lib/libtwheel.% $(O)/bin/twheel $(O)/bin/twheeld,$(PRODUCTS))
+
+.PHONY: installed-products install uninstall install-dkms uninstall-dkms deb man
+installed-products:
+	@$(SUBMAKE) $(INSTALLED)
+
+install: installed-products ## the library, the programs, man pages and the udev rule, in PREFIX
+	@$(INSTALL_SETTINGS) userspace/packaging/files install
+
+uninstall: ## remove what install put in PREFIX
+	@$(INSTALL_SETTINGS) userspace/packaging/files uninstall
+
+install-dkms: ## have DKMS build the module for this and each later kernel, and load it
+	@$(INSTALL_SETTINGS) userspace/packaging/module install
+
+uninstall-dkms: ## remove what install-dkms added
+	@$(INSTALL_SETTINGS) userspace/packaging/module uninstall
+
+deb: ## Debian packages, in build/deb
+	@userspace/packaging/deb "$(VERSION)" "$(O)/deb"
+
+man: ## remake twheel(1) and twheel(4) from their pages in docs/
+	@userspace/packaging/man

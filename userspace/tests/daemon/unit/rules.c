@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: MIT
+/* The rules of queues, to the millisecond, by a clock that the tests set. */
+#include "unit.h"
+#include "../../../daemon/db/internal.h"
+
+#include <stdio.h>
+
+#define START 4000000000000LL /* far enough off that no real timer expires */
+
+static struct db *db;
+
+static void set_clock(int64_t elapsed)
+{
+	db->now = START + elapsed;
+	db->now_ns = db->now * TWHEEL_MSEC;
+}
+
+static struct queue *queue(const char *name)
+{
+	return queue_get(db, slice_of(name));
+}
+
+static void begin(struct policy policy)
+{
+	db = rig_open();
+	set_clock(0);
+	policy.dead_letter = queue("dead");
+	CHECK(queue_configure(db, queue("q"), &policy));
+}
+
+static void add(const char *id, int64_t due, int64_t ttl)
+{
+	struct new_message message = { slice_of(id), slice_of("x"), START + due, ttl, "" };
+
+	message_add(db, queue("q"), &message);
+	queue_trim_all(db);
+}
+
+/* Takes all that is due, and returns the ids, each with any reason's number. */
+static struct slice drain(const char *name)
+{
+	static char text[256];
+	int size = 0;
+
+	for (struct item *message; (message = message_next(db, queue(name)));) {
+		struct message_row row;
+
+		store_read_message(db->store, message->number, &row);
+		size += snprintf(text + size, sizeof(text) - size, "%.*s%.0d ", (int)row.id.size,
+				 row.id.data, row.reason);
+		message_deliver(db, message, 0);
+	}
+	CHECK(!db_commit(db));
+	return (struct slice){ text, size };
+}
+
+static struct item *lease(char *receipt)
+{
+	struct item *message = message_next(db, queue("q"));
+
+	CHECK(message);
+	message_deliver(db, message, 60000);
+	message_receipt(message, receipt);
+	return message;
+}
+
+TEST(messages_come_earliest_first_and_ties_in_the_order_added)
+{
+	begin((struct policy){});
+	add("d", 20, 0);
+	add("b", 10, 0);
+	add("a", 10, 0);
+	add("c", 10, 0);
+	add("b", 10, 0);
+	set_clock(9);
+	CHECK_TEXT(drain("q"), "");
+	set_clock(10);
+	CHECK_TEXT(drain("q"), "a c b ");
+	set_clock(20);
+	CHECK_TEXT(drain("q"), "d ");
+	rig_discard(db);
+}
+
+TEST(a_delay_is_never_rounded_down)
+{
+	begin((struct policy){});
+	db->now_ns++;
+	CHECK_EQ(db_after(db, 5), START + 6);
+	CHECK_EQ(db_after(db, 0), START);
+	rig_discard(db);
+}
+
+TEST(the_smaller_ttl_holds_and_starts_when_due)
+{
+	begin((struct policy){ .ttl = 100 });
+	add("own", 1000, 50);
+	add("queues", 1000, 500);
+	add("last", 1001, 0);
+	set_clock(1050);
+	CHECK(message_next(db, queue("q")) == message_find(db, queue("q"), slice_of("own")));
+	set_clock(1051);
+	CHECK(message_next(db, queue("q")) == message_find(db, queue("q"), slice_of("queues")));
+	set_clock(1101);
+	CHECK_TEXT(drain("q"), "last ");
+	CHECK_TEXT(drain("dead"), "own1 queues1 ");
+	rig_discard(db);
+}
+
+TEST(maxlen_counts_and_kills_only_ready_messages)
+{
+	char receipt[RECEIPT_SIZE + 1];
+
+	begin((struct policy){ .max_length = 2 });
+	add("leased", 0, 0);
+	lease(receipt);
+	add("delayed", 1000, 0);
+	add("b", -1, 0);
+	add("a", -2, 0);
+	CHECK_EQ(queue("dead")->ready, 0);
+	add("c", 0, 0);
+	CHECK_TEXT(drain("dead"), "a4 ");
+	CHECK_TEXT(drain("q"), "b c ");
+	rig_discard(db);
+}
+
+TEST(a_receipt_names_one_delivery)
+{
+	char first[RECEIPT_SIZE + 1], second[RECEIPT_SIZE + 1];
+	struct item *message;
+
+	begin((struct policy){ .max_attempts = 2 });
+	add("a", 0, 0);
+	message = lease(first);
+	CHECK(message_of_receipt(db, queue("q"), slice_of(first)) == message);
+	CHECK(!message_of_receipt(db, queue("dead"), slice_of(first)));
+	message_put_back(db, message, 0);
+	CHECK(!message_of_receipt(db, queue("q"), slice_of(first)));
+	CHECK_EQ(lease(second)->attempt, 2);
+	CHECK(!message_of_receipt(db, queue("q"), slice_of(first)));
+	message_put_back(db, message, 0);
+	CHECK(!message_of_receipt(db, queue("dead"), slice_of(second)));
+	CHECK_TEXT(drain("dead"), "a3 ");
+
+	add("a", 0, 0);
+	lease(second);
+	CHECK(!message_of_receipt(db, queue("q"), slice_of(first)));
+	rig_discard(db);
+}
+
+TEST(dead_letters_with_one_id_are_all_kept)
+{
+	char receipt[RECEIPT_SIZE + 1];
+
+	begin((struct policy){});
+	for (int i = 0; i < 3; i++) {
+		add("a", 0, 0);
+		message_kill(db, lease(receipt), REASON_REJECTED);
+	}
+	CHECK_TEXT(drain("dead"), "a2 a2 a2 ");
+	rig_discard(db);
+}
+
+static struct item *add_schedule(const char *expression)
+{
+	struct schedule_row row = { .id = slice_of("c"), .payload = slice_of("x") };
+	char why[256];
+
+	row.expression = slice_of(expression);
+	row.zone = slice_of("");
+	CHECK(schedule_add(db, queue("q"), &row, why, sizeof(why)));
+	return db_find(db, queue("q"), ITEM_SCHEDULE, row.id);
+}
+
+TEST(missed_firings_become_one_that_is_due_at_the_last)
+{
+	struct item *schedule;
+
+	begin((struct policy){ .ttl = 2000 });
+	schedule = add_schedule("0/5 * * * * ?");
+	set_clock(5000);
+	schedule_timer_expired(db, schedule);
+	CHECK_TEXT(drain("q"), "c:4000000005000 ");
+	set_clock(15000);
+	schedule_timer_expired(db, schedule);
+	CHECK_TEXT(drain("q"), "c:4000000015000 ");
+	set_clock(9000001999);
+	schedule_timer_expired(db, schedule);
+	CHECK_TEXT(drain("q"), "c:4009000000000 ");
+	CHECK_EQ(schedule->due, START + 9000005000);
+	rig_discard(rig_reopen(db));
+}
+
+TEST(a_restart_mends_a_firing_that_was_set_by_a_fast_clock)
+{
+	begin((struct policy){});
+	CHECK_EQ(add_schedule("0/5 * * * * ?")->due, START + 5000);
+	CHECK(!db_commit(db));
+	db = rig_reopen(db);
+	CHECK_LE(db_find(db, queue("q"), ITEM_SCHEDULE, slice_of("c"))->due, db->now + 5000);
+	rig_discard(db);
+}

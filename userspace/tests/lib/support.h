@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/* What the library's tests share. $TWHEEL_BACKEND picks the back end that they run on. */
+#ifndef TWHEEL_LIBTESTS_SUPPORT_H
+#define TWHEEL_LIBTESTS_SUPPORT_H
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <twheel.h>
+#include <unistd.h>
+
+#include "../support/harness.h"
+
+#define MS TWHEEL_MSEC
+#define HOUR (3600 * TWHEEL_SEC)
+
+/* How long to wait for something that must happen. */
+#define PATIENCE (60 * TWHEEL_SEC)
+
+#define CHECK_CONTAINS(text, part) \
+	(strstr(text, part) ? (void)0 : FAIL("\"%s\" lacks \"%s\"", text, part))
+
+extern const int all_clocks[3];
+
+struct twheel *open_queue(void);
+struct twheel *open_configured(struct twheel_config config);
+struct twheel_info info_of(struct twheel *queue);
+uint64_t timers_in(struct twheel *queue);
+
+/* Waits for one event, and checks that it is not early. */
+struct twheel_event next_event(struct twheel *queue);
+
+void wait_until_expired(struct twheel *queue, uint64_t key);
+
+struct twheel_sched *new_sched(enum twheel_sched_mode mode);
+struct twheel_cron *parse_cron(const char *expression);
+
+/* Callbacks. The second adds one, atomically, to the int that is its argument. */
+void must_not_run(struct twheel_sched *sched, const struct twheel_task *task);
+void count_run(struct twheel_sched *sched, const struct twheel_task *task);
+
+int count_of(const int *counter);
+void count_up(int *counter);
+void wait_for_count(const int *counter, int wanted);
+
+int64_t monotonic_now(void);
+void sleep_for(int64_t duration_ns);
+bool readable(int fd, int64_t timeout_ns);
+int entries_in(const char *directory);
+pthread_t start_thread(void *(*run)(void *), void *arg);
+void *join_thread(pthread_t thread);
+
+bool passes_in_child(void (*run)(void *), void *arg);
+
+/* Has SIGUSR1 interrupt this thread every few milliseconds, until the test ends. */
+void keep_interrupting(void);
+
+/* Moves into an empty directory that is removed when the test ends. */
+void enter_scratch_directory(void);
+
+/* Fails unless this is a guest, where a test may set the clock or unload the module. */
+void require_guest(void);
+
+#endif
