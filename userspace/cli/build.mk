@@ -5,5 +5,4 @@ $(O)/bin/twheel: $(call objects,userspace/cli/*.c) $(LIBTWHEEL)
 
 TEST_PROGRAMS += $(O)/tests/cron
 TEST_PACKAGES += python3 tzdata
-$(O)/tests/cron: $(call objects,userspace/tests/lib/cron/cron.c userspace/tests/lib/cron/zone.c) \
-	$(HARNESS) $(LIBTWHEEL)
+$(O)/tests/cron: $(call objects,userspace/tests/lib/cron/*.c) $(HARNESS) $(LIBTWHEEL)

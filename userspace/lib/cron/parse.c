@@ -363,6 +363,6 @@ int twheel_cron_parse(struct twheel_cron **result, const char *expression, const
 void twheel_cron_free(struct twheel_cron *cron)
 {
 	if (cron)
-		free(cron->zone);
+		twheel_zone_release(cron->zone);
 	free(cron);
 }

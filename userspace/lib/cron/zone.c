@@ -16,19 +16,6 @@
 #define HEADER_SIZE 44
 #define TYPE_SIZE 6
 
-struct zone_change {
-	int64_t time;
-	int offset;
-};
-
-struct zone {
-	int first_offset;
-	bool has_rule;
-	struct zone_rule rule; /* from the last change on */
-	size_t count;
-	struct zone_change changes[];
-};
-
 /* A header and its data. A file of version 2 or later has two, the second with 64-bit times. */
 struct block {
 	const uint8_t *times, *type_indices, *types, *end;
@@ -136,8 +123,7 @@ int twheel_zone_parse(struct zone **result, const uint8_t *data, size_t size)
 		free(zone);
 		return -EINVAL;
 	}
-	*result = zone;
-	return 0;
+	return twheel_zone_share(result, zone);
 }
 
 static int read_zone(struct zone **zone, FILE *file)

@@ -33,15 +33,34 @@ struct zone_rule {
 	struct zone_date start, end;
 };
 
-struct zone;
+struct zone_change {
+	int64_t time;
+	int offset;
+};
+
+/* Allocated zeroed, because zones are compared as bytes, from count on. */
+struct zone {
+	size_t users;
+	size_t count;
+	int first_offset;
+	bool has_rule;
+	struct zone_rule rule; /* from the last change on */
+	struct zone_change changes[];
+};
 
 bool twheel_zone_rule_parse(struct zone_rule *rule, const char *text);
 
 /* Fails with -EINVAL if @data is not TZif, and -EOPNOTSUPP if it counts leap seconds. */
 int twheel_zone_parse(struct zone **zone, const uint8_t *data, size_t size);
 
-/* Also fails with -ENOENT if the database has no zone of that name. Release it with free(). */
+/* Also fails with -ENOENT if the database has no zone of that name. */
 int twheel_zone_load(struct zone **zone, const char *name);
+
+/* Takes over @fresh, and gives the one copy of its rules. The calls above end with this. */
+int twheel_zone_share(struct zone **zone, struct zone *fresh);
+
+/* Accepts NULL. */
+void twheel_zone_release(struct zone *zone);
 
 /* The offset at @time, which holds at least up to *@until. A NULL zone is UTC. */
 int twheel_zone_offset(const struct zone *zone, int64_t time, int64_t *until);

@@ -53,7 +53,7 @@ TEST(zone_agrees_with_libc_in_every_zone)
 			continue;
 		CHECK_EQ(twheel_zone_load(&zone, name), 0);
 		compare(name, zone, NULL);
-		free(zone);
+		twheel_zone_release(zone);
 		count++;
 	}
 	fclose(table);
@@ -99,5 +99,5 @@ TEST(zone_refuses_every_truncation)
 	for (size_t kept = 0; kept < size; kept++)
 		CHECK_EQ(twheel_zone_parse(&zone, data, kept), -EINVAL);
 	CHECK_EQ(twheel_zone_parse(&zone, data, size), 0);
-	free(zone);
+	twheel_zone_release(zone);
 }
