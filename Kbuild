@@ -5,6 +5,7 @@ twheel-y := $(addprefix kmod/, main.o dev.o stats.o cpu.o cells.o quota.o pages.
 twheel-y += $(addprefix kmod/core/, submit.o collect.o call.o queue.o base.o pool.o index.o wheel.o)
 
 ccflags-y += -I$(src)/uapi -I$(src)/kmod -include $(src)/kmod/compat.h
+ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
 # Stable series take backports, so ask the headers and not the version. See kmod/compat.h.
 twheel-has = $(shell grep -qsE '$(2)' $(srctree)/include/linux/$(1) && echo -D$(3))

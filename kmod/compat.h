@@ -6,6 +6,7 @@
 #include <linux/eventfd.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <linux/uio.h>
 
 #ifndef TWHEEL_HAS_HRTIMER_SETUP
 static inline void hrtimer_setup(struct hrtimer *timer,
