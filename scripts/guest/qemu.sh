@@ -25,6 +25,20 @@ send_input() {
 	done
 }
 
+# The pipe is held open, so input waits there for the guest that gets as far as reading it.
+start_input() {
+	mkfifo "$work/stdin"
+	[[ ! -t 0 ]] || exec </dev/null
+	exec 6<>"$work/stdin"
+	send_input <&0 >&6 2>/dev/null &
+	children+=($!)
+}
+
+# The kernel's log keeps its order, and init writes to it just before it loads the module.
+crashed_while_booting() {
+	grep -qa 'Kernel panic' "$work/console" && ! grep -qa 'init: booted' "$work/console"
+}
+
 # follow PID FILE: copies FILE until the guest ends, and ends the guest if nobody listens.
 follow() {
 	tail -c +1 -f -s 0.1 --pid "$1" "$2" || kill "$1" 2>/dev/null
@@ -46,15 +60,18 @@ choose_machine() {
 		qemu+=(-accel kvm -cpu host)
 	else
 		qemu+=(-accel tcg,thread=multi)
+		# A booting kernel patches itself often, and QEMU can run stale code on another CPU.
+		boot+=' maxcpus=1 noreplace-smp'
 	fi
 }
 
 run_qemu() {
-	local qemu guest copiers=()
+	local qemu guest copiers=() image=$dir/vmlinuz
 	local boot='quiet cryptomgr.notests panic=-1 panic_on_warn=1 oops=panic softlockup_panic=1'
 	choose_machine
+	[[ ! -e $dir/vmlinux ]] || image=$dir/vmlinux
 	qemu+=(-nodefaults -display none -no-reboot -smp "${cpus:-2}" -m "$memory"
-		-kernel "$dir/vmlinuz" -initrd "$work/initramfs" -append "$boot"
+		-kernel "$image" -initrd "$work/initramfs" -append "$boot"
 		-serial "file:$work/console" -device virtio-serial-pci)
 	[[ $bare ]] || share host / readonly=on
 	[[ -z $writable ]] || share writable "$writable"
@@ -66,15 +83,10 @@ run_qemu() {
 		return
 	fi
 	# Output goes through files: QEMU would power off with a slow reader's share still unsent.
-	mkfifo "$work/stdin"
 	touch "$work"/{stdout,stderr}
 	port stdin pipe
 	port stdout file
 	port stderr file
-	[[ ! -t 0 ]] || exec </dev/null
-	exec 6<>"$work/stdin" # Held open, or input that comes before QEMU would be dropped.
-	send_input <&0 >&6 2>/dev/null &
-	children+=($!)
 	timeout --foreground -k 5 "${timeout:-1800}" "${qemu[@]}" </dev/null &
 	guest=$!
 	children+=("$guest")
