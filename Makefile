@@ -20,10 +20,13 @@ objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 
 LIBTWHEEL := $(O)/lib/libtwheel.a
 HARNESS := $(call objects,userspace/tests/support/harness.c)
+SUPPORT := $(call objects,userspace/tests/support/*.c)
 
 # What each build.mk may add to.
 PRODUCTS :=
 TEST_PROGRAMS :=
+ASAN_PROGRAMS :=
+TSAN_PROGRAMS :=
 TEST_PACKAGES := make gcc libc6-dev pkg-config
 
 .DEFAULT_GOAL := all

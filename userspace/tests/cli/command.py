@@ -9,13 +9,11 @@ import tempfile
 import time
 from subprocess import PIPE
 
+from testing import equal
+
 TWHEEL = os.environ.get("TWHEEL_COMMAND", "build/bin/twheel")
 TIMEOUT = 240
 NOTICE = "twheel: using the in-process back end: "
-
-
-def equal(actual, expected):
-    assert actual == expected, f"{actual!r:.600} is not {expected!r:.600}"
 
 
 def run(*arguments, given=b"", status=0, **options):

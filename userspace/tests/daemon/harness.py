@@ -1,29 +1,19 @@
 # SPDX-License-Identifier: MIT
-"""Starts daemons, speaks RESP to them, and runs test functions. Most of those only wait, so
-several run at once."""
+"""Starts daemons and speaks RESP to them."""
 
-import contextlib
-import fnmatch
 import os
-import shutil
 import signal
 import socket
 import subprocess
-import tempfile
-import threading
 import time
-import traceback
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-TOP = Path(__file__).resolve().parents[3]
+from testing import PATIENCE, TOP, at_end, equal, eventually, needs_guest, scratch, spawn
+
 TWHEELD = os.environ.get("TWHEEL_DAEMON", str(TOP / "build/bin/twheeld"))
-PATIENCE = 120  # seconds; nothing may depend on the machine's speed
 HOUR = 3_600_000
 MIB = 1 << 20
 EXPIRED = b"__keyevent@0__:expired"
-
-current = threading.local()
 
 
 class Error(str):
@@ -34,37 +24,8 @@ def now():
     return time.time_ns() // 1_000_000
 
 
-def equal(got, expected):
-    assert got == expected, f"got {got!r:.600}, expected {expected!r:.600}"
-
-
 def refused(reply, words):
     assert isinstance(reply, Error) and words in reply, f"{reply!r:.300} is no error with {words!r}"
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result
-
-
-def at_end(function, *arguments, **options):
-    current.stack.callback(function, *arguments, **options)
-
-
-def scratch():
-    path = Path(tempfile.mkdtemp(prefix="twheeld-"))
-    at_end(shutil.rmtree, path, ignore_errors=True)
-    return path
-
-
-def spawn(*command, **options):
-    process = subprocess.Popen([str(word) for word in command], **options)
-    at_end(process.wait)
-    at_end(process.kill)
-    return process
 
 
 def free_port():
@@ -200,32 +161,3 @@ def fails_to_start(*options):
     said = log.read_text(errors="replace")
     assert "ready on" not in said, f"it started: {said}"
     return process.returncode, said
-
-
-def needs_guest():
-    """For tests that set the clock or mount something."""
-    assert "TWHEEL_GUEST" in os.environ, "this test may run only in a guest: use scripts/vm"
-
-
-def run_one(function):
-    name = function.__name__.removeprefix("test_")
-    try:
-        with contextlib.ExitStack() as current.stack:
-            function()
-    except Exception:
-        lines = "".join(f"# {line}\n" for line in traceback.format_exc().splitlines())
-        print(f"{lines}not ok - twheeld: {name}\n", end="", flush=True)
-        return False
-    print(f"ok - twheeld: {name}\n", end="", flush=True)
-    return True
-
-
-def run(modules, pattern, jobs):
-    functions = [
-        function
-        for module in modules
-        for name, function in vars(module).items()
-        if fnmatch.fnmatch(name, f"test_*{pattern}*")
-    ]
-    with ThreadPoolExecutor(jobs) as pool:
-        return all(list(pool.map(run_one, functions)))

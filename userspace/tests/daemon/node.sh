@@ -8,4 +8,4 @@ if [[ ! -d build/npm/node_modules/redis ]]; then
 	mkdir -p build/npm
 	npm install --prefix build/npm --no-audit --no-fund --no-package-lock --ignore-scripts redis
 fi
-scripts/vm --timeout 900 -- userspace/tests/daemon/run node
+scripts/vm --timeout 900 -- userspace/tests/run daemon/node

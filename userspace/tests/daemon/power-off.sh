@@ -11,7 +11,7 @@ PATH=$PATH:/usr/sbin mkfs.ext4 -q -b 4096 -m 0 "$work/disk" 48M >/dev/null
 
 boot() {
 	TWHEEL_BOOT=$1 TWHEEL_LEDGERS=$work/ledgers scripts/vm --timeout 400 --disk "$work/disk" \
-		--writable "$work/ledgers" -- userspace/tests/daemon/run disk -k "$2"
+		--writable "$work/ledgers" -- userspace/tests/run daemon/disk "*$2*"
 }
 
 for ((cut = 1; cut <= ${1:-3}; cut++)); do

@@ -4,7 +4,7 @@
 TEST_PACKAGES += libc6-dev-i386 lib32gcc-12-dev
 
 DEVICE_TESTS := contract timing scale machine faults random
-DEVICE_SUPPORT := $(call objects,userspace/tests/device/support/*.c) $(HARNESS)
+DEVICE_SUPPORT := $(call objects,userspace/tests/device/support/*.c) $(SUPPORT)
 TEST_PROGRAMS += $(DEVICE_TESTS:%=$(O)/tests/%) tests-32
 
 $(foreach name,$(DEVICE_TESTS),$(eval \

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 # SPDX-License-Identifier: MIT
 """Runs each example as a user would. They need the module."""
 
@@ -9,8 +8,8 @@ import socket
 import subprocess
 import threading
 import time
-import traceback
 
+TEST_TIMEOUT = 120
 BUILT = "build/examples/"
 
 
@@ -84,19 +83,3 @@ def test_supervisor_replaces_a_killed_worker_whose_job_survives():
         lines = {output.readline() for _ in range(4)}
         jobs = {f"the job of worker {worker} is due\n" for worker in workers}
         assert jobs < lines and (lines - jobs).pop().endswith(" started\n"), lines
-
-
-def time_out(*_):
-    raise TimeoutError
-
-
-signal.signal(signal.SIGALRM, time_out)
-for name, test in list(globals().items()):
-    if name.startswith("test_"):
-        signal.alarm(120)
-        try:
-            test()
-            print(f"ok - example_{name[5:]}", flush=True)
-        except Exception:
-            traceback.print_exc()
-            print(f"not ok - example_{name[5:]}", flush=True)

@@ -1,6 +1,15 @@
 # SPDX-License-Identifier: MIT
-# Needs clang: userspace/tests/fuzz/run builds it.
+# These need clang, so userspace/tests/fuzz/run builds them.
 
-$(call objects,userspace/tests/fuzz/core.c): WARNINGS += -Wno-missing-prototypes
-$(O)/tests/fuzz-core: private LDFLAGS += -fsanitize=fuzzer
-$(O)/tests/fuzz-core: $(call objects,userspace/tests/fuzz/core.c userspace/lib/process/memory.c $(CORE_SOURCES))
+$(call objects,userspace/tests/fuzz/*.c): WARNINGS += -Wno-missing-prototypes
+$(O)/tests/fuzz-%: private LDFLAGS += -fsanitize=fuzzer
+
+$(O)/tests/fuzz-core: $(call objects,userspace/tests/fuzz/core.c userspace/lib/process/memory.c \
+	$(CORE_SOURCES))
+
+$(O)/tests/fuzz-parsers: $(call objects,userspace/tests/fuzz/parsers.c userspace/cli/request.c \
+	userspace/cli/times.c) $(LIBTWHEEL)
+
+$(O)/tests/fuzz-resp: private LDLIBS += $(DAEMON_LIBS)
+$(O)/tests/fuzz-resp: $(call objects,userspace/tests/fuzz/resp.c userspace/tests/daemon/rig.c \
+	$(DAEMON_CORE)) $(LIBTWHEEL)

@@ -4,7 +4,7 @@
  * clients' commands, with few timers allowed so that commits fail too.
  */
 #include "../../daemon/commands/commands.h"
-#include "rig.h"
+#include "../daemon/rig.h"
 
 #include <stdlib.h>
 

@@ -2,40 +2,38 @@
 # SPDX-License-Identifier: MIT
 # The header, the shared library and the man pages name the same functions, and the header
 # works as the guide says.
-set -uo pipefail
+. userspace/tests/support/harness.sh
 
 header=userspace/include/twheel.h
 flags=(-Wall -Wextra -Wpedantic -Werror -Iuapi -Iuserspace/include)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-check() {
-	if "$@"; then echo "ok - $*"; else echo "not ok - $*"; fi
-}
-
 functions() {
 	sed -nE '/^typedef/d; s/^[a-z][^(]*\b(twheel_\w+)\(.*/\1/p' | sort
 }
 
-exports_are_the_declared_functions_all_versioned() {
-	diff <(grep -v ^static "$header" | functions | sed 's/$/@@TWHEEL_1.0/' | sort) \
-		<(nm -D --defined-only build/lib/libtwheel.so | awk '$2 != "A" { print $3 }' | sort)
+test_exports_are_the_declared_functions_all_versioned() {
+	diff <(grep -v ^static "$header" | functions | sed 's/$/@@/' | sort) \
+		<(nm -D --defined-only build/lib/libtwheel.so | awk '$2 != "A" { print $3 }' |
+			sed 's/@@TWHEEL_[0-9.]*$/@@/' | sort)
 }
 
-static_library_claims_only_twheel_names() {
+test_static_library_claims_only_twheel_names() {
 	nm -g --defined-only build/lib/libtwheel.a >"$work/names" &&
 		! awk 'NF == 3 && $3 !~ /^twheel_/' "$work/names" | grep .
 }
 
-man_pages_name_every_function_once() {
+test_man_pages_name_every_function_once() {
 	diff <(functions <"$header") \
 		<(sed -sn '/^\.SH NAME/,/\\-/p' userspace/man/*.3 | grep -o '\btwheel_\w*' | sort)
 }
 
-man_pages_format_without_warnings() {
+test_man_pages_format_without_warnings() {
 	local page
 	for page in userspace/man/*.3; do
-		! groff -t -man -ww -z "$page" 2>&1 | grep . || return
+		groff -t -man -ww -z "$page" 2>"$work/warnings"
+		fails grep . "$work/warnings"
 	done
 }
 
@@ -43,7 +41,7 @@ header_stands_alone_as() {
 	echo '#include <twheel.h>' | "$@" "${flags[@]}" -fsyntax-only -
 }
 
-cxx_program_runs_on_the_shared_library() {
+test_cxx_program_runs_on_the_shared_library() {
 	c++ -std=c++11 "${flags[@]}" -o "$work/program" userspace/tests/lib/from_cxx.cc \
 		-Lbuild/lib -ltwheel && LD_LIBRARY_PATH=build/lib "$work/program"
 }
@@ -55,14 +53,16 @@ documented_program_prints() {
 		LD_LIBRARY_PATH=build/lib "$work/program" | grep -x "$3" >/dev/null
 }
 
-check exports_are_the_declared_functions_all_versioned
-check static_library_claims_only_twheel_names
-check man_pages_name_every_function_once
-check man_pages_format_without_warnings
-check header_stands_alone_as cc -x c -std=c11
-check header_stands_alone_as c++ -x c++ -std=c++11
-check header_stands_alone_as c++ -x c++ -std=c++20
-check cxx_program_runs_on_the_shared_library
-check documented_program_prints README.md 1 'order 2 was not paid'
-check documented_program_prints docs/library.md 1 'order 42 was not paid'
-check documented_program_prints docs/library.md 2 'left over: back up'
+test_header_stands_alone() {
+	header_stands_alone_as cc -x c -std=c11
+	header_stands_alone_as c++ -x c++ -std=c++11
+	header_stands_alone_as c++ -x c++ -std=c++20
+}
+
+test_documented_programs_run() {
+	documented_program_prints README.md 1 'order 2 was not paid'
+	documented_program_prints docs/library.md 1 'order 42 was not paid'
+	documented_program_prints docs/library.md 2 'left over: back up'
+}
+
+run_tests "$@"

@@ -174,7 +174,7 @@ static void check_wall_time(struct twheel_op op, int64_t wanted_ns)
 	int64_t left_ns = op.time_ns - twheel_now(op.clock);
 
 	CHECK_GE(twheel_now(CLOCK_REALTIME) + left_ns, wanted_ns - MS);
-	CHECK_LE(twheel_now(CLOCK_REALTIME) + left_ns, wanted_ns + PATIENCE);
+	CHECK_LE(twheel_now(CLOCK_REALTIME) + left_ns, wanted_ns + MINUTE);
 }
 
 TEST(snapshot_version_1_from_another_boot_is_rebased)

@@ -3,12 +3,9 @@
 
 #include <dirent.h>
 #include <ftw.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
-
-const int all_clocks[3] = { CLOCK_MONOTONIC, CLOCK_BOOTTIME, CLOCK_REALTIME };
 
 struct twheel *open_queue(void)
 {
@@ -111,28 +108,6 @@ void wait_for_count(const int *counter, int wanted)
 	}
 }
 
-int64_t monotonic_now(void)
-{
-	return twheel_now(CLOCK_MONOTONIC);
-}
-
-void sleep_for(int64_t duration_ns)
-{
-	struct timespec left = { duration_ns / TWHEEL_SEC, duration_ns % TWHEEL_SEC };
-
-	while (nanosleep(&left, &left))
-		CHECK_EQ(errno, EINTR);
-}
-
-bool readable(int fd, int64_t timeout_ns)
-{
-	struct pollfd watch = { .fd = fd, .events = POLLIN };
-
-	CHECK_GE(poll(&watch, 1, timeout_ns / MS), 0);
-	CHECK_EQ(watch.revents & ~POLLIN, 0);
-	return watch.revents;
-}
-
 int entries_in(const char *directory)
 {
 	DIR *stream = opendir(directory);
@@ -208,10 +183,4 @@ void enter_scratch_directory(void)
 	CHECK(mkdtemp(scratch));
 	CHECK_EQ(atexit(remove_scratch), 0);
 	CHECK_EQ(chdir(scratch), 0);
-}
-
-void require_guest(void)
-{
-	if (!getenv("TWHEEL_GUEST"))
-		FAIL("this test changes the machine, so it runs only under scripts/vm");
 }

@@ -11,18 +11,13 @@
 #include <twheel.h>
 #include <unistd.h>
 
-#include "../support/harness.h"
+#include "../support/system.h"
 
 #define MS TWHEEL_MSEC
-#define HOUR (3600 * TWHEEL_SEC)
-
-/* How long to wait for something that must happen. */
-#define PATIENCE (60 * TWHEEL_SEC)
+#define monotonic_now() now_on(CLOCK_MONOTONIC)
 
 #define CHECK_CONTAINS(text, part) \
 	(strstr(text, part) ? (void)0 : FAIL("\"%s\" lacks \"%s\"", text, part))
-
-extern const int all_clocks[3];
 
 struct twheel *open_queue(void);
 struct twheel *open_configured(struct twheel_config config);
@@ -45,9 +40,6 @@ int count_of(const int *counter);
 void count_up(int *counter);
 void wait_for_count(const int *counter, int wanted);
 
-int64_t monotonic_now(void);
-void sleep_for(int64_t duration_ns);
-bool readable(int fd, int64_t timeout_ns);
 int entries_in(const char *directory);
 pthread_t start_thread(void *(*run)(void *), void *arg);
 void *join_thread(pthread_t thread);
@@ -59,8 +51,5 @@ void keep_interrupting(void);
 
 /* Moves into an empty directory that is removed when the test ends. */
 void enter_scratch_directory(void);
-
-/* Fails unless this is a guest, where a test may set the clock or unload the module. */
-void require_guest(void);
 
 #endif

@@ -76,6 +76,21 @@ static bool selected(const char *name, char **patterns)
 	return matched || !restricted;
 }
 
+static bool each_matches_a_test(char **patterns)
+{
+	for (; *patterns; patterns++) {
+		const struct test *test = first;
+
+		while (test && fnmatch(*patterns + (**patterns == '-'), test->name, 0))
+			test = test->next;
+		if (!test) {
+			printf("not ok - no test matches %s\n", *patterns);
+			return false;
+		}
+	}
+	return true;
+}
+
 static bool run(const struct test *test)
 {
 	int status;
@@ -107,6 +122,8 @@ int main(int argc, char **argv)
 	int ran = 0, failed = 0;
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
+	if (!each_matches_a_test(argv + 1 + list))
+		return EXIT_FAILURE;
 	/* Under --icount the clock leaps while the guest waits for a page of code from the host. */
 	if (getenv("TWHEEL_ICOUNT"))
 		mlockall(MCL_CURRENT);
@@ -120,6 +137,6 @@ int main(int argc, char **argv)
 			failed += !run(test);
 	}
 	if (!ran)
-		fprintf(stderr, "%s: no test matches\n", argv[0]);
+		puts("not ok - no test is left");
 	return failed || !ran;
 }

@@ -1,17 +1,61 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=bash
-# check FUNCTION: runs it as a test that ends at its first failing command.
-check() {
+# shellcheck shell=bash disable=SC2053
+# A shell test program sources this, defines functions named test_*, and ends with run_tests "$@".
+# A test ends at its first failing command. The arguments are [GLOB...] [-GLOB...].
+
+skip() {
+	echo "$*"
+	exit 77
+}
+
+# fails COMMAND...: bash goes on after a plain "! COMMAND", whatever its status.
+fails() {
+	! "$@"
+}
+
+# In the order of their definitions.
+list_tests() (
+	shopt -s extdebug
+	for name in $(compgen -A function test_); do
+		declare -F "$name"
+	done | sort -n -k 2 | sed 's/^test_//; s/ .*//'
+)
+
+run_test() {
 	local output status
 	output=$(
 		exec 2>&1
 		set -exo pipefail
-		"$1"
+		"test_$1"
 	)
 	status=$?
-	if ((status)); then
-		tail -n 40 <<<"$output" | sed 's/^/# /'
-		printf 'not '
-	fi
-	echo "ok - ${suite:?}_$1"
+	case $status in
+	0) grep '^# ' <<<"$output"; echo "ok - ${0##*/}: $1" ;;
+	77) echo "ok - ${0##*/}: $1 # SKIP $(grep -v '^+' <<<"$output" | tail -n 1)" ;;
+	*) tail -n 60 <<<"$output" | sed 's/^/# /'; echo "not ok - ${0##*/}: $1"; failures=1 ;;
+	esac
+}
+
+run_tests() {
+	local failures=0 restricted='' glob name names chosen=()
+	local -A sign
+	set +e
+	mapfile -t names < <(list_tests)
+	for glob; do
+		[[ $glob == -* ]] || restricted=1
+		chosen=()
+		for name in "${names[@]}"; do
+			[[ $name != ${glob#-} ]] || chosen+=("$name") sign[$name]+=${glob%%[!-]*}+
+		done
+		((${#chosen[@]})) || { echo "not ok - no test matches $glob" && exit 1; }
+	done
+	chosen=()
+	for name in "${names[@]}"; do
+		[[ ${sign[$name]:-} == *-* || ($restricted && -z ${sign[$name]:-}) ]] || chosen+=("$name")
+	done
+	((${#chosen[@]})) || { echo "not ok - no test is left" && exit 1; }
+	for name in "${chosen[@]}"; do
+		run_test "$name"
+	done
+	exit "$failures"
 }

@@ -21,6 +21,8 @@ static struct twheel_event events[TIMERS];
 
 static void set_up(void)
 {
+	if (access("/proc/self/fail-nth", F_OK))
+		test_skip("this kernel cannot inject faults");
 	WRITE(FAULTS "failslab/ignore-gfp-wait", "N");
 	WRITE(FAULTS "failslab/verbose", "0");
 	WRITE(FAULTS "fail_page_alloc/ignore-gfp-wait", "N");

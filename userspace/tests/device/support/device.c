@@ -2,44 +2,10 @@
 #include "device.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-const int all_clocks[CLOCK_COUNT] = { CLOCK_MONOTONIC, CLOCK_BOOTTIME, CLOCK_REALTIME };
-
-static struct timespec to_timespec(int64_t ns)
-{
-	return (struct timespec){ .tv_sec = ns / SEC, .tv_nsec = ns % SEC };
-}
-
-int64_t now_on(int clock)
-{
-	struct timespec time;
-
-	CHECK(!clock_gettime(clock, &time));
-	return time.tv_sec * SEC + time.tv_nsec;
-}
-
-int64_t now(void)
-{
-	return now_on(CLOCK_MONOTONIC);
-}
-
-void sleep_until(int64_t monotonic_ns)
-{
-	struct timespec end = to_timespec(monotonic_ns);
-
-	while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL) == EINTR)
-		;
-}
-
-void sleep_for(int64_t ns)
-{
-	sleep_until(now() + ns);
-}
 
 int64_t round_up(int64_t ns, int64_t step)
 {
@@ -244,16 +210,6 @@ atomic_int_least64_t *map_cells(int fd, uint32_t count)
 	cells = mmap(NULL, count * sizeof(int64_t), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	CHECK(cells != MAP_FAILED);
 	return cells;
-}
-
-bool readable(int fd, int64_t timeout_ns)
-{
-	struct pollfd watch = { .fd = fd, .events = POLLIN };
-	struct timespec timeout = to_timespec(timeout_ns);
-
-	CHECK_GE(ppoll(&watch, 1, timeout_ns == TWHEEL_NEVER ? NULL : &timeout, NULL), 0);
-	CHECK_EQ(watch.revents & ~POLLIN, 0);
-	return watch.revents;
 }
 
 int read_events(int fd, struct twheel_event *events, size_t count)

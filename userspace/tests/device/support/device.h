@@ -12,18 +12,9 @@
 #include <stdbool.h>
 #include <time.h>
 
-#include "../../support/harness.h"
+#include "../../support/system.h"
 
 #define DEVICE "/dev/twheel"
-
-#define USEC 1000LL
-#define MSEC (1000 * USEC)
-#define SEC (1000 * MSEC)
-#define MINUTE (60 * SEC)
-#define HOUR (60 * MINUTE)
-
-/* How long to wait for what should happen at once, on an emulated and busy machine. */
-#define PATIENCE (120 * SEC)
 
 #define POISON 0xa5
 #define POISON32 ((int32_t)0xa5a5a5a5)
@@ -34,13 +25,6 @@
 
 #define CHECK_COUNTS(fd, pending, expired) check_counts(__FILE__, __LINE__, fd, pending, expired)
 
-#define CLOCK_COUNT 3
-extern const int all_clocks[CLOCK_COUNT];
-
-int64_t now_on(int clock);
-int64_t now(void);
-void sleep_until(int64_t monotonic_ns);
-void sleep_for(int64_t ns);
 int64_t round_up(int64_t ns, int64_t step);
 int64_t random_below(int64_t bound);
 
@@ -79,8 +63,6 @@ int set_eventfd(int fd, int32_t eventfd);
 
 /* Configures @count cells and maps them. */
 atomic_int_least64_t *map_cells(int fd, uint32_t count);
-
-bool readable(int fd, int64_t timeout_ns);
 
 /* One read(). Returns how many events. */
 int read_events(int fd, struct twheel_event *events, size_t count);

@@ -15,16 +15,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MODULE_FILE "/run/twheel.ko"
 #define CGROUPS "/sys/fs/cgroup/"
 
 static char cgroup[64];
-
-void require_guest(void)
-{
-	if (!getenv("TWHEEL_GUEST"))
-		FAIL("this test changes the whole machine, so it runs only through scripts/vm");
-}
 
 void require_icount(void)
 {
@@ -52,36 +45,6 @@ int try_write(const char *path, const char *format, ...)
 	va_end(args);
 	close(fd);
 	return error;
-}
-
-int load_module(const char *parameters)
-{
-	int fd, error;
-
-	require_guest();
-	fd = open(MODULE_FILE, O_RDONLY);
-	CHECK(fd >= 0);
-	error = syscall(SYS_finit_module, fd, parameters, 0) ? -errno : 0;
-	close(fd);
-	return error;
-}
-
-int unload_module(void)
-{
-	require_guest();
-	return syscall(SYS_delete_module, "twheel", O_NONBLOCK) ? -errno : 0;
-}
-
-void reload_module(const char *parameters)
-{
-	int64_t end = now() + PATIENCE;
-	int error;
-
-	/* The queues of a process that has just died may still be closing. */
-	while ((error = unload_module()) == -EWOULDBLOCK && now() < end)
-		sleep_for(10 * MSEC);
-	CHECK(!error || error == -ENOENT);
-	CHECK_EQ(load_module(parameters), 0);
 }
 
 static struct timespec split(int64_t ns)

@@ -8,8 +8,6 @@
 #define PARAMETERS "/sys/module/twheel/parameters/"
 #define COUNTERS "/sys/kernel/debug/twheel/"
 
-void require_guest(void);
-
 /* For a test that bounds lateness. Also lets what ran before it finish. */
 void require_icount(void);
 
@@ -33,11 +31,6 @@ void run_and_restore(void (*test)(void), unsigned int timeout_s);
 
 #define GUEST_TEST(name) GUEST_TEST_TIMEOUT(name, 300)
 
-/* These return 0 or an error. */
-int load_module(const char *parameters);
-int unload_module(void);
-
-void reload_module(const char *parameters);
 void step_wall_clock(int64_t ns);
 void set_cpu_online(int cpu, bool online);
 

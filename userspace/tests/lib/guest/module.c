@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "../support.h"
 
@@ -91,35 +90,16 @@ TEST(module_denied_says_what_to_do_and_falls_back)
 	open_without_the_device(&(int){ -EACCES });
 }
 
-static void unload_module(void)
-{
-	require_guest();
-	for (int tries = 0; syscall(SYS_delete_module, "twheel", O_NONBLOCK); tries++) {
-		CHECK_LE(tries, 100);
-		sleep_for(100 * MS);
-	}
-}
-
-static void load_module(const char *parameters)
-{
-	int fd = open("/run/twheel.ko", O_RDONLY);
-
-	CHECK_EQ(syscall(SYS_finit_module, fd, parameters, 0), 0);
-	close(fd);
-}
-
 /* Leaves the module as it was even if @run fails, for the tests that follow. */
 static void with_module(const char *parameters, void (*run)(void *), void *arg)
 {
 	bool passed;
 
-	unload_module();
+	remove_module();
 	if (parameters)
-		load_module(parameters);
+		CHECK_EQ(load_module(parameters), 0);
 	passed = passes_in_child(run, arg);
-	if (parameters)
-		unload_module();
-	load_module("");
+	reload_module("");
 	CHECK(passed);
 }
 

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: MIT
+
+$(O)/tests/twheeld-load: private LDLIBS += -lhiredis
+$(O)/tests/twheeld-load: $(call objects,userspace/bench/daemon/*.c)
+
+.PHONY: bench-daemon
+bench-daemon: ## twheeld beside redis-server, in QEMU; FULL=1 is larger, and updates the docs
+	@scripts/need $(DAEMON_PACKAGES) libhiredis-dev redis-server redis-tools python3 e2fsprogs
+	@$(SUBMAKE) $(O)/bin/twheeld $(O)/tests/twheeld-load
+	@TWHEEL_BUILD=$(O) userspace/bench/daemon/all.sh $(if $(FULL),1000000 docs/twheeld.md,100000)

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+ASAN_PROGRAMS += bin/twheel
