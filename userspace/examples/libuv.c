@@ -20,7 +20,7 @@ static void on_timeout(struct twheel_sched *sched, const struct twheel_task *tas
 
 static void on_reply(struct twheel_sched *sched, const struct twheel_task *task)
 {
-	if (twheel_sched_cancel(sched, timeout) == TWHEEL_PENDING)
+	if (twheel_prevent(sched, timeout))
 		puts("the reply came in time");
 }
 

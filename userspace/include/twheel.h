@@ -308,8 +308,48 @@ int twheel_sched_take(struct twheel_sched *sched, struct twheel_task *tasks, siz
 /* Shows a delay queue's earliest task, be it due or not. Returns 1, or 0 if there is none. */
 int twheel_sched_peek(struct twheel_sched *sched, struct twheel_task *task);
 
+/*
+ * twheel_prevent(timers, id) cancels in any layer, and answers the same in each: 1 if this call
+ * kept the event or the callback from coming, and otherwise 0. It stands for one of these.
+ */
+int twheel_prevent_timer(struct twheel *queue, uint64_t key);
+int twheel_prevent_task(struct twheel_sched *sched, uint64_t handle);
+
+/* Inline in C and C++, and exported for other languages. */
+#ifndef TWHEEL_INLINE
+#define TWHEEL_INLINE extern __inline__ __attribute__((__gnu_inline__))
+#endif
+
+TWHEEL_INLINE int twheel_prevent_timer(struct twheel *queue, uint64_t key)
+{
+	/* Cancelling an expired timer withdraws its event. */
+	return twheel_cancel(queue, key) > TWHEEL_ABSENT;
+}
+
+TWHEEL_INLINE int twheel_prevent_task(struct twheel_sched *sched, uint64_t handle)
+{
+	return twheel_sched_cancel(sched, handle) == TWHEEL_PENDING;
+}
+
 #ifdef __cplusplus
 }
+
+extern "C++" inline int twheel_prevent(struct twheel *queue, uint64_t key)
+{
+	return twheel_prevent_timer(queue, key);
+}
+
+extern "C++" inline int twheel_prevent(struct twheel_sched *sched, uint64_t handle)
+{
+	return twheel_prevent_task(sched, handle);
+}
+#else
+/* clang-format off */
+#define twheel_prevent(timers, id)                            \
+	_Generic((timers),                                    \
+		 struct twheel *: twheel_prevent_timer,       \
+		 struct twheel_sched *: twheel_prevent_task)(timers, id)
+/* clang-format on */
 #endif
 
 #endif /* TWHEEL_H */
