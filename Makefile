@@ -24,6 +24,7 @@ SUPPORT := $(call objects,userspace/tests/support/*.c)
 
 # What each build.mk may add to.
 PRODUCTS :=
+NOTES :=
 TEST_PROGRAMS :=
 ASAN_PROGRAMS :=
 TSAN_PROGRAMS :=
@@ -50,6 +51,7 @@ $(O)/tests/%:
 	$(Q)$(LINK)
 
 all: $(PRODUCTS) module ## the library, the programs and, if it can, the module
+	@$(if $(NOTES),printf '%s\n' $(NOTES))
 
 module: ## the module, for the kernel whose headers are in KDIR
 	@if [ -e "$(KDIR)/Makefile" ]; then scripts/module "$(KDIR)" "$(O)/module"; else \

@@ -11,17 +11,17 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 INSTALL_SETTINGS = $(foreach name,O VERSION SONAME DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR MANDIR \
 	UDEVDIR UNITDIR,$(name)="$($(name))")
 
-# twheeld is among the products only where its libraries are.
-INSTALLED = $(filter $(O)/lib/libtwheel.% $(O)/bin/twheel $(O)/bin/twheeld,$(PRODUCTS))
+# twheeld and the man pages are among the products only where they can be built.
+INSTALLED = $(filter $(O)/lib/libtwheel.% $(O)/bin/twheel $(O)/bin/twheeld $(O)/man/%,$(PRODUCTS))
 
-.PHONY: installed-products install uninstall install-dkms uninstall-dkms deb man
+.PHONY: installed-products install uninstall install-dkms uninstall-dkms deb
 installed-products:
 	@$(SUBMAKE) $(INSTALLED)
 
 install: installed-products ## the library, the programs, man pages and the udev rule, in PREFIX
 	@$(INSTALL_SETTINGS) userspace/packaging/files install
 
-uninstall: ## remove what install put in PREFIX
+uninstall: $(filter $(O)/man/%,$(PRODUCTS)) ## remove what install put in PREFIX
 	@$(INSTALL_SETTINGS) userspace/packaging/files uninstall
 
 install-dkms: ## have DKMS build the module for this and each later kernel, and load it
@@ -32,6 +32,3 @@ uninstall-dkms: ## remove what install-dkms added
 
 deb: ## Debian packages, in build/deb
 	@userspace/packaging/deb "$(VERSION)" "$(O)/deb"
-
-man: ## remake twheel(1) and twheel(4) from their pages in docs/
-	@userspace/packaging/man

@@ -3,7 +3,7 @@
 TEST_PROGRAMS += $(O)/tests/lib $(O)/tests/lib-guest $(O)/tests/cron
 ASAN_PROGRAMS += tests/lib tests/cron
 TSAN_PROGRAMS += tests/lib
-TEST_PACKAGES += g++ groff-base tzdata
+TEST_PACKAGES += g++ tzdata
 
 $(O)/tests/lib: $(call objects,userspace/tests/lib/*.c) $(SUPPORT) $(LIBTWHEEL)
 $(O)/tests/lib-guest: $(call objects,userspace/tests/lib/guest/*.c userspace/tests/lib/support.c) \

@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# The header, the shared library and the man pages name the same functions, and the header
-# works as the guide says.
+# The header and the shared library name the same functions, and the header works as the guide says.
 . userspace/tests/support/harness.sh
 
 header=userspace/include/twheel.h
@@ -22,19 +21,6 @@ test_exports_are_the_declared_functions_all_versioned() {
 test_static_library_claims_only_twheel_names() {
 	nm -g --defined-only build/lib/libtwheel.a >"$work/names" &&
 		! awk 'NF == 3 && $3 !~ /^twheel_/' "$work/names" | grep .
-}
-
-test_man_pages_name_every_function_once() {
-	diff <(functions <"$header") \
-		<(sed -sn '/^\.SH NAME/,/\\-/p' userspace/man/*.3 | grep -o '\btwheel_\w*' | sort)
-}
-
-test_man_pages_format_without_warnings() {
-	local page
-	for page in userspace/man/*.3; do
-		groff -t -man -ww -z "$page" 2>"$work/warnings"
-		fails grep . "$work/warnings"
-	done
 }
 
 header_stands_alone_as() {

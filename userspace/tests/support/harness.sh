@@ -32,7 +32,7 @@ run_test() {
 	case $status in
 	0) grep '^# ' <<<"$output"; echo "ok - ${0##*/}: $1" ;;
 	77) echo "ok - ${0##*/}: $1 # SKIP $(grep -v '^+' <<<"$output" | tail -n 1)" ;;
-	*) tail -n 60 <<<"$output" | sed 's/^/# /'; echo "not ok - ${0##*/}: $1"; failures=1 ;;
+	*) tail -n 40 <<<"$output" | sed 's/^/# /'; echo "not ok - ${0##*/}: $1"; failures=1 ;;
 	esac
 }
 

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+TEST_PACKAGES += groff-base
