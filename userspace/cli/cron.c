@@ -22,20 +22,21 @@ static int64_t start_argument(const char *text)
 
 int run_cron(const struct arguments *arguments)
 {
-	const char *zone = arguments->tz ? arguments->tz : "UTC";
 	int64_t at = arguments->from ? start_argument(arguments->from) : twheel_now(CLOCK_REALTIME);
 	uint64_t count = 5;
 	struct twheel_cron *cron;
-	char why[256];
+	char why[512];
 	int error;
 
 	if (arguments->count)
 		count = number_argument("--count", arguments->count, 1, UINT32_MAX);
-	error = twheel_cron_parse(&cron, arguments->operand, zone, why, sizeof(why));
+	error = twheel_cron_parse(&cron, arguments->operand, arguments->tz, why, sizeof(why));
 	if (error == -EINVAL)
 		die(EXIT_USAGE, "%s", why);
 	if (error)
-		die(EXIT_FAILURE, "cannot read the zone %s: %s", zone, strerror(-error));
+		die(EXIT_FAILURE, "cannot read the zone: %s", strerror(-error));
+	if (twheel_cron_warning(cron, why, sizeof(why)))
+		complain("warning: %s", why);
 
 	if (arguments->json)
 		printf("{\"firings\":[");

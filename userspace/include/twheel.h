@@ -189,11 +189,18 @@ static inline void twheel_cell_touch(const struct twheel_cell *cell, int64_t dea
 struct twheel_cron;
 
 /*
- * Parses classic cron's five fields, or Quartz's six or seven. @zone names a zone of the tz
- * database; NULL is UTC. On -EINVAL, @why (which may be NULL) names the field or zone at fault.
+ * Parses classic cron's five fields, Spring's six, or Quartz's six or seven. @zone is a name of the
+ * tz database or an offset such as +08:00; NULL is UTC, or the zone after a leading CRON_TZ=.
+ * On -EINVAL, @why (which may be NULL) names the field or zone at fault.
  */
 int twheel_cron_parse(struct twheel_cron **cron, const char *expression, const char *zone,
 		      char *why, size_t why_size);
+
+/*
+ * Returns 1 if @cron may not mean what its author thinks, and 0 otherwise. @text (which may be
+ * NULL) gets the reasons, as one line of under 512 bytes.
+ */
+int twheel_cron_warning(const struct twheel_cron *cron, char *text, size_t size);
 
 /* The first firing after @after_ns, both on CLOCK_REALTIME, or TWHEEL_NEVER. */
 int64_t twheel_cron_next(const struct twheel_cron *cron, int64_t after_ns);

@@ -8,6 +8,7 @@
 #define CRON_FIRST_YEAR 1970
 #define CRON_LAST_YEAR 2262 /* where 64 bits of nanoseconds end */
 #define CRON_YEAR_WORDS ((CRON_LAST_YEAR - CRON_FIRST_YEAR) / 64 + 1)
+#define CRON_WHOLE_WEEK 0x7f
 
 enum cron_day_rule {
 	CRON_DAYS_IN_BOTH, /* of days and weekdays */
@@ -18,6 +19,12 @@ enum cron_day_rule {
 	CRON_LAST_WEEKDAY, /* the last of weekdays: FRIL */
 };
 
+enum cron_zone_trap {
+	CRON_ZONE_PLAIN,
+	CRON_ZONE_SIGN_REVERSED, /* Etc/GMT+8 */
+	CRON_ZONE_WINTER_ALL_YEAR, /* EST */
+};
+
 /* Never changes once parsed, so any number of threads may share one. */
 struct twheel_cron {
 	/* Bit 0 is each field's first value: the 1st, January, Sunday, 1970. */
@@ -26,6 +33,12 @@ struct twheel_cron {
 	int day_number;
 	bool nearest_workday;
 	bool follows_elapsed_time; /* through daylight-saving changes */
+
+	/* What twheel_cron_warning() tells of. */
+	bool numbered_weekdays; /* in Quartz's way */
+	unsigned int idle_step : 17, idle_step_field : 3; /* too long to reach a second value */
+	enum cron_zone_trap zone_trap : 2;
+
 	struct zone *zone;
 };
 

@@ -148,9 +148,16 @@ static int read_zone(struct zone **zone, FILE *file)
 	return error;
 }
 
-int twheel_zone_load(struct zone **zone, const char *name)
+const char *twheel_zone_directory(void)
 {
 	const char *directory = secure_getenv("TZDIR");
+
+	return directory && *directory ? directory : DEFAULT_TZDIR;
+}
+
+int twheel_zone_load(struct zone **zone, const char *name)
+{
+	const char *directory = twheel_zone_directory();
 	char path[PATH_MAX];
 	FILE *file;
 	int error;
@@ -158,8 +165,6 @@ int twheel_zone_load(struct zone **zone, const char *name)
 	/* The name may come from a network client. */
 	if (name[0] == '/' || strstr(name, ".."))
 		return -ENOENT;
-	if (!directory || !*directory)
-		directory = DEFAULT_TZDIR;
 	if (snprintf(path, sizeof(path), "%s/%s", directory, name) >= (int)sizeof(path))
 		return -ENOENT;
 

@@ -56,7 +56,10 @@ int twheel_zone_parse(struct zone **zone, const uint8_t *data, size_t size);
 /* Also fails with -ENOENT if the database has no zone of that name. */
 int twheel_zone_load(struct zone **zone, const char *name);
 
-/* Takes over @fresh, and gives the one copy of its rules. The calls above end with this. */
+/* Where the database is. */
+const char *twheel_zone_directory(void);
+
+/* Takes over @fresh, and gives the one copy of its rules. Every zone comes from here. */
 int twheel_zone_share(struct zone **zone, struct zone *fresh);
 
 /* Accepts NULL. */

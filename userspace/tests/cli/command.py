@@ -16,7 +16,7 @@ TIMEOUT = 240
 NOTICE = "twheel: using the in-process back end: "
 
 
-def run(*arguments, given=b"", status=0, **options):
+def run(*arguments, given=b"", status=0, warns=False, **options):
     """Returns the output, and the lines of standard error other than the back end's notice."""
     with tempfile.TemporaryFile() as file:
         file.write(given.encode() if isinstance(given, str) else given)
@@ -26,7 +26,7 @@ def run(*arguments, given=b"", status=0, **options):
         )
     errors = [line for line in done.stderr.decode().splitlines() if NOTICE not in line]
     assert done.returncode == status, (arguments, done.returncode, errors[:5])
-    assert status or not errors, errors[:5]
+    assert status or warns or not errors, errors[:5]
     return done.stdout.decode(errors="surrogateescape"), errors
 
 

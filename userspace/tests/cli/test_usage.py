@@ -50,7 +50,10 @@ def test_cron_agrees_with_quartz():
     equal(len(rows), 153)
     for expression, zone, after, firings in rows:
         status = 2 if firings == "invalid" else 0
-        output = run("cron", expression, "--tz", zone, "--from", after, status=status)[0]
+        output, errors = run(
+            "cron", expression, "--tz", zone, "--from", after, status=status, warns=True
+        )
+        assert status or all(line.startswith("twheel: warning: ") for line in errors), errors
         equal(output.splitlines(), [] if firings in ("invalid", "never") else firings.split())
 
 

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/* Reads the fields of a cron expression, once its words and its dialect are known. */
+#ifndef TWHEEL_CRON_FIELD_H
+#define TWHEEL_CRON_FIELD_H
+
+#include "cron.h"
+#include "text.h"
+
+enum {
+	SECOND,
+	MINUTE,
+	HOUR,
+	DAY,
+	MONTH,
+	WEEKDAY,
+	YEAR,
+	FIELDS
+};
+
+enum dialect {
+	CLASSIC,
+	SPRING,
+	QUARTZ
+};
+
+struct field {
+	const char *name;
+	const char *period; /* in which a step starts over */
+	int min, max;
+	int max_step; /* in Quartz; the others take any */
+	const char *const *names;
+};
+
+/* As Quartz has them. */
+extern const struct field twheel_cron_fields[FIELDS];
+
+static inline bool is_unspecified(struct word word)
+{
+	return word.length == 1 && word.text[0] == '?';
+}
+
+/* @words are parts of a string. */
+bool twheel_cron_read_fields(struct twheel_cron *cron, const struct word words[FIELDS],
+			     enum dialect dialect, struct why why);
+
+/* Whether @text starts with a weekday's name, or with Quartz's L, and with no longer word. */
+bool twheel_cron_names_weekday(const char *text);
+
+#endif

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* Text as people paste it, and messages about it. Nothing here depends on the locale. */
+#ifndef TWHEEL_CRON_TEXT_H
+#define TWHEEL_CRON_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define SPACES " \t\r\n\v\f"
+#define DIGITS "0123456789"
+
+struct word {
+	const char *text;
+	size_t length;
+};
+
+/* The caller's buffer for a message, which may be missing. */
+struct why {
+	char *text;
+	size_t size;
+};
+
+static inline char upper(char c)
+{
+	return c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c;
+}
+
+static inline bool is_letter(char c)
+{
+	return upper(c) >= 'A' && upper(c) <= 'Z';
+}
+
+static inline bool is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+/* Whether the first @length characters are the same, in any case. */
+static inline bool starts_alike(const char *text, const char *other, size_t length)
+{
+	for (size_t i = 0; i < length; i++) {
+		if (upper(text[i]) != upper(other[i]))
+			return false;
+	}
+	return true;
+}
+
+/* A copy to free(), or NULL: ASCII in place of its look-alikes, and no outer spaces or quotes. */
+char *twheel_text_tidy(const char *text);
+
+/* Closes the gaps in "MON, WED" and "9 - 17". */
+void twheel_text_join_lists(char *text);
+
+/* Writes "bad @subject '@word': @cause" as one line. */
+void twheel_text_blame(struct why why, const char *subject, struct word word, const char *cause);
+
+#endif
