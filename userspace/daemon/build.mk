@@ -3,7 +3,7 @@
 DAEMON_PACKAGES := libuv1-dev libsqlite3-dev libsodium-dev
 DAEMON_LIBS := -luv -lsqlite3 -lsodium
 # Everything that works without a socket.
-DAEMON_CORE := $(addprefix userspace/daemon/,base.c service.c commands/*.c db/*.c protocol/*.c \
+DAEMON_CORE := $(addprefix userspace/daemon/,base.c service/*.c commands/*.c db/*.c protocol/*.c \
 	store/*.c)
 
 ifeq ($(shell $(CC) $(CPPFLAGS) -E $(addprefix -include ,uv.h sqlite3.h sodium.h) - \
@@ -18,4 +18,5 @@ no-twheeld:
 	@echo "twheeld was not built. It needs: apt-get install $(DAEMON_PACKAGES)"
 
 $(O)/bin/twheeld: private LDLIBS += $(DAEMON_LIBS)
-$(O)/bin/twheeld: $(call objects,userspace/daemon/*.c $(DAEMON_CORE)) $(LIBTWHEEL)
+$(O)/bin/twheeld: $(call objects,userspace/daemon/*.c userspace/daemon/net/*.c \
+	$(DAEMON_CORE)) $(LIBTWHEEL)

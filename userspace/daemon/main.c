@@ -8,7 +8,7 @@
  *	db/					the rules, and a timer for each delay
  *	store/					SQLite
  */
-#include "server.h"
+#include "net/server.h"
 
 #include <signal.h>
 #include <sys/prctl.h>

@@ -3,7 +3,7 @@
 #ifndef TWHEELD_COMMANDS_H
 #define TWHEELD_COMMANDS_H
 
-#include "../service.h"
+#include "../service/service.h"
 
 enum command_flags {
 	BEFORE_AUTH = 1 << 0,

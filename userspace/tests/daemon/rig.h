@@ -3,7 +3,7 @@
 #ifndef TWHEELD_RIG_H
 #define TWHEELD_RIG_H
 
-#include "../../daemon/service.h"
+#include "../../daemon/service/service.h"
 
 /* The store is removed when the process exits. These abort if they fail. */
 struct db *rig_open(void);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "service.h"
 
-#include "commands/commands.h"
+#include "../commands/commands.h"
 
 #include <stdarg.h>
 #include <stdio.h>

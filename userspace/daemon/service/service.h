@@ -9,10 +9,10 @@
 #ifndef TWHEELD_SERVICE_H
 #define TWHEELD_SERVICE_H
 
-#include "bounds.h"
-#include "db/db.h"
-#include "protocol/reply.h"
-#include "protocol/request.h"
+#include "../bounds.h"
+#include "../db/db.h"
+#include "../protocol/reply.h"
+#include "../protocol/request.h"
 
 struct take_options {
 	int64_t count;

@@ -3,8 +3,8 @@
 #ifndef TWHEELD_SERVER_H
 #define TWHEELD_SERVER_H
 
-#include "service.h"
-#include "settings.h"
+#include "../service/service.h"
+#include "../settings.h"
 
 #include <uv.h>
 
