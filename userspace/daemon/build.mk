@@ -3,19 +3,15 @@
 DAEMON_PACKAGES := libuv1-dev libsqlite3-dev libsodium-dev
 DAEMON_LIBS := -luv -lsqlite3 -lsodium
 # Everything that works without a socket.
-DAEMON_CORE := $(addprefix userspace/daemon/,base.c service/*.c commands/*.c db/*.c protocol/*.c \
-	store/*.c)
+DAEMON_CORE := $(addprefix userspace/daemon/,base.c service/*.c commands/*.c client/*.c \
+	protocol/*.c db/*.c store/*.c)
 
 ifeq ($(shell $(CC) $(CPPFLAGS) -E $(addprefix -include ,uv.h sqlite3.h sodium.h) - \
 	</dev/null >/dev/null 2>&1 && echo found),found)
 PRODUCTS += $(O)/bin/twheeld
 else
-all: no-twheeld
+NOTES += "twheeld was not built. It needs: apt-get install $(DAEMON_PACKAGES)"
 endif
-
-.PHONY: no-twheeld
-no-twheeld:
-	@echo "twheeld was not built. It needs: apt-get install $(DAEMON_PACKAGES)"
 
 $(O)/bin/twheeld: private LDLIBS += $(DAEMON_LIBS)
 $(O)/bin/twheeld: $(call objects,userspace/daemon/*.c userspace/daemon/net/*.c \

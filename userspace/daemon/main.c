@@ -2,11 +2,13 @@
 /*
  * twheeld: a durable delay queue that speaks RESP. Each layer uses only those below it.
  *
- *	server.c, listen.c, connection.c	libuv and sockets
- *	service.c				clients, and the commits that they share
- *	commands/, protocol/			requests and replies
- *	db/					the rules, and a timer for each delay
- *	store/					SQLite
+ *	net/		libuv and sockets
+ *	service/	turns, and the commits that clients share
+ *	commands/	what each request does
+ *	client/		each client's buffers and state
+ *	protocol/	RESP
+ *	db/		the rules, and a timer for each delay
+ *	store/		SQLite
  */
 #include "net/server.h"
 

@@ -3,7 +3,7 @@
 #ifndef TWHEELD_COMMANDS_H
 #define TWHEELD_COMMANDS_H
 
-#include "../service/service.h"
+#include "../client/client.h"
 
 enum command_flags {
 	BEFORE_AUTH = 1 << 0,
@@ -20,6 +20,7 @@ struct call {
 	const struct command *command;
 	size_t argc;
 	const struct slice *argv;
+	size_t request_size;
 	struct queue *queue; /* with NAMES_QUEUE */
 };
 
@@ -44,10 +45,6 @@ const struct command *command_find(struct slice name);
 void command_execute(struct client *client, const struct command *command,
 		     const struct request *request);
 
-/* Returns how many there are. */
-size_t command_for_each(void (*visit)(struct output *output, const struct command *command),
-			struct output *output);
-
 void reply_unknown_subcommand(struct call *call);
 
 /* Replies with an error, and returns false, unless @name has 1 to MAX_NAME_SIZE bytes. */
@@ -55,7 +52,7 @@ bool check_name(struct call *call, const char *what, struct slice name);
 
 void take_messages(struct client *client, struct queue *queue, const struct take_options *options);
 
-/* Tells the subscribers of the service that @context is. */
+/* Tells the subscribers of the hub that @context is. */
 void publish_expiry(void *context, struct slice key);
 void drop_subscriptions(struct client *client);
 

@@ -2,8 +2,16 @@
 /* Finding a command, and the checks that all of them share. */
 #include "commands.h"
 
+static void describe_all(struct call *call);
+
+static const struct command own_commands[] = {
+	{ "command", describe_all, 1, ANY, 0 },
+	{},
+};
+
 static const struct command *const tables[] = {
-	queue_commands, key_commands, subscription_commands, handshake_commands, info_commands,
+	queue_commands,	    key_commands,  subscription_commands,
+	handshake_commands, info_commands, own_commands,
 };
 
 const struct command *command_find(struct slice name)
@@ -15,37 +23,40 @@ const struct command *command_find(struct slice name)
 	return NULL;
 }
 
-size_t command_for_each(void (*visit)(struct output *output, const struct command *command),
-			struct output *output)
+static void describe(struct output *output, const struct command *command)
 {
-	size_t count = 0;
+	int64_t argc = command->min_argc;
 
-	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		for (const struct command *command = tables[i]; command->name; command++, count++)
-			visit(output, command);
-	return count;
+	reply_array(output, 6);
+	reply_text(output, command->name);
+	reply_integer(output, command->min_argc == command->max_argc ? argc : -argc);
+	reply_array(output, 0);
+	/* The positions of keys, which only a cluster needs. */
+	for (int i = 0; i < 3; i++)
+		reply_integer(output, 0);
 }
 
-void reply_unknown_subcommand(struct call *call)
+static void describe_all(struct call *call)
 {
-	reply_error(call->output,
-		    "ERR unknown subcommand or wrong number of arguments for '%s %.*s'",
-		    call->command->name, excerpt_size(call->argv[1]), call->argv[1].data);
+	size_t start = call->output->bytes.size, count = 0;
+
+	if (call->argc > 1) {
+		if (slice_is(call->argv[1], "docs"))
+			reply_map(call->output, 0);
+		else
+			reply_unknown_subcommand(call);
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		for (const struct command *command = tables[i]; command->name; command++, count++)
+			describe(call->output, command);
+	reply_array_at(call->output, start, count);
 }
 
 static void reply_wrong_arity(struct call *call)
 {
 	reply_error(call->output, "ERR wrong number of arguments for '%s' command",
 		    call->command->name);
-}
-
-bool check_name(struct call *call, const char *what, struct slice name)
-{
-	if (name.size && name.size <= MAX_NAME_SIZE)
-		return true;
-	reply_error(call->output, "ERR %s must have 1 to %d bytes, not %zu", what, MAX_NAME_SIZE,
-		    name.size);
-	return false;
 }
 
 static void run(struct call *call)
@@ -63,11 +74,12 @@ void command_execute(struct client *client, const struct command *command,
 {
 	struct call call = {
 		.client = client,
-		.db = client->service->db,
+		.db = client->hub->db,
 		.output = &client->output,
 		.command = command,
 		.argc = request->argc,
 		.argv = request->argv,
+		.request_size = request->size,
 	};
 
 	if (!command)

@@ -51,7 +51,7 @@ static bool is_password(const char *password, struct slice guess)
 
 static bool log_in(struct call *call, struct slice user, struct slice guess)
 {
-	const char *password = call->client->service->password;
+	const char *password = call->client->hub->password;
 
 	if (slice_compare(user, slice_of("default")) ||
 	    (password && !is_password(password, guess))) {
@@ -67,7 +67,7 @@ static void auth(struct call *call)
 {
 	struct slice user = call->argc == 3 ? call->argv[1] : slice_of("default");
 
-	if (call->argc == 2 && !call->client->service->password)
+	if (call->argc == 2 && !call->client->hub->password)
 		reply_error(call->output, "ERR AUTH <password> called without any password %s",
 			    "configured for the default user: twheeld has no --password-file");
 	else if (log_in(call, user, call->argv[call->argc - 1]))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What the server says about itself: INFO, CONFIG and COMMAND. */
+/* What the server says about itself: INFO and CONFIG. */
 #include "commands.h"
 
 #include <fnmatch.h>
@@ -7,60 +7,58 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char *sync_mode(const struct service *service)
+static const char *sync_mode(const struct hub *hub)
 {
-	return service->sync_each_commit ? "always" : "everysec";
+	return hub->sync_each_commit ? "always" : "everysec";
 }
 
-static void print_server(FILE *text, struct service *service)
+static void print_server(FILE *text, struct hub *hub)
 {
-	bool kernel = twheel_get_backend(service->db->timers) == TWHEEL_BACKEND_KERNEL;
-	int64_t uptime_ns = twheel_now(CLOCK_MONOTONIC) - service->db->started_ns;
+	bool kernel = twheel_get_backend(hub->db->timers) == TWHEEL_BACKEND_KERNEL;
+	int64_t uptime_ns = twheel_now(CLOCK_MONOTONIC) - hub->db->started_ns;
 
 	fprintf(text, "twheeld_version:%s\r\n", twheel_version());
 	fprintf(text, "redis_version:%s\r\nredis_mode:standalone\r\n", REDIS_VERSION);
 	fprintf(text, "timer_backend:%s\r\n", kernel ? "kernel" : "process");
-	fprintf(text, "process_id:%d\r\ntcp_port:%d\r\n", getpid(), service->port);
+	fprintf(text, "process_id:%d\r\ntcp_port:%d\r\n", getpid(), hub->port);
 	fprintf(text, "uptime_in_seconds:%lld\r\n", uptime_ns / TWHEEL_SEC);
 }
 
-static void print_clients(FILE *text, struct service *service)
+static void print_clients(FILE *text, struct hub *hub)
 {
-	fprintf(text, "connected_clients:%zu\r\n", service->client_count);
-	fprintf(text, "blocked_clients:%zu\r\n", service->blocked_count);
-	fprintf(text, "maxclients:%zu\r\n", service->max_clients);
+	fprintf(text, "connected_clients:%zu\r\n", hub->client_count);
+	fprintf(text, "blocked_clients:%zu\r\n", hub->blocked_count);
+	fprintf(text, "maxclients:%zu\r\n", hub->max_clients);
 }
 
-static void print_persistence(FILE *text, struct service *service)
+static void print_persistence(FILE *text, struct hub *hub)
 {
-	fprintf(text, "loading:0\r\nsync:%s\r\n", sync_mode(service));
-	fprintf(text, "commits:%llu\r\n",
-		(unsigned long long)store_commit_count(service->db->store));
-	fprintf(text, "failed_commits:%llu\r\n", (unsigned long long)service->failed_commits);
+	fprintf(text, "loading:0\r\nsync:%s\r\n", sync_mode(hub));
+	fprintf(text, "commits:%llu\r\n", (unsigned long long)store_commit_count(hub->db->store));
+	fprintf(text, "failed_commits:%llu\r\n", (unsigned long long)hub->failed_commits);
 }
 
-static void print_stats(FILE *text, struct service *service)
+static void print_stats(FILE *text, struct hub *hub)
 {
-	struct db *db = service->db;
+	struct db *db = hub->db;
 	struct twheel_info timers = {};
 
 	twheel_get_info(db->timers, &timers);
-	fprintf(text, "total_connections_received:%llu\r\n",
-		(unsigned long long)service->connections);
-	fprintf(text, "total_commands_processed:%llu\r\n", (unsigned long long)service->commands);
+	fprintf(text, "total_connections_received:%llu\r\n", (unsigned long long)hub->connections);
+	fprintf(text, "total_commands_processed:%llu\r\n", (unsigned long long)hub->commands);
 	fprintf(text, "expired_keys:%llu\r\n", (unsigned long long)db->expired_keys);
 	fprintf(text, "keys:%zu\r\nqueues:%zu\r\n", db->key_count, db->queue_count);
 	fprintf(text, "timers:%llu\r\n", (unsigned long long)(timers.pending + timers.expired));
 }
 
-static void print_replication(FILE *text, struct service *service)
+static void print_replication(FILE *text, struct hub *hub)
 {
 	fprintf(text, "role:master\r\nconnected_slaves:0\r\n");
 }
 
 static const struct section {
 	const char *name;
-	void (*print)(FILE *text, struct service *service);
+	void (*print)(FILE *text, struct hub *hub);
 } sections[] = {
 	{ "Server", print_server },	      { "Clients", print_clients },
 	{ "Persistence", print_persistence }, { "Stats", print_stats },
@@ -87,7 +85,7 @@ static void info(struct call *call)
 		if (!is_wanted(call, &sections[i]))
 			continue;
 		fprintf(text, "%s# %s\r\n", ftell(text) ? "\r\n" : "", sections[i].name);
-		sections[i].print(text, call->client->service);
+		sections[i].print(text, call->client->hub);
 	}
 	fclose(text);
 	reply_bulk(call->output, buffer_slice(&buffer));
@@ -115,7 +113,7 @@ static void config_get(struct call *call)
 		{ "notify-keyspace-events", "xE" },
 		{ "save", "" },
 		{ "appendonly", "yes" },
-		{ "appendfsync", sync_mode(call->client->service) },
+		{ "appendfsync", sync_mode(call->client->hub) },
 	};
 	size_t start = call->output->bytes.size, count = 0;
 
@@ -142,34 +140,8 @@ static void config(struct call *call)
 			    excerpt_size(call->argv[2]), call->argv[2].data);
 }
 
-static void describe(struct output *output, const struct command *command)
-{
-	int64_t argc = command->min_argc;
-
-	reply_array(output, 6);
-	reply_text(output, command->name);
-	reply_integer(output, command->min_argc == command->max_argc ? argc : -argc);
-	reply_array(output, 0);
-	/* The positions of keys, which only a cluster needs. */
-	for (int i = 0; i < 3; i++)
-		reply_integer(output, 0);
-}
-
-static void command(struct call *call)
-{
-	size_t start = call->output->bytes.size;
-
-	if (call->argc == 1)
-		reply_array_at(call->output, start, command_for_each(describe, call->output));
-	else if (slice_is(call->argv[1], "docs"))
-		reply_map(call->output, 0);
-	else
-		reply_unknown_subcommand(call);
-}
-
 const struct command info_commands[] = {
 	{ "info", info, 1, ANY, 0 },
 	{ "config", config, 2, ANY, 0 },
-	{ "command", command, 1, ANY, 0 },
 	{},
 };

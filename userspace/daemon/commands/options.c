@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Options that may come in any order, with errors that say which is wrong. */
+/* Checking arguments, and options that may come in any order, with errors that say what is wrong. */
 #include "commands.h"
 
 bool parse_bounded(struct call *call, const char *name, struct slice text, int64_t min,
@@ -62,4 +62,20 @@ bool parse_options(struct call *call, size_t first, const struct option *options
 			return false;
 	}
 	return true;
+}
+
+void reply_unknown_subcommand(struct call *call)
+{
+	reply_error(call->output,
+		    "ERR unknown subcommand or wrong number of arguments for '%s %.*s'",
+		    call->command->name, excerpt_size(call->argv[1]), call->argv[1].data);
+}
+
+bool check_name(struct call *call, const char *what, struct slice name)
+{
+	if (name.size && name.size <= MAX_NAME_SIZE)
+		return true;
+	reply_error(call->output, "ERR %s must have 1 to %d bytes, not %zu", what, MAX_NAME_SIZE,
+		    name.size);
+	return false;
 }

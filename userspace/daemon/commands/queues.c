@@ -92,7 +92,7 @@ struct listing {
 
 static struct listing start_listing(struct client *client, int64_t wanted)
 {
-	return (struct listing){ client->service->db, &client->output, client->output.bytes.size, 0,
+	return (struct listing){ client->hub->db, &client->output, client->output.bytes.size, 0,
 				 wanted };
 }
 
@@ -147,7 +147,7 @@ static void dq_take(struct call *call)
 	/* Those who were waiting come first. */
 	queue_serve_waiters(call->db, call->queue);
 	if (values[BLOCK].given && !message_next(call->db, call->queue))
-		client_block(call->client, call->queue, &take);
+		client_block(call->client, call->queue, &take, call->request_size);
 	else
 		take_messages(call->client, call->queue, &take);
 }

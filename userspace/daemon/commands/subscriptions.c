@@ -44,7 +44,7 @@ static void add(struct client *client, struct slice name, bool is_pattern)
 	client->subscriptions = reallocate(client->subscriptions, (count + 1) * sizeof(added));
 	client->subscriptions[count] = added;
 	if (!count)
-		LIST_INSERT_HEAD(&client->service->subscribers, client, subscriber_link);
+		LIST_INSERT_HEAD(&client->hub->subscribers, client, subscriber_link);
 }
 
 /* Returns its name, to be released. */
@@ -164,11 +164,11 @@ static void notify_all(struct client *client, bool patterns, struct slice key)
 
 void publish_expiry(void *context, struct slice key)
 {
-	struct service *service = context;
+	struct hub *hub = context;
 	struct client *client;
 
 	/* In Redis's order: channels, then patterns. */
-	LIST_FOREACH(client, &service->subscribers, subscriber_link) {
+	LIST_FOREACH(client, &hub->subscribers, subscriber_link) {
 		notify_all(client, false, key);
 		notify_all(client, true, key);
 	}

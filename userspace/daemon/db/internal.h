@@ -45,6 +45,10 @@ int timer_flush(struct db *db);
 void timer_note_failure(struct db *db);
 
 void queue_note_change(struct db *db, struct queue *queue);
+void queue_set_policy(struct db *db, struct queue *queue, const struct policy *policy);
+bool queue_is_overfull(const struct queue *queue);
+void queue_unmark_overfull(struct queue *queue);
+void queue_unstir(struct queue *queue);
 void queue_store_changes(struct db *db);
 void queue_end_transaction(struct db *db, bool committed);
 void queue_free(void *queue);

@@ -39,14 +39,6 @@ static bool from_hex(void *data, struct slice text)
 	return true;
 }
 
-int64_t message_last_moment(const struct item *message)
-{
-	int64_t own = message->ttl, queues = message->queue->policy.ttl;
-	int64_t ttl = own && queues ? MIN(own, queues) : own + queues;
-
-	return ttl ? add_saturating(message->due, ttl) : INT64_MAX;
-}
-
 enum item_state message_waiting_state(const struct db *db, const struct item *message)
 {
 	return message->due <= db->now ? ITEM_READY : ITEM_DELAYED;

@@ -77,7 +77,7 @@ void queue_for_each(struct db *db, void (*visit)(void *context, struct queue *qu
 	twalk_r(db->queues, visit_node, &(struct walk){ visit, context });
 }
 
-static bool is_overfull(const struct queue *queue)
+bool queue_is_overfull(const struct queue *queue)
 {
 	return queue->policy.max_length && (int64_t)queue->ready > queue->policy.max_length;
 }
@@ -89,34 +89,27 @@ void queue_note_change(struct db *db, struct queue *queue)
 		queue->stirred = true;
 		LIST_INSERT_HEAD(&db->stirred, queue, stirred_link);
 	}
-	if (!queue->overfull && is_overfull(queue)) {
+	if (!queue->overfull && queue_is_overfull(queue)) {
 		queue->overfull = true;
 		LIST_INSERT_HEAD(&db->overfull, queue, overfull_link);
 	}
 }
 
-static void unstir(struct queue *queue)
+void queue_unstir(struct queue *queue)
 {
 	if (queue->stirred)
 		LIST_REMOVE(queue, stirred_link);
 	queue->stirred = false;
 }
 
-static void unmark_overfull(struct queue *queue)
+void queue_unmark_overfull(struct queue *queue)
 {
 	if (queue->overfull)
 		LIST_REMOVE(queue, overfull_link);
 	queue->overfull = false;
 }
 
-static bool leads_to(const struct queue *from, const struct queue *to)
-{
-	while (from && from != to)
-		from = from->policy.dead_letter;
-	return from;
-}
-
-static void set_policy(struct db *db, struct queue *queue, const struct policy *policy)
+void queue_set_policy(struct db *db, struct queue *queue, const struct policy *policy)
 {
 	if (queue->policy.dead_letter) {
 		queue->policy.dead_letter->sources--;
@@ -128,23 +121,6 @@ static void set_policy(struct db *db, struct queue *queue, const struct policy *
 	}
 	queue->policy = *policy;
 	queue_note_change(db, queue);
-}
-
-bool queue_configure(struct db *db, struct queue *queue, const struct policy *policy)
-{
-	bool limits_attempts = policy->max_attempts &&
-			       policy->max_attempts != queue->policy.max_attempts;
-
-	if (leads_to(policy->dead_letter, queue))
-		return false;
-	if (policy->ttl != queue->policy.ttl)
-		for (size_t i = 0; i < queue->heap.count; i++)
-			if (queue->heap.items[i]->state == ITEM_READY)
-				item_touch(db, queue->heap.items[i]);
-	set_policy(db, queue, policy);
-	if (limits_attempts)
-		message_kill_all_out_of_attempts(db, queue);
-	return true;
 }
 
 void queue_reset_dropped(struct db *db, struct queue *queue)
@@ -168,39 +144,10 @@ void queue_stop_waiting(struct db *db, struct waiter *waiter)
 	waiter->queue = NULL;
 }
 
-void queue_serve_waiters(struct db *db, struct queue *queue)
-{
-	while (!TAILQ_EMPTY(&queue->waiters) && message_next(db, queue)) {
-		struct waiter *waiter = TAILQ_FIRST(&queue->waiters);
-
-		waiter->serve(waiter);
-	}
-	unstir(queue);
-}
-
-void queue_serve_all_waiters(struct db *db)
-{
-	while (!LIST_EMPTY(&db->stirred))
-		queue_serve_waiters(db, LIST_FIRST(&db->stirred));
-}
-
 void queue_unstir_all(struct db *db)
 {
 	while (!LIST_EMPTY(&db->stirred))
-		unstir(LIST_FIRST(&db->stirred));
-}
-
-void queue_trim_all(struct db *db)
-{
-	while (!LIST_EMPTY(&db->overfull)) {
-		struct queue *queue = LIST_FIRST(&db->overfull);
-
-		/* No message dies for lack of room while a consumer waits for it. */
-		queue_serve_waiters(db, queue);
-		while (message_next(db, queue) && is_overfull(queue))
-			message_kill(db, heap_first(&queue->heap), REASON_MAXLEN);
-		unmark_overfull(queue);
-	}
+		queue_unstir(LIST_FIRST(&db->stirred));
 }
 
 static void store_queue(struct db *db, const struct queue *queue)
@@ -241,17 +188,17 @@ void queue_end_transaction(struct db *db, bool committed)
 			queue->committed_policy = queue->policy;
 			queue->committed_dropped = queue->dropped;
 		} else {
-			set_policy(db, queue, &queue->committed_policy);
+			queue_set_policy(db, queue, &queue->committed_policy);
 			queue->dropped = queue->committed_dropped;
 		}
 	}
 	for (queue = LIST_FIRST(&db->used); queue; queue = next) {
 		next = LIST_NEXT(queue, used_link);
 		queue->used = false;
-		unmark_overfull(queue);
+		queue_unmark_overfull(queue);
 		if (!queue_is_blank(queue) || !TAILQ_EMPTY(&queue->waiters))
 			continue;
-		unstir(queue);
+		queue_unstir(queue);
 		tdelete(queue, &db->queues, compare_names);
 		db->queue_count--;
 		queue_free(queue);

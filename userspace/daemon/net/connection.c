@@ -29,7 +29,7 @@ struct connection {
 
 static struct server *server_of(const struct connection *connection)
 {
-	return container_of(connection->client.service, struct server, service);
+	return container_of(service_of(&connection->client), struct server, service);
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -48,7 +48,7 @@ static void close_connection(struct connection *connection)
 		return;
 	LIST_REMOVE(connection, link);
 	server_of(connection)->connection_count--;
-	client_release(&connection->client);
+	service_remove_client(&connection->client);
 	uv_close(&connection->handle, on_closed);
 	uv_close((uv_handle_t *)&connection->take_timer, on_closed);
 	uv_close((uv_handle_t *)&connection->stall_timer, on_closed);
@@ -250,7 +250,7 @@ void connection_update(struct client *client)
 void connection_accept(uv_stream_t *listener, int status)
 {
 	struct server *server = listener->data;
-	size_t max_clients = server->service.max_clients;
+	size_t max_clients = server->service.hub.max_clients;
 	struct connection *connection;
 
 	if (status) {
@@ -258,7 +258,7 @@ void connection_accept(uv_stream_t *listener, int status)
 		return;
 	}
 	connection = allocate(sizeof(*connection));
-	client_init(&connection->client, &server->service);
+	service_add_client(&server->service, &connection->client);
 	if (listener->type == UV_TCP)
 		uv_tcp_init(&server->loop, &connection->tcp);
 	else
@@ -279,7 +279,7 @@ void connection_accept(uv_stream_t *listener, int status)
 		uv_tcp_nodelay(&connection->tcp, 1);
 		uv_tcp_keepalive(&connection->tcp, 1, 300);
 	}
-	if (server->service.client_count > max_clients)
+	if (server->service.hub.client_count > max_clients)
 		client_dismiss(&connection->client, "max number of clients reached");
 	connection_update(&connection->client);
 	if (server->connection_count > max_clients + MAX_TURNED_AWAY && connection->client.closing)

@@ -9,15 +9,6 @@
 #define SYNC_INTERVAL_MS 1000
 #define SPARE_DESCRIPTORS 48
 
-static void on_busy(uv_idle_t *idle)
-{
-}
-
-void server_stay_awake(struct server *server)
-{
-	uv_idle_start(&server->busy, on_busy);
-}
-
 static void schedule_sync(struct server *server);
 
 static void on_synced(uv_fs_t *request)
@@ -37,7 +28,7 @@ static void on_synced(uv_fs_t *request)
 static void on_sync_timer(uv_timer_t *timer)
 {
 	struct server *server = timer->loop->data;
-	struct store *store = server->service.db->store;
+	struct store *store = server->service.hub.db->store;
 
 	server->synced_commits = store_commit_count(store);
 	uv_fs_fdatasync(&server->loop, &server->sync_request, store_log_fd(store), on_synced);
@@ -45,8 +36,8 @@ static void on_sync_timer(uv_timer_t *timer)
 
 static void schedule_sync(struct server *server)
 {
-	if (server->service.sync_each_commit || server->syncing || server->stopping ||
-	    server->synced_commits == store_commit_count(server->service.db->store))
+	if (server->service.hub.sync_each_commit || server->syncing || server->stopping ||
+	    server->synced_commits == store_commit_count(server->service.hub.db->store))
 		return;
 	server->syncing = true;
 	uv_timer_start(&server->sync_timer, on_sync_timer, SYNC_INTERVAL_MS, 0);
@@ -128,7 +119,8 @@ static bool start(struct server *server, const struct settings *settings)
 {
 	static const int stop_signals[] = { SIGTERM, SIGINT };
 	uv_loop_t *loop = &server->loop;
-	int error = uv_poll_init(loop, &server->timer_poll, twheel_fd(server->service.db->timers));
+	int error = uv_poll_init(loop, &server->timer_poll,
+				 twheel_fd(server->service.hub.db->timers));
 
 	if (error)
 		return report("cannot watch the timers: %s", uv_strerror(error));
@@ -157,11 +149,11 @@ static bool start(struct server *server, const struct settings *settings)
 bool server_run(struct db *db, const struct settings *settings)
 {
 	struct server server = {
-		.service.db = db,
-		.service.password = settings->password,
-		.service.sync_each_commit = settings->sync_each_commit,
-		.service.port = settings->port,
-		.service.max_clients = make_room_for_clients(),
+		.service.hub.db = db,
+		.service.hub.password = settings->password,
+		.service.hub.sync_each_commit = settings->sync_each_commit,
+		.service.hub.port = settings->port,
+		.service.hub.max_clients = make_room_for_clients(),
 		.service.update = connection_update,
 	};
 	int error = uv_loop_init(&server.loop);

@@ -32,8 +32,15 @@ struct server {
 /* Serves until SIGTERM or SIGINT. Returns false, having logged why, if it could not start. */
 bool server_run(struct db *db, const struct settings *settings);
 
+static inline void server_on_busy(uv_idle_t *idle)
+{
+}
+
 /* Has the service run before the loop next sleeps. */
-void server_stay_awake(struct server *server);
+static inline void server_stay_awake(struct server *server)
+{
+	uv_idle_start(&server->busy, server_on_busy);
+}
 
 /* These log why they fail. */
 bool listen_on_socket(struct server *server, const char *path);

@@ -9,69 +9,20 @@
 #ifndef TWHEELD_SERVICE_H
 #define TWHEELD_SERVICE_H
 
-#include "../bounds.h"
-#include "../db/db.h"
-#include "../protocol/reply.h"
-#include "../protocol/request.h"
-
-struct take_options {
-	int64_t count;
-	int64_t lease; /* 0 for NOACK */
-	int64_t block; /* 0 for ever */
-};
-
-struct client {
-	struct service *service;
-	uint64_t id;
-	char *name;
-	bool authenticated;
-	bool closing; /* runs nothing more, and ends once its output is sent */
-	bool input_ended;
-
-	struct buffer input;
-	size_t consumed; /* of @input */
-	struct parse_progress progress;
-	struct output output;
-	size_t sending; /* bytes that have left @output but not the process */
-
-	/* A blocked DQ.TAKE stays in @input until it is answered. */
-	struct waiter waiter;
-	struct take_options take;
-	size_t take_size;
-	int64_t take_deadline_ns; /* CLOCK_MONOTONIC */
-
-	/* Where it joined the group, and how many commands it has run since. */
-	size_t joined_consumed, joined_output, grouped_commands;
-	size_t lone_commands; /* to be run in a transaction each */
-
-	struct subscription *subscriptions;
-	size_t subscription_count;
-
-	TAILQ_ENTRY(client) runnable_link, changed_link;
-	LIST_ENTRY(client) group_link, subscriber_link;
-	bool runnable, changed, grouped;
-};
+#include "../client/client.h"
 
 struct service {
-	struct db *db;
-	char *password; /* or NULL */
-	bool sync_each_commit;
-	int port;
-	size_t max_clients;
+	struct hub hub;
 
 	/* Called, with everything committed, for a client that has output or a new state. */
 	void (*update)(struct client *client);
 
-	TAILQ_HEAD(, client) runnable, changed;
-	LIST_HEAD(, client) group, subscribers;
-	size_t client_count; /* not counting those that are closing */
-	size_t runnable_count, blocked_count;
-	uint64_t connections, commands, failed_commits;
+	LIST_HEAD(, client) group;
 	int64_t failure_logged_ns;
 	struct request request;
 };
 
-/* Set the fields down to @update beforehand. */
+/* Set @update, and the hub's fields down to @max_clients, beforehand. */
 void service_init(struct service *service);
 void service_release(struct service *service);
 
@@ -84,33 +35,12 @@ void service_run(struct service *service);
 /* Whether service_run() has more to do without new input. */
 bool service_is_busy(const struct service *service);
 
-/* For transports, between those calls */
+void service_add_client(struct service *service, struct client *client);
+void service_remove_client(struct client *client);
 
-void client_init(struct client *client, struct service *service);
-void client_release(struct client *client);
-
-/* There is new input, or room for more output. */
-void client_wake(struct client *client);
-
-/* Answers the blocked DQ.TAKE with no messages. */
-void client_time_out(struct client *client);
-
-/* Has the client closed: with no more said, or with an error as its last reply. */
-void client_end(struct client *client);
-void client_dismiss(struct client *client, const char *format, ...) __printf(2, 3);
-void client_dismiss_as_slow(struct client *client);
-
-size_t client_backlog_limit(const struct client *client);
-bool client_is_congested(const struct client *client);
-
-static inline bool client_is_blocked(const struct client *client)
+static inline struct service *service_of(const struct client *client)
 {
-	return client->waiter.queue;
+	return container_of(client->hub, struct service, hub);
 }
-
-/* For commands */
-
-void client_block(struct client *client, struct queue *queue, const struct take_options *options);
-void client_note_change(struct client *client);
 
 #endif

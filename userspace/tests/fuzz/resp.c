@@ -67,14 +67,14 @@ static void run_commands(struct db *db, struct slice input)
 
 	rig_start_service(&service, db);
 	for (size_t i = 0; i < ARRAY_SIZE(clients); i++) {
-		client_init(&clients[i], &service);
+		service_add_client(&service, &clients[i]);
 		rig_send(&clients[i], input);
 	}
 	rig_settle(&service);
 	service_expire(&service);
 	rig_settle(&service);
 	for (size_t i = 0; i < ARRAY_SIZE(clients); i++)
-		client_release(&clients[i]);
+		service_remove_client(&clients[i]);
 	service_release(&service);
 }
 

@@ -10,16 +10,16 @@ static struct client alice, bob;
 static void begin(void)
 {
 	rig_start_service(&service, rig_open());
-	client_init(&alice, &service);
-	client_init(&bob, &service);
+	service_add_client(&service, &alice);
+	service_add_client(&service, &bob);
 }
 
 static void end(void)
 {
-	client_release(&alice);
-	client_release(&bob);
+	service_remove_client(&alice);
+	service_remove_client(&bob);
 	service_release(&service);
-	rig_discard(service.db);
+	rig_discard(service.hub.db);
 }
 
 static struct slice heard_by(struct client *client)
@@ -34,12 +34,13 @@ static void limit_timers(uint64_t max_timers)
 {
 	struct twheel_config config = { .max_timers = max_timers };
 
-	CHECK_EQ(twheel_configure(service.db->timers, &config), 0);
+	CHECK_EQ(twheel_configure(service.hub.db->timers, &config), 0);
 }
 
 static void expire(void)
 {
-	CHECK_EQ(poll(&(struct pollfd){ twheel_fd(service.db->timers), POLLIN, 0 }, 1, 60000), 1);
+	CHECK_EQ(poll(&(struct pollfd){ twheel_fd(service.hub.db->timers), POLLIN, 0 }, 1, 60000),
+		 1);
 	service_expire(&service);
 }
 
@@ -49,7 +50,7 @@ TEST(writes_that_arrive_together_share_a_commit)
 	rig_send(&alice, slice_of("SET a 1\nSET b 2\n"));
 	rig_send(&bob, slice_of("GET a\nDQ.ADD q x ID i\n"));
 	rig_settle(&service);
-	CHECK_EQ(store_commit_count(service.db->store), 1);
+	CHECK_EQ(store_commit_count(service.hub.db->store), 1);
 	CHECK_TEXT(heard_by(&alice), "+OK\r\n+OK\r\n");
 	CHECK_TEXT(heard_by(&bob), "$1\r\n1\r\n$1\r\ni\r\n");
 	end();
@@ -98,10 +99,10 @@ TEST(an_expiry_that_fails_to_commit_is_tried_again)
 	rig_send(&alice, slice_of("SET a 1 PXAT 1\n"));
 	rig_settle(&service);
 	heard_by(&bob);
-	store_fail(service.db->store, "on purpose");
+	store_fail(service.hub.db->store, "on purpose");
 	service_expire(&service);
 	CHECK_TEXT(heard_by(&bob), "");
-	while (service.db->key_count)
+	while (service.hub.db->key_count)
 		expire();
 	CHECK_TEXT(heard_by(&bob),
 		   "*3\r\n$7\r\nmessage\r\n$22\r\n__keyevent@0__:expired\r\n$1\r\na\r\n");
@@ -116,10 +117,10 @@ TEST(a_death_that_fails_to_commit_is_left_to_its_timer)
 	begin();
 	rig_send(&bob, slice_of("DQ.TAKE q BLOCK 0\n"));
 	rig_settle(&service);
-	queue = queue_get(service.db, slice_of("q"));
-	message_add(service.db, queue, &expired);
-	CHECK(!db_commit(service.db));
-	store_fail(service.db->store, "on purpose");
+	queue = queue_get(service.hub.db, slice_of("q"));
+	message_add(service.hub.db, queue, &expired);
+	CHECK(!db_commit(service.hub.db));
+	store_fail(service.hub.db->store, "on purpose");
 	service_run(&service);
 	CHECK_EQ(queue->ready, 1);
 	CHECK(!service_is_busy(&service));

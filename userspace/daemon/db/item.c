@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Changing items so that the changes can be undone, and the commit that decides. */
+/* Changing items, with a journal by which the changes can be undone. */
 #include "internal.h"
 
 #include <sodium.h>
@@ -98,81 +98,10 @@ void item_set_state(struct db *db, struct item *item, enum item_state state)
 	item_move(db, item, state);
 }
 
-static void add_timer_op(struct db *db, struct twheel_op op)
+int64_t message_last_moment(const struct item *message)
 {
-	buffer_append(&db->timer_ops, &op, sizeof(op));
-}
+	int64_t own = message->ttl, queues = message->queue->policy.ttl;
+	int64_t ttl = own && queues ? MIN(own, queues) : own + queues;
 
-/* Only creating a timer can fail, so that is done while the transaction still can. */
-static void create_timers(struct db *db, const struct change *changes, size_t count)
-{
-	struct twheel_op op;
-	int error;
-
-	for (size_t i = 0; i < count; i++) {
-		struct item *item = changes[i].item;
-
-		item->has_timer = timer_for(item, &op);
-		if (item->has_timer && !changes[i].before.has_timer)
-			add_timer_op(db, op);
-	}
-	error = timer_flush(db);
-	if (error)
-		store_fail(db->store, "cannot set a timer: %s", twheel_strerror(error));
-}
-
-static void keep(struct db *db, const struct change *change)
-{
-	struct item *item = change->item;
-	struct twheel_op op;
-
-	if (change->before.has_timer)
-		add_timer_op(db, timer_for(item, &op) ? op : twheel_op_cancel((uintptr_t)item));
-	item->in_journal = false;
-}
-
-static void undo(struct db *db, const struct change *change)
-{
-	struct item *item = change->item;
-
-	if (item->has_timer && !change->before.has_timer)
-		add_timer_op(db, twheel_op_cancel((uintptr_t)item));
-	item_move(db, item, ITEM_GONE);
-	*item = change->before;
-	item->state = ITEM_GONE;
-	item_move(db, item, change->before.state);
-}
-
-const char *db_commit(struct db *db)
-{
-	const struct change *changes = (const void *)db->journal.data;
-	size_t count = db->journal.size / sizeof(*changes);
-	const char *failure;
-	int error;
-
-	create_timers(db, changes, count);
-	queue_store_changes(db);
-	failure = store_commit(db->store);
-	for (size_t i = 0; i < count; i++) {
-		if (failure)
-			undo(db, &changes[i]);
-		else
-			keep(db, &changes[i]);
-		if (changes[i].item->state == ITEM_GONE)
-			item_free(changes[i].item);
-	}
-	error = timer_flush(db);
-	if (error) {
-		/* A timer may now name freed memory. The store is right, and a restart reads it. */
-		report("cannot change a timer: %s", twheel_strerror(error));
-		_Exit(1);
-	}
-	queue_end_transaction(db, !failure);
-	buffer_clear(&db->journal);
-	if (failure) {
-		buffer_clear(&db->notices);
-		timer_note_failure(db);
-	}
-	db->expiries = 0;
-	return failure;
+	return ttl ? add_saturating(message->due, ttl) : INT64_MAX;
 }
