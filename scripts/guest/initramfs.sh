@@ -15,6 +15,7 @@ copy_drivers() {
 	[[ -d $dir/root/lib/modules ]] || return 0
 	[[ $bare ]] || drivers+=(9pnet_virtio 9p overlay)
 	[[ -z $disk ]] || drivers+=(virtio_blk crc32c_generic ext4)
+	[[ -z $disk || $(PATH=$PATH:/sbin blkid -p -o value -s TYPE "$disk") != btrfs ]] || drivers+=(btrfs)
 	release=$(ls "$dir/root/lib/modules")
 	PATH=$PATH:/sbin modprobe -d "$dir/root" -S "$release" -C /dev/null --show-depends \
 		-a "${drivers[@]}" | awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |

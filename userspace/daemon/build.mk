@@ -4,7 +4,7 @@ DAEMON_PACKAGES := libuv1-dev libsqlite3-dev libsodium-dev
 DAEMON_LIBS := -luv -lsqlite3 -lsodium
 # Everything that works without a socket.
 DAEMON_CORE := $(addprefix userspace/daemon/,base.c service/*.c commands/*.c client/*.c \
-	protocol/*.c db/*.c store/*.c)
+	protocol/*.c db/*.c store/*.c store/sqlite/*.c)
 
 ifeq ($(shell $(CC) $(CPPFLAGS) -E $(addprefix -include ,uv.h sqlite3.h sodium.h) - \
 	</dev/null >/dev/null 2>&1 && echo found),found)

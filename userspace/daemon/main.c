@@ -36,7 +36,8 @@ int main(int argc, char **argv)
 	signal(SIGXFSZ, SIG_IGN);
 	/* Huge pages would round memory up, and gathering them stalls the loop. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-	db = db_open(settings.directory, settings.sync_each_commit);
+	db = db_open(&(struct store_options){ .directory = settings.directory,
+					      .sync_each_commit = settings.sync_each_commit });
 	if (db) {
 		mention_fallback(db->timers);
 		served = server_run(db, &settings);

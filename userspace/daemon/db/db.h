@@ -64,7 +64,7 @@ struct db {
 };
 
 /* Logs why it fails. */
-struct db *db_open(const char *directory, bool sync_each_commit);
+struct db *db_open(const struct store_options *options);
 void db_close(struct db *db);
 void db_read_clock(struct db *db);
 

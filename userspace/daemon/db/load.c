@@ -135,7 +135,7 @@ static bool load_all(struct db *db)
 	return true;
 }
 
-struct db *db_open(const char *directory, bool sync_each_commit)
+struct db *db_open(const struct store_options *options)
 {
 	struct db *db = allocate(sizeof(*db));
 	int error = twheel_open(&db->timers, TWHEEL_BACKEND_BEST, 0);
@@ -147,7 +147,7 @@ struct db *db_open(const char *directory, bool sync_each_commit)
 	}
 	index_init(&db->index);
 	db->expiry_batch = MAX_EXPIRY_BATCH;
-	db->store = store_open(directory, sync_each_commit);
+	db->store = store_open(options);
 	if (db->store && load_all(db))
 		return db;
 	db_close(db);

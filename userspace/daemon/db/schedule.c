@@ -118,5 +118,6 @@ void schedule_timer_expired(struct db *db, struct item *schedule)
 	}
 	item_touch(db, schedule);
 	schedule->due = next_ns / TWHEEL_MSEC;
-	store_advance_schedule(db->store, schedule->number, schedule->due);
+	store_advance_schedule(db->store, &(struct schedule_row){ .number = schedule->number,
+								  .next = schedule->due });
 }

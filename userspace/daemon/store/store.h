@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The store: SQLite in WAL mode. Rows are found by number alone. Every other index is in memory,
- * so adding a message appends to one B-tree.
+ * The store, in SQLite or PostgreSQL. Rows are found by number alone. Every other index is in
+ * memory, so adding a message appends to one B-tree.
  *
  * The first write opens a transaction. After a failure, writes do nothing and reads give empty
  * rows until store_commit() reports it, so callers check in that one place.
@@ -39,6 +39,7 @@ struct message_row {
 	int64_t due, ttl, attempt;
 	int64_t lease, lease_end; /* 0 unless a receipt is out */
 	enum reason reason;
+	struct slice source, error; /* the queue where it died, and why it last came back */
 	int64_t body; /* its number, or 0; the store sets it */
 };
 
@@ -49,15 +50,22 @@ struct key_row {
 	int64_t body;
 };
 
+struct span {
+	int64_t from, to;
+};
+
 struct schedule_row {
 	int64_t number;
 	struct slice queue, id, payload, expression, zone;
 	int64_t next;
+	int64_t planned; /* the clock, when @next was worked out */
+	struct span ran[2]; /* firings that must not be repeated */
 };
 
 struct queue_row {
 	struct slice name, dead_letter;
 	int64_t ttl, max_length, max_attempts, dropped;
+	int64_t backoff_first, backoff_max, paused, purged_below;
 };
 
 struct store_visitor {
@@ -67,10 +75,15 @@ struct store_visitor {
 	void (*schedule)(void *context, const struct schedule_row *row);
 };
 
+struct store_options {
+	const char *directory;
+	bool sync_each_commit;
+};
+
 struct store;
 
 /* These two log why they fail, and then have changed nothing. */
-struct store *store_open(const char *directory, bool sync_each_commit);
+struct store *store_open(const struct store_options *options);
 bool store_load(struct store *store, const struct store_visitor *visitor, void *context);
 void store_close(struct store *store);
 
@@ -87,7 +100,10 @@ int64_t store_new_number(struct store *store);
 /* Fails the transaction, unless it has failed already. */
 void store_fail(struct store *store, const char *format, ...) __printf(2, 3);
 
-/* Returns NULL, or why the transaction was rolled back. */
+/*
+ * Returns NULL, or why the transaction was rolled back. Ends the process if it cannot tell which,
+ * or if the store is no longer its own. So call it before any reply leaves, even after mere reads.
+ */
 const char *store_commit(struct store *store);
 
 /* What a read returns lasts until the next read or commit. */
@@ -100,6 +116,9 @@ void store_add_message(struct store *store, const struct message_row *row);
 void store_lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,
 			 int64_t lease_end);
 void store_return_message(struct store *store, int64_t number, int64_t due, int64_t attempt);
+void store_set_error(struct store *store, int64_t number, struct slice error);
+
+/* Uses the number, queue, due, reason and source of @to. The error stays; the rest becomes 0. */
 void store_move_message(struct store *store, int64_t number, const struct message_row *to);
 void store_delete_message(struct store *store, int64_t number, bool has_body);
 
@@ -108,7 +127,9 @@ void store_expire_key(struct store *store, int64_t number, int64_t expires);
 void store_delete_key(struct store *store, int64_t number, bool has_body);
 
 void store_add_schedule(struct store *store, const struct schedule_row *row);
-void store_advance_schedule(struct store *store, int64_t number, int64_t next);
+
+/* Uses the number, next, planned and ran of @row. */
+void store_advance_schedule(struct store *store, const struct schedule_row *row);
 void store_delete_schedule(struct store *store, int64_t number);
 
 void store_put_queue(struct store *store, const struct queue_row *row);

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 
-TEST_PACKAGES += $(DAEMON_PACKAGES) redis-server redis-tools python3-redis e2fsprogs tzdata
+TEST_PACKAGES += $(DAEMON_PACKAGES) redis-server redis-tools python3-redis e2fsprogs tzdata \
+	sqlite3 strace
 TEST_PROGRAMS += $(O)/tests/twheeld
 
 $(O)/tests/twheeld: private LDLIBS += $(DAEMON_LIBS)

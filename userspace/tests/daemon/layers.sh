@@ -21,7 +21,8 @@ calls() (
 
 includes() (
 	cd userspace/daemon || exit
-	grep -rPo --include='*.[ch]' '#include "\.\./\K[^"]+' -- * | tr : ' '
+	grep -rPo --include='*.[ch]' '#include "\.\./\K[^"]+' -- * |
+		sed -E 's|^([a-z]+)(/.*/.*):|\1\2:\1/|; s|:[a-z]+/\.\./|:|; s|:| |'
 )
 
 test_each_layer_uses_only_those_below_it() {
@@ -34,7 +35,7 @@ test_each_layer_uses_only_those_below_it() {
 
 test_no_files_use_each_other_in_a_circle() {
 	[[ $(calls) ]]
-	calls | grep -v '^store/' | tsort >/dev/null
+	calls | tsort >/dev/null
 }
 
 run_tests "$@"

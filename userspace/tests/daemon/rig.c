@@ -24,7 +24,7 @@ struct db *rig_open(void)
 
 	if (strstr(directory, "XXXXXX") && (!mkdtemp(directory) || atexit(remove_store)))
 		abort();
-	db = db_open(directory, false);
+	db = db_open(&(struct store_options){ .directory = directory });
 	if (!db)
 		abort();
 	return db;

@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: MIT
-"""The guest's side of power-off.sh, on the ext4 image that is /dev/vda."""
+"""The guest's side of power-off.sh and btrfs.sh, on the image that is /dev/vda."""
 
 import os
 import random
+import shutil
 import subprocess
 import time
 from pathlib import Path
 
 import ledger
-from harness import Daemon, at_end, eventually, needs_guest, scratch
-from test_guest import check_full_disk
+from harness import MIB, Daemon, at_end, eventually, needs_guest, scratch
+from test_full import check_full_disk, check_scattered_expiry, fill_disk
+from test_upgrade import check_answers, unpack_version_1
 
 
 def mount_disk():
@@ -18,6 +20,13 @@ def mount_disk():
     subprocess.run(["mount", "/dev/vda", path], check=True)
     at_end(subprocess.run, ["umount", path], check=True)
     return path
+
+
+def empty(disk):
+    shutil.rmtree(disk / "data", ignore_errors=True)
+    (disk / "ballast").unlink(missing_ok=True)
+    os.sync()
+    return disk
 
 
 def check_last_boot(daemon):
@@ -50,3 +59,22 @@ def test_ext4_after_a_power_cut_and_then_full():
     daemon.stop()
     (disk / "data/twheeld.db").unlink()
     check_full_disk(disk)
+
+
+def test_btrfs_drains_though_it_copies_on_write():
+    check_full_disk(empty(mount_disk()))
+
+
+def test_btrfs_lets_scattered_messages_expire():
+    disk = empty(mount_disk())
+    fill_disk(disk / "ballast")
+    os.truncate(disk / "ballast", (disk / "ballast").stat().st_size - 6 * MIB)
+    os.sync()
+    check_scattered_expiry(disk)
+
+
+def test_btrfs_gets_an_older_store_rewritten():
+    disk = empty(mount_disk())
+    daemon = Daemon(data=unpack_version_1(disk / "data")).stop().start()
+    fill_disk(disk / "ballast")
+    check_answers(daemon, daemon.data)

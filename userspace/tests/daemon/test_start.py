@@ -13,7 +13,9 @@ from harness import (EXPIRED, HOUR, MIB, PATIENCE, TWHEELD, Daemon, Error, at_en
 
 
 def contents(directory):
-    return {path.name: path.read_bytes() for path in directory.iterdir() if path.is_file()}
+    """The log's index is rebuilt by whatever opens the store, so only its presence counts."""
+    return {path.name: path.name.endswith("-shm") or path.read_bytes()
+            for path in directory.iterdir() if path.is_file()}
 
 
 def filled(end):
@@ -36,7 +38,7 @@ def overwrite(path, offset, data):
 
 def test_a_damaged_or_newer_store_is_refused_and_left_untouched():
     for end, harm, words in (
-        (Daemon.stop, lambda path: run_sql(path, "PRAGMA user_version = 2"), "version 2, newer"),
+        (Daemon.stop, lambda path: run_sql(path, "PRAGMA user_version = 3"), "version 3, newer"),
         (Daemon.stop, lambda path: run_sql(path, "PRAGMA application_id = 0"), "not a twheeld"),
         (Daemon.stop, lambda path: run_sql(path, "DROP TABLE keys"), "damaged"),
         (Daemon.stop, lambda path: run_sql(path, "DELETE FROM meta"), "damaged"),

@@ -28,6 +28,12 @@ static uint64_t hash(const struct store *store, struct slice slice)
 	return le64toh(result);
 }
 
+/* For columns that version 1 lacked. They are NULL when empty, and so add nothing. */
+static uint64_t hash_if_any(const struct store *store, struct slice slice)
+{
+	return slice.size ? hash(store, slice) : 0;
+}
+
 /* Each column's place is its index in @values. The statements that call amend() name them. */
 static int32_t sum(const uint64_t *values, size_t count)
 {
@@ -41,38 +47,42 @@ static int32_t sum(const uint64_t *values, size_t count)
 #define SUM(...) \
 	sum((uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t))
 
-int32_t store_meta_checksum(int64_t number_limit)
+int32_t checksum_of_meta(int64_t number_limit)
 {
 	return SUM(number_limit);
 }
 
-int32_t store_queue_checksum(const struct store *store, const struct queue_row *row)
+int32_t checksum_of_queue(const struct store *store, const struct queue_row *row)
 {
 	return SUM(hash(store, row->name), row->ttl, row->max_length, row->max_attempts,
-		   row->dropped, hash(store, row->dead_letter));
+		   row->dropped, hash(store, row->dead_letter), row->backoff_first,
+		   row->backoff_max, row->paused, row->purged_below);
 }
 
-int32_t store_message_checksum(const struct store *store, const struct message_row *row)
+int32_t checksum_of_message(const struct store *store, const struct message_row *row)
 {
 	return SUM(row->number, row->due, row->ttl, row->reason, hash(store, row->queue), row->body,
-		   hash(store, row->id), hash(store, row->payload));
+		   hash(store, row->id), hash(store, row->payload), hash_if_any(store, row->source),
+		   hash_if_any(store, row->error));
 }
 
-int32_t store_lease_checksum(int64_t attempt, int64_t lease, int64_t lease_end)
+int32_t checksum_of_lease(int64_t attempt, int64_t lease, int64_t lease_end)
 {
 	return SUM(attempt, lease, lease_end);
 }
 
-int32_t store_key_checksum(const struct store *store, const struct key_row *row)
+int32_t checksum_of_key(const struct store *store, const struct key_row *row)
 {
 	return SUM(row->number, row->expires, row->body, hash(store, row->name),
 		   hash(store, row->value));
 }
 
-int32_t store_schedule_checksum(const struct store *store, const struct schedule_row *row)
+int32_t checksum_of_schedule(const struct store *store, const struct schedule_row *row)
 {
 	return SUM(row->number, row->next, hash(store, row->queue), hash(store, row->id),
-		   hash(store, row->expression), hash(store, row->zone), hash(store, row->payload));
+		   hash(store, row->expression), hash(store, row->zone), hash(store, row->payload),
+		   row->planned, row->ran[0].from, row->ran[0].to, row->ran[1].from,
+		   row->ran[1].to);
 }
 
 static uint64_t value_of(const struct store *store, sqlite3_value *value)
@@ -100,8 +110,8 @@ static void amend(sqlite3_context *context, int count, sqlite3_value **arguments
 	sqlite3_result_int(context, (int32_t)total);
 }
 
-bool store_define_amend(struct store *store)
+bool checksum_define_amend(struct sqlite *db)
 {
-	return !sqlite3_create_function(store->sql, "amend", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
-					store, amend, NULL, NULL);
+	return !sqlite3_create_function(db->sql, "amend", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
+					&db->store, amend, NULL, NULL);
 }

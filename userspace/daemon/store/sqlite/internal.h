@@ -1,22 +1,24 @@
 /* SPDX-License-Identifier: MIT */
-/* What the files of the store share. */
-#ifndef TWHEELD_STORE_INTERNAL_H
-#define TWHEELD_STORE_INTERNAL_H
+/* The store in SQLite, in WAL mode. Each file uses only those that come before it here. */
+#ifndef TWHEELD_SQLITE_INTERNAL_H
+#define TWHEELD_SQLITE_INTERNAL_H
 
-#include "store.h"
+#include "../engine.h"
 
 #include <sqlite3.h>
 
 #define STORE_FILE "twheeld.db"
 #define STORE_LOG STORE_FILE "-wal"
 #define STORE_PAGE_SIZE 4096
+#define MAX_LOG_RESERVE (8 * MIB)
 
 enum statement {
 	BEGIN,
 	COMMIT,
 	ROLLBACK,
 	COUNT_PAGES,
-	RESERVE_NUMBERS,
+	COUNT_FREE_PAGES,
+	SET_NUMBER_LIMIT,
 	READ_BODY,
 	READ_BODY_NAME,
 	ADD_BODY,
@@ -27,6 +29,7 @@ enum statement {
 	ADD_MESSAGES,
 	LEASE_MESSAGES,
 	RETURN_MESSAGE,
+	SET_ERROR,
 	MOVE_MESSAGE,
 	DELETE_MESSAGES,
 	READ_KEY_NAME,
@@ -38,7 +41,7 @@ enum statement {
 	ADD_SCHEDULE,
 	ADVANCE_SCHEDULE,
 	DELETE_SCHEDULE,
-	PUT_QUEUE,
+	ADD_QUEUE,
 	DELETE_QUEUE,
 	STATEMENT_COUNT,
 };
@@ -59,55 +62,52 @@ struct adds {
 	char bytes[32768];
 };
 
-struct store {
-	char *path;
-	int directory_fd; /* holds the lock */
-	int file_fd, log_fd;
-	bool had_log, loaded;
-	struct sqlite3 *sql;
-	struct sqlite3_stmt *statements[STATEMENT_COUNT];
-	unsigned char secret[STORE_SECRET_SIZE];
-	int64_t next_number, number_limit;
-	int64_t allocated; /* bytes that the file can grow to without asking for more */
-	int64_t counted_changes; /* rows changed when its pages were last counted */
-	uint64_t commits, cramped_until;
-	int log_pages;
-
-	/* The transaction */
-	bool writing, adding, failed;
-	int64_t new_number_limit;
-	sqlite3_stmt *reading; /* the statement whose row the caller holds */
-	struct run run;
-	struct adds adds;
-	char error[256];
+/* What a transaction does, from the last to be refused on a full disk to the first. */
+enum growth {
+	GROWTH_DELETE,
+	GROWTH_UPDATE,
+	GROWTH_MOVE,
+	GROWTH_ADD,
 };
 
-bool store_prepare_statements(struct store *store);
-void store_take_over_log(struct store *store);
-const char *store_sql_error(struct store *store);
+/* Sizes are bytes. */
+struct room {
+	int64_t file, log; /* what each can grow to without asking the file system */
+	int64_t size; /* of the database, when it was last counted */
+	int counted_changes; /* rows changed by then */
+	int64_t rows, committed_rows;
+	int64_t longest_names; /* of a queue and its dead-letter queue */
+	int64_t extras; /* see room_note_extra() */
+	enum growth growth;
+	uint64_t cramped_until; /* a count of commits */
+	int log_pages;
+	sqlite3_io_methods methods;
+};
 
-void store_begin(struct store *store);
+struct sqlite {
+	struct store store;
+	char *path;
+	int directory_fd; /* holds the lock */
+	int file_fd;
+	bool had_log, loaded;
+	sqlite3 *sql;
+	sqlite3_stmt *statements[STATEMENT_COUNT];
+	struct room room;
 
-/* Writes the held messages, unless all of them are numbered above @number. */
-void store_finish_adds(struct store *store, int64_t number);
+	/* How many commits the log has had from any process, and how many it should have had */
+	const volatile uint32_t *log_commits;
+	uint32_t known_log_commits;
 
-/* Return the statement to bind and then pass to store_execute() or store_fetch(). */
-sqlite3_stmt *store_writer(struct store *store, enum statement statement);
-sqlite3_stmt *store_reader(struct store *store, enum statement statement);
-void store_execute(struct store *store, sqlite3_stmt *statement);
-void store_fetch(struct store *store, sqlite3_stmt *statement, int64_t number);
-void store_extend_run(struct store *store, const struct run *one_row);
+	/* The transaction */
+	sqlite3_stmt *reading, *reading_body; /* whose rows the caller holds */
+	struct run run;
+	struct adds adds;
+};
 
-int32_t store_meta_checksum(int64_t number_limit);
-int32_t store_queue_checksum(const struct store *store, const struct queue_row *row);
-int32_t store_message_checksum(const struct store *store, const struct message_row *row);
-int32_t store_key_checksum(const struct store *store, const struct key_row *row);
-int32_t store_schedule_checksum(const struct store *store, const struct schedule_row *row);
-
-/* Apart from the message's, so that one statement can give many rows the same lease. */
-int32_t store_lease_checksum(int64_t attempt, int64_t lease, int64_t lease_end);
-
-bool store_define_amend(struct store *store);
+static inline struct sqlite *sqlite_of(struct store *store)
+{
+	return container_of(store, struct sqlite, store);
+}
 
 static inline struct slice column_slice(sqlite3_stmt *statement, int column)
 {
@@ -116,5 +116,103 @@ static inline struct slice column_slice(sqlite3_stmt *statement, int column)
 	return (struct slice){ data ? data : "",
 			       data ? sqlite3_column_bytes(statement, column) : 0 };
 }
+
+static inline void bind_slice(sqlite3_stmt *statement, int parameter, struct slice slice)
+{
+	sqlite3_bind_blob(statement, parameter, slice.size ? slice.data : "", slice.size,
+			  SQLITE_STATIC);
+}
+
+/* checksum.c */
+
+int32_t checksum_of_meta(int64_t number_limit);
+int32_t checksum_of_queue(const struct store *store, const struct queue_row *row);
+int32_t checksum_of_message(const struct store *store, const struct message_row *row);
+int32_t checksum_of_key(const struct store *store, const struct key_row *row);
+int32_t checksum_of_schedule(const struct store *store, const struct schedule_row *row);
+
+/* Apart from the message's, so that one statement can give many rows the same lease. */
+int32_t checksum_of_lease(int64_t attempt, int64_t lease, int64_t lease_end);
+
+bool checksum_define_amend(struct sqlite *db);
+
+/* statements.c */
+
+bool sql_prepare_all(struct sqlite *db);
+const char *sql_error(struct sqlite *db);
+void sql_execute(struct sqlite *db, sqlite3_stmt *statement);
+
+/* Returns the statement, at the row. Reading a body leaves the row of its owner in place. */
+sqlite3_stmt *sql_read(struct sqlite *db, enum statement which, int64_t number);
+void sql_stop_reading(struct sqlite *db);
+
+/* For the start. These log why the last call of SQLite failed, or that the store is damaged. */
+bool sql_refuse(struct sqlite *db);
+bool sql_refuse_as_damaged(struct sqlite *db, const char *why);
+bool sql_run(struct sqlite *db, const char *script);
+
+/* Returns the first row of @query, to be finalized, or logs why there is none. */
+sqlite3_stmt *sql_ask(struct sqlite *db, const char *query);
+
+/* room.c */
+
+/* Has the empty file @fd overwritten in place, where the file system would copy on write. */
+void room_prefer_overwrites(int fd);
+bool room_copies_on_write(int fd);
+
+void room_before_open(struct sqlite *db);
+void room_after_load(struct sqlite *db);
+void room_after_close(struct sqlite *db);
+
+static inline void room_note(struct sqlite *db, enum growth growth, int new_rows)
+{
+	db->room.growth = MAX(db->room.growth, growth);
+	db->room.rows += new_rows;
+}
+
+void room_note_policy(struct sqlite *db, const struct queue_row *row);
+
+/* For bytes that draining does not need, but that a consumer or an operator would miss. */
+void room_note_extra(struct sqlite *db, size_t size);
+
+/* Fails the transaction if it has outgrown what its kind may use. */
+void room_check(struct sqlite *db);
+void room_end_transaction(struct sqlite *db);
+
+/* transaction.c */
+
+/* Call it while the write lock is held. */
+bool transaction_watch_for_writers(struct sqlite *db);
+void transaction_begin(struct sqlite *db);
+void transaction_end(struct store *store);
+
+/* Makes the writes that were held back, and returns the statement to bind and execute. */
+sqlite3_stmt *transaction_writer(struct sqlite *db, enum statement which);
+void transaction_extend_run(struct sqlite *db, const struct run *one_row);
+void transaction_add_message(struct sqlite *db, const struct message_row *row);
+
+/* Writes the held messages, unless all of them are numbered above @number. */
+void transaction_finish_adds(struct sqlite *db, int64_t number);
+
+/* rows.c */
+
+extern const struct row_operations sqlite_rows;
+
+/* schema.c: these log why they fail */
+
+bool schema_create(struct sqlite *db, const char *path);
+
+/* Brings an older version up to date, in the open transaction. */
+bool schema_migrate(struct sqlite *db);
+
+/* scan.c: so do these */
+
+/* The first column of @row is its key. Returns whether to go on. */
+typedef bool bad_row_handler(struct sqlite *db, const char *table, sqlite3_stmt *row);
+
+bool scan_structure(struct sqlite *db);
+bool scan_meta(struct sqlite *db, bad_row_handler *handle);
+bool scan_rows(struct sqlite *db, const struct store_visitor *visitor, void *context,
+	       bad_row_handler *handle);
 
 #endif

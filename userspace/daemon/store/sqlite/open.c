@@ -5,43 +5,27 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define APPLICATION_ID 0x74776864 /* "twhd" */
-#define FORMAT_VERSION 1
 #define LOG_MAGIC 0x377f0682 /* the last bit gives a byte order */
 #define DRAFT_FILE STORE_FILE ".new"
+#define LOG_INDEX STORE_FILE "-shm"
+/* Even a reader may hold the write lock, but only for a moment. */
+#define LOCK_PATIENCE_MS 2000
 
-/* Large columns come last, so that reading the others touches no overflow page. */
-static const char schema[] =
-	"CREATE TABLE meta (secret BLOB NOT NULL, number_limit INTEGER NOT NULL,\n"
-	" checksum INTEGER);\n"
-	"CREATE TABLE queues (name BLOB PRIMARY KEY, ttl INTEGER, max_length INTEGER,\n"
-	" max_attempts INTEGER, dropped INTEGER, checksum INTEGER, dead_letter BLOB)\n"
-	" WITHOUT ROWID;\n"
-	"CREATE TABLE messages (number INTEGER PRIMARY KEY, due INTEGER, ttl INTEGER DEFAULT 0,\n"
-	" attempt INTEGER DEFAULT 0, lease INTEGER DEFAULT 0, lease_end INTEGER DEFAULT 0,\n"
-	" lease_checksum INTEGER DEFAULT 0, reason INTEGER DEFAULT 0, body INTEGER,\n"
-	" checksum INTEGER, queue BLOB, id BLOB, payload BLOB);\n"
-	"CREATE TABLE keys (number INTEGER PRIMARY KEY, expires INTEGER, body INTEGER,\n"
-	" checksum INTEGER, name BLOB, value BLOB);\n"
-	"CREATE TABLE bodies (number INTEGER PRIMARY KEY, name BLOB, content BLOB);\n"
-	"CREATE TABLE schedules (number INTEGER PRIMARY KEY, next INTEGER, checksum INTEGER,\n"
-	" queue BLOB, id BLOB, expression BLOB, zone BLOB, payload BLOB);\n";
-
-static bool exists(const struct store *store, const char *name)
+static bool exists(const struct sqlite *db, const char *name)
 {
-	return !faccessat(store->directory_fd, name, F_OK, 0);
+	return !faccessat(db->directory_fd, name, F_OK, 0);
 }
 
-static void sync_parent(const struct store *store)
+static void sync_parent(const struct sqlite *db)
 {
-	int parent = openat(store->directory_fd, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int parent = openat(db->directory_fd, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (parent >= 0) {
 		fsync(parent);
@@ -49,252 +33,204 @@ static void sync_parent(const struct store *store)
 	}
 }
 
-static bool lock_directory(struct store *store, const char *directory)
+static bool lock_directory(struct sqlite *db, const char *directory)
 {
 	if (mkdir(directory, 0700) && errno != EEXIST)
 		return report("cannot create %s: %m", directory);
-	store->directory_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (store->directory_fd < 0)
+	db->directory_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (db->directory_fd < 0)
 		return report("cannot open %s: %m", directory);
-	if (!flock(store->directory_fd, LOCK_EX | LOCK_NB))
+	if (!flock(db->directory_fd, LOCK_EX | LOCK_NB))
 		return true;
 	if (errno == EWOULDBLOCK)
 		return report("%s is in use by another twheeld", directory);
 	return report("cannot lock %s: %m", directory);
 }
 
-static bool write_schema(struct store *store)
+static int open_or_create(struct sqlite *db, const char *name, int flags, mode_t mode)
 {
-	char *path = sqlite3_mprintf("%s.new", store->path);
-	char *script =
-		sqlite3_mprintf("PRAGMA page_size = %d; PRAGMA journal_mode = OFF;"
-				"BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;"
-				"%s INSERT INTO meta VALUES (randomblob(16), 1, %d);"
-				"COMMIT; PRAGMA journal_mode = WAL;",
-				STORE_PAGE_SIZE, APPLICATION_ID, FORMAT_VERSION, schema,
-				store_meta_checksum(1));
-	bool written = !sqlite3_open_v2(path, &store->sql, SQLITE_OPEN_READWRITE, NULL) &&
-		       !sqlite3_exec(store->sql, script, NULL, NULL, NULL);
+	int fd = openat(db->directory_fd, name, O_RDWR | O_CREAT | O_CLOEXEC | flags, mode);
 
-	if (!written)
-		report("cannot create %s: %s", store->path, store_sql_error(store));
-	sqlite3_close(store->sql);
-	store->sql = NULL;
-	sqlite3_free(script);
-	sqlite3_free(path);
-	return written;
+	if (fd >= 0)
+		room_prefer_overwrites(fd);
+	return fd;
 }
 
 /* A store appears whole or not at all, so an empty or partial one is known to be damaged. */
-static bool create_file(struct store *store)
+static bool create_file(struct sqlite *db)
 {
-	int directory = store->directory_fd;
+	int directory = db->directory_fd;
 	bool created;
+	char *path;
 	int draft;
 
-	if (store->had_log)
-		return report("%s is missing but its log is there: the store is damaged",
-			      store->path);
-	draft = openat(directory, DRAFT_FILE, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	if (db->had_log)
+		return report("%s is missing but its log is there: the store is damaged", db->path);
+	draft = open_or_create(db, DRAFT_FILE, O_TRUNC, 0600);
 	if (draft < 0)
-		return report("cannot create %s: %m", store->path);
-	created = write_schema(store);
+		return report("cannot create %s: %m", db->path);
+	path = sqlite3_mprintf("%s.new", db->path);
+	created = schema_create(db, path);
+	sqlite3_free(path);
 	if (created && (fsync(draft) || renameat(directory, DRAFT_FILE, directory, STORE_FILE) ||
 			fsync(directory)))
-		created = report("cannot create %s: %m", store->path);
+		created = report("cannot create %s: %m", db->path);
 	close(draft);
 	unlinkat(directory, DRAFT_FILE, 0);
-	sync_parent(store);
+	sync_parent(db);
 	return created;
 }
 
-static bool refuse(struct store *store)
+/* btrfs lets only an empty file choose to be overwritten in place, so an older one is copied. */
+static void replace_with_overwritable_copy(struct sqlite *db, const struct stat *status)
 {
-	switch (sqlite3_errcode(store->sql)) {
-	case SQLITE_BUSY:
-		return report("%s is in use by another program", store->path);
-	case SQLITE_CORRUPT:
-	case SQLITE_NOTADB:
-	case SQLITE_ERROR:
-		return report("%s is damaged (%s); it was left untouched", store->path,
-			      sqlite3_errmsg(store->sql));
-	default:
-		return report("cannot open %s: %s", store->path, store_sql_error(store));
-	}
-}
+	int draft = open_or_create(db, DRAFT_FILE, O_TRUNC, status->st_mode & 0777);
+	off_t copied = 0;
 
-/* Returns the first row of @query, or NULL. */
-static sqlite3_stmt *ask(struct store *store, const char *query)
-{
-	sqlite3_stmt *statement;
-
-	if (!sqlite3_prepare_v2(store->sql, query, -1, &statement, NULL) &&
-	    sqlite3_step(statement) == SQLITE_ROW)
-		return statement;
-	refuse(store);
-	sqlite3_finalize(statement);
-	return NULL;
-}
-
-static bool check_version(struct store *store)
-{
-	sqlite3_stmt *row = ask(store, "SELECT * FROM pragma_application_id, pragma_user_version");
-	int application, version;
-
-	if (!row)
-		return false;
-	application = sqlite3_column_int(row, 0);
-	version = sqlite3_column_int(row, 1);
-	sqlite3_finalize(row);
-	if (application != APPLICATION_ID || version < 1)
-		return report("%s is damaged, or is not a twheeld store; it was left untouched",
-			      store->path);
-	if (version > FORMAT_VERSION)
-		return report("%s has format version %d, newer than this twheeld's %d; %s",
-			      store->path, version, FORMAT_VERSION, "it was left untouched");
-	return true;
-}
-
-static bool check_structure(struct store *store)
-{
-	sqlite3_stmt *row = ask(store, "SELECT replace(quick_check, char(10), ' '), secret,\n"
-				       " number_limit, checksum\n"
-				       " FROM pragma_quick_check(1) LEFT JOIN meta");
-	struct slice verdict, secret;
-	bool sound;
-
-	if (!row)
-		return false;
-	verdict = column_slice(row, 0);
-	secret = column_slice(row, 1);
-	store->number_limit = sqlite3_column_int64(row, 2);
-	store->next_number = store->number_limit;
-	if (slice_is(verdict, "ok") &&
-	    (secret.size != STORE_SECRET_SIZE || store->next_number < 1 ||
-	     sqlite3_column_int64(row, 3) != store_meta_checksum(store->number_limit)))
-		verdict = slice_of("the table meta is wrong");
-	sound = slice_is(verdict, "ok");
-	if (sound)
-		memcpy(store->secret, secret.data, secret.size);
-	else
-		report("%s is damaged (%.*s); it was left untouched", store->path,
-		       (int)verdict.size, verdict.data);
-	sqlite3_finalize(row);
-	return sound;
+	while (draft >= 0 && sendfile(draft, db->file_fd, &copied, status->st_size) > 0)
+		;
+	if (copied == status->st_size && !fchown(draft, status->st_uid, status->st_gid) &&
+	    !fsync(draft) && !renameat(db->directory_fd, DRAFT_FILE, db->directory_fd, STORE_FILE))
+		dup3(draft, db->file_fd, O_CLOEXEC);
+	unlinkat(db->directory_fd, DRAFT_FILE, 0);
+	if (draft >= 0)
+		close(draft);
 }
 
 /* SQLite would take a log with a ruined header for an empty one. A crash can leave only zeros. */
-static bool check_log(const struct store *store)
+static bool check_log(const struct sqlite *db)
 {
-	int fd = openat(store->directory_fd, STORE_LOG, O_RDONLY | O_CLOEXEC);
 	uint32_t magic = 0;
 
-	if (fd < 0)
-		return true;
-	if (read(fd, &magic, sizeof(magic)) != sizeof(magic))
+	if (pread(db->store.log_fd, &magic, sizeof(magic), 0) != sizeof(magic))
 		magic = 0;
-	close(fd);
 	return !magic || (be32toh(magic) & ~1U) == LOG_MAGIC ||
-	       report("%s-wal is damaged (its header is wrong); it was left untouched",
-		      store->path);
+	       report("%s-wal is damaged (its header is wrong); it was left untouched", db->path);
 }
 
-static bool connect_to_file(struct store *store, bool sync_each_commit)
+static bool open_file(struct sqlite *db)
 {
-	/* Exclusive locking needs no shared memory, and no system call per transaction. */
-	static const char settings[] =
-		"PRAGMA locking_mode = EXCLUSIVE; PRAGMA secure_delete = OFF;"
-		"PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608;"
-		"PRAGMA cache_size = -1024; PRAGMA trusted_schema = OFF;";
-	const char *sync = sync_each_commit ? "PRAGMA synchronous = FULL" :
-					      "PRAGMA synchronous = NORMAL";
 	struct stat status;
 
-	store->file_fd = openat(store->directory_fd, STORE_FILE, O_RDWR | O_CLOEXEC);
-	if (store->file_fd < 0 || fstat(store->file_fd, &status))
-		return report("cannot open %s: %m", store->path);
+	db->had_log = exists(db, STORE_LOG);
+	if (!exists(db, STORE_FILE) && !create_file(db))
+		return false;
+	db->file_fd = openat(db->directory_fd, STORE_FILE, O_RDWR | O_CLOEXEC);
+	if (db->file_fd < 0 || fstat(db->file_fd, &status))
+		return report("cannot open %s: %m", db->path);
 	/* SQLite would take an empty file for a new database, and delete its log. */
 	if (status.st_size < STORE_PAGE_SIZE)
-		return report("%s is damaged (it is cut short); it was left untouched",
-			      store->path);
-	if (sqlite3_open_v2(store->path, &store->sql, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+		return sql_refuse_as_damaged(db, "it is cut short");
+	/* Without a log, no other program has it open. */
+	if (!db->had_log && room_copies_on_write(db->file_fd))
+		replace_with_overwritable_copy(db, &status);
+	room_before_open(db);
+	db->store.log_fd = open_or_create(db, STORE_LOG, 0, status.st_mode & 0777);
+	if (db->store.log_fd < 0 || fsync(db->directory_fd))
+		return report("cannot open %s-wal: %m", db->path);
+	close(open_or_create(db, LOG_INDEX, 0, status.st_mode & 0777));
+	return check_log(db);
+}
+
+static bool has_wal_mode(struct sqlite *db)
+{
+	sqlite3_stmt *row = sql_ask(db, "PRAGMA journal_mode");
+	bool has = slice_is(column_slice(row, 0), "wal");
+
+	sqlite3_finalize(row);
+	return has;
+}
+
+/* Leaves a transaction open, so that nothing is written until the store has proved sound. */
+static bool connect_to_file(struct sqlite *db, bool sync_each_commit)
+{
+	char settings[512];
+
+	snprintf(
+		settings, sizeof(settings),
+		"PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -1024;"
+		"PRAGMA trusted_schema = OFF; PRAGMA journal_size_limit = %zu;"
+		"PRAGMA synchronous = %s; BEGIN IMMEDIATE;",
+		MAX_LOG_RESERVE, sync_each_commit ? "FULL" : "NORMAL");
+	if (sqlite3_open_v2(db->path, &db->sql, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
 			    NULL) ||
-	    sqlite3_db_config(store->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL) ||
-	    sqlite3_exec(store->sql, settings, NULL, NULL, NULL) ||
-	    sqlite3_exec(store->sql, sync, NULL, NULL, NULL))
-		return refuse(store);
-	return true;
+	    sqlite3_db_config(db->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, db->had_log, NULL) ||
+	    sqlite3_busy_timeout(db->sql, LOCK_PATIENCE_MS))
+		return sql_refuse(db);
+	return sql_run(db, settings) && (!has_wal_mode(db) || transaction_watch_for_writers(db));
 }
 
-static bool open_log(struct store *store)
+/* A backup is in another mode, and a tool may have left the file so. */
+static bool ensure_wal_mode(struct sqlite *db)
 {
-	/* A tool may have left the file in another mode. The read makes SQLite create the log. */
-	if (sqlite3_exec(store->sql, "PRAGMA journal_mode = WAL; SELECT 1 FROM meta", NULL, NULL,
-			 NULL))
-		return refuse(store);
-	store->log_fd = openat(store->directory_fd, STORE_LOG, O_RDWR | O_CLOEXEC);
-	if (store->log_fd < 0 || fsync(store->directory_fd))
-		return report("cannot open %s-wal: %m", store->path);
-	return true;
+	return db->log_commits || (sql_run(db, "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE") &&
+				   transaction_watch_for_writers(db) && sql_run(db, "COMMIT"));
 }
 
-struct store *store_open(const char *directory, bool sync_each_commit)
+static bool refuse_row(struct sqlite *db, const char *table, sqlite3_stmt *row)
 {
-	struct store *store = allocate(sizeof(*store));
-
-	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-	store->directory_fd = -1;
-	store->file_fd = -1;
-	store->log_fd = -1;
-	/* SQLite would read a name that starts with "file:" as a URI. */
-	store->path = sqlite3_mprintf("%s%s/" STORE_FILE,
-				      strncmp(directory, "file:", 5) ? "" : "./", directory);
-	if (sodium_init() < 0 || !store->path) {
-		report("cannot start libsodium and SQLite");
-	} else if (lock_directory(store, directory)) {
-		store->had_log = exists(store, STORE_LOG);
-		if ((exists(store, STORE_FILE) || create_file(store)) && check_log(store) &&
-		    connect_to_file(store, sync_each_commit) && check_version(store) &&
-		    check_structure(store) && (store_prepare_statements(store) || refuse(store)) &&
-		    open_log(store))
-			return store;
-	}
-	store_close(store);
-	return NULL;
+	return report("%s is damaged (row %s of %s fails its check); it was left untouched",
+		      db->path, sqlite3_column_text(row, 0), table);
 }
 
-void store_close(struct store *store)
+static bool load(struct store *store, const struct store_visitor *visitor, void *context)
 {
+	struct sqlite *db = sqlite_of(store);
+
+	db->loaded = scan_rows(db, visitor, context, refuse_row) && sql_run(db, "COMMIT") &&
+		     ensure_wal_mode(db);
+	if (db->loaded)
+		room_after_load(db);
+	return db->loaded;
+}
+
+static void close_store(struct store *store)
+{
+	struct sqlite *db = sqlite_of(store);
+
 	for (int i = 0; i < STATEMENT_COUNT; i++)
-		sqlite3_finalize(store->statements[i]);
+		sqlite3_finalize(db->statements[i]);
 	/* Only a store that proved sound has its log folded into it. */
-	if (store->loaded)
-		sqlite3_db_config(store->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-	sqlite3_close(store->sql);
-	if (store->sql && !store->loaded && !store->had_log)
-		unlinkat(store->directory_fd, STORE_LOG, 0);
+	if (db->loaded)
+		sqlite3_db_config(db->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+	sqlite3_close(db->sql);
+	/* SQLite removes these only if it came to use them. */
+	if (store->log_fd >= 0 && !db->had_log && !db->log_commits) {
+		unlinkat(db->directory_fd, STORE_LOG, 0);
+		unlinkat(db->directory_fd, LOG_INDEX, 0);
+	}
 	/* Closing any descriptor of the file drops SQLite's lock, so these come last. */
 	if (store->log_fd >= 0)
 		close(store->log_fd);
-	if (store->file_fd >= 0)
-		close(store->file_fd);
-	if (store->directory_fd >= 0)
-		close(store->directory_fd);
-	sqlite3_free(store->path);
-	free(store);
+	if (db->loaded && !exists(db, STORE_LOG))
+		room_after_close(db);
+	if (db->file_fd >= 0)
+		close(db->file_fd);
+	if (db->directory_fd >= 0)
+		close(db->directory_fd);
+	free(db->path);
+	free(db);
 }
 
-const unsigned char *store_secret(const struct store *store)
+struct store *sqlite_open(const struct store_options *options)
 {
-	return store->secret;
-}
+	static const struct engine engine = { &sqlite_rows, load, transaction_end, close_store };
+	const char *directory = options->directory;
+	struct sqlite *db = allocate(sizeof(*db));
 
-int store_log_fd(const struct store *store)
-{
-	return store->log_fd;
-}
-
-uint64_t store_commit_count(const struct store *store)
-{
-	return store->commits;
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+	db->store.engine = &engine;
+	db->store.log_fd = -1;
+	db->directory_fd = -1;
+	db->file_fd = -1;
+	/* SQLite would read a name that starts with "file:" as a URI. */
+	if (asprintf(&db->path, "%s%s/" STORE_FILE, strncmp(directory, "file:", 5) ? "" : "./",
+		     directory) < 0)
+		out_of_memory();
+	if (lock_directory(db, directory) && open_file(db) &&
+	    connect_to_file(db, options->sync_each_commit) && schema_migrate(db) &&
+	    scan_structure(db) && sql_prepare_all(db) && scan_meta(db, refuse_row))
+		return &db->store;
+	close_store(&db->store);
+	return NULL;
 }

@@ -2,343 +2,317 @@
 /* Reading and writing single rows. */
 #include "internal.h"
 
-/* OR FAIL spares SQLite a journal for the statement: any failure ends the transaction anyway. */
-#define ADD_TO_MESSAGES \
-	"INSERT OR FAIL INTO messages (number, due, ttl, body, checksum, queue, id, payload) VALUES"
-#define MESSAGE_VALUES "(?, ?, ?, ?, ?, ?, ?, ?)"
-#define MESSAGE_PARAMETERS 8
-#define FOUR(values) values "," values "," values "," values
-
-_Static_assert(ADDS_PER_STATEMENT == 4 * 4, "ADD_MESSAGES has that many rows");
-
-static const char *const queries[STATEMENT_COUNT] = {
-	[BEGIN] = "BEGIN",
-	[COMMIT] = "COMMIT",
-	[ROLLBACK] = "ROLLBACK",
-	[COUNT_PAGES] = "PRAGMA page_count",
-	[RESERVE_NUMBERS] = "UPDATE OR FAIL meta SET number_limit = ?, checksum = ?",
-	[READ_BODY] = "SELECT number, name, content FROM bodies WHERE number = ?",
-	[READ_BODY_NAME] = "SELECT number, name FROM bodies WHERE number = ?",
-	[ADD_BODY] = "INSERT INTO bodies VALUES (?, ?, ?)",
-	[DELETE_MESSAGE_BODY] = ("DELETE FROM bodies\n"
-				 " WHERE number = (SELECT body FROM messages WHERE number = ?)"),
-	[DELETE_KEY_BODY] = "DELETE FROM bodies WHERE number = ?",
-	[READ_MESSAGES] = ("SELECT number, id, payload, body, reason FROM messages\n"
-			   " WHERE number >= ?"),
-	[ADD_MESSAGE] = (ADD_TO_MESSAGES MESSAGE_VALUES),
-	[ADD_MESSAGES] = (ADD_TO_MESSAGES FOUR(FOUR(MESSAGE_VALUES))),
-	[LEASE_MESSAGES] = ("UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5,\n"
-			    " lease_checksum = ?6 WHERE number BETWEEN ?1 AND ?2"),
-	[RETURN_MESSAGE] = ("UPDATE messages SET due = ?2, lease = 0, lease_end = 0,\n"
-			    " lease_checksum = ?3, checksum = amend(checksum, 1, due, ?2)\n"
-			    " WHERE number = ?1"),
-	[MOVE_MESSAGE] = ("UPDATE OR FAIL messages SET number = ?2, due = ?3, ttl = 0,\n"
-			  " reason = ?4, queue = ?5, attempt = 0, lease = 0, lease_end = 0,\n"
-			  " lease_checksum = 0, checksum = amend(checksum, 0, number, ?2,\n"
-			  " 1, due, ?3, 2, ttl, 0, 3, reason, ?4, 4, queue, ?5) WHERE number = ?1"),
-	[DELETE_MESSAGES] = "DELETE FROM messages WHERE number BETWEEN ? AND ?",
-	[READ_KEY_NAME] = "SELECT number, name, body FROM keys WHERE number = ?",
-	[READ_KEY_VALUE] = "SELECT number, value, body FROM keys WHERE number = ?",
-	[ADD_KEY] = "INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?)",
-	[EXPIRE_KEY] = ("UPDATE keys SET expires = ?2,\n"
-			" checksum = amend(checksum, 1, expires, ?2) WHERE number = ?1"),
-	[DELETE_KEYS] = "DELETE FROM keys WHERE number BETWEEN ? AND ?",
-	[READ_SCHEDULE] = "SELECT number, id, payload FROM schedules WHERE number = ?",
-	[ADD_SCHEDULE] = "INSERT INTO schedules VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-	[ADVANCE_SCHEDULE] = ("UPDATE schedules SET next = ?2,\n"
-			      " checksum = amend(checksum, 1, next, ?2) WHERE number = ?1"),
-	[DELETE_SCHEDULE] = "DELETE FROM schedules WHERE number = ?",
-	[PUT_QUEUE] = "REPLACE INTO queues VALUES (?, ?, ?, ?, ?, ?, ?)",
-	[DELETE_QUEUE] = "DELETE FROM queues WHERE name = ?",
-};
-
-bool store_prepare_statements(struct store *store)
+static sqlite3_stmt *row_writer(struct sqlite *db, enum statement which, int64_t number)
 {
-	if (!store_define_amend(store))
-		return false;
-	for (int i = 0; i < STATEMENT_COUNT; i++)
-		if (sqlite3_prepare_v3(store->sql, queries[i], -1, SQLITE_PREPARE_PERSISTENT,
-				       &store->statements[i], NULL))
-			return false;
-	return true;
-}
-
-static void bind_slice(sqlite3_stmt *statement, int parameter, struct slice slice)
-{
-	sqlite3_bind_blob(statement, parameter, slice.size ? slice.data : "", slice.size,
-			  SQLITE_STATIC);
-}
-
-/* The name and content of a row that has a body are left empty. */
-static void bind_inline(sqlite3_stmt *statement, int parameter, struct slice slice, int64_t body)
-{
-	bind_slice(statement, parameter, body ? (struct slice){} : slice);
-}
-
-static sqlite3_stmt *row_writer(struct store *store, enum statement which, int64_t number)
-{
-	sqlite3_stmt *statement = store_writer(store, which);
+	sqlite3_stmt *statement = transaction_writer(db, which);
 
 	sqlite3_bind_int64(statement, 1, number);
 	return statement;
 }
 
-static void set_column(struct store *store, enum statement which, int64_t number, int64_t value)
+/* Leaves NULL for what is empty, as the rows of version 1 have. */
+static void bind_if_any(sqlite3_stmt *statement, int parameter, struct slice slice)
 {
-	sqlite3_stmt *statement = row_writer(store, which, number);
-
-	sqlite3_bind_int64(statement, 2, value);
-	store_execute(store, statement);
+	if (slice.size)
+		bind_slice(statement, parameter, slice);
+	else
+		sqlite3_bind_null(statement, parameter);
 }
 
-static sqlite3_stmt *read_row(struct store *store, enum statement which, int64_t number)
+static void set_number_limit(struct store *store, int64_t limit)
 {
-	sqlite3_stmt *statement = store_reader(store, which);
+	struct sqlite *db = sqlite_of(store);
+	sqlite3_stmt *statement = row_writer(db, SET_NUMBER_LIMIT, limit);
 
-	store_fetch(store, statement, number);
-	return statement;
+	sqlite3_bind_int64(statement, 2, checksum_of_meta(limit));
+	sql_execute(db, statement);
 }
 
 /* Returns the number of the body, or 0 if none is needed. */
-static int64_t add_body(struct store *store, int64_t number, struct slice name,
-			struct slice content)
+static int64_t add_body(struct sqlite *db, int64_t number, struct slice name, struct slice content)
 {
 	sqlite3_stmt *statement;
 
 	if (!store_needs_body(name, content))
 		return 0;
-	statement = row_writer(store, ADD_BODY, number);
+	statement = row_writer(db, ADD_BODY, number);
 	bind_slice(statement, 2, name);
 	bind_slice(statement, 3, content);
-	store_execute(store, statement);
+	sql_execute(db, statement);
 	return number;
 }
 
 /* This leaves a run held back, so that the rows themselves can still go in one statement. */
-static void delete_body(struct store *store, enum statement which, int64_t owner)
+static void delete_body(struct sqlite *db, enum statement which, int64_t owner)
 {
-	store_begin(store);
-	store_finish_adds(store, owner);
-	sqlite3_bind_int64(store->statements[which], 1, owner);
-	store_execute(store, store->statements[which]);
+	transaction_begin(db);
+	transaction_finish_adds(db, owner);
+	sqlite3_bind_int64(db->statements[which], 1, owner);
+	sql_execute(db, db->statements[which]);
+}
+
+static void delete_row(struct sqlite *db, enum statement which, int64_t number)
+{
+	transaction_extend_run(db, &(struct run){ .statement = which, .first = number });
+	room_note(db, GROWTH_DELETE, -1);
 }
 
 /* Messages are mostly taken in the order added, and a step is cheaper than a search. */
-static bool step_to_message(struct store *store, int64_t number)
+static bool step_to_message(struct sqlite *db, int64_t number)
 {
-	sqlite3_stmt *statement = store->statements[READ_MESSAGES];
+	sqlite3_stmt *statement = db->statements[READ_MESSAGES];
 
-	return store->reading == statement && !store->failed &&
+	return db->reading == statement && !db->store.failed &&
 	       sqlite3_column_int64(statement, 0) == number - 1 &&
 	       sqlite3_step(statement) == SQLITE_ROW &&
 	       sqlite3_column_int64(statement, 0) == number;
 }
 
-void store_read_message(struct store *store, int64_t number, struct message_row *row)
+static void read_message(struct store *store, int64_t number, struct message_row *row)
 {
-	store_finish_adds(store, number);
-	if (!step_to_message(store, number))
-		read_row(store, READ_MESSAGES, number);
-	row->body = sqlite3_column_int64(store->reading, 3);
-	row->reason = (unsigned int)sqlite3_column_int(store->reading, 4) % REASON_COUNT;
+	struct sqlite *db = sqlite_of(store);
+	sqlite3_stmt *found;
+
+	transaction_finish_adds(db, number);
+	found = step_to_message(db, number) ? db->reading : sql_read(db, READ_MESSAGES, number);
+	row->body = sqlite3_column_int64(found, 3);
+	row->reason = (unsigned int)sqlite3_column_int(found, 4) % REASON_COUNT;
+	row->source = column_slice(found, 5);
+	row->error = column_slice(found, 6);
 	if (row->body)
-		read_row(store, READ_BODY, row->body);
-	row->id = column_slice(store->reading, 1);
-	row->payload = column_slice(store->reading, 2);
+		found = sql_read(db, READ_BODY, row->body);
+	row->id = column_slice(found, 1);
+	row->payload = column_slice(found, 2);
 }
 
-static void insert_messages(struct store *store, const struct message_row *rows, size_t count)
+static void add_message(struct store *store, const struct message_row *row)
 {
-	sqlite3_stmt *statement = store->statements[count == 1 ? ADD_MESSAGE : ADD_MESSAGES];
+	struct sqlite *db = sqlite_of(store);
+	struct message_row message = *row;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct message_row *row = &rows[i];
-		int base = i * MESSAGE_PARAMETERS;
-
-		sqlite3_bind_int64(statement, base + 1, row->number);
-		sqlite3_bind_int64(statement, base + 2, row->due);
-		sqlite3_bind_int64(statement, base + 3, row->ttl);
-		sqlite3_bind_int64(statement, base + 4, row->body);
-		sqlite3_bind_int64(statement, base + 5, store_message_checksum(store, row));
-		bind_slice(statement, base + 6, row->queue);
-		bind_inline(statement, base + 7, row->id, row->body);
-		bind_inline(statement, base + 8, row->payload, row->body);
-	}
-	store_execute(store, statement);
+	message.body = add_body(db, row->number, row->id, row->payload);
+	transaction_add_message(db, &message);
+	room_note(db, GROWTH_ADD, 1);
 }
 
-void store_finish_adds(struct store *store, int64_t number)
+static void lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,
+			  int64_t lease_end)
 {
-	struct adds *adds = &store->adds;
-	size_t step = adds->count == ADDS_PER_STATEMENT ? ADDS_PER_STATEMENT : 1;
-
-	if (!adds->count || adds->rows[0].number > number)
-		return;
-	for (size_t i = 0; i < adds->count; i += step)
-		insert_messages(store, &adds->rows[i], step);
-	adds->count = 0;
-	adds->used = 0;
-}
-
-static void hold(struct adds *adds, struct slice *slice)
-{
-	slice->data = memcpy(adds->bytes + adds->used, slice->data, slice->size);
-	adds->used += slice->size;
-}
-
-void store_add_message(struct store *store, const struct message_row *row)
-{
-	struct adds *adds = &store->adds;
-	struct message_row *held;
-
-	store_begin(store);
-	store->adding = true;
-	if (store_needs_body(row->id, row->payload) ||
-	    row->queue.size + row->id.size + row->payload.size > sizeof(adds->bytes) - adds->used) {
-		struct message_row alone = *row;
-
-		store_finish_adds(store, INT64_MAX);
-		alone.body = add_body(store, row->number, row->id, row->payload);
-		insert_messages(store, &alone, 1);
-		return;
-	}
-	held = &adds->rows[adds->count++];
-	*held = *row;
-	hold(adds, &held->queue);
-	hold(adds, &held->id);
-	hold(adds, &held->payload);
-	if (adds->count == ADDS_PER_STATEMENT)
-		store_finish_adds(store, INT64_MAX);
-}
-
-void store_lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,
-			 int64_t lease_end)
-{
-	int32_t sum = store_lease_checksum(attempt, lease, lease_end);
+	int32_t sum = checksum_of_lease(attempt, lease, lease_end);
 	struct run run = { LEASE_MESSAGES, number, .values = { attempt, lease, lease_end, sum } };
 
-	store_extend_run(store, &run);
+	transaction_extend_run(sqlite_of(store), &run);
+	room_note(sqlite_of(store), GROWTH_UPDATE, 0);
 }
 
-void store_return_message(struct store *store, int64_t number, int64_t due, int64_t attempt)
+static void return_message(struct store *store, int64_t number, int64_t due, int64_t attempt)
 {
-	sqlite3_stmt *statement = row_writer(store, RETURN_MESSAGE, number);
+	struct sqlite *db = sqlite_of(store);
+	sqlite3_stmt *statement = row_writer(db, RETURN_MESSAGE, number);
 
 	sqlite3_bind_int64(statement, 2, due);
-	sqlite3_bind_int64(statement, 3, store_lease_checksum(attempt, 0, 0));
-	store_execute(store, statement);
+	sqlite3_bind_int64(statement, 3, checksum_of_lease(attempt, 0, 0));
+	sql_execute(db, statement);
+	room_note(db, GROWTH_UPDATE, 0);
 }
 
-void store_move_message(struct store *store, int64_t number, const struct message_row *to)
+static void set_error(struct store *store, int64_t number, struct slice error)
 {
-	sqlite3_stmt *statement = row_writer(store, MOVE_MESSAGE, number);
+	struct sqlite *db = sqlite_of(store);
+	sqlite3_stmt *statement = row_writer(db, SET_ERROR, number);
+
+	bind_if_any(statement, 2, error);
+	sql_execute(db, statement);
+	if (error.size)
+		room_note_extra(db, error.size);
+}
+
+static void move_message(struct store *store, int64_t number, const struct message_row *to)
+{
+	struct sqlite *db = sqlite_of(store);
+	sqlite3_stmt *statement = row_writer(db, MOVE_MESSAGE, number);
 
 	sqlite3_bind_int64(statement, 2, to->number);
 	sqlite3_bind_int64(statement, 3, to->due);
 	sqlite3_bind_int64(statement, 4, to->reason);
 	bind_slice(statement, 5, to->queue);
-	store_execute(store, statement);
+	bind_if_any(statement, 6, to->source);
+	sql_execute(db, statement);
+	room_note(db, GROWTH_MOVE, 0);
 }
 
-void store_delete_message(struct store *store, int64_t number, bool has_body)
+static void delete_message(struct store *store, int64_t number, bool has_body)
 {
 	if (has_body)
-		delete_body(store, DELETE_MESSAGE_BODY, number);
-	store_extend_run(store, &(struct run){ .statement = DELETE_MESSAGES, .first = number });
+		delete_body(sqlite_of(store), DELETE_MESSAGE_BODY, number);
+	delete_row(sqlite_of(store), DELETE_MESSAGES, number);
 }
 
-struct slice store_read_key_name(struct store *store, int64_t number)
+static struct slice read_key_name(struct store *store, int64_t number)
 {
-	if (sqlite3_column_int64(read_row(store, READ_KEY_NAME, number), 2))
-		read_row(store, READ_BODY_NAME, number);
-	return column_slice(store->reading, 1);
+	sqlite3_stmt *found = sql_read(sqlite_of(store), READ_KEY_NAME, number);
+
+	if (sqlite3_column_int64(found, 2))
+		found = sql_read(sqlite_of(store), READ_BODY_NAME, number);
+	return column_slice(found, 1);
 }
 
-struct slice store_read_key_value(struct store *store, int64_t number)
+static struct slice read_key_value(struct store *store, int64_t number)
 {
-	if (sqlite3_column_int64(read_row(store, READ_KEY_VALUE, number), 2))
-		return column_slice(read_row(store, READ_BODY, number), 2);
-	return column_slice(store->reading, 1);
+	sqlite3_stmt *found = sql_read(sqlite_of(store), READ_KEY_VALUE, number);
+
+	if (sqlite3_column_int64(found, 2))
+		return column_slice(sql_read(sqlite_of(store), READ_BODY, number), 2);
+	return column_slice(found, 1);
 }
 
-void store_add_key(struct store *store, const struct key_row *row)
+static void add_key(struct store *store, const struct key_row *row)
 {
-	sqlite3_stmt *statement = row_writer(store, ADD_KEY, row->number);
+	struct sqlite *db = sqlite_of(store);
+	sqlite3_stmt *statement = row_writer(db, ADD_KEY, row->number);
 	struct key_row key = *row;
 
-	key.body = add_body(store, key.number, key.name, key.value);
+	key.body = add_body(db, key.number, key.name, key.value);
 	sqlite3_bind_int64(statement, 2, key.expires);
 	sqlite3_bind_int64(statement, 3, key.body);
-	sqlite3_bind_int64(statement, 4, store_key_checksum(store, &key));
-	bind_inline(statement, 5, key.name, key.body);
-	bind_inline(statement, 6, key.value, key.body);
-	store_execute(store, statement);
-	store->adding = true;
+	sqlite3_bind_int64(statement, 4, checksum_of_key(store, &key));
+	bind_slice(statement, 5, key.body ? (struct slice){} : key.name);
+	bind_slice(statement, 6, key.body ? (struct slice){} : key.value);
+	sql_execute(db, statement);
+	room_note(db, GROWTH_ADD, 1);
 }
 
-void store_expire_key(struct store *store, int64_t number, int64_t expires)
+static void expire_key(struct store *store, int64_t number, int64_t expires)
 {
-	set_column(store, EXPIRE_KEY, number, expires);
+	struct sqlite *db = sqlite_of(store);
+	sqlite3_stmt *statement = row_writer(db, EXPIRE_KEY, number);
+
+	sqlite3_bind_int64(statement, 2, expires);
+	sql_execute(db, statement);
+	room_note(db, GROWTH_UPDATE, 0);
 }
 
-void store_delete_key(struct store *store, int64_t number, bool has_body)
+static void delete_key(struct store *store, int64_t number, bool has_body)
 {
 	if (has_body)
-		delete_body(store, DELETE_KEY_BODY, number);
-	store_extend_run(store, &(struct run){ .statement = DELETE_KEYS, .first = number });
+		delete_body(sqlite_of(store), DELETE_KEY_BODY, number);
+	delete_row(sqlite_of(store), DELETE_KEYS, number);
 }
 
-void store_read_schedule(struct store *store, int64_t number, struct schedule_row *row)
+static void read_schedule(struct store *store, int64_t number, struct schedule_row *row)
 {
-	sqlite3_stmt *statement = read_row(store, READ_SCHEDULE, number);
+	sqlite3_stmt *found = sql_read(sqlite_of(store), READ_SCHEDULE, number);
 
-	row->id = column_slice(statement, 1);
-	row->payload = column_slice(statement, 2);
+	row->number = number;
+	row->next = sqlite3_column_int64(found, 1);
+	row->planned = sqlite3_column_int64(found, 2);
+	for (int i = 0; i < 2; i++) {
+		row->ran[i].from = sqlite3_column_int64(found, 3 + 2 * i);
+		row->ran[i].to = sqlite3_column_int64(found, 4 + 2 * i);
+	}
+	row->queue = column_slice(found, 7);
+	row->id = column_slice(found, 8);
+	row->expression = column_slice(found, 9);
+	row->zone = column_slice(found, 10);
+	row->payload = column_slice(found, 11);
 }
 
-void store_add_schedule(struct store *store, const struct schedule_row *row)
+static sqlite3_stmt *schedule_writer(struct sqlite *db, enum statement which,
+				     const struct schedule_row *row)
 {
-	sqlite3_stmt *statement = row_writer(store, ADD_SCHEDULE, row->number);
+	sqlite3_stmt *statement = row_writer(db, which, row->number);
 
 	sqlite3_bind_int64(statement, 2, row->next);
-	sqlite3_bind_int64(statement, 3, store_schedule_checksum(store, row));
-	bind_slice(statement, 4, row->queue);
-	bind_slice(statement, 5, row->id);
-	bind_slice(statement, 6, row->expression);
-	bind_slice(statement, 7, row->zone);
-	bind_slice(statement, 8, row->payload);
-	store_execute(store, statement);
-	store->adding = true;
+	sqlite3_bind_int64(statement, 3, row->planned);
+	for (int i = 0; i < 2; i++) {
+		sqlite3_bind_int64(statement, 4 + 2 * i, row->ran[i].from);
+		sqlite3_bind_int64(statement, 5 + 2 * i, row->ran[i].to);
+	}
+	return statement;
 }
 
-void store_advance_schedule(struct store *store, int64_t number, int64_t next)
+static void add_schedule(struct store *store, const struct schedule_row *row)
 {
-	set_column(store, ADVANCE_SCHEDULE, number, next);
+	struct sqlite *db = sqlite_of(store);
+	sqlite3_stmt *statement = schedule_writer(db, ADD_SCHEDULE, row);
+
+	sqlite3_bind_int64(statement, 8, checksum_of_schedule(store, row));
+	bind_slice(statement, 9, row->queue);
+	bind_slice(statement, 10, row->id);
+	bind_slice(statement, 11, row->expression);
+	bind_slice(statement, 12, row->zone);
+	bind_slice(statement, 13, row->payload);
+	sql_execute(db, statement);
+	room_note(db, GROWTH_ADD, 1);
 }
 
-void store_delete_schedule(struct store *store, int64_t number)
+static void advance_schedule(struct store *store, const struct schedule_row *row)
 {
-	store_execute(store, row_writer(store, DELETE_SCHEDULE, number));
+	struct sqlite *db = sqlite_of(store);
+
+	sql_execute(db, schedule_writer(db, ADVANCE_SCHEDULE, row));
+	room_note(db, GROWTH_UPDATE, 0);
 }
 
-void store_put_queue(struct store *store, const struct queue_row *row)
+static void delete_schedule(struct store *store, int64_t number)
 {
-	sqlite3_stmt *statement = store_writer(store, PUT_QUEUE);
+	struct sqlite *db = sqlite_of(store);
 
+	sql_execute(db, row_writer(db, DELETE_SCHEDULE, number));
+	room_note(db, GROWTH_DELETE, -1);
+}
+
+static void delete_queue(struct store *store, struct slice name)
+{
+	sqlite3_stmt *statement = transaction_writer(sqlite_of(store), DELETE_QUEUE);
+
+	bind_slice(statement, 1, name);
+	sql_execute(sqlite_of(store), statement);
+}
+
+static void put_queue(struct store *store, const struct queue_row *row)
+{
+	struct sqlite *db = sqlite_of(store);
+	sqlite3_stmt *statement = db->statements[ADD_QUEUE];
+
+	delete_queue(store, row->name);
+	/* A row that counts or marks removed messages has taken their place. */
+	if (!sqlite3_changes(db->sql) && !row->dropped && !row->purged_below)
+		room_note_extra(db, row->name.size + row->dead_letter.size + sizeof(*row));
+	room_note(db, GROWTH_UPDATE, 0);
+	room_note_policy(db, row);
 	bind_slice(statement, 1, row->name);
 	sqlite3_bind_int64(statement, 2, row->ttl);
 	sqlite3_bind_int64(statement, 3, row->max_length);
 	sqlite3_bind_int64(statement, 4, row->max_attempts);
 	sqlite3_bind_int64(statement, 5, row->dropped);
-	sqlite3_bind_int64(statement, 6, store_queue_checksum(store, row));
+	sqlite3_bind_int64(statement, 6, checksum_of_queue(store, row));
 	bind_slice(statement, 7, row->dead_letter);
-	store_execute(store, statement);
+	sqlite3_bind_int64(statement, 8, row->backoff_first);
+	sqlite3_bind_int64(statement, 9, row->backoff_max);
+	sqlite3_bind_int64(statement, 10, row->paused);
+	sqlite3_bind_int64(statement, 11, row->purged_below);
+	sql_execute(db, statement);
 }
 
-void store_delete_queue(struct store *store, struct slice name)
-{
-	sqlite3_stmt *statement = store_writer(store, DELETE_QUEUE);
-
-	bind_slice(statement, 1, name);
-	store_execute(store, statement);
-}
+const struct row_operations sqlite_rows = {
+	.set_number_limit = set_number_limit,
+	.read_message = read_message,
+	.add_message = add_message,
+	.lease_message = lease_message,
+	.return_message = return_message,
+	.set_error = set_error,
+	.move_message = move_message,
+	.delete_message = delete_message,
+	.read_key_name = read_key_name,
+	.read_key_value = read_key_value,
+	.add_key = add_key,
+	.expire_key = expire_key,
+	.delete_key = delete_key,
+	.read_schedule = read_schedule,
+	.add_schedule = add_schedule,
+	.advance_schedule = advance_schedule,
+	.delete_schedule = delete_schedule,
+	.put_queue = put_queue,
+	.delete_queue = delete_queue,
+};

@@ -1,127 +1,136 @@
 // SPDX-License-Identifier: MIT
-/*
- * Transactions, and the room on disk that they need.
- *
- * Deleting a row writes to the log, and the log can start over only once the file has taken in
- * its pages. So that a full disk can still be drained, the file's blocks are allocated before a
- * commit that needs them, with a margin that only consumers may use.
- */
+/* Transactions, and the writes that they hold back so that one statement can make many. */
 #include "internal.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
-#define MARGIN (256 * KIB)
-#define ALLOCATION_STEP (256 * KIB)
-/* Changing fewer rows cannot use up the margin. Counting costs a tenth of a small commit. */
-#define CHANGES_PER_COUNT 16
-#define LOG_PAGES 1000
-/* For a while after a failure, the log is kept within the blocks that were set aside for it. */
-#define CRAMPED_LOG_PAGES 16
-#define CRAMPED_COMMITS 10000
-#define NUMBERS_PER_RESERVATION 65536
+#define MESSAGE_PARAMETERS 8
 
-const char *store_sql_error(struct store *store)
+/* The log's index, as SQLite's "WAL-mode File Format" gives it: the third word counts commits. */
+#define INDEX_BLOCK_SIZE 32768
+#define INDEX_COMMITS_WORD 2
+
+static int note_commit(void *context, sqlite3 *sql, const char *name, int pages)
 {
-	int code = sqlite3_errcode(store->sql);
-	int error = sqlite3_system_errno(store->sql);
+	struct sqlite *db = context;
 
-	if (code == SQLITE_FULL)
-		return "the disk is full";
-	if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && error)
-		return strerror(error);
-	return sqlite3_errmsg(store->sql);
+	db->known_log_commits++;
+	db->room.log_pages = pages;
+	return SQLITE_OK;
 }
 
-void store_fail(struct store *store, const char *format, ...)
+/* PRAGMA data_version would cost system calls, and takes some checkpoints for writes. */
+bool transaction_watch_for_writers(struct sqlite *db)
 {
-	va_list arguments;
+	volatile void *index = NULL;
+	sqlite3_file *file;
 
-	if (store->failed)
+	sqlite3_file_control(db->sql, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+	if (file->pMethods->xShmMap(file, 0, INDEX_BLOCK_SIZE, 0, &index) || !index)
+		return report("cannot map %s-shm", db->path);
+	db->log_commits = (const volatile uint32_t *)index + INDEX_COMMITS_WORD;
+	db->known_log_commits = *db->log_commits;
+	sqlite3_wal_hook(db->sql, note_commit, db);
+	return true;
+}
+
+/* Memory would no longer match the rows. */
+static void stop_after_outside_write(struct sqlite *db)
+{
+	if (*db->log_commits != db->known_log_commits)
+		store_abandon("another program wrote to %s", db->path);
+}
+
+void transaction_begin(struct sqlite *db)
+{
+	if (db->store.writing)
 		return;
-	store->failed = true;
-	va_start(arguments, format);
-	vsnprintf(store->error, sizeof(store->error), format, arguments);
-	va_end(arguments);
+	db->store.writing = true;
+	sql_execute(db, db->statements[BEGIN]);
+	if (sqlite3_errcode(db->sql) == SQLITE_BUSY)
+		store_abandon("another program is writing to %s", db->path);
 }
 
-void store_execute(struct store *store, sqlite3_stmt *statement)
+static void insert_messages(struct sqlite *db, const struct message_row *rows, size_t count)
 {
-	if (!store->failed && sqlite3_step(statement) != SQLITE_DONE)
-		store_fail(store, "cannot write to the store: %s", store_sql_error(store));
-	sqlite3_reset(statement);
+	sqlite3_stmt *statement = db->statements[count == 1 ? ADD_MESSAGE : ADD_MESSAGES];
+
+	for (size_t i = 0; i < count; i++) {
+		const struct message_row *row = &rows[i];
+		int base = i * MESSAGE_PARAMETERS;
+
+		sqlite3_bind_int64(statement, base + 1, row->number);
+		sqlite3_bind_int64(statement, base + 2, row->due);
+		sqlite3_bind_int64(statement, base + 3, row->ttl);
+		sqlite3_bind_int64(statement, base + 4, row->body);
+		sqlite3_bind_int64(statement, base + 5, checksum_of_message(&db->store, row));
+		bind_slice(statement, base + 6, row->queue);
+		bind_slice(statement, base + 7, row->body ? (struct slice){} : row->id);
+		bind_slice(statement, base + 8, row->body ? (struct slice){} : row->payload);
+	}
+	sql_execute(db, statement);
 }
 
-void store_fetch(struct store *store, sqlite3_stmt *statement, int64_t number)
+void transaction_finish_adds(struct sqlite *db, int64_t number)
 {
-	int result;
+	struct adds *adds = &db->adds;
+	size_t step = adds->count == ADDS_PER_STATEMENT ? ADDS_PER_STATEMENT : 1;
 
-	if (store->failed)
+	if (!adds->count || adds->rows[0].number > number)
 		return;
-	sqlite3_bind_int64(statement, 1, number);
-	result = sqlite3_step(statement);
-	if (result != SQLITE_ROW && result != SQLITE_DONE)
-		store_fail(store, "cannot read the store: %s", store_sql_error(store));
-	else if (result == SQLITE_DONE || sqlite3_column_int64(statement, 0) != number)
-		store_fail(store, "the store is damaged: row %lld is missing", (long long)number);
+	for (size_t i = 0; i < adds->count; i += step)
+		insert_messages(db, &adds->rows[i], step);
+	adds->count = 0;
+	adds->used = 0;
 }
 
-static void stop_reading(struct store *store)
+static void hold(struct adds *adds, struct slice *slice)
 {
-	sqlite3_reset(store->reading);
-	store->reading = NULL;
+	slice->data = memcpy(adds->bytes + adds->used, slice->data, slice->size);
+	adds->used += slice->size;
 }
 
-sqlite3_stmt *store_reader(struct store *store, enum statement statement)
+void transaction_add_message(struct sqlite *db, const struct message_row *row)
 {
-	stop_reading(store);
-	store->reading = store->statements[statement];
-	return store->reading;
+	struct adds *adds = &db->adds;
+	struct message_row *held;
+
+	transaction_begin(db);
+	if (row->body ||
+	    row->queue.size + row->id.size + row->payload.size > sizeof(adds->bytes) - adds->used) {
+		transaction_finish_adds(db, INT64_MAX);
+		insert_messages(db, row, 1);
+		return;
+	}
+	held = &adds->rows[adds->count++];
+	*held = *row;
+	hold(adds, &held->queue);
+	hold(adds, &held->id);
+	hold(adds, &held->payload);
+	if (adds->count == ADDS_PER_STATEMENT)
+		transaction_finish_adds(db, INT64_MAX);
 }
 
-static void finish_run(struct store *store)
+static void finish_run(struct sqlite *db)
 {
-	const struct run *run = &store->run;
-	sqlite3_stmt *statement = store->statements[run->statement];
+	const struct run *run = &db->run;
+	sqlite3_stmt *statement = db->statements[run->statement];
 
 	if (!run->count)
 		return;
-	store_finish_adds(store, run->first + run->count - 1);
+	transaction_finish_adds(db, run->first + run->count - 1);
 	sqlite3_bind_int64(statement, 1, run->first);
 	sqlite3_bind_int64(statement, 2, run->first + run->count - 1);
 	for (int i = 3; i <= sqlite3_bind_parameter_count(statement); i++)
 		sqlite3_bind_int64(statement, i, run->values[i - 3]);
-	store_execute(store, statement);
-	store->run.count = 0;
-}
-
-void store_begin(struct store *store)
-{
-	if (!store->writing)
-		store_execute(store, store->statements[BEGIN]);
-	store->writing = true;
-}
-
-static void finish_held_writes(struct store *store)
-{
-	store_finish_adds(store, INT64_MAX);
-	finish_run(store);
-}
-
-sqlite3_stmt *store_writer(struct store *store, enum statement statement)
-{
-	store_begin(store);
-	finish_held_writes(store);
-	return store->statements[statement];
+	sql_execute(db, statement);
+	db->run.count = 0;
 }
 
 /* No read can tell that a run is held back: none asks for a deleted row, or for a lease. */
-void store_extend_run(struct store *store, const struct run *one_row)
+void transaction_extend_run(struct sqlite *db, const struct run *one_row)
 {
-	struct run *run = &store->run;
+	struct run *run = &db->run;
 
 	if (run->count && run->statement == one_row->statement &&
 	    run->first + run->count == one_row->first &&
@@ -129,115 +138,60 @@ void store_extend_run(struct store *store, const struct run *one_row)
 		run->count++;
 		return;
 	}
-	store_begin(store);
-	finish_run(store);
+	transaction_begin(db);
+	finish_run(db);
 	*run = *one_row;
 	run->count = 1;
 }
 
-int64_t store_new_number(struct store *store)
+sqlite3_stmt *transaction_writer(struct sqlite *db, enum statement which)
 {
-	if (store->next_number >= MAX(store->number_limit, store->new_number_limit)) {
-		sqlite3_stmt *statement = store_writer(store, RESERVE_NUMBERS);
+	transaction_begin(db);
+	transaction_finish_adds(db, INT64_MAX);
+	finish_run(db);
+	return db->statements[which];
+}
 
-		store->new_number_limit = store->next_number + NUMBERS_PER_RESERVATION;
-		sqlite3_bind_int64(statement, 1, store->new_number_limit);
-		sqlite3_bind_int64(statement, 2, store_meta_checksum(store->new_number_limit));
-		store_execute(store, statement);
+/*
+ * The frame that commits is the last to be written, so a write that was refused left none. After
+ * any other failure, a failed sync above all, the next start may find it in the log.
+ */
+static bool was_refused(struct sqlite *db)
+{
+	int code = sqlite3_extended_errcode(db->sql), error = 0;
+	sqlite3_file *log;
+
+	if (code == SQLITE_FULL)
+		return true;
+	sqlite3_file_control(db->sql, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+	log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &error);
+	return code == SQLITE_IOERR_WRITE && (error == EFBIG || error == EDQUOT);
+}
+
+static void commit(struct sqlite *db)
+{
+	sqlite3_stmt *statement = transaction_writer(db, COMMIT);
+
+	room_check(db);
+	if (!db->store.failed && sqlite3_step(statement) != SQLITE_DONE) {
+		store_fail(&db->store, "cannot write to the store: %s", sql_error(db));
+		if (!was_refused(db))
+			store_abandon("%s; the last commit may or may not last", db->store.error);
 	}
-	return store->next_number++;
-}
-
-static int note_log_size(void *context, sqlite3 *sql, const char *name, int pages)
-{
-	struct store *store = context;
-
-	store->log_pages = pages;
-	return SQLITE_OK;
-}
-
-void store_take_over_log(struct store *store)
-{
-	sqlite3_wal_hook(store->sql, note_log_size, store);
-	/* Without this the store still works, but may need room before it can be drained. */
-	fallocate(store->log_fd, FALLOC_FL_KEEP_SIZE, 0, MARGIN);
-}
-
-/* Copies the log into the file, so that the next transaction can write over it. */
-static void checkpoint(struct store *store)
-{
-	struct stat file;
-
-	sqlite3_wal_checkpoint_v2(store->sql, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
-	/* That ends by truncating the file, which frees the margin. */
-	if (fstat(store->file_fd, &file))
-		return;
-	if (file.st_size >= store->allocated ||
-	    fallocate(store->file_fd, FALLOC_FL_KEEP_SIZE, file.st_size,
-		      store->allocated - file.st_size))
-		store->allocated = file.st_size;
-}
-
-static void allocate_file(struct store *store)
-{
-	sqlite3_stmt *count = store->statements[COUNT_PAGES];
-	int64_t changes = sqlite3_total_changes64(store->sql), size = 0;
-
-	if (!store->adding && changes - store->counted_changes < CHANGES_PER_COUNT)
-		return;
-	store->counted_changes = changes;
-	if (!store->failed && sqlite3_step(count) == SQLITE_ROW)
-		size = sqlite3_column_int64(count, 0) * STORE_PAGE_SIZE;
-	sqlite3_reset(count);
-	if (!size || size + (int64_t)(store->adding ? MARGIN : 0) <= store->allocated)
-		return;
-	if (store->adding)
-		size += MARGIN + ALLOCATION_STEP;
-	if (!fallocate(store->file_fd, FALLOC_FL_KEEP_SIZE, store->allocated,
-		       size - store->allocated) ||
-	    (errno != ENOSPC && errno != EDQUOT))
-		store->allocated = size;
-	else
-		store_fail(store, "cannot write to the store: the disk is full");
-}
-
-static void roll_back(struct store *store)
-{
-	if (!sqlite3_get_autocommit(store->sql)) {
-		sqlite3_step(store->statements[ROLLBACK]);
-		sqlite3_reset(store->statements[ROLLBACK]);
+	sqlite3_reset(statement);
+	if (!sqlite3_get_autocommit(db->sql)) {
+		sqlite3_step(db->statements[ROLLBACK]);
+		sqlite3_reset(db->statements[ROLLBACK]);
 	}
-	store->cramped_until = store->commits + CRAMPED_COMMITS;
-	checkpoint(store);
+	room_end_transaction(db);
 }
 
-static void note_commit(struct store *store)
+void transaction_end(struct store *store)
 {
-	bool cramped = store->commits++ < store->cramped_until;
+	struct sqlite *db = sqlite_of(store);
 
-	store->number_limit = MAX(store->number_limit, store->new_number_limit);
-	if (store->log_pages >= (cramped ? CRAMPED_LOG_PAGES : LOG_PAGES))
-		checkpoint(store);
-}
-
-const char *store_commit(struct store *store)
-{
-	const char *error;
-
-	stop_reading(store);
-	if (store->writing) {
-		finish_held_writes(store);
-		allocate_file(store);
-		store_execute(store, store->statements[COMMIT]);
-		if (store->failed)
-			roll_back(store);
-		else
-			note_commit(store);
-	}
-	error = store->failed ? store->error : NULL;
-	store->new_number_limit = 0;
-	store->writing = false;
-	store->adding = false;
-	store->failed = false;
-	return error;
+	sql_stop_reading(db);
+	stop_after_outside_write(db);
+	if (store->writing)
+		commit(db);
 }

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+/* What a database must provide to be a store, and the state that is the same for each. */
+#ifndef TWHEELD_STORE_ENGINE_H
+#define TWHEELD_STORE_ENGINE_H
+
+#include "store.h"
+
+#define STORE_APPLICATION_ID 0x74776864 /* "twhd" */
+
+/* Each does what store.h says of the function with its name. */
+struct row_operations {
+	void (*set_number_limit)(struct store *store, int64_t limit);
+
+	void (*read_message)(struct store *store, int64_t number, struct message_row *row);
+	void (*add_message)(struct store *store, const struct message_row *row);
+	void (*lease_message)(struct store *store, int64_t number, int64_t attempt, int64_t lease,
+			      int64_t lease_end);
+	void (*return_message)(struct store *store, int64_t number, int64_t due, int64_t attempt);
+	void (*set_error)(struct store *store, int64_t number, struct slice error);
+	void (*move_message)(struct store *store, int64_t number, const struct message_row *to);
+	void (*delete_message)(struct store *store, int64_t number, bool has_body);
+
+	struct slice (*read_key_name)(struct store *store, int64_t number);
+	struct slice (*read_key_value)(struct store *store, int64_t number);
+	void (*add_key)(struct store *store, const struct key_row *row);
+	void (*expire_key)(struct store *store, int64_t number, int64_t expires);
+	void (*delete_key)(struct store *store, int64_t number, bool has_body);
+
+	void (*read_schedule)(struct store *store, int64_t number, struct schedule_row *row);
+	void (*add_schedule)(struct store *store, const struct schedule_row *row);
+	void (*advance_schedule)(struct store *store, const struct schedule_row *row);
+	void (*delete_schedule)(struct store *store, int64_t number);
+
+	void (*put_queue)(struct store *store, const struct queue_row *row);
+	void (*delete_queue)(struct store *store, struct slice name);
+};
+
+struct engine {
+	const struct row_operations *rows;
+	bool (*load)(struct store *store, const struct store_visitor *visitor, void *context);
+
+	/* Commits, or rolls back if the transaction has failed or fails now. */
+	void (*end_transaction)(struct store *store);
+	void (*close)(struct store *store);
+};
+
+/* The first part of each engine's own state. */
+struct store {
+	const struct engine *engine;
+	unsigned char secret[STORE_SECRET_SIZE];
+	int64_t next_number, number_limit;
+	uint64_t commits;
+	int log_fd;
+
+	/* The transaction */
+	bool writing, failed;
+	int64_t new_number_limit;
+	char error[256];
+};
+
+/* Logs why, and ends the process before any reply can leave. The next start finds the truth. */
+_Noreturn void store_abandon(const char *format, ...) __printf(1, 2);
+
+/* Logs why it fails. */
+struct store *sqlite_open(const struct store_options *options);
+
+#endif

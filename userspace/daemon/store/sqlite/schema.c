@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+/* The tables, in each version of the format. A new store is made at 1, and migrated like any. */
+#include "internal.h"
+
+/* Large columns come last, so that reading the others touches no overflow page. */
+static const char version_1[] =
+	"CREATE TABLE meta (secret BLOB NOT NULL, number_limit INTEGER NOT NULL,\n"
+	" checksum INTEGER);\n"
+	"CREATE TABLE queues (name BLOB PRIMARY KEY, ttl INTEGER, max_length INTEGER,\n"
+	" max_attempts INTEGER, dropped INTEGER, checksum INTEGER, dead_letter BLOB)\n"
+	" WITHOUT ROWID;\n"
+	"CREATE TABLE messages (number INTEGER PRIMARY KEY, due INTEGER, ttl INTEGER DEFAULT 0,\n"
+	" attempt INTEGER DEFAULT 0, lease INTEGER DEFAULT 0, lease_end INTEGER DEFAULT 0,\n"
+	" lease_checksum INTEGER DEFAULT 0, reason INTEGER DEFAULT 0, body INTEGER,\n"
+	" checksum INTEGER, queue BLOB, id BLOB, payload BLOB);\n"
+	"CREATE TABLE keys (number INTEGER PRIMARY KEY, expires INTEGER, body INTEGER,\n"
+	" checksum INTEGER, name BLOB, value BLOB);\n"
+	"CREATE TABLE bodies (number INTEGER PRIMARY KEY, name BLOB, content BLOB);\n"
+	"CREATE TABLE schedules (number INTEGER PRIMARY KEY, next INTEGER, checksum INTEGER,\n"
+	" queue BLOB, id BLOB, expression BLOB, zone BLOB, payload BLOB);\n";
+
+/* Adding a column rewrites no row, so this is instant, and works on a full disk. */
+static const char version_2[] = "ALTER TABLE messages ADD source BLOB;"
+				"ALTER TABLE messages ADD error BLOB;"
+				"ALTER TABLE queues ADD backoff_first INTEGER DEFAULT 0;"
+				"ALTER TABLE queues ADD backoff_max INTEGER DEFAULT 0;"
+				"ALTER TABLE queues ADD paused INTEGER DEFAULT 0;"
+				"ALTER TABLE queues ADD purged_below INTEGER DEFAULT 0;"
+				"ALTER TABLE schedules ADD planned INTEGER DEFAULT 0;"
+				"ALTER TABLE schedules ADD ran_from INTEGER DEFAULT 0;"
+				"ALTER TABLE schedules ADD ran_to INTEGER DEFAULT 0;"
+				"ALTER TABLE schedules ADD ran_from_2 INTEGER DEFAULT 0;"
+				"ALTER TABLE schedules ADD ran_to_2 INTEGER DEFAULT 0;"
+				"PRAGMA user_version = 2;";
+
+static const struct version {
+	const char *script;
+	int columns; /* in all of its tables */
+} versions[] = { { version_1, 40 }, { version_2, 51 } };
+
+bool schema_create(struct sqlite *db, const char *path)
+{
+	char *script = sqlite3_mprintf("PRAGMA page_size = %d; PRAGMA journal_mode = OFF;"
+				       "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = 1;"
+				       "%s INSERT INTO meta VALUES (randomblob(16), 1, %d);"
+				       "COMMIT; PRAGMA journal_mode = WAL;",
+				       STORE_PAGE_SIZE, STORE_APPLICATION_ID, version_1,
+				       checksum_of_meta(1));
+	bool written = !sqlite3_open_v2(path, &db->sql, SQLITE_OPEN_READWRITE, NULL) &&
+		       !sqlite3_exec(db->sql, script, NULL, NULL, NULL);
+
+	if (!written)
+		report("cannot create %s: %s", db->path, sql_error(db));
+	sqlite3_close(db->sql);
+	db->sql = NULL;
+	sqlite3_free(script);
+	return written;
+}
+
+/* Returns false if there is no answer. */
+static bool ask_integer(struct sqlite *db, const char *query, int *answer)
+{
+	sqlite3_stmt *row = sql_ask(db, query);
+
+	*answer = sqlite3_column_int(row, 0);
+	sqlite3_finalize(row);
+	return row;
+}
+
+bool schema_migrate(struct sqlite *db)
+{
+	static const char count_columns[] =
+		"SELECT count(*) FROM sqlite_master t, pragma_table_info(t.name) WHERE t.name IN\n"
+		" ('meta', 'queues', 'messages', 'keys', 'bodies', 'schedules')";
+	int application, version, columns, newest = ARRAY_SIZE(versions);
+
+	if (!ask_integer(db, "PRAGMA application_id", &application) ||
+	    !ask_integer(db, "PRAGMA user_version", &version))
+		return false;
+	if (application != STORE_APPLICATION_ID || version < 1)
+		return report("%s is damaged, or is not a twheeld store; it was left untouched",
+			      db->path);
+	if (version > newest)
+		return report("%s has format version %d, newer than this twheeld's %d; %s",
+			      db->path, version, newest, "it was left untouched");
+	if (!ask_integer(db, count_columns, &columns))
+		return false;
+	if (columns != versions[version - 1].columns)
+		return sql_refuse_as_damaged(db, "its tables are not those of its version");
+	for (; version < newest; version++)
+		if (!sql_run(db, versions[version].script))
+			return false;
+	return true;
+}

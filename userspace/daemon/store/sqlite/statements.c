@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: MIT
+/* The SQL, running it, and saying why it failed. */
+#include "internal.h"
+
+/* OR FAIL spares SQLite a journal for the statement: any failure ends the transaction anyway. */
+#define ADD_TO_MESSAGES \
+	"INSERT OR FAIL INTO messages (number, due, ttl, body, checksum, queue, id, payload) VALUES"
+#define MESSAGE_VALUES "(?, ?, ?, ?, ?, ?, ?, ?)"
+#define FOUR(values) values "," values "," values "," values
+
+_Static_assert(ADDS_PER_STATEMENT == 4 * 4, "ADD_MESSAGES has that many rows");
+
+static const char *const queries[STATEMENT_COUNT] = {
+	[BEGIN] = "BEGIN IMMEDIATE",
+	[COMMIT] = "COMMIT",
+	[ROLLBACK] = "ROLLBACK",
+	[COUNT_PAGES] = "PRAGMA page_count",
+	[COUNT_FREE_PAGES] = "PRAGMA freelist_count",
+	[SET_NUMBER_LIMIT] = "UPDATE OR FAIL meta SET number_limit = ?, checksum = ?",
+	[READ_BODY] = "SELECT number, name, content FROM bodies WHERE number = ?",
+	[READ_BODY_NAME] = "SELECT number, name FROM bodies WHERE number = ?",
+	[ADD_BODY] = "INSERT INTO bodies VALUES (?, ?, ?)",
+	[DELETE_MESSAGE_BODY] = ("DELETE FROM bodies\n"
+				 " WHERE number = (SELECT body FROM messages WHERE number = ?)"),
+	[DELETE_KEY_BODY] = "DELETE FROM bodies WHERE number = ?",
+	[READ_MESSAGES] = ("SELECT number, id, payload, body, reason, source, error FROM messages\n"
+			   " WHERE number >= ?"),
+	[ADD_MESSAGE] = (ADD_TO_MESSAGES MESSAGE_VALUES),
+	[ADD_MESSAGES] = (ADD_TO_MESSAGES FOUR(FOUR(MESSAGE_VALUES))),
+	[LEASE_MESSAGES] = ("UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5,\n"
+			    " lease_checksum = ?6 WHERE number BETWEEN ?1 AND ?2"),
+	[RETURN_MESSAGE] = ("UPDATE messages SET due = ?2, lease = 0, lease_end = 0,\n"
+			    " lease_checksum = ?3, checksum = amend(checksum, 1, due, ?2)\n"
+			    " WHERE number = ?1"),
+	[SET_ERROR] = ("UPDATE messages SET error = ?2, checksum = amend(checksum, 9, error, ?2)\n"
+		       " WHERE number = ?1"),
+	[MOVE_MESSAGE] = ("UPDATE OR FAIL messages SET number = ?2, due = ?3, ttl = 0,\n"
+			  " reason = ?4, queue = ?5, source = ?6, attempt = 0, lease = 0,\n"
+			  " lease_end = 0, lease_checksum = 0, checksum = amend(checksum,\n"
+			  " 0, number, ?2, 1, due, ?3, 2, ttl, 0, 3, reason, ?4, 4, queue, ?5,\n"
+			  " 8, source, ?6) WHERE number = ?1"),
+	[DELETE_MESSAGES] = "DELETE FROM messages WHERE number BETWEEN ? AND ?",
+	[READ_KEY_NAME] = "SELECT number, name, body FROM keys WHERE number = ?",
+	[READ_KEY_VALUE] = "SELECT number, value, body FROM keys WHERE number = ?",
+	[ADD_KEY] = "INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?)",
+	[EXPIRE_KEY] = ("UPDATE keys SET expires = ?2,\n"
+			" checksum = amend(checksum, 1, expires, ?2) WHERE number = ?1"),
+	[DELETE_KEYS] = "DELETE FROM keys WHERE number BETWEEN ? AND ?",
+	[READ_SCHEDULE] = ("SELECT number, next, planned, ran_from, ran_to, ran_from_2, ran_to_2,\n"
+			   " queue, id, expression, zone, payload FROM schedules WHERE number = ?"),
+	[ADD_SCHEDULE] = ("INSERT INTO schedules (number, next, planned, ran_from, ran_to,\n"
+			  " ran_from_2, ran_to_2, checksum, queue, id, expression, zone, payload)\n"
+			  " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"),
+	[ADVANCE_SCHEDULE] = ("UPDATE schedules SET next = ?2, planned = ?3, ran_from = ?4,\n"
+			      " ran_to = ?5, ran_from_2 = ?6, ran_to_2 = ?7,\n"
+			      " checksum = amend(checksum, 1, next, ?2, 7, planned, ?3,\n"
+			      " 8, ran_from, ?4, 9, ran_to, ?5, 10, ran_from_2, ?6,\n"
+			      " 11, ran_to_2, ?7) WHERE number = ?1"),
+	[DELETE_SCHEDULE] = "DELETE FROM schedules WHERE number = ?",
+	[ADD_QUEUE] = "INSERT INTO queues VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	[DELETE_QUEUE] = "DELETE FROM queues WHERE name = ?",
+};
+
+bool sql_prepare_all(struct sqlite *db)
+{
+	if (!checksum_define_amend(db))
+		return sql_refuse(db);
+	for (int i = 0; i < STATEMENT_COUNT; i++)
+		if (sqlite3_prepare_v3(db->sql, queries[i], -1, SQLITE_PREPARE_PERSISTENT,
+				       &db->statements[i], NULL))
+			return sql_refuse(db);
+	return true;
+}
+
+const char *sql_error(struct sqlite *db)
+{
+	int code = sqlite3_errcode(db->sql);
+	int error = sqlite3_system_errno(db->sql);
+
+	if (code == SQLITE_FULL)
+		return "the disk is full";
+	if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && error)
+		return strerror(error);
+	return sqlite3_errmsg(db->sql);
+}
+
+void sql_execute(struct sqlite *db, sqlite3_stmt *statement)
+{
+	if (!db->store.failed && sqlite3_step(statement) != SQLITE_DONE)
+		store_fail(&db->store, "cannot write to the store: %s", sql_error(db));
+	sqlite3_reset(statement);
+}
+
+void sql_stop_reading(struct sqlite *db)
+{
+	sqlite3_reset(db->reading);
+	sqlite3_reset(db->reading_body);
+	db->reading = NULL;
+	db->reading_body = NULL;
+}
+
+sqlite3_stmt *sql_read(struct sqlite *db, enum statement which, int64_t number)
+{
+	bool is_body = which == READ_BODY || which == READ_BODY_NAME;
+	sqlite3_stmt **reading = is_body ? &db->reading_body : &db->reading;
+	int result;
+
+	sqlite3_reset(*reading);
+	*reading = db->statements[which];
+	if (db->store.failed)
+		return *reading;
+	sqlite3_bind_int64(*reading, 1, number);
+	result = sqlite3_step(*reading);
+	if (result != SQLITE_ROW && result != SQLITE_DONE)
+		store_fail(&db->store, "cannot read the store: %s", sql_error(db));
+	else if (result == SQLITE_DONE || sqlite3_column_int64(*reading, 0) != number)
+		store_fail(&db->store, "the store is damaged: row %lld is missing",
+			   (long long)number);
+	return *reading;
+}
+
+bool sql_refuse_as_damaged(struct sqlite *db, const char *why)
+{
+	return report("%s is damaged (%s); it was left untouched", db->path, why);
+}
+
+bool sql_refuse(struct sqlite *db)
+{
+	switch (sqlite3_errcode(db->sql)) {
+	case SQLITE_BUSY:
+		return report("%s is in use by another program", db->path);
+	case SQLITE_CORRUPT:
+	case SQLITE_NOTADB:
+		return sql_refuse_as_damaged(db, sqlite3_errmsg(db->sql));
+	case SQLITE_ERROR:
+		return report("cannot open %s with SQLite %s: %s", db->path, sqlite3_libversion(),
+			      sqlite3_errmsg(db->sql));
+	default:
+		return report("cannot open %s: %s", db->path, sql_error(db));
+	}
+}
+
+bool sql_run(struct sqlite *db, const char *script)
+{
+	return !sqlite3_exec(db->sql, script, NULL, NULL, NULL) || sql_refuse(db);
+}
+
+sqlite3_stmt *sql_ask(struct sqlite *db, const char *query)
+{
+	sqlite3_stmt *statement;
+
+	if (!sqlite3_prepare_v2(db->sql, query, -1, &statement, NULL) &&
+	    sqlite3_step(statement) == SQLITE_ROW)
+		return statement;
+	sql_refuse(db);
+	sqlite3_finalize(statement);
+	return NULL;
+}

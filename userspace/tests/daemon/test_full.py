@@ -1,0 +1,204 @@
+# SPDX-License-Identifier: MIT
+"""A full disk drains. These mount one, so run them in a guest or under `unshare -rm`."""
+
+import os
+import random
+import subprocess
+import time
+from pathlib import Path
+
+from harness import EXPIRED, HOUR, Daemon, Error, now, refused
+from testing import at_end, equal, eventually, needs_guest, scratch
+
+
+def small_disk(size="8m"):
+    if Path("/proc/self/uid_map").read_text().split()[2] != "1":
+        needs_guest()
+    path = scratch()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", path], check=True)
+    at_end(subprocess.run, ["umount", "--lazy", path])
+    return path
+
+
+def fill_disk(path):
+    with open(path, "ab", buffering=0) as file:
+        for size in (1 << 20, 4096):
+            try:
+                for _ in range(1000):
+                    file.write(bytes(size))
+                    os.fsync(file.fileno())
+            except OSError:
+                continue
+            raise AssertionError("the disk did not fill")
+
+
+def add_until_full(dq, command):
+    """Returns the ids that were added."""
+    added = []
+    while True:
+        replies = dq.pipeline(command() for _ in range(200))
+        added += [reply for reply in replies if not isinstance(reply, Error)]
+        if isinstance(replies[-1], Error):
+            refused(replies[-1], "the disk is full")
+            return added
+
+
+def take(dq, queue, count):
+    messages = dq("DQ.TAKE", queue, "COUNT", count, "LEASE", HOUR)
+    assert not isinstance(messages, Error), messages
+    return messages
+
+
+def ack(dq, queue, messages):
+    equal(dq("DQ.ACK", queue, *(message[4] for message in messages)), len(messages))
+    return [message[0] for message in messages]
+
+
+def drain(dq, queue, count=1000):
+    return [name for messages in iter(lambda: take(dq, queue, count), []) for name in ack(dq, queue, messages)]
+
+
+def scattered(queue="q"):
+    choose = random.Random(1)
+    return lambda: ("DQ.ADD", queue, bytes(64), "AT", now() - HOUR - choose.randrange(HOUR))
+
+
+def check_full_disk(disk):
+    daemon = Daemon(data=disk / "data")
+    dq, listener = daemon.connect(), daemon.connect()
+    listener("SUBSCRIBE", EXPIRED)
+    dq("SET", "k", "v")
+    added = dq.pipeline(("DQ.ADD", "q", bytes(3000)) for _ in range(100))
+    fill_disk(disk / "ballast")
+    replies = dq.pipeline(command for _ in range(200)
+                          for command in (("DQ.ADD", "q", bytes(3000)), ("GET", "k")))
+    refused(replies[-2], "the disk is full")
+    equal(set(replies[1::2]), {b"v"})
+    added += [reply for reply in replies[::2] if not isinstance(reply, Error)]
+    equal(dq.counts("q"), (0, len(added), 0))
+
+    # It restarts, expires keys and can be drained, all with no room to spare.
+    equal(dq("PEXPIRE", "k", 1), 1)
+    equal(listener.read()[2], b"k")
+    for end in (Daemon.kill, Daemon.stop):
+        end(daemon)
+        fill_disk(disk / "ballast")
+        dq = daemon.start().connect()
+    fill_disk(disk / "ballast")
+    equal(drain(dq, "q", 20), added)
+    (disk / "ballast").unlink()
+    os.sync()
+    eventually(lambda: dq("DQ.ADD", "q", bytes(500000), "ID", "again") == b"again")
+
+
+def check_scattered_expiry(disk):
+    daemon = Daemon(data=disk / "data")
+    dq = daemon.connect()
+    dq("DQ.CONFIG", "q", "DEADLETTER", "q, but dead")
+    added = add_until_full(dq, scattered())
+    assert len(added) > 3000, len(added)
+    fill_disk(disk / "ballast")
+    equal(dq("DQ.CONFIG", "q", "TTL", 1), "OK")
+    eventually(lambda: dq.counts("q") == (0, 0, 0))
+    equal(sorted(drain(dq, "q, but dead")), added)
+
+
+def test_it_fails_only_what_would_grow_the_store():
+    check_full_disk(small_disk("3m"))
+
+
+def test_scattered_messages_all_expire_into_their_dead_letter_queue():
+    check_scattered_expiry(small_disk())
+
+
+def test_every_message_can_be_leased_at_once_and_acknowledged_in_one_command():
+    disk = small_disk()
+    dq = Daemon(data=disk / "data").connect()
+    added = add_until_full(dq, scattered())
+    fill_disk(disk / "ballast")
+    leased = [message for messages in iter(lambda: take(dq, "q", 1000), []) for message in messages]
+    equal(sorted(ack(dq, "q", leased[::2]) + ack(dq, "q", leased[1::2])), added)
+
+
+def mix_commands(seed):
+    """Only what adds may fail, and each message that was added leaves exactly once."""
+    choose, disk = random.Random(seed), small_disk("4m")
+    daemon = Daemon(data=disk / "data")
+    dq = daemon.connect()
+    queues = ["a", "b", "c" * 40]
+    dq.pipeline([("DQ.CONFIG", "a", "DEADLETTER", "b"), ("DQ.CONFIG", "b", "DEADLETTER", queues[2])])
+    alive, held = set(), []
+
+    def payload():
+        return bytes(choose.choice([0, 10, 64, 64, 900, 900, 5000]))
+
+    def add():
+        queue, *ttl = choose.choice([*zip(queues), ("a", "TTL", HOUR // 2)])
+        return ("DQ.ADD", queue, payload(), "AT", now() - choose.randrange(HOUR), *ttl)
+
+    def remove(names):
+        assert alive >= set(names)
+        alive.difference_update(names)
+
+    def must(*command):
+        reply = dq(*command)
+        assert not isinstance(reply, Error), (seed, command[:2], reply)
+        return reply
+
+    def may_find_it_full(*command):
+        if isinstance(reply := dq(*command), Error):
+            refused(reply, "the disk is full")
+
+    for _ in range(300):
+        queue, key, count = choose.choice(queues), choose.randrange(50), choose.choice([1, 30, 1000])
+        source, messages = held.pop(choose.randrange(len(held))) if held else (queue, [])
+        match choose.randrange(14):
+            case 0 | 1:
+                alive.update(add_until_full(dq, add))
+                fill_disk(disk / "ballast")
+            case 2 | 3 | 4:
+                held.append((queue, take(dq, queue, count)))
+            case 5:
+                remove([message[0] for message in must("DQ.TAKE", queue, "COUNT", 30, "NOACK")])
+            case 6 if messages:
+                remove(ack(dq, source, messages))
+                messages = []
+            case 7 | 8:
+                how = choose.choice([(), ("DELAY", 1)] + [("DEAD",)] * (source != queues[2]))
+                equal(dq.pipeline(("DQ.NACK", source, m[4], *how) for m in messages), [1] * len(messages))
+                messages = []
+            case 9:
+                equal(dq.pipeline(("DQ.EXTEND", source, m[4], HOUR) for m in messages), [1] * len(messages))
+            case 10:
+                option = choose.choice([("TTL", choose.choice([0, 1, HOUR // 2])),
+                                        ("MAXLEN", choose.choice([0, 50])), ("MAXATTEMPTS", key % 3)])
+                must("DQ.CONFIG", choose.choice(queues[:2]), *option)
+            case 11:
+                may_find_it_full("SET", key, payload())
+                may_find_it_full("DQ.CRON", queue, key, "0 0 0 1 1 ? 2099", payload())
+                must(*choose.choice([("PEXPIRE", key, 5), ("EXPIRE", key, 9999), ("DEL", key),
+                                     ("PERSIST", key), ("DQ.CANCEL", queue, key), ("DQ.STATS", queue, "RESET")]))
+            case 12:
+                for name in [message[0] for message in must("DQ.LIST", queues[2], "COUNT", 90)[::3]]:
+                    equal(must("DQ.CANCEL", queues[2], name), 1)
+                    remove([name])
+            case 13:
+                choose.choice([Daemon.kill, Daemon.stop])(daemon)
+                fill_disk(disk / "ballast")
+                dq = daemon.start().connect()
+        if messages:
+            held.append((source, messages))
+
+    for source, messages in held:
+        remove(ack(dq, source, messages) if messages else [])
+    while alive:
+        time.sleep(0.01)
+        assert any(sum(dq.counts(queue)) for queue in queues), (len(alive), "were lost", dq("DQ.STATS"))
+        for queue in queues:
+            remove(drain(dq, queue))
+    equal([dq.counts(queue) for queue in queues], [(0, 0, 0)] * 3)
+
+
+def test_random_mixes_of_commands_neither_wedge_it_nor_lose_a_message():
+    for seed in range(int(os.environ.get("TWHEEL_MIXES", 3))):
+        mix_commands(seed)

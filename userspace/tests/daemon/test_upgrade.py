@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: MIT
+"""A store of format version 1 opens whole.
+
+The fixture is what the first release left when it was killed, log and all. Its "answers" are
+commands, with the replies that that release gave to them after a restart."""
+
+import ast
+import contextlib
+import sqlite3
+import tarfile
+from pathlib import Path
+
+from harness import Daemon
+from testing import equal, eventually, scratch
+
+
+def unpack_version_1(directory=None):
+    directory = directory or scratch()
+    with tarfile.open(Path(__file__).with_name("fixtures") / "store-v1.tar.xz") as archive:
+        archive.extractall(directory)
+    return directory
+
+
+def check_answers(daemon, directory):
+    dq = daemon.connect()
+    eventually(lambda: dq.counts("missed") == dq.counts("late") == (0, 1, 0))
+    for command, expected in map(ast.literal_eval, (directory / "answers").read_text().splitlines()):
+        reply = dq(*command)
+        if command[0] in ("DQ.LIST", "DQ.TAKE"):
+            reply = [message[:6] for message in reply]
+        equal((command, reply), (command, expected))
+
+
+def test_a_store_of_version_1_opens_whole_and_is_migrated():
+    directory = unpack_version_1()
+    daemon = Daemon(data=directory)
+    check_answers(daemon, directory)
+    daemon.kill().start().stop()
+    with contextlib.closing(sqlite3.connect(directory / "twheeld.db")) as connection:
+        equal(connection.execute("PRAGMA user_version").fetchall(), [(2,)])
