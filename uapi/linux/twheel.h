@@ -21,6 +21,8 @@
 
 #define TWHEEL_MAX_BATCH (1U << 20)
 #define TWHEEL_MAX_CELLS (1U << 24)
+#define TWHEEL_MAX_ENTRIES (1U << 26)
+#define TWHEEL_MIN_RESOLUTION_NS 10000ULL
 #define TWHEEL_MAX_RESOLUTION_NS 3600000000000ULL
 
 #define TWHEEL_OP_ARM 1
@@ -102,12 +104,14 @@ struct twheel_list {
 	__u32 flags;
 };
 
+#define TWHEEL_CONFIG_FINE (1U << 0) /* resolution_ns may be below the tick */
+
 /**
  * struct twheel_config - the argument of %TWHEEL_IOC_CONFIGURE; 0 changes nothing
  * @resolution_ns: timers come due on multiples of this; needs an empty queue
  * @max_timers: a cap on pending plus expired timers
  * @cells: the size of the cell array; can be set once
- * @flags: zero
+ * @flags: TWHEEL_CONFIG_*
  * @reserved: zero
  */
 struct twheel_config {
@@ -119,12 +123,14 @@ struct twheel_config {
 };
 
 #define TWHEEL_FEATURE_CELLS (1U << 0)
+#define TWHEEL_FEATURE_TABLES (1U << 1)
+#define TWHEEL_FEATURE_FINE (1U << 2)
 
 /**
  * struct twheel_info - the answer to %TWHEEL_IOC_INFO
  * @features: TWHEEL_FEATURE_*
  * @tick_ns: the length of a tick
- * @resolution_ns: the queue's resolution, a multiple of @tick_ns
+ * @resolution_ns: the queue's resolution, a multiple of @tick_ns unless it is below that
  * @max_timers: the queue's cap
  * @pending: timers that are %TWHEEL_PENDING
  * @expired: timers that are %TWHEEL_EXPIRED
@@ -142,6 +148,84 @@ struct twheel_info {
 	__u32 reserved[3];
 };
 
+/*
+ * Tables: timers that are entries in shared memory. Every access below is
+ * atomic and sequentially consistent.
+ *
+ *	cancel:	was = exchange(entry->deadline_ns, 0)
+ *
+ *	arm:	was = exchange(entry->deadline_ns, deadline)
+ *		if (entry->watch_ns && entry->watch_ns <= deadline)
+ *			return
+ *		while (!compare_and_swap(inbox[place], 0, number + 1))
+ *			TWHEEL_IOC_TABLE_FLUSH(deadline)
+ *		if (deadline < header->look_by_ns)
+ *			TWHEEL_IOC_TABLE_FLUSH(deadline)
+ *
+ * If "was" is not 0, that deadline's event will never be read. Any place of
+ * the inbox is correct, but one that is taken costs a system call.
+ */
+#define TWHEEL_TABLE_VERSION 1
+
+/**
+ * struct twheel_table_layout - the argument of %TWHEEL_IOC_TABLE_SETUP
+ * @version: in: %TWHEEL_TABLE_VERSION
+ * @clock: in and out: the clock of every time in the table
+ * @entries: in and out: how many; 0 only asks about a table that exists
+ * @entry_size: out: bytes from one entry to the next
+ * @entries_offset: out: where in the mapping entry 0 is
+ * @inbox_size: out: places in the inbox, a power of two
+ * @inbox_offset: out: where in the mapping the inbox is, an array of __u32
+ * @reserved: zero
+ */
+struct twheel_table_layout {
+	__u32 version;
+	__u32 clock;
+	__u32 entries;
+	__u32 entry_size;
+	__u32 entries_offset;
+	__u32 inbox_size;
+	__u32 inbox_offset;
+	__u32 reserved;
+};
+
+/**
+ * struct twheel_table_header - the start of a table's mapping
+ * @layout: as %TWHEEL_IOC_TABLE_SETUP returns it
+ * @look_by_ns: the kernel will empty the inbox by then; only it writes this
+ * @reserved: zero
+ * @next_place: for programs, which take runs of the inbox's places from it
+ * @padding: zero
+ */
+struct twheel_table_header {
+	struct twheel_table_layout layout;
+	__s64 look_by_ns;
+	__u64 reserved[3];
+	__u32 next_place;
+	__u32 padding[15];
+};
+
+/**
+ * struct twheel_entry - one timer of a table
+ * @deadline_ns: absolute and at least 1, or 0 if the entry is idle
+ * @watch_ns: the kernel will look at the entry by then, or never if this is 0;
+ *	only it writes this
+ */
+struct twheel_entry {
+	__s64 deadline_ns;
+	__s64 watch_ns;
+};
+
+/**
+ * struct twheel_table_range - the argument of %TWHEEL_IOC_TABLE_RESERVE
+ * @first: an entry
+ * @count: how many from there on
+ */
+struct twheel_table_range {
+	__u32 first;
+	__u32 count;
+};
+
 #define TWHEEL_IOC_TYPE 0xD7
 
 #define TWHEEL_IOC_SUBMIT _IOW(TWHEEL_IOC_TYPE, 1, struct twheel_submit)
@@ -150,5 +234,9 @@ struct twheel_info {
 #define TWHEEL_IOC_SET_EVENTFD _IOW(TWHEEL_IOC_TYPE, 4, __s32)
 #define TWHEEL_IOC_CONFIGURE _IOW(TWHEEL_IOC_TYPE, 5, struct twheel_config)
 #define TWHEEL_IOC_INFO _IOR(TWHEEL_IOC_TYPE, 6, struct twheel_info)
+#define TWHEEL_IOC_TABLE_SETUP _IOWR(TWHEEL_IOC_TYPE, 7, struct twheel_table_layout)
+#define TWHEEL_IOC_TABLE_RESERVE _IOW(TWHEEL_IOC_TYPE, 8, struct twheel_table_range)
+#define TWHEEL_IOC_TABLE_FLUSH _IOW(TWHEEL_IOC_TYPE, 9, __s64)
+#define TWHEEL_IOC_DUE_IN _IOR(TWHEEL_IOC_TYPE, 10, __s64)
 
 #endif /* _UAPI_LINUX_TWHEEL_H */

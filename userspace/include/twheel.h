@@ -184,6 +184,33 @@ static inline void twheel_cell_touch(const struct twheel_cell *cell, int64_t dea
 		;
 }
 
+/* Tables: numbered timers in shared memory, set and cleared without a system call */
+
+struct twheel_table;
+
+/* @entries is a ceiling: memory is taken as they are first armed. @flags are twheel_open()'s. */
+int twheel_table_open(struct twheel_table **table, enum twheel_backend backend, int clock,
+		      uint32_t entries, unsigned int flags);
+
+/* Wraps the descriptor of another process's table. On success the table owns it. */
+int twheel_table_adopt(struct twheel_table **table, int fd);
+
+/* Accepts NULL. */
+void twheel_table_close(struct twheel_table *table);
+
+/* For waiting and looking; the table owns it. An event's key is its entry. */
+struct twheel *twheel_table_queue(struct twheel_table *table);
+
+/*
+ * These return TWHEEL_PENDING if they took away a deadline, whose event will now never be read,
+ * and TWHEEL_ABSENT if the entry was idle or its event has been claimed by a reader.
+ */
+int twheel_table_arm(struct twheel_table *table, uint32_t entry, int64_t deadline_ns);
+int twheel_table_cancel(struct twheel_table *table, uint32_t entry);
+
+/* Arms the entry only if it is pending, so a lease that has expired stays expired. */
+int twheel_table_renew(struct twheel_table *table, uint32_t entry, int64_t deadline_ns);
+
 /* Cron expressions */
 
 struct twheel_cron;
