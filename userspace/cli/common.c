@@ -76,9 +76,11 @@ int64_t duration_argument(const char *name, const char *text)
 	int64_t duration_ns;
 	const char *cause = take_duration(&at, &duration_ns);
 
+	if (!cause)
+		take_more_durations(&at, &duration_ns);
 	if (!cause && *at)
 		cause = DURATION_SYNTAX;
-	if (!cause && (duration_ns < TWHEEL_MSEC || duration_ns > 86400 * TWHEEL_SEC))
+	if (!cause && (duration_ns < TWHEEL_MSEC || duration_ns > DAY_NS))
 		cause = "it must be from 1ms to 1d";
 	if (cause)
 		die(EXIT_USAGE, "bad %s '%s': %s", name, text, cause);

@@ -45,12 +45,12 @@ static bool take_input(struct input *input, struct waiting *waiting)
 	now_ns = twheel_now(CLOCK_MONOTONIC);
 	for (const char *line; (line = input_line(input, &length));) {
 		request.line_number = input->line_number;
-		if (!request_parse(&request, line, length)) {
-			complain("line %" PRIu64 ": %s", request.line_number, request.why);
+		if (!request_parse(&request, line, length))
 			good = false;
-		} else if (request.kind != REQUEST_NOTHING) {
+		else if (request.kind != REQUEST_NOTHING)
 			waiting_apply(waiting, &request, now_ns);
-		}
+		if (request.why[0])
+			complain("line %" PRIu64 ": %s", request.line_number, request.why);
 	}
 	return good && !input->failed;
 }

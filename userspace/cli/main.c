@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "cli.h"
+#include "words.h"
 
 struct command {
 	const char *name;
@@ -20,17 +21,18 @@ struct command {
 static const struct command commands[] = {
 	{ "delay", NULL, "", "print each line of the input when it comes due",
 	  "Input lines:\n"
-	  "  KEY DELAY [TEXT]  print KEY TEXT after 250ms, 1.5s, 30m, 2h, 1d, 1h30m...\n"
-	  "  KEY @TIME [TEXT]  print it at an RFC 3339 time, such as @2027-01-31T09:00:00Z\n"
+	  "  KEY DELAY [TEXT]  print KEY TEXT after 250ms, 1.5s, 30 min, 1h30m, PT30M...\n"
+	  "  KEY @TIME [TEXT]  print it at an ISO 8601 time, such as @2027-01-31T09:00:00Z\n"
 	  "  KEY cancel        forget it\n"
+	  "  # COMMENT         nothing\n"
 	  "A repeated key replaces the earlier one. A bad line is reported and skipped,\n"
 	  "and makes the exit status 1.\n",
 	  run_delay },
 	{ "cron", "EXPRESSION", " [--tz ZONE] [--from TIME] [--count N]",
 	  "print the next firings of a cron expression, in UTC",
-	  "  EXPRESSION   classic cron's five fields, or Quartz's six or seven, in quotes\n"
-	  "  --tz ZONE    the zone it is meant in, such as Europe/Berlin (default UTC)\n"
-	  "  --from TIME  firings after this RFC 3339 time (default now)\n"
+	  "  EXPRESSION   classic cron's, Spring's or Quartz's, in quotes\n"
+	  "  --tz ZONE    its zone, such as Europe/Berlin or +08:00 (default UTC)\n"
+	  "  --from TIME  firings after this ISO 8601 time (default now)\n"
 	  "  --count N    at most this many (default 5)\n",
 	  run_cron },
 	{ "status", NULL, "", "say whether the module can be used, its limits, and what to do",
@@ -97,6 +99,15 @@ static void check_option(const struct command *command, const char *option, cons
 		    command->name);
 }
 
+/* Spaces come with what is pasted, and with what ps prints. */
+static const char *trim(char *argument)
+{
+	const char *start = skip_spaces(argument);
+
+	argument[last_word_end(start) - argument] = '\0';
+	return start;
+}
+
 static int run_command(const struct command *command, struct arguments *arguments, char **operands)
 {
 	check_option(command, "--count", arguments->count);
@@ -113,7 +124,7 @@ static int run_command(const struct command *command, struct arguments *argument
 	if (!command->operand && operands[0])
 		die(EXIT_USAGE, "unexpected argument '%s'; see twheel %s --help", operands[0],
 		    command->name);
-	arguments->operand = operands[0];
+	arguments->operand = operands[0] ? trim(operands[0]) : NULL;
 	return command->run(arguments);
 }
 
@@ -127,25 +138,25 @@ static int run(int argc, char **argv)
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
 		switch (option) {
 		case 'c':
-			arguments.count = optarg;
+			arguments.count = trim(optarg);
 			break;
 		case 'd':
-			arguments.duration = optarg;
+			arguments.duration = trim(optarg);
 			break;
 		case 'f':
-			arguments.from = optarg;
+			arguments.from = trim(optarg);
 			break;
 		case 'h':
 			help = true;
 			break;
 		case 'i':
-			arguments.interval = optarg;
+			arguments.interval = trim(optarg);
 			break;
 		case 'j':
 			arguments.json = true;
 			break;
 		case 't':
-			arguments.tz = optarg;
+			arguments.tz = trim(optarg);
 			break;
 		case 'V':
 			printf("twheel %s\n", twheel_version());

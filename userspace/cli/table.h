@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A hash table of nodes that their owners embed. hsearch() cannot remove, nor grow. */
+/*
+ * A hash table of nodes that their owners embed. hsearch() cannot remove, and with tsearch() a
+ * million lines for half a million keys take twheel delay about four times the CPU time.
+ */
 #ifndef TWHEEL_CLI_TABLE_H
 #define TWHEEL_CLI_TABLE_H
 

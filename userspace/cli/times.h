@@ -4,22 +4,36 @@
 #define TWHEEL_CLI_TIMES_H
 
 #include <stdint.h>
+#include <twheel.h>
+
+#define MINUTE_NS (60 * TWHEEL_SEC)
+#define HOUR_NS (60 * MINUTE_NS)
+#define DAY_NS (24 * HOUR_NS)
 
 #define DURATION_SYNTAX "write a number and a unit (ns, us, ms, s, m, h or d), as in 250ms or 1.5s"
-#define INSTANT_SYNTAX "write an RFC 3339 time, as in 2027-01-31T09:00:00Z"
+#define INSTANT_SYNTAX "write an ISO 8601 or RFC 3339 time, as in 2027-01-31T09:00:00Z"
 
 struct time_text {
-	char text[32];
+	char text[48];
 };
 
 /* These move *@at past what they read. They return NULL, or what is wrong. */
 const char *take_duration(const char **at, int64_t *duration_ns);
 const char *take_instant(const char **at, int64_t *realtime_ns);
 
+/* Adds the durations that follow as words of their own, as "30m" does in "1h 30m". */
+void take_more_durations(const char **at, int64_t *total_ns);
+
+/* The part of @unit_ns that the digits after a point stand for, rounded up: never early. */
+int64_t fraction_of(int64_t unit_ns, const char *digits);
+
 /* Rounded, for people. */
 struct time_text format_duration(int64_t duration_ns);
 
-/* RFC 3339, in UTC and whole seconds. */
+/* As in 1h30m. */
+struct time_text format_exact_duration(int64_t duration_ns);
+
+/* RFC 3339, in UTC and whole seconds. Not before 1970. */
 struct time_text format_instant(int64_t realtime_ns);
 
 #endif

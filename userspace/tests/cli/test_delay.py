@@ -74,7 +74,7 @@ def test_bad_lines_are_reported_and_the_rest_run():
         ("a", "no delay after 'a'"),
         ("a,5s,text", "spaces or tabs"),
         ("a 5", "bad delay '5': write a number and a unit"),
-        ("a 5 s", "unit"),
+        ("a 5 shops", "unit"),
         ("a 1M", "unit"),
         ("a 1s.", "bad delay '1s.'"),
         ("a -5s", "negative"),

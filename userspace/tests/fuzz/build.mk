@@ -8,7 +8,7 @@ $(O)/tests/fuzz-core: $(call objects,userspace/tests/fuzz/core.c userspace/lib/p
 	$(CORE_SOURCES))
 
 $(O)/tests/fuzz-parsers: $(call objects,userspace/tests/fuzz/parsers.c userspace/cli/request.c \
-	userspace/cli/times.c) $(LIBTWHEEL)
+	userspace/cli/duration.c userspace/cli/instant.c) $(LIBTWHEEL)
 
 $(O)/tests/fuzz-resp: private LDLIBS += $(DAEMON_LIBS)
 $(O)/tests/fuzz-resp: $(call objects,userspace/tests/fuzz/resp.c userspace/tests/daemon/rig.c \

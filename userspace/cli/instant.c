@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Instants in the forms of ISO 8601 and its near relations. Not strptime(), whose %z and white
+ * space differ between C libraries, and which knows no fractions.
+ */
+
+/* Or time_t may end in 2038. None leaves this file. */
+#undef _FILE_OFFSET_BITS
+#undef _TIME_BITS
+#define _FILE_OFFSET_BITS 64
+#define _TIME_BITS 64
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "times.h"
+#include "words.h"
+
+_Static_assert(sizeof(time_t) == 8, "on 32 bits, this needs glibc 2.34 or musl 1.2");
+
+#define DAY_S 86400
+#define NO_DATE "there is no such date"
+#define NO_OFFSET "it must end with Z or an offset from UTC, such as +05:30"
+
+/* glibc's timegm() and gmtime_r() count leap seconds if the local zone does. */
+__attribute__((constructor)) static void forget_local_zone(void)
+{
+	setenv("TZ", "UTC0", 1);
+}
+
+/* Takes as many digits as there are, up to @max, if that is at least @min. */
+static bool take_digits(const char **at, int min, int max, int *value)
+{
+	int count = 0;
+
+	for (*value = 0; count < max && isdigit((unsigned char)(*at)[count]); count++)
+		*value = *value * 10 + ((*at)[count] - '0');
+	if (count < min)
+		return false;
+	*at += count;
+	return true;
+}
+
+/* 05-7 or 057, after the W. Week 1 is the one with 4 January, and a week's year is its Thursday's. */
+static const char *take_week_date(const char **at, int year, time_t *midnight)
+{
+	struct tm tm = { .tm_year = year - 1900, .tm_mday = 4 };
+	int week, weekday;
+
+	if (!take_digits(at, 2, 2, &week))
+		return INSTANT_SYNTAX;
+	skip_one_of(at, "-");
+	if (!take_digits(at, 1, 1, &weekday))
+		return INSTANT_SYNTAX;
+	timegm(&tm);
+	tm.tm_mday += (week - 1) * 7 + 3 - (tm.tm_wday + 6) % 7;
+	*midnight = timegm(&tm) + (weekday - 4) * DAY_S;
+	return tm.tm_year == year - 1900 && weekday >= 1 && weekday <= 7 ? NULL : NO_DATE;
+}
+
+/* 2027-01-31, 2027/1/31, 20270131, the day of the year as in 2027-031, or 2027-W04-7. */
+static const char *take_date(const char **at, time_t *midnight)
+{
+	size_t digits = strspn(*at, DIGITS);
+	int year, month = 1, day;
+	bool separated, ordinal;
+	struct tm tm;
+
+	if (digits && digits <= 2 && (*at)[digits] && strchr("-/.", (*at)[digits]))
+		return "the order of day and month is in doubt: put the year first, as in 2027-01-31T09:00:00Z";
+	if (digits > 8 && ends_word(*at + digits))
+		return "a bare number could be in any unit or zone: " INSTANT_SYNTAX;
+	if (!take_digits(at, 4, 4, &year))
+		return INSTANT_SYNTAX;
+	if (!year)
+		return NO_DATE;
+	separated = skip_one_of(at, "-/.");
+	if (skip_one_of(at, "Ww"))
+		return take_week_date(at, year, midnight);
+	ordinal = strspn(*at, DIGITS) == 3;
+	if (ordinal)
+		take_digits(at, 3, 3, &day);
+	else if (!take_digits(at, 2 - separated, 2, &month) ||
+		 skip_one_of(at, "-/.") != separated || !take_digits(at, 2 - separated, 2, &day) ||
+		 (separated && isdigit((unsigned char)**at)))
+		return INSTANT_SYNTAX;
+
+	tm = (struct tm){ .tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day };
+	*midnight = timegm(&tm);
+	return tm.tm_year == year - 1900 && (ordinal || tm.tm_mon == month - 1) ? NULL : NO_DATE;
+}
+
+/* 14:00:00 or 140000. It may stop after the hour or the minute, and end with a fraction. */
+static const char *take_time_of_day(const char **at, int64_t *time_ns)
+{
+	static const int64_t units_ns[] = { HOUR_NS, MINUTE_NS, TWHEEL_SEC };
+	static const int limits[] = { 23, 59, 60 };
+	bool colons = (*at)[strspn(*at, DIGITS)] == ':';
+	int part = 0, value;
+
+	for (*time_ns = 0;; part++) {
+		if (!take_digits(at, colons && !part ? 1 : 2, 2, &value))
+			return part ? INSTANT_SYNTAX :
+				      "it needs a time of day and an offset, as in 2027-01-31T09:00:00Z";
+		if (value > limits[part])
+			return "there is no such time of day";
+		*time_ns += value * units_ns[part];
+		if (part == 2 || !(colons ? skip_one_of(at, ":") : isdigit((unsigned char)**at)))
+			break;
+	}
+	if ((**at == '.' || **at == ',') && isdigit((unsigned char)(*at)[1])) {
+		/* To ISO 8601 that is 14:18, but whoever writes it means 14:30. */
+		if (!part)
+			return "write a colon after the hour, as in 14:30";
+		*time_ns += fraction_of(units_ns[part], ++*at);
+		*at += strspn(*at, DIGITS);
+	}
+	return NULL;
+}
+
+static bool take_sign(const char **at, int *sign)
+{
+	static const char minus[] = "\u2212";
+
+	*sign = **at == '+' ? 1 : -1;
+	if (strncmp(*at, minus, strlen(minus)) != 0)
+		return skip_one_of(at, "+-");
+	*at += strlen(minus);
+	return true;
+}
+
+/* +05:30, +5:30, +0530, +05 or +5. */
+static bool take_numeric_offset(const char **at, int *offset_s)
+{
+	int sign, hours, minutes = 0;
+
+	if (!take_sign(at, &sign) || strspn(*at, DIGITS) == 3 || !take_digits(at, 1, 2, &hours))
+		return false;
+	if ((skip_one_of(at, ":") || isdigit((unsigned char)**at)) &&
+	    !take_digits(at, 2, 2, &minutes))
+		return false;
+	*offset_s = sign * (hours * 60 + minutes) * 60;
+	return hours < 24 && minutes < 60;
+}
+
+static size_t count_letters(const char *at)
+{
+	size_t count = 0;
+
+	while (isalpha((unsigned char)at[count]))
+		count++;
+	return count;
+}
+
+/* Leaves *@at alone if what follows is more likely text than a zone. */
+static const char *take_offset(const char **at, int *offset_s)
+{
+	const char *start = skip_spaces(*at), *end = start;
+	size_t letters = count_letters(start);
+
+	*offset_s = 0;
+	if (letters == 1 && toupper((unsigned char)*start) == 'Z') {
+		*at = start + 1;
+		return NULL;
+	}
+	if (letters == 3 && (!strncasecmp(start, "UTC", 3) || !strncasecmp(start, "GMT", 3))) {
+		*at = start + 3;
+		end = skip_spaces(*at);
+		if (!take_numeric_offset(&end, offset_s))
+			return NULL;
+		*at = end;
+		return *offset_s ?
+			       "POSIX and Java read a sign after UTC or GMT in opposite ways: write the offset alone, as +08:00 for a zone ahead of UTC" :
+			       NULL;
+	}
+	/* In "14:00 -10 degrees", the number could be either. */
+	if (take_numeric_offset(&end, offset_s) &&
+	    (start == *at || end - strpbrk(start, DIGITS) > 2 || !*skip_spaces(end))) {
+		*at = end;
+		return NULL;
+	}
+	if (letters == 2 && (!strncasecmp(start, "AM", 2) || !strncasecmp(start, "PM", 2))) {
+		*at = start;
+		return "write the hour from 0 to 23, without AM or PM";
+	}
+	if (letters >= 3 && letters <= 4 && toupper((unsigned char)start[letters - 1]) == 'T' &&
+	    (start == *at || isupper((unsigned char)start[1]))) {
+		*at = start;
+		return "an abbreviation can stand for several zones, so " NO_OFFSET;
+	}
+	return NO_OFFSET;
+}
+
+const char *take_instant(const char **at, int64_t *realtime_ns)
+{
+	const char *cause, *time;
+	int64_t time_ns, seconds;
+	time_t midnight;
+	int offset_s;
+
+	*at = skip_spaces(*at);
+	cause = take_date(at, &midnight);
+	if (cause)
+		return cause;
+	time = skip_spaces(*at);
+	if (isdigit((unsigned char)*time))
+		*at = time;
+	else
+		skip_one_of(at, "Tt_");
+	cause = take_time_of_day(at, &time_ns);
+	if (!cause)
+		cause = take_offset(at, &offset_s);
+	if (cause)
+		return cause;
+	/* Java adds the zone's name, as in +01:00[Europe/Berlin], but the offset has settled it. */
+	if (**at == '[' && skip_word(*at)[-1] == ']')
+		*at = skip_word(*at);
+
+	seconds = midnight + time_ns / TWHEEL_SEC - offset_s;
+	if (seconds + !!(time_ns % TWHEEL_SEC) > TWHEEL_NEVER / TWHEEL_SEC)
+		return "the clock ends in April 2262";
+	/* All that is before the clock's range is equally past. */
+	if (seconds < INT64_MIN / TWHEEL_SEC)
+		seconds = INT64_MIN / TWHEEL_SEC;
+	*realtime_ns = seconds * TWHEEL_SEC + time_ns % TWHEEL_SEC;
+	return NULL;
+}
+
+struct time_text format_instant(int64_t realtime_ns)
+{
+	time_t seconds = realtime_ns / TWHEEL_SEC;
+	struct time_text result;
+	struct tm tm;
+
+	strftime(result.text, sizeof(result.text), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&seconds, &tm));
+	return result;
+}
