@@ -24,7 +24,19 @@
 extern "C" {
 #endif
 
-#define TWHEEL_VERSION "1.0.0"
+#define TWHEEL_VERSION "1.1.0"
+#define TWHEEL_VERSION_MAJOR 1
+#define TWHEEL_VERSION_MINOR 1
+#define TWHEEL_VERSION_PATCH 0
+
+/* For #if: 10100 is 1.1.0. Release 1.0 lacks it, and there it counts as 0. */
+#define TWHEEL_VERSION_NUMBER \
+	(TWHEEL_VERSION_MAJOR * 10000 + TWHEEL_VERSION_MINOR * 100 + TWHEEL_VERSION_PATCH)
+
+/* The library also exports each of these helpers, for other languages. */
+#ifndef TWHEEL_INLINE
+#define TWHEEL_INLINE static inline
+#endif
 
 #define TWHEEL_USEC 1000LL
 #define TWHEEL_MSEC 1000000LL
@@ -75,14 +87,14 @@ int twheel_set_eventfd(struct twheel *queue, int eventfd);
 
 /* Timers */
 
-static inline struct twheel_op twheel_op_arm(uint64_t key, uint64_t data, int64_t delay_ns)
+TWHEEL_INLINE struct twheel_op twheel_op_arm(uint64_t key, uint64_t data, int64_t delay_ns)
 {
 	struct twheel_op op = { key, data, delay_ns, 0, TWHEEL_OP_ARM, 0, 0, 0 };
 
 	return op;
 }
 
-static inline struct twheel_op twheel_op_arm_at(uint64_t key, uint64_t data, uint8_t clock,
+TWHEEL_INLINE struct twheel_op twheel_op_arm_at(uint64_t key, uint64_t data, uint8_t clock,
 						int64_t deadline_ns)
 {
 	struct twheel_op op = { key, data, deadline_ns, 0, TWHEEL_OP_ARM, clock, TWHEEL_F_ABS, 0 };
@@ -90,7 +102,7 @@ static inline struct twheel_op twheel_op_arm_at(uint64_t key, uint64_t data, uin
 	return op;
 }
 
-static inline struct twheel_op twheel_op_cancel(uint64_t key)
+TWHEEL_INLINE struct twheel_op twheel_op_cancel(uint64_t key)
 {
 	struct twheel_op op = { key, 0, 0, 0, TWHEEL_OP_CANCEL, 0, 0, 0 };
 
@@ -173,7 +185,7 @@ int twheel_cell_reset(struct twheel *queue, const struct twheel_cell *cell,
 		      const struct twheel_op *op);
 
 /* Postpones the cell's timers to @deadline_ns, on their clock. Never brings them forward. */
-static inline void twheel_cell_touch(const struct twheel_cell *cell, int64_t deadline_ns)
+TWHEEL_INLINE void twheel_cell_touch(const struct twheel_cell *cell, int64_t deadline_ns)
 {
 	int64_t *shared = cell->deadline_ns;
 	int64_t seen = __atomic_load_n(shared, __ATOMIC_RELAXED);
@@ -346,14 +358,6 @@ int twheel_sched_peek(struct twheel_sched *sched, struct twheel_task *task);
  * twheel_prevent(timers, id) cancels in any layer, and answers the same in each: 1 if this call
  * kept the event or the callback from coming, and otherwise 0. It stands for one of these.
  */
-int twheel_prevent_timer(struct twheel *queue, uint64_t key);
-int twheel_prevent_task(struct twheel_sched *sched, uint64_t handle);
-
-/* Inline in C and C++, and exported for other languages. */
-#ifndef TWHEEL_INLINE
-#define TWHEEL_INLINE extern __inline__ __attribute__((__gnu_inline__))
-#endif
-
 TWHEEL_INLINE int twheel_prevent_timer(struct twheel *queue, uint64_t key)
 {
 	/* Cancelling an expired timer withdraws its event. */

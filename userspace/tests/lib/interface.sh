@@ -8,12 +8,14 @@ flags=(-Wall -Wextra -Wpedantic -Werror -Iuapi -Iuserspace/include)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
+# As the compiler sees them, the inline helpers too.
 functions() {
-	sed -nE '/^typedef/d; s/^[a-z][^(]*\b(twheel_\w+)\(.*/\1/p' | sort
+	cc "${flags[@]}" -fsyntax-only -aux-info "$work/prototypes" -x c "$header"
+	sed -nE 's|^/\* [^ ]*twheel\.h:[^(]*\b(twheel_\w+) \(.*|\1|p' "$work/prototypes" | sort -u
 }
 
 test_exports_are_the_declared_functions_all_versioned() {
-	diff <(grep -v ^static "$header" | functions | sed 's/$/@@/' | sort) \
+	diff <(functions | sed 's/$/@@/' | sort) \
 		<(nm -D --defined-only build/lib/libtwheel.so | awk '$2 != "A" { print $3 }' |
 			sed 's/@@TWHEEL_[0-9.]*$/@@/' | sort)
 }
@@ -43,6 +45,43 @@ test_header_stands_alone() {
 	header_stands_alone_as cc -x c -std=c11
 	header_stands_alone_as c++ -x c++ -std=c++11
 	header_stands_alone_as c++ -x c++ -std=c++20
+}
+
+test_version_macros_agree() {
+	cc "${flags[@]}" -o "$work/program" -x c - <<-'END'
+		#include <stdio.h>
+		#include <twheel.h>
+		#if TWHEEL_VERSION_NUMBER >= 10100
+		int main(void)
+		{
+			printf("%s\n%d.%d.%d\n", TWHEEL_VERSION, TWHEEL_VERSION_MAJOR,
+			       TWHEEL_VERSION_MINOR, TWHEEL_VERSION_PATCH);
+		}
+		#endif
+	END
+	[[ $("$work/program" | uniq | wc -l) == 1 ]]
+}
+
+test_exported_helpers_work_from_another_language() {
+	python3 - <<-'END'
+		from ctypes import CDLL, POINTER, Structure, byref, c_int64, c_uint8, c_uint32, c_uint64, pointer
+		import struct
+
+		class Op(Structure):
+		    _fields_ = [("bytes", c_uint8 * 40)]
+
+		class Cell(Structure):
+		    _fields_ = [("deadline", POINTER(c_int64)), ("index", c_uint32)]
+
+		library = CDLL("build/lib/libtwheel.so")
+		library.twheel_op_arm_at.restype = Op
+		op = library.twheel_op_arm_at(c_uint64(7), c_uint64(8), c_uint8(1), c_int64(9))
+		assert struct.unpack("QQqqBBHI", op) == (7, 8, 9, 0, 1, 1, 1, 0)
+		deadline = c_int64(5)
+		for later in 6, 4:
+		    library.twheel_cell_touch(byref(Cell(pointer(deadline))), c_int64(later))
+		assert deadline.value == 6
+	END
 }
 
 test_documented_programs_run() {
