@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * version-1.snapshot must restore for ever, so never make it anew. It was laid out from the table
- * in docs/library.md, with zlib's CRC-32: saved on 2025-01-01, 1000 s into a boot that had slept
+ * in the manual, with zlib's CRC-32: saved on 2025-01-01, 1000 s into a boot that had slept
  * for another 1000 s.
  */
 #include <fcntl.h>
