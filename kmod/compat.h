@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Kernel API drift since 6.1. The rest is written against the newest API; Kbuild probes. */
+/* Kernel API drift since 5.10. The rest is written against the newest API; Kbuild probes. */
 #ifndef TWHEEL_COMPAT_H
 #define TWHEEL_COMPAT_H
 
@@ -27,6 +27,12 @@ static inline void vm_flags_set(struct vm_area_struct *vma, unsigned long flags)
 
 #ifdef TWHEEL_HAS_EVENTFD_COUNT
 #define eventfd_signal(ctx) eventfd_signal(ctx, 1)
+#endif
+
+#ifndef TWHEEL_HAS_IOV_ITER_UBUF
+/* The iterator is good until the end of the caller's block, as its iovec is. */
+#define iov_iter_ubuf(iter, direction, buffer, size) \
+	iov_iter_init(iter, direction, &(struct iovec){ buffer, size }, 1, size)
 #endif
 
 #ifndef ITER_DEST

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Mapping a queue's cells, and handing them out. */
 #include <errno.h>
+#include <linux/futex.h>
 #include <stdlib.h>
-#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "backend.h"
@@ -26,12 +27,14 @@ static int map_once(struct twheel *queue)
 	return error;
 }
 
-/* Faults a cell's page in by system call, because past the user's limit a store is SIGBUS. */
+/*
+ * Faults a cell's page in by system call, because past the user's limit a store is SIGBUS. The
+ * kernel ORs 0 into the cell and wakes nobody. MADV_POPULATE_WRITE would need Linux 5.14.
+ */
 static int populate(int64_t *cell)
 {
-	uintptr_t size = sysconf(_SC_PAGESIZE);
-
-	if (!madvise((void *)((uintptr_t)cell & -size), size, MADV_POPULATE_WRITE))
+	if (syscall(SYS_futex, cell, FUTEX_WAKE_OP_PRIVATE, 0, 0L, cell,
+		    FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0)) >= 0)
 		return 0;
 	if (errno == EFAULT)
 		return -EDQUOT;

@@ -2,9 +2,11 @@
 /* The back end that is /dev/twheel. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -30,8 +32,10 @@ static int kernel_read(struct twheel *queue, struct twheel_event *events, unsign
 		       bool may_block)
 {
 	struct iovec buffer = { events, count * sizeof(*events) };
-	ssize_t bytes = may_block ? read(queue->fd, events, buffer.iov_len) :
-				    preadv2(queue->fd, &buffer, 1, -1, RWF_NOWAIT);
+	/* musl before 1.2.5 has no preadv2(). The offset, -1, is passed in two halves. */
+	ssize_t bytes = may_block ?
+				read(queue->fd, events, buffer.iov_len) :
+				syscall(SYS_preadv2, queue->fd, &buffer, 1L, -1L, -1L, RWF_NOWAIT);
 
 	if (bytes < 0)
 		return errno == EAGAIN ? 0 : -errno;

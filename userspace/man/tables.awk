@@ -20,7 +20,7 @@ function print_table(    row, i, format, line) {
 		format = format (i in long ? " lx" : " l")
 	line = format
 	gsub(/l/, "lb", line)
-	print ".PP\n.TS\n" line "\n" format "."
+	print ".PP\n.TS\nnokeep;\n" line "\n" format "."
 	for (row = 1; row <= rows; row++) {
 		for (i = 1; i <= column; i++) {
 			line = i in long ? "T{\n\\&" cell[row, i] "\nT}" : "\\&" cell[row, i]

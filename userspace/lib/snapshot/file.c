@@ -63,7 +63,7 @@ int twheel_snapshot_write(struct snapshot *snapshot, const struct snapshot_repor
 	if (fd < 0)
 		return twheel_snapshot_fail_errno(report, "create a file in its directory");
 	if (exists)
-		fchmod(fd, old.st_mode & ACCESSPERMS);
+		fchmod(fd, old.st_mode & 0777);
 	error = write_durably(snapshot, fd, report);
 	if (!error && rename(temporary, path))
 		error = twheel_snapshot_fail_errno(report, "replace it");

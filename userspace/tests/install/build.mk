@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: MIT
 
-TEST_PACKAGES += groff-base
+TEST_PACKAGES += groff-base musl-tools

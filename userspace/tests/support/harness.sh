@@ -22,13 +22,15 @@ list_tests() (
 )
 
 run_test() {
-	local output status
-	output=$(
-		exec 2>&1
+	local log output status
+	log=$(mktemp) || exit
+	(
+		exec >>"$log" 2>&1 {BASH_XTRACEFD}>>"$log"
 		set -exo pipefail
 		"test_$1"
 	)
-	status=$?
+	status=$? output=$(<"$log")
+	rm "$log"
 	case $status in
 	0) grep '^# ' <<<"$output"; echo "ok - ${0##*/}: $1" ;;
 	77) echo "ok - ${0##*/}: $1 # SKIP $(grep -v '^+' <<<"$output" | tail -n 1)" ;;
