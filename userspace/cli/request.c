@@ -11,6 +11,9 @@
 #define BOM "\xef\xbb\xbf"
 #define MAX_QUOTED 48
 #define SEPARATORS ",;|"
+#define PLAIN_DELAY "0|([0-9]*[.]?[0-9]+([num]?s|[mhd]))+"
+#define PLAIN_TIME \
+	"[0-9]{4}(-[0-9]{2}){2}[T ][0-9]{2}(:[0-9]{2}){2}([.,][0-9]+)?(Z|[-+][0-9]{2}:[0-9]{2})"
 #define LINE_SYNTAX "write KEY DELAY [TEXT] or KEY cancel, with spaces or tabs between"
 
 static void remark(struct request *request, const char *what, const char *start, const char *end,
@@ -54,7 +57,7 @@ static const char *find_action_end(const char *at)
 static const char *find_separator(const struct request *request)
 {
 	for (size_t i = 0; i < request->key_size; i++) {
-		if (memchr(SEPARATORS, request->key[i], strlen(SEPARATORS)))
+		if (strchr(SEPARATORS, request->key[i]))
 			return request->key + i;
 	}
 	return NULL;
@@ -77,9 +80,7 @@ static bool is_row(const struct request *request)
  */
 static bool is_plain_action(const char *start, const char *end)
 {
-	static const char pattern[] =
-		"^(cancel|0|([0-9]*[.]?[0-9]+([num]?s|[mhd]))+|"
-		"@[0-9]{4}(-[0-9]{2}){2}[T ][0-9]{2}(:[0-9]{2}){2}([.,][0-9]+)?(Z|[-+][0-9]{2}:[0-9]{2}))";
+	static const char pattern[] = "^(cancel|" PLAIN_DELAY "|@" PLAIN_TIME ")";
 	static regex_t plain;
 	static bool compiled;
 	regmatch_t match;

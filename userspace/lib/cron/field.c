@@ -271,26 +271,32 @@ static bool take_spring_days(struct parser *p, struct twheel_cron *cron)
 
 static bool take_classic_days(struct parser *p, struct twheel_cron *cron)
 {
+	if (contains(enter(p, DAY), "?") || contains(enter(p, WEEKDAY), "?"))
+		return fail(p, "five fields take no '?': write '*', or put the second first");
+	if (contains(enter(p, DAY), "LlWw") || contains(enter(p, WEEKDAY), "Ll#"))
+		return fail(p, "L, W and # need six fields: put '0 ' before the expression");
 	if (!is_starred(p, DAY) && !is_starred(p, WEEKDAY))
 		cron->day_rule = CRON_DAYS_IN_EITHER;
 	return take_list(enter(p, DAY), &cron->days) &&
 	       take_list(enter(p, WEEKDAY), &cron->weekdays);
 }
 
+static bool take_days(struct parser *p, struct twheel_cron *cron)
+{
+	if (p->dialect == CLASSIC)
+		return take_classic_days(p, cron);
+	return p->dialect == SPRING ? take_spring_days(p, cron) : take_quartz_days(p, cron);
+}
+
 bool twheel_cron_read_fields(struct twheel_cron *cron, const struct word words[FIELDS],
 			     enum dialect dialect, struct why why)
 {
-	static bool (*const take_days[])(struct parser * p, struct twheel_cron * cron) = {
-		[CLASSIC] = take_classic_days,
-		[SPRING] = take_spring_days,
-		[QUARTZ] = take_quartz_days,
-	};
 	struct parser parser = { cron, words, dialect, .why = why }, *p = &parser;
 
 	cron->follows_elapsed_time = is_starred(p, MINUTE) || is_starred(p, HOUR);
 	return take_list(enter(p, SECOND), &cron->seconds) &&
 	       take_list(enter(p, MINUTE), &cron->minutes) &&
 	       take_list(enter(p, HOUR), &cron->hours) &&
-	       take_list(enter(p, MONTH), &cron->months) && take_days[dialect](p, cron) &&
+	       take_list(enter(p, MONTH), &cron->months) && take_days(p, cron) &&
 	       take_list(enter(p, YEAR), cron->years);
 }

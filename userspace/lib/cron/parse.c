@@ -76,11 +76,19 @@ static bool check_shape(const struct word *words, size_t count, struct word whol
 {
 	char cause[96];
 
+	if (*whole.text == '#')
+		return refuse(why, "expression", whole, "it is commented out: leave out the #");
 	for (size_t i = WEEKDAY; i < count && i < FIELDS; i++) {
 		if (is_foreign(words[i].text))
 			return refuse(why, twheel_cron_fields[i].name, words[i],
 				      i == WEEKDAY ? "days are numbers, or SUN to SAT; " NOT_OURS :
 						     "years are numbers; " NOT_OURS);
+	}
+	for (size_t i = WEEKDAY; i < count && i < FIELDS; i++) {
+		if (twheel_cron_names_weekday(words[i - 1].text) &&
+		    twheel_cron_names_weekday(words[i].text))
+			return refuse(why, "expression", whole,
+				      "a list needs commas, as in MON,WED");
 	}
 	if (count < CLASSIC_FIELDS || count > FIELDS) {
 		snprintf(cause, sizeof(cause),

@@ -84,6 +84,11 @@ TEST(cron_refusals_name_the_real_cause)
 		{ "0 12 * * * 2027", "no second" },
 		{ "0 0 9 * * 1-5 2027", "1 is Sunday" },
 		{ "0 0 9 ? * 0", "1 is Sunday" },
+		{ "0 9 * * MON WED", "needs commas" },
+		{ "0 0 9 ? * MON WED FRI", "needs commas" },
+		{ "# 0 9 * * *", "commented out" },
+		{ "0 9 ? * 1", "write '*'" },
+		{ "0 9 * * 5L", "need six fields" },
 		{ "@every 5m", "the nicknames are" },
 		{ "CRON_TZ=Mars/Base 0 9 * * *", "bad zone 'Mars/Base'" },
 		/* Closing these gaps would make a valid expression of another meaning. */
