@@ -8,7 +8,7 @@
  *	client/		each client's buffers and state
  *	protocol/	RESP
  *	db/		the rules, and a timer for each delay
- *	store/		SQLite
+ *	store/		SQLite or PostgreSQL
  */
 #include "net/server.h"
 
@@ -24,11 +24,25 @@ static void mention_fallback(const struct twheel *timers)
 		       error ? twheel_strerror(error) : "TWHEEL_BACKEND asks for it");
 }
 
+static bool serve(struct settings *settings)
+{
+	bool served;
+	struct db *db;
+
+	settings->store.standing_by = server_stand_by;
+	db = db_open(&settings->store);
+	if (!db)
+		return false;
+	mention_fallback(db->timers);
+	served = server_run(db, settings);
+	db_close(db);
+	return served;
+}
+
 int main(int argc, char **argv)
 {
 	struct settings settings;
-	bool served = false;
-	struct db *db;
+	bool done;
 
 	settings_parse(&settings, argc, argv);
 	/* A vanished client or a limit on file size is an error to handle, not a reason to die. */
@@ -36,13 +50,12 @@ int main(int argc, char **argv)
 	signal(SIGXFSZ, SIG_IGN);
 	/* Huge pages would round memory up, and gathering them stalls the loop. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-	db = db_open(&(struct store_options){ .directory = settings.directory,
-					      .sync_each_commit = settings.sync_each_commit });
-	if (db) {
-		mention_fallback(db->timers);
-		served = server_run(db, &settings);
-		db_close(db);
-	}
+	if (settings.task == TASK_REPAIR)
+		done = store_repair(&settings.store);
+	else if (settings.task == TASK_COPY)
+		done = store_copy(&settings.store);
+	else
+		done = serve(&settings);
 	settings_release(&settings);
-	return !served;
+	return !done;
 }

@@ -10,14 +10,18 @@
 #include <uv.h>
 
 static const char usage[] =
-	"usage: twheeld --data DIR [OPTION...]\n"
+	"usage: twheeld --data DIR | --store URL [OPTION...]\n"
 	"A durable delay queue, with cron, dead letters and expiring keys, for Redis clients.\n"
 	"  --data DIR              where the store is kept; created if it is missing\n"
+	"  --store URL             keep the store in PostgreSQL instead: postgresql://...\n"
+	"  --store-name NAME       which of the stores there; default 'default'\n"
 	"  --socket PATH           the Unix socket; default DIR/twheeld.sock\n"
 	"  --port N                listen on TCP too\n"
 	"  --bind ADDRESS          default 127.0.0.1; any but loopback needs a password\n"
 	"  --password-file FILE    clients must AUTH with the first line of FILE\n"
 	"  --sync always|everysec  answer a write once it is on disk (default), or before\n"
+	"  --repair                set aside the bad rows of the store in DIR, and exit\n"
+	"  --copy-to URL           copy the store in DIR into PostgreSQL, and exit\n"
 	"  --help, --version\n";
 
 static bool parse_port(struct settings *settings, const char *text)
@@ -32,8 +36,8 @@ static bool parse_port(struct settings *settings, const char *text)
 
 static bool parse_sync(struct settings *settings, const char *text)
 {
-	settings->sync_each_commit = !strcmp(text, "always");
-	return settings->sync_each_commit || !strcmp(text, "everysec") ||
+	settings->store.sync_each_commit = !strcmp(text, "always");
+	return settings->store.sync_each_commit || !strcmp(text, "everysec") ||
 	       report("--sync takes always or everysec, not '%s'", text);
 }
 
@@ -85,11 +89,52 @@ static bool parse_address(struct settings *settings)
 	       report("%s is not a loopback address, so it needs --password-file", settings->bind);
 }
 
+/* The URL may hold a password, so it is taken out of what ps shows. */
+static bool take_url(struct settings *settings, char *argument)
+{
+	if (settings->url)
+		return report("give one URL, with --store or --copy-to");
+	settings->url = slice_to_string(slice_of(argument));
+	settings->store.url = settings->url;
+	memset(argument, '*', strlen(argument));
+	return true;
+}
+
+static bool check_store(struct settings *settings)
+{
+	struct store_options *store = &settings->store;
+
+	if (store->name && !store->url)
+		return report("--store-name needs --store or --copy-to");
+	if (!store->name)
+		store->name = "default";
+	if (settings->task == TASK_REPAIR && store->url)
+		return report("--repair is for a store in SQLite, so it takes no URL");
+	if (store->directory && strstr(store->directory, "://"))
+		return report("--data takes a directory; a URL goes with --store");
+	if (store->directory ? !*store->directory : !store->url || settings->task != TASK_SERVE)
+		return report("--data DIR is required");
+	if (!store->directory && !settings->socket && !settings->port)
+		return report("--store needs --socket or --port");
+	return store_check_options(store);
+}
+
 static bool parse_option(struct settings *settings, int option)
 {
 	switch (option) {
 	case 'd':
-		settings->directory = optarg;
+		settings->store.directory = optarg;
+		return true;
+	case 'S':
+		return take_url(settings, optarg);
+	case 'N':
+		settings->store.name = optarg;
+		return true;
+	case 'C':
+		settings->task = MAX(settings->task, TASK_COPY);
+		return take_url(settings, optarg);
+	case 'R':
+		settings->task = TASK_REPAIR;
 		return true;
 	case 's':
 		free(settings->socket);
@@ -119,6 +164,10 @@ static bool parse(struct settings *settings, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "data", required_argument, NULL, 'd' },
+		{ "store", required_argument, NULL, 'S' },
+		{ "store-name", required_argument, NULL, 'N' },
+		{ "copy-to", required_argument, NULL, 'C' },
+		{ "repair", no_argument, NULL, 'R' },
 		{ "socket", required_argument, NULL, 's' },
 		{ "port", required_argument, NULL, 'p' },
 		{ "bind", required_argument, NULL, 'b' },
@@ -133,19 +182,21 @@ static bool parse(struct settings *settings, int argc, char **argv)
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1)
 		if (!parse_option(settings, option))
 			return false;
+	if (optind < argc && strstr(argv[optind], "://"))
+		return report("unexpected argument: a URL goes with --store or --copy-to");
 	if (optind < argc)
 		return report("unexpected argument '%s'", argv[optind]);
-	if (!settings->directory || !*settings->directory)
-		return report("--data DIR is required");
-	if (!settings->socket &&
-	    asprintf(&settings->socket, "%s/twheeld.sock", settings->directory) < 0)
+	if (!check_store(settings))
+		return false;
+	if (!settings->socket && settings->store.directory &&
+	    asprintf(&settings->socket, "%s/twheeld.sock", settings->store.directory) < 0)
 		out_of_memory();
 	return parse_address(settings);
 }
 
 void settings_parse(struct settings *settings, int argc, char **argv)
 {
-	*settings = (struct settings){ .sync_each_commit = true };
+	*settings = (struct settings){ .store.sync_each_commit = true };
 	if (parse(settings, argc, argv))
 		return;
 	fputs("Try 'twheeld --help'.\n", stderr);
@@ -155,6 +206,7 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 
 void settings_release(struct settings *settings)
 {
+	free(settings->url);
 	free(settings->socket);
 	free(settings->password);
 }

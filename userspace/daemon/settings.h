@@ -3,12 +3,22 @@
 #ifndef TWHEELD_SETTINGS_H
 #define TWHEELD_SETTINGS_H
 
+#include "store/store.h"
+
 #include <netinet/in.h>
 #include <stdbool.h>
 
+enum task {
+	TASK_SERVE,
+	TASK_COPY,
+	TASK_REPAIR,
+};
+
 struct settings {
-	const char *directory;
-	char *socket;
+	enum task task;
+	struct store_options store;
+	char *url; /* owns store.url */
+	char *socket; /* or NULL */
 	int port; /* 0 for no TCP */
 	const char *bind;
 	union {
@@ -17,7 +27,6 @@ struct settings {
 		struct sockaddr_in6 v6;
 	} address;
 	char *password; /* or NULL */
-	bool sync_each_commit;
 };
 
 /* Exits with status 2 for bad usage, and with 0 after --help or --version. */

@@ -36,11 +36,19 @@ static void on_sync_timer(uv_timer_t *timer)
 
 static void schedule_sync(struct server *server)
 {
+	struct store *store = server->service.hub.db->store;
+
 	if (server->service.hub.sync_each_commit || server->syncing || server->stopping ||
-	    server->synced_commits == store_commit_count(server->service.hub.db->store))
+	    store_log_fd(store) < 0 || server->synced_commits == store_commit_count(store))
 		return;
 	server->syncing = true;
 	uv_timer_start(&server->sync_timer, on_sync_timer, SYNC_INTERVAL_MS, 0);
+}
+
+/* Every turn ends in a commit. */
+static void on_heartbeat(uv_timer_t *timer)
+{
+	server_stay_awake(timer->loop->data);
 }
 
 static void on_timers_expired(uv_poll_t *poll, int status, int events)
@@ -86,6 +94,18 @@ static void notify_manager(const char *state)
 	close(fd);
 }
 
+static void exit_cleanly(int number)
+{
+	_Exit(0);
+}
+
+void server_stand_by(void)
+{
+	signal(SIGTERM, exit_cleanly);
+	signal(SIGINT, exit_cleanly);
+	notify_manager("READY=1");
+}
+
 static void close_handle(uv_handle_t *handle, void *unused)
 {
 	if (!uv_is_closing(handle))
@@ -129,15 +149,19 @@ static bool start(struct server *server, const struct settings *settings)
 	uv_check_start(&server->turn, on_turn);
 	uv_idle_init(loop, &server->busy);
 	uv_timer_init(loop, &server->sync_timer);
+	if (store_log_fd(server->service.hub.db->store) < 0)
+		uv_timer_start(&server->sync_timer, on_heartbeat, 0, STORE_HEARTBEAT_MS);
 	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++) {
 		uv_signal_init(loop, &server->signals[i]);
 		uv_signal_start(&server->signals[i], on_signal, stop_signals[i]);
 	}
 	/* The socket comes last, so that once it answers the port does too. */
 	if ((settings->port && !listen_on_port(server, settings)) ||
-	    !listen_on_socket(server, settings->socket))
+	    (settings->socket && !listen_on_socket(server, settings->socket)))
 		return false;
-	if (settings->port)
+	if (!settings->socket)
+		report("ready on %s port %d", settings->bind, settings->port);
+	else if (settings->port)
 		report("ready on %s and %s port %d", settings->socket, settings->bind,
 		       settings->port);
 	else
@@ -151,7 +175,7 @@ bool server_run(struct db *db, const struct settings *settings)
 	struct server server = {
 		.service.hub.db = db,
 		.service.hub.password = settings->password,
-		.service.hub.sync_each_commit = settings->sync_each_commit,
+		.service.hub.sync_each_commit = settings->store.sync_each_commit,
 		.service.hub.port = settings->port,
 		.service.hub.max_clients = make_room_for_clients(),
 		.service.update = connection_update,

@@ -22,7 +22,7 @@ struct server {
 	LIST_HEAD(, connection) connections;
 	size_t connection_count; /* with those that are being turned away */
 
-	/* For --sync everysec */
+	/* For --sync everysec, or the store's heartbeat */
 	uv_timer_t sync_timer;
 	uv_fs_t sync_request;
 	bool syncing;
@@ -31,6 +31,9 @@ struct server {
 
 /* Serves until SIGTERM or SIGINT. Returns false, having logged why, if it could not start. */
 bool server_run(struct db *db, const struct settings *settings);
+
+/* For a daemon that waits to lead: it has started, and has nothing to finish when it stops. */
+void server_stand_by(void);
 
 static inline void server_on_busy(uv_idle_t *idle)
 {

@@ -58,10 +58,19 @@ struct store {
 	char error[256];
 };
 
+bool store_start_hashing(void);
+
 /* Logs why, and ends the process before any reply can leave. The next start finds the truth. */
 _Noreturn void store_abandon(const char *format, ...) __printf(1, 2);
 
-/* Logs why it fails. */
+/* These log why they fail. */
 struct store *sqlite_open(const struct store_options *options);
+struct store *sqlite_open_to_read(const struct store_options *options);
+bool sqlite_repair(const struct store_options *options);
+bool postgres_check_options(const struct store_options *options);
+struct store *postgres_open(const struct store_options *options);
+
+/* Returns an empty store that has the secret and numbers of @from, and adds messages whole. */
+struct store *postgres_open_for_copy(const struct store_options *options, const struct store *from);
 
 #endif

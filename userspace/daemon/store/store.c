@@ -2,17 +2,21 @@
 /* Choosing the engine, numbering rows, and passing on the rest. */
 #include "engine.h"
 
-#include <sodium.h>
-
 #define NUMBERS_PER_RESERVATION 65536
+
+bool store_check_options(const struct store_options *options)
+{
+	return !options->url || postgres_check_options(options);
+}
+
+bool store_repair(const struct store_options *options)
+{
+	return sqlite_repair(options);
+}
 
 struct store *store_open(const struct store_options *options)
 {
-	if (sodium_init() < 0) {
-		report("cannot start libsodium");
-		return NULL;
-	}
-	return sqlite_open(options);
+	return options->url ? postgres_open(options) : sqlite_open(options);
 }
 
 bool store_load(struct store *store, const struct store_visitor *visitor, void *context)

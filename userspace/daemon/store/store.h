@@ -12,6 +12,7 @@
 #include "../base.h"
 
 #define STORE_SECRET_SIZE 16
+#define STORE_HEARTBEAT_MS 1000
 
 /* These numbers are stored. */
 enum reason {
@@ -68,6 +69,7 @@ struct queue_row {
 	int64_t backoff_first, backoff_max, paused, purged_below;
 };
 
+/* Of a message's payload and a key's value, a visitor can count only on the size. */
 struct store_visitor {
 	void (*queue)(void *context, const struct queue_row *row);
 	void (*message)(void *context, const struct message_row *row);
@@ -76,13 +78,20 @@ struct store_visitor {
 };
 
 struct store_options {
-	const char *directory;
+	const char *directory; /* for SQLite */
+	const char *url, *name; /* for PostgreSQL, unless @url is NULL */
 	bool sync_each_commit;
+
+	/* Called, unless it is NULL, when store_open() begins to wait for its turn to lead. */
+	void (*standing_by)(void);
 };
 
 struct store;
 
-/* These two log why they fail, and then have changed nothing. */
+/* These log why they fail, and then have changed nothing. */
+bool store_check_options(const struct store_options *options);
+bool store_repair(const struct store_options *options);
+bool store_copy(const struct store_options *options); /* from the directory to the URL */
 struct store *store_open(const struct store_options *options);
 bool store_load(struct store *store, const struct store_visitor *visitor, void *context);
 void store_close(struct store *store);
@@ -90,7 +99,10 @@ void store_close(struct store *store);
 /* Random, and fixed for the life of the store. */
 const unsigned char *store_secret(const struct store *store);
 
-/* Syncing this descriptor makes every commit so far durable. */
+/*
+ * Syncing this descriptor makes every commit so far durable. A store that gives -1 needs instead
+ * a store_commit() every STORE_HEARTBEAT_MS, even if nothing has changed.
+ */
 int store_log_fd(const struct store *store);
 uint64_t store_commit_count(const struct store *store);
 

@@ -88,15 +88,17 @@ struct sqlite {
 	struct store store;
 	char *path;
 	int directory_fd; /* holds the lock */
-	int file_fd;
+	int file_fd, index_fd;
 	bool had_log, loaded;
 	sqlite3 *sql;
+	sqlite3_file *file;
 	sqlite3_stmt *statements[STATEMENT_COUNT];
 	struct room room;
 
 	/* How many commits the log has had from any process, and how many it should have had */
 	const volatile uint32_t *log_commits;
 	uint32_t known_log_commits;
+	int private_parts; /* of the log's index */
 
 	/* The transaction */
 	sqlite3_stmt *reading, *reading_body; /* whose rows the caller holds */
@@ -179,10 +181,17 @@ void room_note_extra(struct sqlite *db, size_t size);
 void room_check(struct sqlite *db);
 void room_end_transaction(struct sqlite *db);
 
+/* log_index.c */
+
+void log_index_guard(struct sqlite *db);
+void log_index_unguard(struct sqlite *db);
+
+/* Call the first while the write lock is held. The second stops at another program's write. */
+bool log_index_watch(struct sqlite *db);
+void log_index_check(struct sqlite *db);
+
 /* transaction.c */
 
-/* Call it while the write lock is held. */
-bool transaction_watch_for_writers(struct sqlite *db);
 void transaction_begin(struct sqlite *db);
 void transaction_end(struct store *store);
 
@@ -214,5 +223,9 @@ bool scan_structure(struct sqlite *db);
 bool scan_meta(struct sqlite *db, bad_row_handler *handle);
 bool scan_rows(struct sqlite *db, const struct store_visitor *visitor, void *context,
 	       bad_row_handler *handle);
+
+/* repair.c */
+
+bool repair_rows(struct sqlite *db);
 
 #endif

@@ -128,7 +128,9 @@ static bool open_file(struct sqlite *db)
 	db->store.log_fd = open_or_create(db, STORE_LOG, 0, status.st_mode & 0777);
 	if (db->store.log_fd < 0 || fsync(db->directory_fd))
 		return report("cannot open %s-wal: %m", db->path);
-	close(open_or_create(db, LOG_INDEX, 0, status.st_mode & 0777));
+	db->index_fd = open_or_create(db, LOG_INDEX, 0, status.st_mode & 0777);
+	if (db->index_fd < 0)
+		return report("cannot open %s-shm: %m", db->path);
 	return check_log(db);
 }
 
@@ -157,27 +159,34 @@ static bool connect_to_file(struct sqlite *db, bool sync_each_commit)
 	    sqlite3_db_config(db->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, db->had_log, NULL) ||
 	    sqlite3_busy_timeout(db->sql, LOCK_PATIENCE_MS))
 		return sql_refuse(db);
-	return sql_run(db, settings) && (!has_wal_mode(db) || transaction_watch_for_writers(db));
+	log_index_guard(db);
+	return sql_run(db, settings) && (!has_wal_mode(db) || log_index_watch(db));
 }
 
 /* A backup is in another mode, and a tool may have left the file so. */
 static bool ensure_wal_mode(struct sqlite *db)
 {
 	return db->log_commits || (sql_run(db, "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE") &&
-				   transaction_watch_for_writers(db) && sql_run(db, "COMMIT"));
+				   log_index_watch(db) && sql_run(db, "COMMIT"));
 }
 
 static bool refuse_row(struct sqlite *db, const char *table, sqlite3_stmt *row)
 {
-	return report("%s is damaged (row %s of %s fails its check); it was left untouched",
-		      db->path, sqlite3_column_text(row, 0), table);
+	return report("%s is damaged (row %s of %s fails its check); %s", db->path,
+		      sqlite3_column_text(row, 0), table,
+		      "it was left untouched, and --repair would set such rows aside");
+}
+
+static bool read_all(struct store *store, const struct store_visitor *visitor, void *context)
+{
+	return scan_rows(sqlite_of(store), visitor, context, refuse_row);
 }
 
 static bool load(struct store *store, const struct store_visitor *visitor, void *context)
 {
 	struct sqlite *db = sqlite_of(store);
 
-	db->loaded = scan_rows(db, visitor, context, refuse_row) && sql_run(db, "COMMIT") &&
+	db->loaded = read_all(store, visitor, context) && sql_run(db, "COMMIT") &&
 		     ensure_wal_mode(db);
 	if (db->loaded)
 		room_after_load(db);
@@ -194,6 +203,7 @@ static void close_store(struct store *store)
 	if (db->loaded)
 		sqlite3_db_config(db->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
 	sqlite3_close(db->sql);
+	log_index_unguard(db);
 	/* SQLite removes these only if it came to use them. */
 	if (store->log_fd >= 0 && !db->had_log && !db->log_commits) {
 		unlinkat(db->directory_fd, STORE_LOG, 0);
@@ -202,6 +212,8 @@ static void close_store(struct store *store)
 	/* Closing any descriptor of the file drops SQLite's lock, so these come last. */
 	if (store->log_fd >= 0)
 		close(store->log_fd);
+	if (db->index_fd >= 0)
+		close(db->index_fd);
 	if (db->loaded && !exists(db, STORE_LOG))
 		room_after_close(db);
 	if (db->file_fd >= 0)
@@ -212,25 +224,61 @@ static void close_store(struct store *store)
 	free(db);
 }
 
-struct store *sqlite_open(const struct store_options *options)
+static struct sqlite *open_sound_file(const struct store_options *options,
+				      const struct engine *engine, bool may_create)
 {
-	static const struct engine engine = { &sqlite_rows, load, transaction_end, close_store };
 	const char *directory = options->directory;
 	struct sqlite *db = allocate(sizeof(*db));
 
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-	db->store.engine = &engine;
+	db->store.engine = engine;
 	db->store.log_fd = -1;
 	db->directory_fd = -1;
 	db->file_fd = -1;
+	db->index_fd = -1;
 	/* SQLite would read a name that starts with "file:" as a URI. */
 	if (asprintf(&db->path, "%s%s/" STORE_FILE, strncmp(directory, "file:", 5) ? "" : "./",
 		     directory) < 0)
 		out_of_memory();
-	if (lock_directory(db, directory) && open_file(db) &&
+	if (store_start_hashing() &&
+	    (may_create || !access(db->path, F_OK) || report("cannot open %s: %m", db->path)) &&
+	    lock_directory(db, directory) && open_file(db) &&
 	    connect_to_file(db, options->sync_each_commit) && schema_migrate(db) &&
-	    scan_structure(db) && sql_prepare_all(db) && scan_meta(db, refuse_row))
-		return &db->store;
+	    scan_structure(db) && sql_prepare_all(db))
+		return db;
 	close_store(&db->store);
 	return NULL;
+}
+
+static struct store *with_sound_meta(struct sqlite *db)
+{
+	if (db && scan_meta(db, refuse_row))
+		return &db->store;
+	if (db)
+		close_store(&db->store);
+	return NULL;
+}
+
+struct store *sqlite_open(const struct store_options *options)
+{
+	static const struct engine engine = { &sqlite_rows, load, transaction_end, close_store };
+
+	return with_sound_meta(open_sound_file(options, &engine, true));
+}
+
+struct store *sqlite_open_to_read(const struct store_options *options)
+{
+	static const struct engine engine = { .load = read_all, .close = close_store };
+
+	return with_sound_meta(open_sound_file(options, &engine, false));
+}
+
+bool sqlite_repair(const struct store_options *options)
+{
+	struct sqlite *db = open_sound_file(options, NULL, false);
+	bool repaired = db && repair_rows(db);
+
+	if (db)
+		close_store(&db->store);
+	return repaired;
 }

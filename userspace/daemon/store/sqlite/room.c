@@ -207,14 +207,12 @@ static int keep_reserve(sqlite3_file *file, sqlite3_int64 size)
 void room_after_load(struct sqlite *db)
 {
 	struct room *room = &db->room;
-	sqlite3_file *file;
 	int64_t used;
 
 	/* A checkpoint ends by truncating the file to its size, which frees the blocks beyond. */
-	sqlite3_file_control(db->sql, "main", SQLITE_FCNTL_FILE_POINTER, &file);
-	room->methods = *file->pMethods;
+	room->methods = *db->file->pMethods;
 	room->methods.xTruncate = keep_reserve;
-	file->pMethods = &room->methods;
+	db->file->pMethods = &room->methods;
 
 	/* After a failed sync, the log may be whole only in the page cache. */
 	checkpoint(db);

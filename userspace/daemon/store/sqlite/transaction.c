@@ -6,41 +6,6 @@
 
 #define MESSAGE_PARAMETERS 8
 
-/* The log's index, as SQLite's "WAL-mode File Format" gives it: the third word counts commits. */
-#define INDEX_BLOCK_SIZE 32768
-#define INDEX_COMMITS_WORD 2
-
-static int note_commit(void *context, sqlite3 *sql, const char *name, int pages)
-{
-	struct sqlite *db = context;
-
-	db->known_log_commits++;
-	db->room.log_pages = pages;
-	return SQLITE_OK;
-}
-
-/* PRAGMA data_version would cost system calls, and takes some checkpoints for writes. */
-bool transaction_watch_for_writers(struct sqlite *db)
-{
-	volatile void *index = NULL;
-	sqlite3_file *file;
-
-	sqlite3_file_control(db->sql, "main", SQLITE_FCNTL_FILE_POINTER, &file);
-	if (file->pMethods->xShmMap(file, 0, INDEX_BLOCK_SIZE, 0, &index) || !index)
-		return report("cannot map %s-shm", db->path);
-	db->log_commits = (const volatile uint32_t *)index + INDEX_COMMITS_WORD;
-	db->known_log_commits = *db->log_commits;
-	sqlite3_wal_hook(db->sql, note_commit, db);
-	return true;
-}
-
-/* Memory would no longer match the rows. */
-static void stop_after_outside_write(struct sqlite *db)
-{
-	if (*db->log_commits != db->known_log_commits)
-		store_abandon("another program wrote to %s", db->path);
-}
-
 void transaction_begin(struct sqlite *db)
 {
 	if (db->store.writing)
@@ -191,7 +156,7 @@ void transaction_end(struct store *store)
 	struct sqlite *db = sqlite_of(store);
 
 	sql_stop_reading(db);
-	stop_after_outside_write(db);
+	log_index_check(db);
 	if (store->writing)
 		commit(db);
 }

@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* The two ways to fail: a transaction that is known to be undone, and an outcome that is not. */
+/* What each engine calls: to start, and to fail in one of two ways. */
 #include "engine.h"
 
+#include <sodium.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+bool store_start_hashing(void)
+{
+	return sodium_init() >= 0 || report("cannot start libsodium");
+}
 
 void store_fail(struct store *store, const char *format, ...)
 {

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: MIT
+/* Copying a store from SQLite into PostgreSQL, in one transaction. */
+#include "engine.h"
+
+struct copy {
+	struct store *to;
+	size_t queues, messages, keys, schedules;
+};
+
+static void copy_queue(void *context, const struct queue_row *row)
+{
+	struct copy *copy = context;
+
+	store_put_queue(copy->to, row);
+	copy->queues++;
+}
+
+static void copy_message(void *context, const struct message_row *row)
+{
+	struct copy *copy = context;
+
+	store_add_message(copy->to, row);
+	copy->messages++;
+}
+
+static void copy_key(void *context, const struct key_row *row)
+{
+	struct copy *copy = context;
+
+	store_add_key(copy->to, row);
+	copy->keys++;
+}
+
+static void copy_schedule(void *context, const struct schedule_row *row)
+{
+	struct copy *copy = context;
+
+	store_add_schedule(copy->to, row);
+	copy->schedules++;
+}
+
+static bool copy_rows(struct store *from, struct copy *copy)
+{
+	static const struct store_visitor visitor = { copy_queue, copy_message, copy_key,
+						      copy_schedule };
+	const char *failure;
+
+	if (!store_load(from, &visitor, copy))
+		return false;
+	failure = store_commit(copy->to);
+	if (failure)
+		return report("%s; nothing was copied", failure);
+	report("copied %zu messages, %zu keys, %zu schedules and the settings of %zu queues",
+	       copy->messages, copy->keys, copy->schedules, copy->queues);
+	return true;
+}
+
+bool store_copy(const struct store_options *options)
+{
+	struct store *from = sqlite_open_to_read(options);
+	struct copy copy = { .to = from ? postgres_open_for_copy(options, from) : NULL };
+	bool copied = copy.to && copy_rows(from, &copy);
+
+	if (copy.to)
+		store_close(copy.to);
+	if (from)
+		store_close(from);
+	return copied;
+}

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Writes, held back so that one statement makes many.
+ *
+ * A row is added before all else that befalls it and deleted after, so adds and deletes gather
+ * side by side. Updates keep their order: only one kind is held, and each row at most once.
+ */
+#include "internal.h"
+
+/* Small enough that the server works on one batch while the next is being filled. */
+#define BATCH_ROWS 128
+#define BATCH_SIZE (256 * KIB)
+#define MAX_UNANSWERED (4 * MIB)
+
+#define BYTEA_OID 17
+#define BIGINT_OID 20
+
+/* Of the binary form of an array. Each element follows, after its size. */
+struct array_header {
+	uint32_t dimensions, has_nulls, type, count, first_index;
+};
+
+void batch_begin(struct postgres *pg)
+{
+	if (!pg->begun)
+		statement_send(pg, BEGIN, 0, NULL, NULL);
+	pg->begun = true;
+}
+
+static void send_batch(struct postgres *pg, enum statement which)
+{
+	struct batch *batch = &pg->batches[which];
+	const char *types = statement_texts[which].types, *values[MAX_COLUMNS];
+	int sizes[MAX_COLUMNS], count = 0;
+
+	for (; types[count]; count++) {
+		struct array_header header = {
+			htobe32(1), 0, htobe32(types[count] == 'i' ? BIGINT_OID : BYTEA_OID),
+			htobe32(batch->count), htobe32(1)
+		};
+
+		values[count] = memcpy(batch->columns[count].data, &header, sizeof(header));
+		sizes[count] = batch->columns[count].size;
+	}
+	if (!pg->store.failed) {
+		batch_begin(pg);
+		statement_send(pg, which, count, values, sizes);
+		pg->unanswered += batch->size;
+	}
+	while (count--)
+		buffer_clear(&batch->columns[count]);
+	batch->count = 0;
+	batch->size = 0;
+}
+
+void batch_send_all(struct postgres *pg)
+{
+	for (int which = 0; which < FIRST_READ; which++)
+		if (pg->batches[which].count)
+			send_batch(pg, which);
+	if (pg->unanswered > MAX_UNANSWERED)
+		PQclear(statements_wait(pg));
+}
+
+static struct slice encode(char type, const union value *value, uint64_t *space)
+{
+	if (type == 'b')
+		return value->bytes;
+	*space = htobe64(value->integer);
+	return (struct slice){ (const char *)space, sizeof(*space) };
+}
+
+/* A match that straddles two elements only sends the batch early. */
+static bool holds(const struct buffer *column, struct slice key)
+{
+	return column->size && memmem(column->data, column->size, key.data, key.size);
+}
+
+static bool must_follow_held_update(struct postgres *pg, enum statement which,
+				    const union value *values)
+{
+	const struct batch *held = &pg->batches[pg->held_update];
+	uint64_t space;
+	struct slice key = encode(statement_texts[which].types[0], values, &space);
+
+	/* A move gives its row the number in the second column. */
+	return held->count && (which != pg->held_update || holds(&held->columns[0], key) ||
+			       (which == MOVE_MESSAGES && holds(&held->columns[1], key)));
+}
+
+void batch_add(struct postgres *pg, enum statement which, const union value *values)
+{
+	const char *types = statement_texts[which].types;
+	struct batch *batch = &pg->batches[which];
+
+	pg->store.writing = true;
+	if (which >= FIRST_UPDATE && which < FIRST_DELETE) {
+		if (must_follow_held_update(pg, which, values))
+			batch_send_all(pg);
+		pg->held_update = which;
+	}
+	for (int i = 0; types[i]; i++) {
+		uint64_t space;
+		struct slice element = encode(types[i], &values[i], &space);
+		uint32_t size = htobe32(element.size);
+
+		if (!batch->count)
+			buffer_append(&batch->columns[i], &(struct array_header){},
+				      sizeof(struct array_header));
+		buffer_append(&batch->columns[i], &size, sizeof(size));
+		buffer_append(&batch->columns[i], element.data, element.size);
+		batch->size += element.size;
+	}
+	if (++batch->count == BATCH_ROWS || batch->size >= BATCH_SIZE) {
+		batch_send_all(pg);
+		link_check(pg, PQflush(pg->connection) >= 0);
+	}
+}

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: MIT
+/* Opening, loading and closing the store. */
+#include "internal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define SCHEMA_PREFIX "twheeld_"
+#define MAX_STORE_NAME 50
+
+struct load {
+	const struct store_visitor *visitor;
+	void *context;
+};
+
+static bool load_queues(struct postgres *pg, const struct load *load)
+{
+	PGresult *rows = link_ask(pg, "SELECT * FROM queues");
+
+	for (int i = 0; i < PQntuples(rows); i++) {
+		struct queue_row row = {
+			.name = field_slice(rows, i, 0),
+			.dead_letter = field_slice(rows, i, 1),
+			.ttl = field_integer(rows, i, 2),
+			.max_length = field_integer(rows, i, 3),
+			.max_attempts = field_integer(rows, i, 4),
+			.dropped = field_integer(rows, i, 5),
+			.backoff_first = field_integer(rows, i, 6),
+			.backoff_max = field_integer(rows, i, 7),
+			.paused = field_integer(rows, i, 8),
+			.purged_below = field_integer(rows, i, 9),
+		};
+
+		load->visitor->queue(load->context, &row);
+	}
+	return succeeded(rows);
+}
+
+static void load_message(const struct load *load, const struct window *window)
+{
+	struct message_row row = {
+		.number = window_integer(window, 0),
+		.due = window_integer(window, 1),
+		.ttl = window_integer(window, 2),
+		.attempt = window_integer(window, 3),
+		.lease = window_integer(window, 4),
+		.lease_end = window_integer(window, 5),
+		.reason = (uint64_t)window_integer(window, 6) % REASON_COUNT,
+		.queue = window_slice(window, 7),
+		.source = window_slice(window, 8),
+		.error = window_slice(window, 9),
+		.payload.size = window_integer(window, 10),
+		.id = window_slice(window, 11),
+	};
+
+	row.body = store_needs_body(row.id, row.payload) ? row.number : 0;
+	load->visitor->message(load->context, &row);
+}
+
+static void load_key(const struct load *load, const struct window *window)
+{
+	struct key_row row = {
+		.number = window_integer(window, 0),
+		.expires = window_integer(window, 1),
+		.value.size = window_integer(window, 2),
+		.name = window_slice(window, 3),
+	};
+
+	row.body = store_needs_body(row.name, row.value) ? row.number : 0;
+	load->visitor->key(load->context, &row);
+}
+
+static void load_schedule(const struct load *load, const struct window *window)
+{
+	struct schedule_row row;
+
+	rows_get_schedule(window, &row);
+	load->visitor->schedule(load->context, &row);
+}
+
+static bool load_table(struct postgres *pg, const struct load *load, enum statement which,
+		       void (*load_row)(const struct load *load, const struct window *window))
+{
+	for (int64_t number = 0; !pg->store.failed;) {
+		const struct window *window = window_seek(pg, which, number);
+
+		if (!window->rows)
+			break;
+		number = window_integer(window, 0) + 1;
+		load_row(load, window);
+		/* Without heartbeats, a standby would take a long load for a freeze. */
+		if (!window->at)
+			lead_end_transaction(&pg->store);
+	}
+	return !pg->store.failed;
+}
+
+static bool load_all(struct store *store, const struct store_visitor *visitor, void *context)
+{
+	struct postgres *pg = postgres_of(store);
+	struct load load = { visitor, context };
+
+	/* The first heartbeat also waits until a replica has all that is about to be read. */
+	lead_end_transaction(store);
+	if (store->failed || !load_queues(pg, &load) ||
+	    !load_table(pg, &load, LOAD_MESSAGES, load_message) ||
+	    !load_table(pg, &load, LOAD_KEYS, load_key) ||
+	    !load_table(pg, &load, READ_SCHEDULES, load_schedule))
+		return report("cannot load store '%s': %s", pg->options.name, pg->why);
+	lead_outwait_predecessor(pg);
+	pg->loaded = true;
+	report("leading store '%s' in PostgreSQL", pg->options.name);
+	return true;
+}
+
+static void close_store(struct store *store)
+{
+	struct postgres *pg = postgres_of(store);
+
+	if (pg->loaded)
+		lead_resign(pg);
+	PQfinish(pg->connection);
+	for (size_t i = 0; i < ARRAY_SIZE(pg->batches); i++)
+		for (size_t column = 0; column < MAX_COLUMNS; column++)
+			buffer_release(&pg->batches[i].columns[column]);
+	for (size_t i = 0; i < ARRAY_SIZE(pg->windows); i++)
+		PQclear(pg->windows[i].rows);
+	free(pg);
+}
+
+/* It becomes part of the SQL, so it may hold nothing that needs quoting there. */
+static bool check_name(const char *name)
+{
+	size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-");
+
+	return (size && size <= MAX_STORE_NAME && !name[size]) ||
+	       report("a store's name has 1 to %d lower-case letters, digits, '_' or '-'",
+		      MAX_STORE_NAME);
+}
+
+bool postgres_check_options(const struct store_options *options)
+{
+	return link_check_url(options->url) && check_name(options->name);
+}
+
+static struct postgres *open_store(const struct store_options *options, bool wait)
+{
+	static const struct engine engine = { &postgres_rows, load_all, lead_end_transaction,
+					      close_store };
+	struct postgres *pg = allocate(sizeof(*pg));
+	bool had_leader = false;
+
+	pg->store.engine = &engine;
+	pg->store.log_fd = -1;
+	pg->options = *options;
+	pg->held_update = FIRST_UPDATE;
+	snprintf(pg->schema, sizeof(pg->schema), SCHEMA_PREFIX "%s", options->name);
+	if (!store_start_hashing() || !postgres_check_options(options) ||
+	    !lead_take_lock(pg, wait) || !schema_open(pg, &had_leader)) {
+		close_store(&pg->store);
+		return NULL;
+	}
+	if (had_leader)
+		lead_note_predecessor(pg);
+	return pg;
+}
+
+struct store *postgres_open(const struct store_options *options)
+{
+	struct postgres *pg = open_store(options, true);
+
+	return pg ? &pg->store : NULL;
+}
+
+static bool check_empty(struct postgres *pg)
+{
+	PGresult *rows = link_ask(pg,
+				  "SELECT FROM queues UNION ALL SELECT FROM messages UNION ALL\n"
+				  " SELECT FROM keys UNION ALL SELECT FROM schedules LIMIT 1");
+	bool empty = !PQntuples(rows);
+
+	if (!succeeded(rows))
+		return report("cannot read store '%s': %s", pg->options.name, pg->why);
+	return empty || report("store '%s' is not empty; nothing was copied", pg->options.name);
+}
+
+struct store *postgres_open_for_copy(const struct store_options *options, const struct store *from)
+{
+	struct slice secret = { (const char *)from->secret, sizeof(from->secret) };
+	struct postgres *pg = open_store(options, false);
+
+	if (!pg)
+		return NULL;
+	if (!check_empty(pg)) {
+		close_store(&pg->store);
+		return NULL;
+	}
+	batch_add(pg, SET_SECRET, &(union value){ .bytes = secret });
+	batch_add(pg, SET_NUMBER_LIMIT, &(union value){ from->number_limit });
+	return &pg->store;
+}

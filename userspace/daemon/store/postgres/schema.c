@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+/* The tables. Their constraints keep out the rows that a start would have to refuse. */
+#include "internal.h"
+
+#define SCHEMA_VERSION 1
+
+static const char tables[] =
+	"CREATE TABLE meta (version bigint NOT NULL, number_limit bigint NOT NULL,\n"
+	" beat bigint NOT NULL, secret bytea NOT NULL CHECK (length(secret) = 16));\n"
+	"CREATE TABLE queues (name bytea PRIMARY KEY, dead_letter bytea NOT NULL,\n"
+	" ttl bigint NOT NULL, max_length bigint NOT NULL, max_attempts bigint NOT NULL,\n"
+	" dropped bigint NOT NULL, backoff_first bigint NOT NULL, backoff_max bigint NOT NULL,\n"
+	" paused bigint NOT NULL, purged_below bigint NOT NULL,\n"
+	" CHECK (least(ttl, max_length, max_attempts, dropped, backoff_first, backoff_max,\n"
+	"  paused, purged_below) >= 0));\n"
+	"CREATE TABLE messages (number bigint PRIMARY KEY, due bigint NOT NULL,\n"
+	" ttl bigint NOT NULL, attempt bigint NOT NULL DEFAULT 0,\n"
+	" lease bigint NOT NULL DEFAULT 0, lease_end bigint NOT NULL DEFAULT 0,\n"
+	" reason bigint NOT NULL DEFAULT 0, queue bytea NOT NULL,\n"
+	" source bytea NOT NULL DEFAULT '', error bytea NOT NULL DEFAULT '',\n"
+	" id bytea NOT NULL, payload bytea NOT NULL,\n"
+	" CHECK (least(number, due, ttl, attempt, lease, lease_end) >= 0))\n"
+	" WITH (vacuum_truncate = off);\n"
+	"CREATE TABLE keys (number bigint PRIMARY KEY, expires bigint NOT NULL,\n"
+	" name bytea NOT NULL, value bytea NOT NULL, CHECK (least(number, expires) >= 0))\n"
+	" WITH (vacuum_truncate = off);\n"
+	"CREATE TABLE schedules (number bigint PRIMARY KEY, next bigint NOT NULL,\n"
+	" planned bigint NOT NULL, ran_from bigint NOT NULL, ran_to bigint NOT NULL,\n"
+	" ran_from_2 bigint NOT NULL, ran_to_2 bigint NOT NULL, queue bytea NOT NULL,\n"
+	" id bytea NOT NULL, expression bytea NOT NULL, zone bytea NOT NULL,\n"
+	" payload bytea NOT NULL,\n"
+	" CHECK (least(number, next, planned, ran_from, ran_to, ran_from_2, ran_to_2) >= 0));\n";
+
+/* A role that may not create a schema can be given an empty one. */
+static bool create_if_missing(struct postgres *pg)
+{
+	return succeeded(link_ask(
+		pg,
+		"DO $$ BEGIN\n"
+		" IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '%s') THEN\n"
+		"  CREATE SCHEMA \"%s\"; END IF;\n"
+		" IF NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = '%s') THEN %s\n"
+		"  INSERT INTO meta VALUES (%d, 1, 0, uuid_send(gen_random_uuid())); END IF;\n"
+		"END $$",
+		pg->schema, pg->schema, pg->schema, tables, SCHEMA_VERSION));
+}
+
+static bool refuse(struct postgres *pg)
+{
+	return report("cannot open store '%s': %s", pg->options.name, pg->why);
+}
+
+static bool check_version(struct postgres *pg)
+{
+	PGresult *meta = link_ask(pg, "SELECT version FROM meta");
+	int64_t version = PQntuples(meta) == 1 ? field_integer(meta, 0, 0) : 0;
+
+	if (!succeeded(meta))
+		return refuse(pg);
+	if (version > SCHEMA_VERSION)
+		return report(
+			"store '%s' has schema version %lld, newer than this twheeld's %d; %s",
+			pg->options.name, (long long)version, SCHEMA_VERSION,
+			"it was left untouched");
+	return version > 0 || report("store '%s' is damaged (the table meta is wrong); %s",
+				     pg->options.name, "it was left untouched");
+}
+
+bool schema_open(struct postgres *pg, bool *had_leader)
+{
+	struct store *store = &pg->store;
+	PGresult *meta;
+
+	if (!create_if_missing(pg))
+		return refuse(pg);
+	if (!check_version(pg))
+		return false;
+	meta = link_ask(pg, "SELECT secret, beat, greatest(number_limit,\n"
+			    " (SELECT max(number) + 1 FROM messages),\n"
+			    " (SELECT max(number) + 1 FROM keys),\n"
+			    " (SELECT max(number) + 1 FROM schedules)) FROM meta");
+	if (meta) {
+		struct slice secret = field_slice(meta, 0, 0);
+
+		memcpy(store->secret, secret.data, MIN(secret.size, sizeof(store->secret)));
+		*had_leader = field_integer(meta, 0, 1);
+		store->next_number = field_integer(meta, 0, 2);
+		store->number_limit = store->next_number;
+	}
+	return (succeeded(meta) && statements_prepare(pg)) || refuse(pg);
+}

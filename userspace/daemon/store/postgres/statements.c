@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT
+/* The SQL that a leader runs. A write takes an array for each column, and so makes many rows. */
+#include "internal.h"
+
+#include <stdio.h>
+
+/* Of PostgreSQL's catalog, where they are fixed */
+#define BIGINT_OID 20
+#define BYTEA_ARRAY_OID 1001
+#define BIGINT_ARRAY_OID 1016
+
+/* A read gives $2 rows from number $1. Its last column is NULL in a large row but the first. */
+#define FROM(table) " FROM " table " WHERE number >= $1 ORDER BY number LIMIT $2"
+#define IF_SMALL(size, column) " CASE WHEN number = $1 OR " size " <= 2048 THEN " column " END"
+#define ID_AND_PAYLOAD                                 \
+	IF_SMALL("length(id) + length(payload)", "id") \
+	"," IF_SMALL("length(id) + length(payload)", "payload")
+
+/* In a select list, unnest() streams its rows, where in FROM it would store them first. */
+const struct statement_text statement_texts[STATEMENT_COUNT] = {
+	[ADD_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload) SELECT\n"
+			   " unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6)",
+			   "iiibbb" },
+	[ADD_WHOLE_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload,\n"
+				 " attempt, lease, lease_end, reason, source, error) SELECT *\n"
+				 " FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+				 "iiibbbiiiibb" },
+	[ADD_KEYS] = { "INSERT INTO keys SELECT unnest($1), unnest($2), unnest($3), unnest($4)",
+		       "iibb" },
+	[ADD_SCHEDULES] = { "INSERT INTO schedules SELECT *\n"
+			    " FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+			    "iiiiiiibbbbb" },
+
+	[SET_NUMBER_LIMIT] = { "UPDATE meta SET number_limit = $1[cardinality($1)]", "i" },
+	[SET_SECRET] = { "UPDATE meta SET secret = $1[1]", "b" },
+	[LEASE_MESSAGES] = { "UPDATE messages SET attempt = a, lease = l, lease_end = e\n"
+			     " FROM unnest($1, $2, $3, $4) AS t (n, a, l, e) WHERE number = n",
+			     "iiii" },
+	[RETURN_MESSAGES] = { "UPDATE messages SET due = d, lease = 0, lease_end = 0\n"
+			      " FROM unnest($1, $2) AS t (n, d) WHERE number = n",
+			      "ii" },
+	[SET_ERRORS] = { "UPDATE messages SET error = e\n"
+			 " FROM unnest($1, $2) AS t (n, e) WHERE number = n",
+			 "ib" },
+	[MOVE_MESSAGES] = { "UPDATE messages SET number = m, due = d, reason = r, queue = q,\n"
+			    " source = s, ttl = 0, attempt = 0, lease = 0, lease_end = 0\n"
+			    " FROM unnest($1, $2, $3, $4, $5, $6) AS t (n, m, d, r, q, s)\n"
+			    " WHERE number = n",
+			    "iiiibb" },
+	[EXPIRE_KEYS] = { "UPDATE keys SET expires = e\n"
+			  " FROM unnest($1, $2) AS t (n, e) WHERE number = n",
+			  "ii" },
+	[ADVANCE_SCHEDULES] = { "UPDATE schedules SET next = x, planned = p, ran_from = a,\n"
+				" ran_to = b, ran_from_2 = c, ran_to_2 = d\n"
+				" FROM unnest($1, $2, $3, $4, $5, $6, $7)\n"
+				" AS t (n, x, p, a, b, c, d) WHERE number = n",
+				"iiiiiii" },
+	[PUT_QUEUES] = { "INSERT INTO queues\n"
+			 " SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)\n"
+			 " ON CONFLICT (name) DO UPDATE SET (name, dead_letter, ttl, max_length,\n"
+			 " max_attempts, dropped, backoff_first, backoff_max, paused,\n"
+			 " purged_below) = ROW(excluded.*)",
+			 "bbiiiiiiii" },
+	[DELETE_QUEUES] = { "DELETE FROM queues WHERE name = ANY ($1)", "b" },
+
+	[DELETE_MESSAGES] = { "DELETE FROM messages WHERE number = ANY ($1)", "i" },
+	[DELETE_KEYS] = { "DELETE FROM keys WHERE number = ANY ($1)", "i" },
+	[DELETE_SCHEDULES] = { "DELETE FROM schedules WHERE number = ANY ($1)", "i" },
+
+	[READ_MESSAGES] = { "SELECT number, reason, source, error," ID_AND_PAYLOAD FROM(
+		"messages") },
+	[READ_KEY_NAMES] = { "SELECT number," IF_SMALL("length(name)", "name") FROM("keys") },
+	[READ_KEY_VALUES] = { "SELECT number," IF_SMALL("length(value)", "value") FROM("keys") },
+	[READ_SCHEDULES] = { "SELECT number, next, planned, ran_from, ran_to, ran_from_2,\n"
+			     " ran_to_2, queue, expression, zone," ID_AND_PAYLOAD FROM(
+				     "schedules") },
+	[LOAD_MESSAGES] = { "SELECT number, due, ttl, attempt, lease, lease_end, reason, queue,\n"
+			    " source, error, length(payload)::bigint," IF_SMALL("length(id)", "id")
+				    FROM("messages") },
+	[LOAD_KEYS] = { "SELECT number, expires, length(value)::bigint," IF_SMALL("length(name)",
+										  "name")
+				FROM("keys") },
+
+	[BEGIN] = { "BEGIN" },
+	[BEAT] = { "UPDATE meta SET beat = beat + 1" },
+	[DO_NOT_WAIT] = { "SET LOCAL synchronous_commit = off" },
+	[COMMIT] = { "COMMIT" },
+	[ROLLBACK] = { "ROLLBACK" },
+};
+
+static const char *name_of(enum statement which, char name[8])
+{
+	snprintf(name, 8, "s%d", which);
+	return name;
+}
+
+bool statements_prepare(struct postgres *pg)
+{
+	for (int which = 0; which < STATEMENT_COUNT; which++) {
+		const struct statement_text *text = &statement_texts[which];
+		Oid types[MAX_COLUMNS] = { BIGINT_OID, BIGINT_OID };
+		int count = which >= FIRST_READ && which < FIRST_CONTROL ? 2 : 0;
+		char name[8];
+
+		for (const char *type = text->types; type && *type; type++)
+			types[count++] = *type == 'i' ? BIGINT_ARRAY_OID : BYTEA_ARRAY_OID;
+		link_check(pg, PQsendPrepare(pg->connection, name_of(which, name), text->sql, count,
+					     types));
+	}
+	return succeeded(link_wait(pg));
+}
+
+void statement_send(struct postgres *pg, enum statement which, int count, const char *const *values,
+		    const int *sizes)
+{
+	static const int binary[MAX_COLUMNS] = { [0 ... MAX_COLUMNS - 1] = true };
+	char name[8];
+
+	link_check(pg, PQsendQueryPrepared(pg->connection, name_of(which, name), count, values,
+					   sizes, binary, true));
+}
+
+PGresult *statements_wait(struct postgres *pg)
+{
+	PGresult *result = link_wait(pg);
+
+	if (pg->broken)
+		store_abandon("no longer the leader of store '%s': %s", pg->options.name, pg->why);
+	if (!result)
+		store_fail(&pg->store, "cannot write to the store: %s", pg->why);
+	return result;
+}

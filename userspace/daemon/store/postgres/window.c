@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+/* Reads. Each costs a round trip, so while rows are asked for in order, more come each time. */
+#include "internal.h"
+
+#define MAX_ROWS 256
+#define MAX_ROWS_TO_LOAD 4096
+/* Queues share the numbers, so those of one queue have gaps. */
+#define MAX_GAP 32
+#define MAX_KEPT_SIZE MIB
+
+static struct window *window_of(struct postgres *pg, enum statement which)
+{
+	return &pg->windows[which - FIRST_READ];
+}
+
+static void forget(struct window *window)
+{
+	PQclear(window->rows);
+	window->rows = NULL;
+}
+
+static bool step_to(struct window *window, int64_t number)
+{
+	int count = PQntuples(window->rows);
+
+	if (!count || number < window->asked || number < window->stale_below)
+		return false;
+	while (window->at < count && window_integer(window, 0) < number)
+		window->at++;
+	return window->at < count;
+}
+
+static void fetch(struct postgres *pg, enum statement which, int64_t number, int count)
+{
+	uint64_t numbers[] = { htobe64(number), htobe64(count) };
+	const char *const values[] = { (char *)&numbers[0], (char *)&numbers[1] };
+	static const int sizes[] = { sizeof(*numbers), sizeof(*numbers) };
+	struct window *window = window_of(pg, which);
+
+	forget(window);
+	*window = (struct window){};
+	batch_send_all(pg);
+	if (pg->store.failed)
+		return;
+	statement_send(pg, which, ARRAY_SIZE(values), values, sizes);
+	window->rows = statements_wait(pg);
+	if (!PQntuples(window->rows))
+		forget(window);
+}
+
+static bool is_whole(const struct window *window)
+{
+	return !PQgetisnull(window->rows, window->at, PQnfields(window->rows) - 1);
+}
+
+const struct window *window_seek(struct postgres *pg, enum statement which, int64_t number)
+{
+	struct window *window = window_of(pg, which);
+	int count = MIN(2 * window->hits + 1, MAX_ROWS_TO_LOAD);
+
+	if (!step_to(window, number))
+		fetch(pg, which, number, count);
+	if (window->rows && !is_whole(window))
+		fetch(pg, which, window_integer(window, 0), count);
+	window->asked = number;
+	window->hits++;
+	return window;
+}
+
+const struct window *window_read(struct postgres *pg, enum statement which, int64_t number)
+{
+	struct window *window = window_of(pg, which);
+	bool in_order = number > window->asked && number - window->asked <= MAX_GAP;
+
+	if (!step_to(window, number) || window_integer(window, 0) != number || !is_whole(window))
+		fetch(pg, which, number, in_order ? MIN(4 * window->hits + 1, MAX_ROWS) : 1);
+	window->asked = number;
+	window->hits += window->hits < MAX_ROWS;
+	if (window_integer(window, 0) != number) {
+		store_fail(&pg->store, "the store is damaged: row %lld is missing",
+			   (long long)number);
+		forget(window);
+	}
+	return window;
+}
+
+void window_note_change(struct postgres *pg, enum statement which, int64_t number)
+{
+	struct window *window = window_of(pg, which);
+
+	window->stale_below = MAX(window->stale_below, number + 1);
+}
+
+void window_end_transaction(struct postgres *pg)
+{
+	for (size_t i = 0; pg->loaded && i < ARRAY_SIZE(pg->windows); i++)
+		if (pg->store.failed || PQresultMemorySize(pg->windows[i].rows) > MAX_KEPT_SIZE)
+			forget(&pg->windows[i]);
+}

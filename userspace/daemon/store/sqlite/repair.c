@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: MIT
+/* Moving the rows that fail their checks into tables of their own. */
+#include "internal.h"
+
+#include <stdio.h>
+
+#define EXCERPT_SIZE 64
+/* More numbers than can have been used by rows that are gone, and so are in old receipts. */
+#define NUMBER_GAP (1LL << 40)
+
+static void print_excerpt(FILE *text, struct slice bytes)
+{
+	for (size_t i = 0; i < MIN(bytes.size, EXCERPT_SIZE); i++)
+		fprintf(text, isprint((uint8_t)bytes.data[i]) ? "%c" : "\\x%02x",
+			(uint8_t)bytes.data[i]);
+}
+
+static void describe(const char *table, sqlite3_stmt *row)
+{
+	printf("%s", table);
+	for (int i = 0; i < sqlite3_column_count(row); i++) {
+		struct slice column = slice_of(sqlite3_column_name(row, i));
+
+		if (i && !slice_is(column, "queue") && !slice_is(column, "id") &&
+		    !slice_is(column, "name"))
+			continue;
+		printf("\t%s=", column.data);
+		print_excerpt(stdout, column_slice(row, i));
+	}
+	putchar('\n');
+}
+
+static bool note_row(struct sqlite *db, const char *table, sqlite3_stmt *row)
+{
+	sqlite3_stmt *insert;
+	bool noted = !sqlite3_prepare_v2(db->sql, "INSERT INTO temp.bad VALUES (?, ?)", -1, &insert,
+					 NULL) &&
+		     !sqlite3_bind_text(insert, 1, table, -1, SQLITE_STATIC) &&
+		     !sqlite3_bind_value(insert, 2, sqlite3_column_value(row, 0)) &&
+		     sqlite3_step(insert) == SQLITE_DONE;
+
+	if (noted)
+		describe(table, row);
+	else
+		sql_refuse(db);
+	sqlite3_finalize(insert);
+	return noted;
+}
+
+/* The rows' own checksums vouch for their numbers, so the limit can be worked out again. */
+static bool mend_meta(struct sqlite *db, const char *table, sqlite3_stmt *row)
+{
+	db->store.number_limit = INT64_MAX;
+	return note_row(db, table, row);
+}
+
+static void ignore_queue(void *context, const struct queue_row *row)
+{
+}
+
+static void ignore_message(void *context, const struct message_row *row)
+{
+}
+
+static void ignore_key(void *context, const struct key_row *row)
+{
+}
+
+static void ignore_schedule(void *context, const struct schedule_row *row)
+{
+}
+
+static bool set_aside(struct sqlite *db, const char *table, const char *condition)
+{
+	char *script = sqlite3_mprintf(
+		"CREATE TABLE IF NOT EXISTS damaged_%s AS SELECT * FROM %s WHERE false;"
+		"INSERT INTO damaged_%s SELECT * FROM %s WHERE %s; DELETE FROM %s WHERE %s",
+		table, table, table, table, condition, table, condition);
+	bool moved = sql_run(db, script);
+
+	sqlite3_free(script);
+	return moved;
+}
+
+static bool renew_number_limit(struct sqlite *db)
+{
+	sqlite3_stmt *row = sql_ask(db, "SELECT max(number) FROM (SELECT number FROM messages\n"
+					" UNION ALL SELECT number FROM keys UNION ALL\n"
+					" SELECT number FROM schedules UNION ALL\n"
+					" SELECT purged_below FROM queues)");
+
+	if (!row)
+		return false;
+	sqlite_rows.set_number_limit(&db->store, sqlite3_column_int64(row, 0) + NUMBER_GAP);
+	sqlite3_finalize(row);
+	return !db->store.failed || report("%s", db->store.error);
+}
+
+/* A bad row may name a sound row's body, so bodies go by what the sound rows name. */
+static bool set_all_aside(struct sqlite *db)
+{
+	return set_aside(db, "queues", "name IN (SELECT key FROM bad WHERE origin = 'queues')") &&
+	       set_aside(db, "messages",
+			 "number IN (SELECT key FROM bad WHERE origin = 'messages')") &&
+	       set_aside(db, "keys", "number IN (SELECT key FROM bad WHERE origin = 'keys')") &&
+	       set_aside(db, "schedules",
+			 "number IN (SELECT key FROM bad WHERE origin = 'schedules')") &&
+	       set_aside(db, "bodies",
+			 "number NOT IN (SELECT body FROM messages WHERE body\n"
+			 " UNION SELECT body FROM keys WHERE body)") &&
+	       (db->store.number_limit != INT64_MAX || renew_number_limit(db));
+}
+
+bool repair_rows(struct sqlite *db)
+{
+	static const struct store_visitor visitor = { ignore_queue, ignore_message, ignore_key,
+						      ignore_schedule };
+	int count;
+
+	db->store.writing = true;
+	if (!sql_run(db, "CREATE TEMP TABLE bad (origin, key)") || !scan_meta(db, mend_meta) ||
+	    !scan_rows(db, &visitor, NULL, note_row))
+		return false;
+	count = sqlite3_total_changes(db->sql);
+	if (!count) {
+		report("%s is sound; it was left untouched", db->path);
+		return true;
+	}
+	if (!set_all_aside(db) || !sql_run(db, "COMMIT"))
+		return false;
+	db->loaded = true;
+	report("%s is repaired; bad rows: %d, now in its tables damaged_*", db->path, count);
+	return true;
+}
