@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "backend.h"
+#include "cell.h"
 
 static int map_once(struct twheel *queue)
 {
@@ -41,9 +42,11 @@ static int populate(int64_t *cell)
 	return errno == ENOMEM ? -ENOMEM : 0;
 }
 
-static int hand_out(struct twheel_cell_store *store, struct twheel_cell *cell)
+/* Adds the next cell that was never handed out to those that are free. */
+static int add_fresh(struct twheel_cell_store *store)
 {
-	uint32_t index;
+	int64_t *next = &store->cells[store->fresh];
+	int error;
 
 	if (!store->returned)
 		store->returned = calloc(store->count, sizeof(*store->returned));
@@ -51,23 +54,67 @@ static int hand_out(struct twheel_cell_store *store, struct twheel_cell *cell)
 		store->in_use = calloc(store->count, sizeof(*store->in_use));
 	if (!store->returned || !store->in_use)
 		return -ENOMEM;
-
-	if (store->nr_returned) {
-		index = store->returned[--store->nr_returned];
-	} else if (store->fresh < store->count) {
-		int64_t *next = &store->cells[store->fresh];
-		int error = (uintptr_t)next % 4096 ? 0 : populate(next);
-
-		if (error)
-			return error;
-		index = store->fresh++;
-	} else {
+	if (store->fresh == store->count)
 		return -ENOBUFS;
-	}
+	error = (uintptr_t)next % 4096 ? 0 : populate(next);
+	if (!error)
+		store->returned[store->nr_returned++] = store->fresh++;
+	return error;
+}
+
+static void start_using(struct twheel_cell_store *store, uint32_t index)
+{
 	store->in_use[index] = true;
+	__atomic_store_n(&store->cells[index], 0, __ATOMIC_RELAXED);
+}
+
+static int hand_out(struct twheel_cell_store *store, struct twheel_cell *cell)
+{
+	int error = store->nr_returned ? 0 : add_fresh(store);
+	uint32_t index;
+
+	if (error)
+		return error;
+	index = store->returned[--store->nr_returned];
+	start_using(store, index);
 	*cell = (struct twheel_cell){ &store->cells[index], index };
-	__atomic_store_n(cell->deadline_ns, 0, __ATOMIC_RELAXED);
 	return 0;
+}
+
+static int claim(struct twheel *queue, const struct twheel_op *ops, size_t count)
+{
+	struct twheel_cell_store *store = &queue->store;
+	uint32_t end = 0, kept = 0;
+	int error;
+
+	for (const struct twheel_op *op = ops; op < ops + count; op++)
+		if (op->flags & TWHEEL_F_CELL && op->cell >= end)
+			end = op->cell + 1;
+	if (!end)
+		return 0;
+	error = map_once(queue);
+	while (!error && store->fresh < end)
+		error = add_fresh(store);
+	if (error)
+		return error;
+	for (const struct twheel_op *op = ops; op < ops + count; op++)
+		if (op->flags & TWHEEL_F_CELL && !store->in_use[op->cell])
+			start_using(store, op->cell);
+	for (uint32_t i = 0; i < store->nr_returned; i++)
+		if (!store->in_use[store->returned[i]])
+			store->returned[kept++] = store->returned[i];
+	store->nr_returned = kept;
+	return 0;
+}
+
+int twheel_cells_claim(struct twheel *queue, const struct twheel_op *ops, size_t count)
+{
+	int error;
+
+	pthread_mutex_lock(&queue->store.lock);
+	error = claim(queue, ops, count);
+	pthread_mutex_unlock(&queue->store.lock);
+	return error;
 }
 
 int twheel_cell_alloc(struct twheel *queue, struct twheel_cell *cell)

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "../cell.h"
+
 /* Timers for each call, which bounds how long other users of the queue wait. */
 #define CHUNK 1024
 
@@ -89,7 +91,7 @@ static int64_t arm_all(struct twheel *queue, const struct snapshot *snapshot)
 			created += before[i] == TWHEEL_ABSENT;
 		done += applied;
 	}
-	return twheel_snapshot_claim_cells(snapshot, queue) ?: created;
+	return twheel_cells_claim(queue, snapshot->ops, snapshot->count) ?: created;
 }
 
 static int64_t fill(struct twheel *queue, const struct twheel_info *info, struct snapshot *snapshot)

@@ -50,9 +50,6 @@ int twheel_snapshot_decode(struct snapshot *snapshot, FILE *file, uint64_t size,
 int twheel_snapshot_write(struct snapshot *snapshot, const struct snapshot_report *report);
 int twheel_snapshot_read(struct snapshot *snapshot, const struct snapshot_report *report);
 
-/* cells.c. The queue must have accepted the timers, which vouches for their indices. */
-int twheel_snapshot_claim_cells(const struct snapshot *snapshot, struct twheel *queue);
-
 /* rebase.c: the clocks. */
 void twheel_snapshot_stamp(struct snapshot *snapshot);
 void twheel_snapshot_rebase(struct snapshot *snapshot, bool paused);
