@@ -56,11 +56,9 @@ static const char *find_action_end(const char *at)
 
 static const char *find_separator(const struct request *request)
 {
-	for (size_t i = 0; i < request->key_size; i++) {
-		if (strchr(SEPARATORS, request->key[i]))
-			return request->key + i;
-	}
-	return NULL;
+	size_t before = strcspn(request->key, SEPARATORS);
+
+	return before < request->key_size ? request->key + before : NULL;
 }
 
 /* Whether the key is the start of a spreadsheet's row, such as a,10ms,text. */

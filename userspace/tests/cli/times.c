@@ -55,7 +55,7 @@ static const struct {
 	{ "@2027-01-31T13:00+01:00[Europe/Berlin]", SUNDAY_NOON },
 	{ "@2027-01-31T11:59.5Z", SUNDAY_NOON - 30 * TWHEEL_SEC },
 	{ "@2027-01-31T12:00:00,000000001Z", SUNDAY_NOON + 1 },
-	{ "@2262-04-11T23:47:16Z", TWHEEL_NEVER / TWHEEL_SEC *TWHEEL_SEC },
+	{ "@2262-04-11T23:47:16Z", 9223372036 * TWHEEL_SEC },
 };
 
 static void check_line(const char *line, int64_t ns, const char *text)
