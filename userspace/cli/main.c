@@ -134,8 +134,8 @@ static int run(int argc, char **argv)
 	bool help = false;
 	int option;
 
-	argv[0] = "twheel"; /* for getopt's messages */
-	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
+	/* The colon silences getopt_long(), whose messages differ between C libraries. */
+	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
 		switch (option) {
 		case 'c':
 			arguments.count = trim(optarg);
@@ -161,8 +161,13 @@ static int run(int argc, char **argv)
 		case 'V':
 			printf("twheel %s\n", twheel_version());
 			return EXIT_SUCCESS;
+		case ':':
+			die(EXIT_USAGE, "%s needs a value; see twheel --help", argv[optind - 1]);
 		default:
-			die(EXIT_USAGE, "see twheel --help");
+			/* optopt is a bad letter, or else a flag that was given a value. */
+			if (optopt && !(strchr("hjV", optopt) && strchr(argv[optind - 1], '=')))
+				die(EXIT_USAGE, "bad option '-%c'; see twheel --help", optopt);
+			die(EXIT_USAGE, "bad option '%s'; see twheel --help", argv[optind - 1]);
 		}
 	}
 

@@ -22,6 +22,8 @@ def test_bad_usage_is_status_2_and_names_the_cause():
         ((), "usage:"),
         (("frob",), "'frob'"),
         (("--frob",), "--frob"),
+        (("--json", "-xh"), "'-x'"),
+        (("delay", "--json=1"), "'--json=1'"),
         (("delay", "file"), "'file'"),
         (("delay", "--tz", "UTC"), "--tz"),
         (("list",), "PID"),

@@ -2,7 +2,7 @@
 
 TEST_PROGRAMS += $(O)/tests/lib $(O)/tests/lib-guest $(O)/tests/cron
 ASAN_PROGRAMS += tests/lib tests/cron
-TSAN_PROGRAMS += tests/lib
+TSAN_PROGRAMS += tests/lib tests/cron
 TEST_PACKAGES += g++ tzdata
 
 $(O)/tests/lib: $(call objects,userspace/tests/lib/*.c) $(SUPPORT) $(LIBTWHEEL)
