@@ -32,7 +32,7 @@ TEST_PACKAGES := make gcc libc6-dev pkg-config
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all module programs test-programs test-packages test test-slow test-matrix lint clean help
+.PHONY: all module programs test-programs test-packages test test-slow test-matrix test-all lint clean help
 
 include userspace/lib/build.mk
 include $(filter-out userspace/lib/%,$(sort $(wildcard userspace/*/build.mk userspace/*/*/build.mk)))
@@ -68,15 +68,21 @@ test-programs: test-packages
 	$(if $(filter-out build,$(O)),$(error the test plans run what is in build/, so leave O unset))
 	@$(SUBMAKE) programs
 
+# The longest first, since several run at once.
+TEST_PLACES := guest:debug stock-icount stock guest-icount kunit:debug host
+
 test: test-programs ## KUnit and the userspace tests, in QEMU on a debug kernel
-	@scripts/test kunit:debug guest:debug guest-icount:6.12 stock stock-icount host
+	@scripts/test $(TEST_PLACES)
 
 test-slow: test-programs ## crash tests, fuzzing and packaging
 	@scripts/test slow
 
-MATRIX ?= 6.1 6.12 6.12-rt 7.3 arm64 i386
+MATRIX ?= 5.10 6.1 6.12 6.12-rt 7.3 arm64 i386
 test-matrix: test-programs ## the userspace tests on each kernel in MATRIX
 	@scripts/test $(MATRIX:%=kernel:%)
+
+test-all: test-programs ## test, test-matrix and test-slow together
+	@scripts/test $(TEST_PLACES) $(MATRIX:%=kernel:%) slow
 
 lint: test-packages ## the checks in DEVELOPERS.md
 	@scripts/lint

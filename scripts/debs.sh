@@ -25,7 +25,7 @@ debs_open() {
 	fi
 	[[ -z ${TWHEEL_REFRESH:-} && $(find "$state" -maxdepth 1 -name updated -mmin -720) ]] && return
 	say "reading Debian's package lists for $1${2:+, $2}"
-	if apt-get "${apt_options[@]}" update --error-on=any >"$state/log" 2>&1; then
+	if flock "$state" apt-get "${apt_options[@]}" update --error-on=any >"$state/log" 2>&1; then
 		touch "$state/updated"
 	else
 		say "some lists could not be read; see $state/log"
