@@ -59,5 +59,5 @@ run_tests() {
 	for name in "${chosen[@]}"; do
 		run_test "$name"
 	done
-	exit "$failures"
+	return "$failures"
 }
