@@ -4,6 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
+
+#define MAX_REPORTS_PER_SECOND 100
 
 int slice_compare(struct slice a, struct slice b)
 {
@@ -82,14 +85,43 @@ void buffer_clear(struct buffer *buffer)
 	buffer->size = 0;
 }
 
-bool report(const char *format, ...)
+/* A client's text cannot start a line of its own, or drive a terminal. */
+static void __printf(1, 0) write_line(const char *format, va_list arguments)
 {
 	char line[1024];
+
+	vsnprintf(line, sizeof(line), format, arguments);
+	for (char *at = line; *at; at++)
+		if (iscntrl((uint8_t)*at))
+			*at = ' ';
+	fprintf(stderr, "twheeld: %s\n", line);
+}
+
+bool report(const char *format, ...)
+{
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(line, sizeof(line), format, arguments);
+	write_line(format, arguments);
 	va_end(arguments);
-	fprintf(stderr, "twheeld: %s\n", line);
 	return false;
+}
+
+void report_often(const char *format, ...)
+{
+	static time_t second;
+	static size_t count;
+	va_list arguments;
+
+	if (second != time(NULL)) {
+		if (count > MAX_REPORTS_PER_SECOND)
+			report("%zu lines were left out", count - MAX_REPORTS_PER_SECOND);
+		second = time(NULL);
+		count = 0;
+	}
+	if (++count > MAX_REPORTS_PER_SECOND)
+		return;
+	va_start(arguments, format);
+	write_line(format, arguments);
+	va_end(arguments);
 }

@@ -41,6 +41,12 @@ static inline struct slice buffer_slice(const struct buffer *buffer)
 	return (struct slice){ buffer->data, buffer->size };
 }
 
+/* For "%.*s": as much of a client's text as an error or the log should repeat. */
+static inline int excerpt_size(struct slice text)
+{
+	return MIN(text.size, 128);
+}
+
 int slice_compare(struct slice a, struct slice b);
 
 /* Ignores case. Inline, because most calls end at the first byte. */
@@ -92,5 +98,8 @@ static inline int64_t add_saturating(int64_t a, int64_t not_negative)
 
 /* Writes a line to stderr. Returns false, so that a failure can be told and returned at once. */
 bool report(const char *format, ...) __printf(1, 2);
+
+/* The same for what clients can cause at will. Past a hundred lines a second, it only counts. */
+void report_often(const char *format, ...) __printf(1, 2);
 
 #endif

@@ -22,6 +22,9 @@
 #define MAX_STRANGER_ARGUMENTS 16
 #define MAX_PASSWORD_SIZE (4 * KIB)
 
+/* All clients' buffers together. Past it, the client that holds the most is closed. */
+#define MAX_BUFFERED (256 * MIB)
+
 /* A client that is over its output limit, or is being closed, must read something this often. */
 #define STALL_MS 3000
 

@@ -12,6 +12,7 @@
  */
 #include "net/server.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
@@ -48,6 +49,10 @@ int main(int argc, char **argv)
 	/* A vanished client or a limit on file size is an error to handle, not a reason to die. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	server_mask_hangup(SIG_BLOCK);
+	/* Merge small blocks as they are freed, not a million at once, and unmap large ones. */
+	mallopt(M_MXFAST, 0);
+	mallopt(M_MMAP_THRESHOLD, MIB);
 	/* Huge pages would round memory up, and gathering them stalls the loop. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	if (settings.task == TASK_REPAIR)

@@ -3,6 +3,7 @@
 
 #include "bounds.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,18 +42,23 @@ static bool parse_sync(struct settings *settings, const char *text)
 	       report("--sync takes always or everysec, not '%s'", text);
 }
 
-static bool read_password(struct settings *settings, const char *path)
+bool settings_read_password(struct settings *settings)
 {
+	const char *path = settings->password_file;
 	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	char text[MAX_PASSWORD_SIZE + 8];
 	struct slice line = { text, 0 };
 	FILE *file = fopen(path, "re");
 	size_t size;
+	int error;
 
 	if (!file)
 		return report("cannot open the password file %s: %m", path);
 	size = fread(text, 1, sizeof(text), file);
+	error = ferror(file) ? errno : 0;
 	fclose(file);
+	if (error)
+		return report("cannot read the password file %s: %s", path, strerror(error));
 	if (size >= 3 && !memcmp(text, byte_order_mark, 3))
 		line.data += 3;
 	for (const char *at = line.data; at < text + size && *at != '\r' && *at != '\n'; at++)
@@ -63,10 +69,11 @@ static bool read_password(struct settings *settings, const char *path)
 		return report("the password in %s starts or ends with a space", path);
 	if (line.size > MAX_PASSWORD_SIZE)
 		return report("the password in %s is over %zu bytes", path, MAX_PASSWORD_SIZE);
+	if (memchr(line.data, 0, line.size))
+		return report("the password in %s holds a NUL byte; is the file UTF-16?", path);
 	free(settings->password);
 	settings->password = slice_to_string(line);
-	return settings->password ||
-	       report("the password in %s holds a NUL byte; is the file UTF-16?", path);
+	return true;
 }
 
 static bool is_loopback(const struct settings *settings)
@@ -146,7 +153,8 @@ static bool parse_option(struct settings *settings, int option)
 		settings->bind = optarg;
 		return true;
 	case 'w':
-		return read_password(settings, optarg);
+		settings->password_file = optarg;
+		return settings_read_password(settings);
 	case 'y':
 		return parse_sync(settings, optarg);
 	case 'h':

@@ -26,11 +26,15 @@ struct settings {
 		struct sockaddr_in v4;
 		struct sockaddr_in6 v6;
 	} address;
+	const char *password_file; /* or NULL */
 	char *password; /* or NULL */
 };
 
 /* Exits with status 2 for bad usage, and with 0 after --help or --version. */
 void settings_parse(struct settings *settings, int argc, char **argv);
 void settings_release(struct settings *settings);
+
+/* Logs why it fails, and then leaves the password as it was. */
+bool settings_read_password(struct settings *settings);
 
 #endif

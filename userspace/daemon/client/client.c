@@ -5,6 +5,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static const struct request_limits member_limits = {
+	.arguments = MAX_ARGUMENTS,
+	.argument_size = MAX_ARGUMENT_SIZE,
+	.request_size = MAX_REQUEST_SIZE,
+	.line_size = MAX_INLINE_SIZE,
+};
+
+static const struct request_limits stranger_limits = {
+	.arguments = MAX_STRANGER_ARGUMENTS,
+	.argument_size = MAX_STRANGER_BACKLOG / 4,
+	.request_size = MAX_STRANGER_BACKLOG,
+	.line_size = MAX_STRANGER_BACKLOG,
+};
+
 void client_note_change(struct client *client)
 {
 	if (!client->changed)
@@ -30,6 +44,11 @@ void client_suspend(struct client *client)
 	TAILQ_REMOVE(&client->hub->runnable, client, runnable_link);
 }
 
+const struct request_limits *client_request_limits(const struct client *client)
+{
+	return client->authenticated ? &member_limits : &stranger_limits;
+}
+
 size_t client_backlog_limit(const struct client *client)
 {
 	return client->authenticated ? MAX_BACKLOG : MAX_STRANGER_BACKLOG;
@@ -44,6 +63,9 @@ void client_unblock(struct client *client)
 {
 	client->hub->blocked_count -= client_is_blocked(client);
 	queue_stop_waiting(client->hub->db, &client->waiter);
+	if (client->watching)
+		queue_stop_watching(client->hub->db, &client->watcher);
+	client->watching = false;
 }
 
 void client_block(struct client *client, struct queue *queue, const struct take_options *options,
@@ -57,7 +79,28 @@ void client_block(struct client *client, struct queue *queue, const struct take_
 	if (options->block && options->block < (TWHEEL_NEVER - now_ns) / TWHEEL_MSEC)
 		client->take_deadline_ns = now_ns + options->block * TWHEEL_MSEC;
 	client->hub->blocked_count++;
-	queue_wait(queue, &client->waiter);
+	queue_wait(client->hub->db, queue, &client->waiter);
+}
+
+void client_put_off(struct client *client)
+{
+	client->put_off = true;
+}
+
+static void on_backlog_ended(struct waiter *watcher)
+{
+	struct client *client = container_of(watcher, struct client, watcher);
+
+	client_unblock(client);
+	client_wake(client);
+}
+
+void client_await_backlog(struct client *client, struct queue *queue)
+{
+	client_put_off(client);
+	client->watching = true;
+	client->watcher.serve = on_backlog_ended;
+	queue_watch(client->hub->db, queue, &client->watcher);
 }
 
 void client_end_take(struct client *client)
@@ -102,6 +145,91 @@ void client_dismiss_as_slow(struct client *client)
 	client_dismiss(client, "unsent output is over the limit of %zu bytes", limit);
 }
 
+void client_save(const struct client *client, struct checkpoint *checkpoint)
+{
+	*checkpoint = (struct checkpoint){ client->consumed, client->output.bytes.size,
+					   client->tally, client->transaction };
+}
+
+void client_restore(struct client *client, const struct checkpoint *checkpoint)
+{
+	client_unblock(client);
+	client->consumed = checkpoint->consumed;
+	client->progress = (struct parse_progress){};
+	client->output.bytes.size = checkpoint->output;
+	client->tally = checkpoint->tally;
+	client->transaction = checkpoint->transaction;
+	client->queued.size = client->transaction.end;
+}
+
+/* Returns whether it did. Moving no more than is dropped keeps a long pipeline linear. */
+static bool drop_front(struct buffer *buffer, size_t size)
+{
+	size_t left = buffer->size - size;
+
+	if (left > size)
+		return false;
+	if (left)
+		memmove(buffer->data, buffer->data + size, left);
+	else
+		buffer_release(buffer);
+	buffer->size = left;
+	return true;
+}
+
+void client_compact(struct client *client)
+{
+	struct transaction *transaction = &client->transaction;
+
+	if (drop_front(&client->input, client->closing ? client->input.size : client->consumed))
+		client->consumed = 0;
+	if (drop_front(&client->queued,
+		       client->closing ? client->queued.size : transaction->start)) {
+		transaction->start = 0;
+		transaction->end = client->queued.size;
+	}
+}
+
+static void set_buffered(struct client *client, size_t size)
+{
+	client->hub->buffered += size - client->buffered;
+	client->buffered = size;
+}
+
+void client_count_buffers(struct client *client)
+{
+	if (!client->evicted)
+		set_buffered(client, client->input.size + client->output.bytes.size + client->held +
+					     client->queued.size + client->subscription_bytes);
+}
+
+static void evict(struct client *client)
+{
+	report_often("closing client %llu (%s): it holds %zu bytes, and %s %zu",
+		     (unsigned long long)client->id, client->peer, client->buffered,
+		     "all clients' buffers together are over the limit of", MAX_BUFFERED);
+	client->hub->evictions++;
+	client->evicted = true;
+	client_end(client);
+	client_note_change(client);
+	set_buffered(client, 0);
+	buffer_release(&client->output.bytes);
+	if (client != client->hub->running)
+		client_compact(client);
+}
+
+void hub_shed(struct hub *hub)
+{
+	while (hub->buffered > MAX_BUFFERED) {
+		struct client *worst = LIST_FIRST(&hub->clients), *client;
+
+		LIST_FOREACH(client, &hub->clients, link)
+			if (client->buffered > worst->buffered)
+				worst = client;
+		evict(worst);
+	}
+}
+
 void client_init(struct client *client, struct hub *hub)
 {
 	*client = (struct client){
@@ -110,6 +238,7 @@ void client_init(struct client *client, struct hub *hub)
 		.authenticated = !hub->password,
 	};
 	hub->client_count++;
+	LIST_INSERT_HEAD(&hub->clients, client, link);
 }
 
 void client_release(struct client *client)
@@ -118,7 +247,10 @@ void client_release(struct client *client)
 	client_suspend(client);
 	if (client->changed)
 		TAILQ_REMOVE(&client->hub->changed, client, changed_link);
+	LIST_REMOVE(client, link);
+	set_buffered(client, 0);
 	buffer_release(&client->input);
+	buffer_release(&client->queued);
 	buffer_release(&client->output.bytes);
 	free(client->name);
 }

@@ -14,19 +14,47 @@ struct take_options {
 	int64_t block; /* 0 for ever */
 };
 
+/* The requests since MULTI, which are the bytes from @start to @end of the client's @queued. */
+struct transaction {
+	bool open;
+	bool spoiled; /* one was refused, so none will run */
+	size_t start, end;
+	size_t commands, arguments;
+};
+
+/* What winding a client back restores. */
+struct checkpoint {
+	size_t consumed, output;
+	int64_t tally;
+	struct transaction transaction;
+};
+
 struct client {
 	struct hub *hub;
 	uint64_t id;
 	char *name;
+	char peer[64]; /* for the log */
 	bool authenticated;
 	bool closing; /* runs nothing more, and ends once its output is sent */
 	bool input_ended;
+	bool evicted; /* to be closed with nothing more sent */
 
 	struct buffer input;
 	size_t consumed; /* of @input */
 	struct parse_progress progress;
 	struct output output;
 	size_t sending; /* bytes that have left @output but not the process */
+	size_t held; /* the size of the buffer that those are in */
+	size_t buffered; /* its share of the hub's count */
+
+	struct transaction transaction;
+	struct buffer queued;
+
+	/* A command that is put off stays in @input, and runs again. */
+	bool put_off;
+	bool watching; /* it runs again when @watcher is served, rather than next turn */
+	struct waiter watcher;
+	int64_t tally; /* what it has done so far */
 
 	/* A blocked DQ.TAKE stays in @input until it is answered. */
 	struct waiter waiter;
@@ -35,14 +63,16 @@ struct client {
 	int64_t take_deadline_ns; /* CLOCK_MONOTONIC */
 
 	/* Where it joined the group, and how many commands it has run since. */
-	size_t joined_consumed, joined_output, grouped_commands;
+	struct checkpoint joined;
+	size_t grouped_commands;
 	size_t lone_commands; /* to be run in a transaction each */
+	int64_t taken, take_limit; /* a take that fails alone is tried again with fewer */
 
 	struct subscription *subscriptions;
-	size_t subscription_count;
+	size_t subscription_count, subscription_bytes;
 
 	TAILQ_ENTRY(client) runnable_link, changed_link;
-	LIST_ENTRY(client) group_link, subscriber_link;
+	LIST_ENTRY(client) link, group_link, subscriber_link;
 	bool runnable, changed, grouped;
 };
 
@@ -55,10 +85,13 @@ struct hub {
 	size_t max_clients;
 
 	TAILQ_HEAD(, client) runnable, changed;
-	LIST_HEAD(, client) subscribers;
+	LIST_HEAD(, client) clients, subscribers;
+	struct client *running;
+	size_t buffered;
+	bool keyspace_notices;
 	size_t client_count; /* not counting those that are closing */
 	size_t runnable_count, blocked_count;
-	uint64_t connections, commands, failed_commits;
+	uint64_t connections, commands, failed_commits, evictions, failed_logins;
 };
 
 void client_init(struct client *client, struct hub *hub);
@@ -75,6 +108,13 @@ void client_end(struct client *client);
 void client_dismiss(struct client *client, const char *format, ...) __printf(2, 3);
 void client_dismiss_as_slow(struct client *client);
 
+/* Updates its share of the hub's count of buffered bytes. */
+void client_count_buffers(struct client *client);
+
+/* Enforces MAX_BUFFERED. Call it only with everything committed. */
+void hub_shed(struct hub *hub);
+
+const struct request_limits *client_request_limits(const struct client *client);
 size_t client_backlog_limit(const struct client *client);
 bool client_is_congested(const struct client *client);
 
@@ -85,8 +125,21 @@ static inline bool client_is_blocked(const struct client *client)
 
 void client_block(struct client *client, struct queue *queue, const struct take_options *options,
 		  size_t request_size);
+
+/* Has the command run again: next turn, or once no backlog concerns @queue (NULL: any queue). */
+void client_put_off(struct client *client);
+void client_await_backlog(struct client *client, struct queue *queue);
+
+/* Ends either kind of wait. */
 void client_unblock(struct client *client);
 void client_end_take(struct client *client);
+
+void client_save(const struct client *client, struct checkpoint *checkpoint);
+void client_restore(struct client *client, const struct checkpoint *checkpoint);
+
+/* Frees the input and queued requests that it is done with. Not while it may be wound back. */
+void client_compact(struct client *client);
+
 void client_suspend(struct client *client);
 void client_note_change(struct client *client);
 

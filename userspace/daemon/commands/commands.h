@@ -9,7 +9,10 @@ enum command_flags {
 	BEFORE_AUTH = 1 << 0,
 	WHILE_SUBSCRIBED = 1 << 1,
 	CHANGES_CONNECTION = 1 << 2, /* and does not touch the store */
-	NAMES_QUEUE = 1 << 3, /* in its first argument */
+	NAMES_QUEUE = 1 << 3, /* in its first argument; without one, it is about all queues */
+	NOT_IN_TRANSACTION = 1 << 4, /* since a commit that fails could not undo it */
+	NEVER_QUEUED = 1 << 5,
+	NEEDS_LIVE_HEAD = 1 << 6, /* the dead at the head of the queue must go first */
 };
 
 /* A command as it runs. */
@@ -22,6 +25,7 @@ struct call {
 	const struct slice *argv;
 	size_t request_size;
 	struct queue *queue; /* with NAMES_QUEUE */
+	bool in_transaction; /* so it cannot wait */
 };
 
 struct command {
@@ -44,6 +48,20 @@ extern const struct command queue_commands[], key_commands[], subscription_comma
 const struct command *command_find(struct slice name);
 void command_execute(struct client *client, const struct command *command,
 		     const struct request *request);
+
+/* Answers a command whose commit failed, and which has been wound back. */
+void command_fail(struct client *client, const struct command *command, const char *why);
+
+void multi_begin(struct call *call);
+void multi_discard(struct call *call);
+void multi_enqueue(struct call *call);
+void multi_close(struct client *client);
+
+/* Whether the limits on a request allow the transaction one more. */
+bool multi_fits(const struct client *client, const struct request *request);
+
+/* For a command of a transaction, which cannot wait, that needs more than a step of work. */
+void reply_too_much_work(struct call *call);
 
 void reply_unknown_subcommand(struct call *call);
 

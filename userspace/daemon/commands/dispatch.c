@@ -1,10 +1,18 @@
 // SPDX-License-Identifier: MIT
-/* Finding a command, and the checks that all of them share. */
+/* Finding a command and running it, alone or in a transaction, once its queue is ready. */
 #include "commands.h"
 
+/* What a transaction may do of its queues' backlogs, and how much more for each command. */
+#define TRANSACTION_WORK (2 * STEP_WORK)
+#define WORK_PER_COMMAND 8
+
 static void describe_all(struct call *call);
+static void exec(struct call *call);
 
 static const struct command own_commands[] = {
+	{ "multi", multi_begin, 1, 1, NEVER_QUEUED },
+	{ "exec", exec, 1, 1, NEVER_QUEUED },
+	{ "discard", multi_discard, 1, 1, NEVER_QUEUED },
 	{ "command", describe_all, 1, ANY, 0 },
 	{},
 };
@@ -53,26 +61,10 @@ static void describe_all(struct call *call)
 	reply_array_at(call->output, start, count);
 }
 
-static void reply_wrong_arity(struct call *call)
+static struct call call_of(struct client *client, const struct command *command,
+			   const struct request *request)
 {
-	reply_error(call->output, "ERR wrong number of arguments for '%s' command",
-		    call->command->name);
-}
-
-static void run(struct call *call)
-{
-	if (call->command->flags & NAMES_QUEUE && call->argc > 1) {
-		if (!check_name(call, "a queue name", call->argv[1]))
-			return;
-		call->queue = queue_get(call->db, call->argv[1]);
-	}
-	call->command->run(call);
-}
-
-void command_execute(struct client *client, const struct command *command,
-		     const struct request *request)
-{
-	struct call call = {
+	return (struct call){
 		.client = client,
 		.db = client->hub->db,
 		.output = &client->output,
@@ -81,19 +73,182 @@ void command_execute(struct client *client, const struct command *command,
 		.argv = request->argv,
 		.request_size = request->size,
 	};
+}
+
+static bool is_about_sorted_sets(struct slice name)
+{
+	size_t skip = name.size > 1 && tolower((uint8_t)name.data[0]) == 'b';
+
+	return name.size && tolower((uint8_t)name.data[skip]) == 'z';
+}
+
+static void reply_unknown(struct call *call)
+{
+	const char *advice = "this is twheeld, not a general Redis";
+
+	if (is_about_sorted_sets(call->argv[0]))
+		advice =
+			"twheeld has no sorted sets. For ZADD use DQ.ADD queue payload ID id AT ms, "
+			"for ZRANGEBYSCORE DQ.TAKE, for ZREM DQ.CANCEL and for ZCARD DQ.STATS. "
+			"See 'From a sorted set' in twheeld(8), which shows how to import one";
+	reply_error(call->output, "ERR unknown command '%.*s': %s", excerpt_size(call->argv[0]),
+		    call->argv[0].data, advice);
+}
+
+/* As in Redis, too many arguments are an error in running, unless their number is fixed. */
+static bool has_wrong_arity(const struct call *call, bool queueing)
+{
+	const struct command *command = call->command;
+
+	return call->argc < command->min_argc ||
+	       (call->argc > command->max_argc &&
+		(!queueing || command->min_argc == command->max_argc));
+}
+
+/* Replies with an error when it returns false. */
+static bool admit(struct call *call, bool queueing)
+{
+	const struct command *command = call->command;
 
 	if (!command)
-		reply_error(call.output, "ERR unknown command '%.*s': %s",
-			    excerpt_size(call.argv[0]), call.argv[0].data,
-			    "this is twheeld, not a general Redis");
-	else if (call.argc < command->min_argc || call.argc > command->max_argc)
-		reply_wrong_arity(&call);
-	else if (!client->authenticated && !(command->flags & BEFORE_AUTH))
-		reply_error(call.output, "NOAUTH Authentication required.");
-	else if (only_listens(client) && !(command->flags & WHILE_SUBSCRIBED))
-		reply_error(call.output,
+		reply_unknown(call);
+	else if (has_wrong_arity(call, queueing))
+		reply_error(call->output, "ERR wrong number of arguments for '%s' command",
+			    command->name);
+	else if (!call->client->authenticated && !(command->flags & BEFORE_AUTH))
+		reply_error(call->output, "NOAUTH Authentication required.");
+	else if (only_listens(call->client) && !(command->flags & WHILE_SUBSCRIBED))
+		reply_error(call->output,
 			    "ERR Can't execute '%s': only %s are allowed in this context",
 			    command->name, "(P)SUBSCRIBE / (P)UNSUBSCRIBE / PING / QUIT");
+	else if (queueing && command->flags & NOT_IN_TRANSACTION)
+		reply_error(call->output, "ERR Command not allowed inside a transaction");
+	else
+		return true;
+	return false;
+}
+
+/* Finds the command's queue. Returns whether a backlog would keep its reply from being true. */
+static bool must_wait(struct call *call)
+{
+	struct db *db = call->db;
+
+	if (!(call->command->flags & NAMES_QUEUE))
+		return false;
+	if (call->argc == 1)
+		return !TAILQ_EMPTY(&db->behind);
+	call->queue = queue_get(db, call->argv[1]);
+	if (call->command->flags & NEEDS_LIVE_HEAD && !call->queue->backlogs) {
+		/* Those who were waiting come first, except within a transaction. */
+		if (!call->in_transaction)
+			queue_serve_waiters(db, call->queue);
+		message_next(db, call->queue);
+		queue_settle(db, call->queue);
+	}
+	return call->queue->backlogs;
+}
+
+static void run(struct call *call)
+{
+	if (call->command->flags & NAMES_QUEUE && call->argc > 1 &&
+	    !check_name(call, "a queue name", call->argv[1]))
+		return;
+	/* On a second try a transaction leaves its backlog undone, so it must go on regardless. */
+	if (!must_wait(call) || (call->in_transaction && call->db->careful)) {
+		call->command->run(call);
+		queue_settle(call->db, call->queue);
+	} else if (call->in_transaction) {
+		reply_too_much_work(call);
+	} else {
+		client_await_backlog(call->client, call->queue);
+	}
+}
+
+/* Stops, and returns false, when @visit does. */
+static bool for_each_queued(struct client *client, bool (*visit)(struct call *call))
+{
+	const struct transaction *transaction = &client->transaction;
+	struct request request = {};
+	bool going = true;
+
+	for (size_t at = transaction->start; going && at < transaction->end; at += request.size) {
+		struct slice rest = { client->queued.data + at, transaction->end - at };
+		struct call call;
+
+		request_parse(&request, rest, client_request_limits(client),
+			      &(struct parse_progress){});
+		call = call_of(client, command_find(request.argv[0]), &request);
+		call.in_transaction = true;
+		going = visit(&call);
+	}
+	request_release(&request);
+	return going;
+}
+
+static bool await_queue(struct call *call)
+{
+	if (!must_wait(call))
+		return true;
+	client_await_backlog(call->client, call->queue);
+	return false;
+}
+
+static bool run_queued(struct call *call)
+{
+	call->db->allowance = MAX(call->db->allowance, 0) + WORK_PER_COMMAND;
+	if (admit(call, false))
+		run(call);
+	return call->output->bytes.size <= 2 * MAX_BACKLOG;
+}
+
+static void exec(struct call *call)
+{
+	struct client *client = call->client;
+
+	if (!client->transaction.open) {
+		reply_error(call->output, "ERR EXEC without MULTI");
+	} else if (client->transaction.spoiled) {
+		reply_error(call->output,
+			    "EXECABORT Transaction discarded because of previous errors.");
+	} else if (for_each_queued(client, await_queue)) {
+		call->db->allowance = TRANSACTION_WORK;
+		reply_array(call->output, client->transaction.commands);
+		if (!for_each_queued(client, run_queued))
+			store_fail(call->db->store, "its replies are over the limit of %zu bytes",
+				   2 * MAX_BACKLOG);
+	} else {
+		return;
+	}
+	multi_close(client);
+}
+
+void command_execute(struct client *client, const struct command *command,
+		     const struct request *request)
+{
+	struct call call = call_of(client, command, request);
+	bool queueing = client->transaction.open && !(command && command->flags & NEVER_QUEUED);
+
+	if (!admit(&call, queueing))
+		client->transaction.spoiled = client->transaction.open;
+	else if (queueing)
+		multi_enqueue(&call);
 	else
 		run(&call);
+}
+
+void command_fail(struct client *client, const struct command *command, const char *why)
+{
+	if (command && command->run == exec) {
+		reply_error(&client->output,
+			    "EXECABORT Transaction discarded because of: %s; nothing was stored",
+			    why);
+		multi_close(client);
+	} else if (client->tally) {
+		reply_error(&client->output, "ERR %s; it stopped after %lld messages", why,
+			    (long long)client->tally);
+	} else {
+		reply_error(&client->output, "ERR %s; nothing was changed", why);
+		client->transaction.spoiled = client->transaction.open;
+	}
+	client->tally = 0;
 }

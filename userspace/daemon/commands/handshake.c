@@ -55,6 +55,8 @@ static bool log_in(struct call *call, struct slice user, struct slice guess)
 
 	if (slice_compare(user, slice_of("default")) ||
 	    (password && !is_password(password, guess))) {
+		call->client->hub->failed_logins++;
+		report_often("failed login from %s", call->client->peer);
 		reply_error(call->output,
 			    "WRONGPASS invalid username-password pair or user is disabled.");
 		return false;
@@ -152,9 +154,10 @@ const struct command handshake_commands[] = {
 	{ "ping", ping, 1, 2, WHILE_SUBSCRIBED },
 	{ "echo", echo, 2, 2, 0 },
 	{ "select", select_database, 2, 2, 0 },
-	{ "quit", quit, 1, ANY, BEFORE_AUTH | WHILE_SUBSCRIBED | CHANGES_CONNECTION },
-	{ "auth", auth, 2, 3, BEFORE_AUTH | CHANGES_CONNECTION },
-	{ "hello", hello, 1, ANY, BEFORE_AUTH | CHANGES_CONNECTION },
+	{ "quit", quit, 1, ANY,
+	  BEFORE_AUTH | WHILE_SUBSCRIBED | CHANGES_CONNECTION | NEVER_QUEUED },
+	{ "auth", auth, 2, 3, BEFORE_AUTH | CHANGES_CONNECTION | NOT_IN_TRANSACTION },
+	{ "hello", hello, 1, ANY, BEFORE_AUTH | CHANGES_CONNECTION | NOT_IN_TRANSACTION },
 	{ "client", client, 2, ANY, CHANGES_CONNECTION },
 	{},
 };

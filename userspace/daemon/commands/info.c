@@ -29,6 +29,8 @@ static void print_clients(FILE *text, struct hub *hub)
 	fprintf(text, "connected_clients:%zu\r\n", hub->client_count);
 	fprintf(text, "blocked_clients:%zu\r\n", hub->blocked_count);
 	fprintf(text, "maxclients:%zu\r\n", hub->max_clients);
+	fprintf(text, "buffered_bytes:%zu\r\n", hub->buffered);
+	fprintf(text, "evicted_clients:%llu\r\n", (unsigned long long)hub->evictions);
 }
 
 static void print_persistence(FILE *text, struct hub *hub)
@@ -41,14 +43,12 @@ static void print_persistence(FILE *text, struct hub *hub)
 static void print_stats(FILE *text, struct hub *hub)
 {
 	struct db *db = hub->db;
-	struct twheel_info timers = {};
 
-	twheel_get_info(db->timers, &timers);
 	fprintf(text, "total_connections_received:%llu\r\n", (unsigned long long)hub->connections);
 	fprintf(text, "total_commands_processed:%llu\r\n", (unsigned long long)hub->commands);
 	fprintf(text, "expired_keys:%llu\r\n", (unsigned long long)db->expired_keys);
-	fprintf(text, "keys:%zu\r\nqueues:%zu\r\n", db->key_count, db->queue_count);
-	fprintf(text, "timers:%llu\r\n", (unsigned long long)(timers.pending + timers.expired));
+	fprintf(text, "keys:%zu\r\nqueues:%zu\r\n", db->keys.count, db->queue_count);
+	fprintf(text, "timers:%llu\r\n", (unsigned long long)db_count_timers(db));
 }
 
 static void print_replication(FILE *text, struct hub *hub)
@@ -110,7 +110,7 @@ static void config_get(struct call *call)
 {
 	/* Tools such as redis-benchmark ask how durable the server is. */
 	const char *const settings[][2] = {
-		{ "notify-keyspace-events", "xE" },
+		{ "notify-keyspace-events", call->client->hub->keyspace_notices ? "xKE" : "xE" },
 		{ "save", "" },
 		{ "appendonly", "yes" },
 		{ "appendfsync", sync_mode(call->client->hub) },
@@ -127,6 +127,20 @@ static void config_get(struct call *call)
 	reply_map_at(call->output, start, count);
 }
 
+static void set_notices(struct call *call, struct slice flags)
+{
+	bool others = false;
+
+	for (size_t i = 0; i < flags.size; i++)
+		others |= flags.data[i] != 'K' && flags.data[i] != 'E' && flags.data[i] != 'x';
+	if (others)
+		report_often(
+			"notify-keyspace-events was set to '%.*s', but only expiries (x) are sent",
+			excerpt_size(flags), flags.data);
+	call->client->hub->keyspace_notices = memchr(flags.data, 'K', flags.size);
+	reply_status(call->output, "OK");
+}
+
 static void config(struct call *call)
 {
 	if (slice_is(call->argv[1], "get") && call->argc >= 3)
@@ -134,7 +148,7 @@ static void config(struct call *call)
 	else if (!slice_is(call->argv[1], "set") || call->argc != 4)
 		reply_unknown_subcommand(call);
 	else if (slice_is(call->argv[2], "notify-keyspace-events"))
-		reply_status(call->output, "OK");
+		set_notices(call, call->argv[3]);
 	else
 		reply_error(call->output, "ERR Unknown option for CONFIG SET - '%.*s'",
 			    excerpt_size(call->argv[2]), call->argv[2].data);

@@ -113,6 +113,44 @@ static void set(struct call *call)
 		key_set(call->db, call->argv[1], call->argv[2], expires);
 }
 
+static void set_for(struct call *call, int64_t unit)
+{
+	int64_t expires;
+
+	if (!parse_expiry(call, call->argv[2], 1, unit, call->db->now, &expires))
+		return;
+	key_set(call->db, call->argv[1], call->argv[3], expires);
+	reply_status(call->output, "OK");
+}
+
+static void setex(struct call *call)
+{
+	set_for(call, 1000);
+}
+
+static void psetex(struct call *call)
+{
+	set_for(call, 1);
+}
+
+static void setnx(struct call *call)
+{
+	bool absent = !key_find(call->db, call->argv[1]);
+
+	if (absent)
+		key_set(call->db, call->argv[1], call->argv[2], 0);
+	reply_integer(call->output, absent);
+}
+
+static void exists(struct call *call)
+{
+	size_t count = 0;
+
+	for (size_t i = 1; i < call->argc; i++)
+		count += !!key_find(call->db, call->argv[i]);
+	reply_integer(call->output, count);
+}
+
 static void get(struct call *call)
 {
 	reply_value(call, key_find(call->db, call->argv[1]));
@@ -173,14 +211,13 @@ static int conditions_met(const struct item *key, int64_t expires)
 	return XX | (expires > key->due ? GT : 0) | (expires < key->due ? LT : 0);
 }
 
-static void expire_in(struct call *call, int64_t unit)
+static void set_expiry(struct call *call, int64_t unit, int64_t base)
 {
 	struct item *key = key_find(call->db, call->argv[1]);
 	int conditions = parse_conditions(call);
 	int64_t expires;
 
-	if (conditions < 0 ||
-	    !parse_expiry(call, call->argv[2], INT64_MIN, unit, call->db->now, &expires))
+	if (conditions < 0 || !parse_expiry(call, call->argv[2], INT64_MIN, unit, base, &expires))
 		return;
 	if (!key || conditions & ~conditions_met(key, expires)) {
 		reply_integer(call->output, 0);
@@ -196,12 +233,22 @@ static void expire_in(struct call *call, int64_t unit)
 
 static void expire(struct call *call)
 {
-	expire_in(call, 1000);
+	set_expiry(call, 1000, call->db->now);
 }
 
 static void pexpire(struct call *call)
 {
-	expire_in(call, 1);
+	set_expiry(call, 1, call->db->now);
+}
+
+static void expireat(struct call *call)
+{
+	set_expiry(call, 1000, 0);
+}
+
+static void pexpireat(struct call *call)
+{
+	set_expiry(call, 1, 0);
 }
 
 static void reply_time_left(struct call *call, int64_t unit)
@@ -243,5 +290,12 @@ const struct command key_commands[] = {
 	{ "ttl", ttl, 2, 2, 0 },
 	{ "pttl", pttl, 2, 2, 0 },
 	{ "persist", persist, 2, 2, 0 },
+	{ "setex", setex, 4, 4, 0 },
+	{ "psetex", psetex, 4, 4, 0 },
+	{ "setnx", setnx, 3, 3, 0 },
+	{ "exists", exists, 2, ANY, 0 },
+	{ "unlink", del, 2, ANY, 0 },
+	{ "expireat", expireat, 3, ANY, 0 },
+	{ "pexpireat", pexpireat, 3, ANY, 0 },
 	{},
 };

@@ -4,6 +4,7 @@
 
 #define DEFAULT_LEASE_MS 30000
 #define DEFAULT_LIST_COUNT 10
+#define TEN_YEARS_S (3653LL * 86400)
 
 static const char *const reason_names[REASON_COUNT] = {
 	[REASON_EXPIRED] = "expired",
@@ -23,6 +24,39 @@ static bool check_id(struct call *call, struct slice id)
 	if (!id.size)
 		reply_error(call->output, "ERR an id must not be empty");
 	return id.size;
+}
+
+/* Nobody means January 1970 by a number that, as seconds, is in the near future. */
+static bool check_instant(struct call *call, const struct option_value *at)
+{
+	int64_t ahead_s = at->integer - call->db->now / 1000;
+
+	if (!at->given || ahead_s < 60 || ahead_s > TEN_YEARS_S)
+		return true;
+	reply_error(call->output,
+		    "ERR AT takes Unix milliseconds, and %lld looks like seconds: %s %lld000",
+		    (long long)at->integer, "as it stands it is in January 1970. Send",
+		    (long long)at->integer);
+	return false;
+}
+
+/* Any number of dead letters can share an id. Returns true once few enough are left to remove. */
+static bool thin_out(struct call *call, const struct slice *ids, size_t count)
+{
+	for (size_t i = 0; i < count && call->queue->messages.twins; i++) {
+		if (!call->in_transaction) {
+			call->client->tally += message_thin(call->db, call->queue, ids[i]);
+			if (call->db->allowance > 0)
+				continue;
+			client_put_off(call->client);
+			return false;
+		}
+		if (!message_can_cancel(call->db, call->queue, ids[i])) {
+			reply_too_much_work(call);
+			return false;
+		}
+	}
+	return true;
 }
 
 static void dq_add(struct call *call)
@@ -47,7 +81,7 @@ static void dq_add(struct call *call)
 	struct new_message message = { .payload = call->argv[2] };
 	struct option_value values[OPTIONS];
 
-	if (!parse_options(call, 3, options, OPTIONS, values))
+	if (!parse_options(call, 3, options, OPTIONS, values) || !check_instant(call, &values[AT]))
 		return;
 	message.id = values[ID].text;
 	if (values[ID].given && !check_id(call, message.id))
@@ -64,6 +98,8 @@ static void dq_add(struct call *call)
 			return;
 		}
 	}
+	if (values[ID].given && !thin_out(call, &message.id, 1))
+		return;
 	message.due = integer_or(&values[AT], db_after(call->db, values[DELAY].integer));
 	message.ttl = values[TTL].integer;
 	message_add(call->db, call->queue, &message);
@@ -104,7 +140,8 @@ static bool has_room(const struct listing *listing)
 
 void take_messages(struct client *client, struct queue *queue, const struct take_options *options)
 {
-	struct listing listing = start_listing(client, options->count);
+	struct listing listing =
+		start_listing(client, MIN(options->count, client->take_limit ?: INT64_MAX));
 
 	for (; has_room(&listing); listing.count++) {
 		struct item *message = message_next(listing.db, queue);
@@ -118,6 +155,7 @@ void take_messages(struct client *client, struct queue *queue, const struct take
 		message_receipt(message, receipt);
 		reply_message(listing.output, message, &row, options->lease ? receipt : NULL);
 	}
+	client->taken = listing.count;
 	reply_array_at(listing.output, listing.start, listing.count);
 }
 
@@ -144,9 +182,7 @@ static void dq_take(struct call *call)
 	take.count = integer_or(&values[COUNT], 1);
 	take.block = values[BLOCK].integer;
 	take.lease = values[NOACK].given ? 0 : integer_or(&values[LEASE], DEFAULT_LEASE_MS);
-	/* Those who were waiting come first. */
-	queue_serve_waiters(call->db, call->queue);
-	if (values[BLOCK].given && !message_next(call->db, call->queue))
+	if (values[BLOCK].given && !call->in_transaction && !message_next(call->db, call->queue))
 		client_block(call->client, call->queue, &take, call->request_size);
 	else
 		take_messages(call->client, call->queue, &take);
@@ -228,11 +264,14 @@ static void dq_extend(struct call *call)
 
 static void dq_cancel(struct call *call)
 {
-	size_t count = 0;
+	size_t count;
 
+	if (!thin_out(call, call->argv + 2, call->argc - 2))
+		return;
+	count = call->client->tally;
 	for (size_t i = 2; i < call->argc; i++) {
 		count += message_cancel(call->db, call->queue, call->argv[i]);
-		count += call->queue->schedules &&
+		count += call->queue->schedules.count &&
 			 schedule_cancel(call->db, call->queue, call->argv[i]);
 	}
 	reply_integer(call->output, count);
@@ -242,9 +281,9 @@ static void reply_stats(struct output *output, const struct queue *queue)
 {
 	reply_map(output, 5);
 	reply_field(output, "delayed", queue->delayed);
-	reply_field(output, "ready", queue->ready);
+	reply_field(output, "ready", queue->ready + queue->doomed.count);
 	reply_field(output, "leased", queue->leased);
-	reply_field(output, "schedules", queue->schedules);
+	reply_field(output, "schedules", queue->schedules.count);
 	reply_field(output, "dropped", queue->dropped);
 }
 
@@ -355,7 +394,7 @@ static void dq_cron(struct call *call)
 
 const struct command queue_commands[] = {
 	{ "dq.add", dq_add, 3, ANY, NAMES_QUEUE },
-	{ "dq.take", dq_take, 2, ANY, NAMES_QUEUE },
+	{ "dq.take", dq_take, 2, ANY, NAMES_QUEUE | NEEDS_LIVE_HEAD },
 	{ "dq.ack", dq_ack, 3, ANY, NAMES_QUEUE },
 	{ "dq.nack", dq_nack, 3, ANY, NAMES_QUEUE },
 	{ "dq.extend", dq_extend, 4, 4, NAMES_QUEUE },

@@ -1,26 +1,27 @@
 // SPDX-License-Identifier: MIT
-/* Subscriptions. Any channel may be named, but notices come on only one. */
+/* Subscriptions. Any channel may be named, but the only notices are of keys that expire. */
 #include "commands.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 
 #define EXPIRY_CHANNEL "__keyevent@0__:expired"
+#define KEYSPACE_PREFIX "__keyspace@0__:"
 
 struct subscription {
 	bool is_pattern;
-	bool hears_expiries;
-	struct buffer name;
+	bool hears_expiries; /* on EXPIRY_CHANNEL */
+	struct buffer name; /* with a NUL after its end */
 };
 
-static bool matches_expiry_channel(struct slice name, bool is_pattern)
+/* @text is @channel as a string. */
+static bool matches(const struct subscription *subscription, struct slice channel, const char *text)
 {
-	char *text = slice_to_string(name);
-	bool matches = text && !(is_pattern ? fnmatch(text, EXPIRY_CHANNEL, 0) :
-					      strcmp(text, EXPIRY_CHANNEL));
+	const struct buffer *name = &subscription->name;
 
-	free(text);
-	return matches;
+	if (!subscription->is_pattern)
+		return !slice_compare(buffer_slice(name), channel);
+	return strlen(name->data) == name->size && !fnmatch(name->data, text, 0);
 }
 
 static struct subscription *find(struct client *client, struct slice name, bool is_pattern)
@@ -37,10 +38,14 @@ static struct subscription *find(struct client *client, struct slice name, bool 
 
 static void add(struct client *client, struct slice name, bool is_pattern)
 {
-	struct subscription added = { is_pattern, matches_expiry_channel(name, is_pattern), {} };
+	struct subscription added = { .is_pattern = is_pattern };
 	size_t count = client->subscription_count++;
 
 	buffer_append(&added.name, name.data, name.size);
+	*buffer_reserve(&added.name, 1) = 0;
+	added.hears_expiries = matches(&added, slice_of(EXPIRY_CHANNEL), EXPIRY_CHANNEL);
+	client->subscription_bytes += name.size;
+	client->hub->db->audience++;
 	client->subscriptions = reallocate(client->subscriptions, (count + 1) * sizeof(added));
 	client->subscriptions[count] = added;
 	if (!count)
@@ -52,6 +57,8 @@ static struct buffer take_out(struct client *client, struct subscription *subscr
 {
 	struct buffer name = subscription->name;
 
+	client->subscription_bytes -= name.size;
+	client->hub->db->audience--;
 	*subscription = client->subscriptions[--client->subscription_count];
 	if (!client->subscription_count)
 		LIST_REMOVE(client, subscriber_link);
@@ -64,6 +71,7 @@ void drop_subscriptions(struct client *client)
 		buffer_release(&client->subscriptions[i].name);
 	if (client->subscription_count)
 		LIST_REMOVE(client, subscriber_link);
+	client->hub->db->audience -= client->subscription_count;
 	free(client->subscriptions);
 }
 
@@ -134,7 +142,13 @@ static void unsubscribe(struct call *call)
 	}
 }
 
-static void notify(struct client *client, const struct subscription *subscription, struct slice key)
+struct notice {
+	struct slice channel, message;
+	const char *text; /* the channel as a string; NULL for EXPIRY_CHANNEL */
+};
+
+static void notify(struct client *client, const struct subscription *subscription,
+		   const struct notice *notice)
 {
 	struct output *output = &client->output;
 
@@ -147,37 +161,67 @@ static void notify(struct client *client, const struct subscription *subscriptio
 	reply_text(output, subscription->is_pattern ? "pmessage" : "message");
 	if (subscription->is_pattern)
 		reply_bulk(output, buffer_slice(&subscription->name));
-	reply_text(output, EXPIRY_CHANNEL);
-	reply_bulk(output, key);
+	reply_bulk(output, notice->channel);
+	reply_bulk(output, notice->message);
 	client_note_change(client);
+	client_count_buffers(client);
+	hub_shed(client->hub);
 }
 
-static void notify_all(struct client *client, bool patterns, struct slice key)
+static void notify_all(struct client *client, bool patterns, const struct notice *notice)
 {
 	for (size_t i = 0; i < client->subscription_count && !client->closing; i++) {
 		const struct subscription *subscription = &client->subscriptions[i];
 
-		if (subscription->hears_expiries && subscription->is_pattern == patterns)
-			notify(client, subscription, key);
+		if (subscription->is_pattern == patterns &&
+		    (notice->text ? matches(subscription, notice->channel, notice->text) :
+				    subscription->hears_expiries))
+			notify(client, subscription, notice);
 	}
+}
+
+static void publish(struct hub *hub, const struct notice *notice)
+{
+	struct client *client;
+
+	/* In Redis's order: channels, then patterns. */
+	LIST_FOREACH(client, &hub->subscribers, subscriber_link) {
+		notify_all(client, false, notice);
+		notify_all(client, true, notice);
+	}
+}
+
+static void publish_in_keyspace(struct hub *hub, struct slice key)
+{
+	struct buffer channel = {};
+	char *text;
+
+	buffer_append(&channel, KEYSPACE_PREFIX, strlen(KEYSPACE_PREFIX));
+	buffer_append(&channel, key.data, key.size);
+	/* fnmatch() would stop at a NUL, so another byte stands in for it. */
+	text = allocate(channel.size + 1);
+	for (size_t i = 0; i < channel.size; i++)
+		text[i] = channel.data[i] ?: '\1';
+	publish(hub, &(struct notice){ buffer_slice(&channel), slice_of("expired"), text });
+	buffer_release(&channel);
+	free(text);
 }
 
 void publish_expiry(void *context, struct slice key)
 {
 	struct hub *hub = context;
-	struct client *client;
 
-	/* In Redis's order: channels, then patterns. */
-	LIST_FOREACH(client, &hub->subscribers, subscriber_link) {
-		notify_all(client, false, key);
-		notify_all(client, true, key);
-	}
+	if (hub->keyspace_notices && !LIST_EMPTY(&hub->subscribers))
+		publish_in_keyspace(hub, key);
+	publish(hub, &(struct notice){ slice_of(EXPIRY_CHANNEL), key, NULL });
 }
 
+#define FLAGS (WHILE_SUBSCRIBED | CHANGES_CONNECTION | NOT_IN_TRANSACTION)
+
 const struct command subscription_commands[] = {
-	{ "subscribe", subscribe, 2, ANY, WHILE_SUBSCRIBED | CHANGES_CONNECTION },
-	{ "psubscribe", subscribe, 2, ANY, WHILE_SUBSCRIBED | CHANGES_CONNECTION },
-	{ "unsubscribe", unsubscribe, 1, ANY, WHILE_SUBSCRIBED | CHANGES_CONNECTION },
-	{ "punsubscribe", unsubscribe, 1, ANY, WHILE_SUBSCRIBED | CHANGES_CONNECTION },
+	{ "subscribe", subscribe, 2, ANY, FLAGS },
+	{ "psubscribe", subscribe, 2, ANY, FLAGS },
+	{ "unsubscribe", unsubscribe, 1, ANY, FLAGS },
+	{ "punsubscribe", unsubscribe, 1, ANY, FLAGS },
 	{},
 };

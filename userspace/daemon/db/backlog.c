@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Work that a queue owes: to its policy, and to its waiting consumers. */
+/* Work that a queue owes to its policy and to its waiting consumers, done in bounded steps. */
 #include "internal.h"
+
+/* A queue's turn within a step. */
+#define SHARE (STEP_WORK / 4)
+
+/* Room that was freed is worth another try, but one that stays stalled must not fail each turn. */
+#define MIN_STALL_NS (20 * TWHEEL_MSEC)
 
 static bool leads_to(const struct queue *from, const struct queue *to)
 {
@@ -11,46 +17,192 @@ static bool leads_to(const struct queue *from, const struct queue *to)
 
 bool queue_configure(struct db *db, struct queue *queue, const struct policy *policy)
 {
-	bool limits_attempts = policy->max_attempts &&
-			       policy->max_attempts != queue->policy.max_attempts;
+	const struct policy *old = &queue->policy;
+	bool fates = policy->purged_below > old->purged_below ||
+		     (policy->max_attempts && policy->max_attempts != old->max_attempts);
+	bool timers = policy->ttl != old->ttl && queue->ready;
 
 	if (leads_to(policy->dead_letter, queue))
 		return false;
-	if (policy->ttl != queue->policy.ttl)
-		for (size_t i = 0; i < queue->heap.count; i++)
-			if (queue->heap.items[i]->state == ITEM_READY)
-				item_touch(db, queue->heap.items[i]);
+	if ((fates || timers) && queue->messages.count) {
+		queue->sweeps.fates |= fates;
+		queue->sweeps.timers |= timers;
+		queue->sweeps.message_cursor = 0;
+	}
+	/* The new policy may be what it needs. */
+	if (queue->pace == QUEUE_STALLED)
+		queue_set_pace(db, queue, QUEUE_BEHIND);
 	queue_set_policy(db, queue, policy);
-	if (limits_attempts)
-		message_kill_all_out_of_attempts(db, queue);
+	return true;
+}
+
+static void start_review(void *db, struct queue *queue)
+{
+	if (!queue->schedules.count)
+		return;
+	queue->sweeps.schedules = true;
+	queue->sweeps.schedule_cursor = 0;
+	queue_note_change(db, queue);
+}
+
+void db_review_schedules(struct db *db)
+{
+	queue_for_each(db, start_review, db);
+}
+
+/* Returns false if the allowance ran out first. */
+static bool serve_waiters(struct db *db, struct queue *queue)
+{
+	while (!TAILQ_EMPTY(&queue->waiters) && message_next(db, queue)) {
+		struct waiter *waiter = TAILQ_FIRST(&queue->waiters);
+		uint64_t before = db->work;
+
+		if (db->allowance <= 0)
+			return false;
+		waiter->serve(waiter);
+		db->allowance -= db->work - before;
+	}
+	queue_unstir(db, queue);
 	return true;
 }
 
 void queue_serve_waiters(struct db *db, struct queue *queue)
 {
-	while (!TAILQ_EMPTY(&queue->waiters) && message_next(db, queue)) {
-		struct waiter *waiter = TAILQ_FIRST(&queue->waiters);
-
-		waiter->serve(waiter);
-	}
-	queue_unstir(queue);
+	if (!serve_waiters(db, queue))
+		queue_set_pace(db, queue, QUEUE_BEHIND);
 }
 
 void queue_serve_all_waiters(struct db *db)
 {
-	while (!LIST_EMPTY(&db->stirred))
-		queue_serve_waiters(db, LIST_FIRST(&db->stirred));
+	while (!TAILQ_EMPTY(&db->stirred) && db->allowance > 0) {
+		struct queue *queue = TAILQ_FIRST(&db->stirred);
+
+		queue_unstir(db, queue);
+		if (!serve_waiters(db, queue))
+			queue_stir(db, queue);
+	}
 }
 
-void queue_trim_all(struct db *db)
+static void sweep_message(void *context, struct item *message)
 {
-	while (!LIST_EMPTY(&db->overfull)) {
-		struct queue *queue = LIST_FIRST(&db->overfull);
+	unsigned int fate = message_fate(message);
+	struct db *db = context;
 
-		/* No message dies for lack of room while a consumer waits for it. */
-		queue_serve_waiters(db, queue);
-		while (message_next(db, queue) && queue_is_overfull(queue))
-			message_kill(db, heap_first(&queue->heap), REASON_MAXLEN);
-		queue_unmark_overfull(queue);
+	if (message->state == ITEM_DOOMED)
+		return;
+	if (fate == FATE_PURGED || (fate && message->state != ITEM_LEASED))
+		message_doom(db, message, fate);
+	else if (message->state == ITEM_READY && message->queue->sweeps.timers)
+		item_touch(db, message);
+}
+
+static void sweep_messages(struct db *db, struct queue *queue)
+{
+	struct sweeps *sweeps = &queue->sweeps;
+
+	db_spend(db, 1);
+	sweeps->message_cursor = index_scan(&queue->messages, sweeps->message_cursor, sweep_message,
+					    db);
+	if (sweeps->message_cursor)
+		return;
+	sweeps->fates = false;
+	sweeps->timers = false;
+}
+
+static void sweep_schedule(void *db, struct item *schedule)
+{
+	schedule_review(db, schedule);
+}
+
+static void sweep_schedules(struct db *db, struct queue *queue)
+{
+	struct sweeps *sweeps = &queue->sweeps;
+
+	db_spend(db, 1);
+	sweeps->schedule_cursor = index_scan(&queue->schedules, sweeps->schedule_cursor,
+					     sweep_schedule, db);
+	sweeps->schedules = sweeps->schedule_cursor;
+}
+
+/* Returns false if nothing is left. All the doomed are found before any is buried, for the order. */
+static bool take_step(struct db *db, struct queue *queue)
+{
+	struct item *first = message_first_due(db, queue);
+
+	if (db->allowance <= 0)
+		return true;
+	if (first && queue_is_overfull(queue))
+		message_doom(db, first, REASON_MAXLEN);
+	else if (queue->sweeps.fates)
+		sweep_messages(db, queue);
+	else if (db->careful && (queue->doomed.count || queue->sweeps.schedules))
+		db->allowance = 0;
+	else if (queue->doomed.count)
+		message_bury(db, heap_first(&queue->doomed));
+	else if (queue->sweeps.timers)
+		sweep_messages(db, queue);
+	else if (queue->sweeps.schedules)
+		sweep_schedules(db, queue);
+	else
+		return false;
+	return true;
+}
+
+static void catch_up(struct db *db, struct queue *queue)
+{
+	queue_use(db, queue);
+	/* No message dies for lack of room while a consumer waits for it. */
+	serve_waiters(db, queue);
+	while (db->allowance > 0) {
+		if (!take_step(db, queue)) {
+			queue->policy.purged_below = 0;
+			queue_set_pace(db, queue, QUEUE_SETTLED);
+			return;
+		}
 	}
+	queue_set_pace(db, queue, QUEUE_BEHIND);
+}
+
+void queue_settle(struct db *db, struct queue *queue)
+{
+	for (; queue && queue->pace == QUEUE_BEHIND; queue = queue->policy.dead_letter)
+		catch_up(db, queue);
+}
+
+void db_catch_up(struct db *db)
+{
+	int64_t left = db->backlog_step;
+
+	db_read_clock(db);
+	db->catching_up = true;
+	if (left == 1)
+		db->suspect = TAILQ_FIRST(&db->behind);
+	while (left > 0 && !TAILQ_EMPTY(&db->behind)) {
+		int64_t share = MIN(left, SHARE);
+
+		db->allowance = share;
+		catch_up(db, TAILQ_FIRST(&db->behind));
+		left -= MAX(share - db->allowance, 1);
+	}
+}
+
+void db_retry_stalled(struct db *db)
+{
+	if (!TAILQ_EMPTY(&db->stalled))
+		queue_set_pace(db, TAILQ_FIRST(&db->stalled), QUEUE_BEHIND);
+}
+
+/* After a failure the steps start again from the least, which shows whose work fails. */
+void backlog_end_transaction(struct db *db, bool committed)
+{
+	if (db->catching_up)
+		db->backlog_step = committed ? MIN(2 * db->backlog_step, STEP_WORK) : 1;
+	if (!committed && db->suspect)
+		db->stalled_ns = twheel_now(CLOCK_MONOTONIC);
+	if (committed && db->freed_room && !TAILQ_EMPTY(&db->stalled) &&
+	    twheel_now(CLOCK_MONOTONIC) - db->stalled_ns > MIN_STALL_NS)
+		db_retry_stalled(db);
+	db->catching_up = false;
+	db->freed_room = false;
+	db->suspect = NULL;
 }

@@ -4,24 +4,14 @@
 
 #include <stdlib.h>
 
-static void add_timer_op(struct db *db, struct twheel_op op)
-{
-	buffer_append(&db->timer_ops, &op, sizeof(op));
-}
-
 /* Only creating a timer can fail, so that is done while the transaction still can. */
 static void create_timers(struct db *db, const struct change *changes, size_t count)
 {
-	struct twheel_op op;
 	int error;
 
-	for (size_t i = 0; i < count; i++) {
-		struct item *item = changes[i].item;
-
-		item->has_timer = timer_for(item, &op);
-		if (item->has_timer && !changes[i].before.has_timer)
-			add_timer_op(db, op);
-	}
+	for (size_t i = 0; i < count; i++)
+		if (!changes[i].before.has_timer)
+			timer_add(db, changes[i].item);
 	error = timer_flush(db);
 	if (error)
 		store_fail(db->store, "cannot set a timer: %s", twheel_strerror(error));
@@ -29,12 +19,9 @@ static void create_timers(struct db *db, const struct change *changes, size_t co
 
 static void keep(struct db *db, const struct change *change)
 {
-	struct item *item = change->item;
-	struct twheel_op op;
-
 	if (change->before.has_timer)
-		add_timer_op(db, timer_for(item, &op) ? op : twheel_op_cancel((uintptr_t)item));
-	item->in_journal = false;
+		timer_change(db, change->item);
+	change->item->in_journal = false;
 }
 
 static void undo(struct db *db, const struct change *change)
@@ -42,7 +29,7 @@ static void undo(struct db *db, const struct change *change)
 	struct item *item = change->item;
 
 	if (item->has_timer && !change->before.has_timer)
-		add_timer_op(db, twheel_op_cancel((uintptr_t)item));
+		timer_cancel(db, item);
 	item_move(db, item, ITEM_GONE);
 	*item = change->before;
 	item->state = ITEM_GONE;
@@ -74,6 +61,8 @@ const char *db_commit(struct db *db)
 		_Exit(1);
 	}
 	queue_end_transaction(db, !failure);
+	schedule_end_transaction(db, !failure);
+	backlog_end_transaction(db, !failure);
 	buffer_clear(&db->journal);
 	if (failure) {
 		buffer_clear(&db->notices);

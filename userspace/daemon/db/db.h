@@ -14,53 +14,117 @@
 
 #include <twheel.h>
 
+/* What one step may do, counted in items changed and in pages of their bytes. */
+#define STEP_WORK 1024
+#define WORK_PAGE_SIZE (4 * KIB)
+
+#define LANES 16
+
 /* A limit of 0 is none. */
 struct policy {
 	int64_t ttl, max_length, max_attempts;
 	struct queue *dead_letter;
+	int64_t backoff_first, backoff_max;
+	int64_t paused;
+	int64_t purged_below; /* messages with lower numbers are still to be deleted */
 };
 
-/* A consumer that waits. @serve must call queue_stop_waiting(). */
+/* One who waits for a message, or for a backlog to end. @serve must end the wait. */
 struct waiter {
 	TAILQ_ENTRY(waiter) link;
 	struct queue *queue;
 	void (*serve)(struct waiter *waiter);
 };
 
+TAILQ_HEAD(waiters, waiter);
+
+/* Passes over a queue that have yet to be finished. */
+struct sweeps {
+	bool fates; /* to find what is purged or out of attempts */
+	bool timers; /* to apply a new TTL */
+	bool schedules; /* to apply new zone rules, or a step of the clock */
+	uint32_t message_cursor, schedule_cursor;
+};
+
+enum queue_pace {
+	QUEUE_SETTLED,
+	QUEUE_BEHIND, /* it has a backlog, for which its commands wait */
+	QUEUE_STALLED, /* the store refuses its backlog, so they do not */
+};
+
 /* Lasts while anything refers to it, and at least until the transaction ends. */
 struct queue {
 	struct slice name; /* first, so that a name can be looked up as if it were a queue */
+	struct index messages, schedules;
 	struct heap heap; /* delayed and ready messages */
-	size_t delayed, ready, leased, schedules;
+	struct heap doomed;
+	size_t delayed, ready, leased;
 	size_t sources; /* queues whose dead letters come here */
 	struct policy policy, committed_policy;
 	int64_t dropped, committed_dropped;
+	struct sweeps sweeps, committed_sweeps;
 
-	TAILQ_HEAD(, waiter) waiters;
-	LIST_ENTRY(queue) used_link, stirred_link, overfull_link;
-	bool used, stirred, overfull;
+	enum queue_pace pace;
+	size_t backlogs; /* how many are behind, of itself and those whose letters reach it */
+	unsigned int lane;
+
+	struct waiters waiters; /* for messages */
+	struct waiters watchers; /* for @backlogs to be 0 */
+	TAILQ_ENTRY(queue) pace_link, stirred_link;
+	LIST_ENTRY(queue) used_link, awaited_link;
+	bool used, stirred;
+};
+
+TAILQ_HEAD(queues, queue);
+
+/* Timers expire first in, first out, so a large queue keeps its own apart from the rest. */
+struct lane {
+	struct twheel *timers;
+	size_t owners;
+	struct buffer ops; /* of struct twheel_op, for the transaction */
 };
 
 struct db {
 	struct store *store;
-	struct twheel *timers;
-	struct index index;
+	struct twheel *timers; /* those of the first lane, which small queues share */
+	struct lane lanes[LANES];
+	unsigned int lane_count, key_lane;
+	int poll_fd; /* readable when it is time for db_expire() */
+	int step_fd; /* readable when the wall clock has been set */
+
+	struct index keys;
 	void *queues; /* for tsearch() */
-	size_t queue_count, key_count;
+	size_t queue_count, item_count;
 	uint64_t expired_keys;
+	size_t audience; /* subscriptions, by which the work of a key's expiry grows */
 	uint64_t id_offset; /* of generated ids */
 	int64_t started_ns; /* CLOCK_MONOTONIC */
 	int64_t now_ns, now;
-	size_t expiry_batch;
-	int64_t lone_expiries_until_ns; /* CLOCK_MONOTONIC */
-	LIST_HEAD(, queue) stirred; /* whose waiters may have something to take */
+	int64_t clock_lead_ns; /* the most that the wall clock has been ahead of CLOCK_MONOTONIC */
+
+	struct queues stirred; /* whose waiters may have something to take */
+	struct queues behind, stalled;
+	LIST_HEAD(, queue) awaited; /* that have waiters */
+	struct waiters watchers; /* for no queue to be behind */
+
+	uint64_t work; /* done so far */
+	int64_t allowance; /* what is left of this step, for work that can be put off */
+	bool careful; /* a command is being tried again, so leave the store's backlog out of it */
+
+	/* Backing off after a failure. Instants are on CLOCK_MONOTONIC. */
+	size_t expiry_batch, backlog_step;
+	int64_t lone_expiries_until_ns, stalled_ns;
+	int64_t failure_period_end_ns;
+	size_t failures_in_period;
 
 	/* The transaction */
 	size_t expiries;
+	bool catching_up, freed_room;
+	struct queue *suspect; /* stalls if the commit fails */
 	struct buffer journal; /* of struct change */
-	struct buffer timer_ops; /* of struct twheel_op */
+	struct buffer new_crons, old_crons; /* of pointers; the commit frees one or the other */
 	struct buffer notices; /* names of expired keys, each after its size */
-	LIST_HEAD(, queue) used, overfull;
+	LIST_HEAD(, queue) used;
 };
 
 /* Logs why it fails. */
@@ -70,6 +134,26 @@ void db_read_clock(struct db *db);
 
 /* Handles a batch of expired timers. Call it first in a transaction, or not at all. */
 void db_expire(struct db *db);
+
+/* Does a step of the queues' backlogs, in turn. It too needs a transaction of its own. */
+void db_catch_up(struct db *db);
+
+/* Gives the queue that has been stalled longest another try. */
+void db_retry_stalled(struct db *db);
+
+/* Has every schedule read its zone's rules again. Commit after it. */
+void db_review_schedules(struct db *db);
+
+/* Does that, and returns true, if the wall clock has gone back far since the last call. */
+bool db_check_clock(struct db *db);
+
+uint64_t db_count_timers(const struct db *db);
+
+static inline void db_spend(struct db *db, size_t work)
+{
+	db->work += work;
+	db->allowance -= work;
+}
 
 /* Returns NULL, or why everything since the last commit was undone. */
 const char *db_commit(struct db *db);
@@ -92,16 +176,24 @@ bool queue_configure(struct db *db, struct queue *queue, const struct policy *po
 
 void queue_reset_dropped(struct db *db, struct queue *queue);
 
-void queue_wait(struct queue *queue, struct waiter *waiter);
+void queue_wait(struct db *db, struct queue *queue, struct waiter *waiter);
 void queue_stop_waiting(struct db *db, struct waiter *waiter);
+
+/* Waits until no backlog concerns @queue or, if that is NULL, any queue. */
+void queue_watch(struct db *db, struct queue *queue, struct waiter *watcher);
+void queue_stop_watching(struct db *db, struct waiter *watcher);
+
+/* What the allowance does not cover is left to the backlog. */
 void queue_serve_waiters(struct db *db, struct queue *queue);
+
+/* What the allowance does not cover stays stirred. */
 void queue_serve_all_waiters(struct db *db);
 
 /* Has no waiter looked at until its queue changes again. */
 void queue_unstir_all(struct db *db);
 
-/* Enforces MAXLEN. Call it after each command. */
-void queue_trim_all(struct db *db);
+/* Spends the allowance on the queue's backlog. Call it after each command. */
+void queue_settle(struct db *db, struct queue *queue);
 
 /* Messages */
 
@@ -115,6 +207,7 @@ struct new_message {
 	char generated_id[GENERATED_ID_SIZE + 1];
 };
 
+/* Of dead letters that share the id, the oldest. */
 struct item *message_find(struct db *db, struct queue *queue, struct slice id);
 
 /* Replaces any message with the same id. */
@@ -123,7 +216,13 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 /* Returns how many messages had that id. */
 size_t message_cancel(struct db *db, struct queue *queue, struct slice id);
 
-/* The message to be taken next, or NULL if none is due. */
+/* Whether the allowance covers removing all the dead letters that share the id. */
+bool message_can_cancel(struct db *db, struct queue *queue, struct slice id);
+
+/* Spends the allowance on removing them, but for the oldest. Returns how many went. */
+size_t message_thin(struct db *db, struct queue *queue, struct slice id);
+
+/* The one to be taken next. NULL if none is due, or if the allowance goes on dead ones before it. */
 struct item *message_next(struct db *db, struct queue *queue);
 
 /* With a @lease of 0 the message is finished at once. Read its row first. */

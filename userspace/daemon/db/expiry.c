@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* What happens when timers expire. */
+/* What happens when timers expire, and when the clock is set back. */
 #include "internal.h"
 
 #include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
 
-static struct item *item_of(const struct twheel_event *event)
-{
-	return (struct item *)(uintptr_t)event->key;
-}
+/* A smaller step is waited out, as cron(8) does. */
+#define MAX_STEP_BACK_NS (3 * 3600 * TWHEEL_SEC)
 
 static int compare_events(const void *first, const void *second)
 {
@@ -15,35 +15,92 @@ static int compare_events(const void *first, const void *second)
 
 	if (a->deadline_ns != b->deadline_ns)
 		return a->deadline_ns < b->deadline_ns ? -1 : 1;
-	return item_of(a)->number < item_of(b)->number ? -1 : 1;
+	return item_of_key(a->key)->number < item_of_key(b->key)->number ? -1 : 1;
+}
+
+static void expire(struct db *db, struct item *item)
+{
+	uint64_t before = db->work;
+
+	/* An earlier event changed it, so this one is stale and the commit sets another. */
+	if (item->in_journal)
+		return;
+	if (db->allowance <= 0) {
+		item_touch(db, item); /* which has it expire again at once */
+	} else if (item->kind == ITEM_MESSAGE) {
+		message_timer_expired(db, item);
+	} else if (item->kind == ITEM_KEY) {
+		key_timer_expired(db, item);
+		db->allowance -= db->work - before;
+	} else if (!timer_is_hopeless(db)) {
+		schedule_timer_expired(db, item);
+		db->allowance -= db->work - before;
+	}
+}
+
+/* Returns whether there may be more. */
+static bool expire_lane(struct db *db, const struct lane *lane, int share)
+{
+	struct twheel_event events[STEP_WORK];
+	int count = twheel_read(lane->timers, events, share, 0);
+
+	if (count <= 0)
+		return false;
+	db->expiries += count;
+	db->allowance = share;
+	db_read_clock(db);
+	/* A tick has no order, but dead letters and notices should. */
+	qsort(events, count, sizeof(*events), compare_events);
+	for (int i = 0; i < count; i++)
+		expire(db, item_of_key(events[i].key));
+	return count == share || db->allowance <= 0;
+}
+
+/* A consumer need not wait for its message's timer to come through a crowded lane. */
+static void stir_by_the_clock(struct db *db)
+{
+	struct queue *queue;
+
+	LIST_FOREACH(queue, &db->awaited, awaited_link)
+		if (queue->heap.count && heap_first(&queue->heap)->due <= db->now)
+			queue_stir(db, queue);
 }
 
 void db_expire(struct db *db)
 {
-	struct twheel_event events[MAX_EXPIRY_BATCH];
-	bool alone = twheel_now(CLOCK_MONOTONIC) < db->lone_expiries_until_ns;
-	int count = twheel_read(db->timers, events, alone ? 1 : db->expiry_batch, 0);
+	bool alone = twheel_now(CLOCK_MONOTONIC) < db->lone_expiries_until_ns &&
+		     !timer_is_hopeless(db);
+	struct epoll_event ready[LANES + 1];
+	/* A lane that is still ready goes to the end of epoll's list, so they take turns. */
+	int count = epoll_wait(db->poll_fd, ready, alone ? 1 : ARRAY_SIZE(ready), 0);
+	bool crowded = false;
+	uint64_t steps;
 
-	if (count <= 0)
-		return;
-	db->expiries = count;
-	/* After a failure, small batches fit what room is left on the disk. */
-	db->expiry_batch = MIN(2 * db->expiry_batch, MAX_EXPIRY_BATCH);
-	db_read_clock(db);
-	/* A tick has no order, but dead letters and notices should. */
-	qsort(events, count, sizeof(*events), compare_events);
 	for (int i = 0; i < count; i++) {
-		struct item *item = item_of(&events[i]);
-
-		/* An earlier event changed it, so this one is stale and the commit sets another. */
-		if (item->in_journal)
-			continue;
-		if (item->kind == ITEM_MESSAGE)
-			message_timer_expired(db, item);
-		else if (item->kind == ITEM_KEY)
-			key_timer_expired(db, item);
-		else
-			schedule_timer_expired(db, item);
+		if (ready[i].data.u32 < LANES)
+			crowded |= expire_lane(db, &db->lanes[ready[i].data.u32],
+					       alone ? 1 : MAX(1, db->expiry_batch / count));
+		else if (read(db->step_fd, &steps, sizeof(steps)) < 0)
+			continue; /* as it does after a step; waking up was all that was wanted */
 	}
-	queue_trim_all(db);
+	/* After a failure, small batches fit what room is left on the disk. */
+	db->expiry_batch = MIN(2 * db->expiry_batch, STEP_WORK);
+	if (crowded)
+		stir_by_the_clock(db);
+}
+
+bool db_check_clock(struct db *db)
+{
+	int64_t lead_ns = twheel_now(CLOCK_REALTIME) - twheel_now(CLOCK_MONOTONIC);
+	int64_t step_ns = db->clock_lead_ns - lead_ns;
+
+	if (step_ns <= MAX_STEP_BACK_NS) {
+		db->clock_lead_ns = MAX(db->clock_lead_ns, lead_ns);
+		return false;
+	}
+	report("the clock was set back by %lld s: schedules resume from the present",
+	       (step_ns + TWHEEL_SEC / 2) / TWHEEL_SEC);
+	db->clock_lead_ns = lead_ns;
+	db_review_schedules(db);
+	return true;
 }

@@ -8,7 +8,10 @@
 
 static bool precedes(const struct item *a, const struct item *b)
 {
-	return a->due != b->due ? a->due < b->due : a->number < b->number;
+	int64_t first = a->state == ITEM_DOOMED ? a->rank : a->due;
+	int64_t second = a->state == ITEM_DOOMED ? b->rank : b->due;
+
+	return first != second ? first < second : a->number < b->number;
 }
 
 static void place(struct heap *heap, size_t position, struct item *item)

@@ -2,26 +2,36 @@
 /* Linear hashing: bucket n is split from bucket n minus its highest bit. */
 #include "item.h"
 
-#define MIN_BUCKETS 1024
+#include <search.h>
+#include <stdlib.h>
+
+#define MIN_BUCKETS 4
 
 static size_t highest_bit(size_t value)
 {
 	return (size_t)1 << (63 - __builtin_clzll(value));
 }
 
-static struct item **bucket_of(const struct index *index, const struct queue *queue,
-			       const struct digest *digest)
+/* The bits of a hash that choose its bucket. */
+static uint32_t mask_of(const struct index *index, uint32_t hash)
 {
-	uint64_t hash = digest->words[0] + (((uintptr_t)queue * 0x9e3779b97f4a7c15ULL) >> 32);
 	size_t half = highest_bit(index->bucket_count);
-	size_t bucket = hash & (2 * half - 1);
 
-	return &index->buckets[bucket < index->bucket_count ? bucket : bucket - half];
+	return (hash & (half - 1)) + half < index->bucket_count ? 2 * half - 1 : half - 1;
+}
+
+static struct item **bucket_of(const struct index *index, const struct item *item)
+{
+	uint32_t hash = item->digest.words[0];
+
+	if (item->is_twin)
+		hash += (item->number * 0x9e3779b97f4a7c15ULL) >> 32;
+	return &index->buckets[hash & mask_of(index, hash)];
 }
 
 static void push(struct index *index, struct item *item)
 {
-	struct item **bucket = bucket_of(index, item->queue, &item->digest);
+	struct item **bucket = bucket_of(index, item);
 
 	item->next = *bucket;
 	*bucket = item;
@@ -61,38 +71,113 @@ static void shrink(struct index *index)
 		set_capacity(index, index->capacity / 2);
 }
 
-void index_init(struct index *index)
+static int compare_digests(const struct digest *a, const struct digest *b)
 {
-	*index = (struct index){ .bucket_count = MIN_BUCKETS, .capacity = MIN_BUCKETS };
-	index->buckets = allocate(MIN_BUCKETS * sizeof(*index->buckets));
+	return memcmp(a, b, sizeof(*a));
+}
+
+static int compare_twins(const void *first, const void *second)
+{
+	const struct item *a = first, *b = second;
+	int order = compare_digests(&a->digest, &b->digest);
+
+	return order ? order : (a->number > b->number) - (a->number < b->number);
 }
 
 void index_add(struct index *index, struct item *item)
 {
+	if (!index->buckets) {
+		index->buckets = allocate(MIN_BUCKETS * sizeof(*index->buckets));
+		index->bucket_count = MIN_BUCKETS;
+		index->capacity = MIN_BUCKETS;
+	}
 	if (++index->count > index->bucket_count)
 		grow(index);
 	push(index, item);
+	if (item->is_twin && !tsearch(item, &index->twins, compare_twins))
+		out_of_memory();
 }
 
 void index_remove(struct index *index, struct item *item)
 {
-	struct item **link = bucket_of(index, item->queue, &item->digest);
+	struct item **link = bucket_of(index, item);
 
 	while (*link != item)
 		link = &(*link)->next;
 	*link = item->next;
+	if (item->is_twin)
+		tdelete(item, &index->twins, compare_twins);
 	index->count--;
 	while (index->bucket_count > MAX(MIN_BUCKETS, 2 * index->count))
 		shrink(index);
 }
 
-struct item *index_find(const struct index *index, const struct queue *queue, enum item_kind kind,
-			const struct digest *digest, const struct item *after)
+static void leave_alone(void *twin)
 {
-	struct item *item = after ? after->next : *bucket_of(index, queue, digest);
+}
 
-	while (item && (item->queue != queue || item->kind != kind ||
-			memcmp(&item->digest, digest, sizeof(*digest)) != 0))
-		item = item->next;
-	return item;
+void index_release(struct index *index, void (*free_item)(struct item *item))
+{
+	tdestroy(index->twins, leave_alone);
+	for (size_t i = 0; i < index->bucket_count; i++) {
+		for (struct item *item = index->buckets[i], *next; item; item = next) {
+			next = item->next;
+			free_item(item);
+		}
+	}
+	free(index->buckets);
+}
+
+struct search {
+	const struct digest *digest;
+	int64_t after;
+	struct item **found;
+};
+
+/* Never equal, so the search passes each better match on its way to a leaf. */
+static int seek_twin(const void *key, const void *node)
+{
+	const struct search *search = key;
+	struct item *twin = (struct item *)node;
+	int order = compare_digests(search->digest, &twin->digest);
+
+	if (order || twin->number <= search->after)
+		return order ? order : 1;
+	if (!*search->found || twin->number < (*search->found)->number)
+		*search->found = twin;
+	return -1;
+}
+
+struct item *index_find(const struct index *index, const struct digest *digest, int64_t after)
+{
+	uint32_t hash = digest->words[0];
+	struct item *found = NULL;
+
+	if (!index->count)
+		return NULL;
+	for (struct item *item = index->buckets[hash & mask_of(index, hash)]; item;
+	     item = item->next)
+		if (!compare_digests(&item->digest, digest) && item->number > after &&
+		    (!found || item->number < found->number))
+			found = item;
+	if (index->twins)
+		tfind(&(struct search){ digest, after, &found }, &index->twins, seek_twin);
+	return found;
+}
+
+/* The cursor counts with its bits reversed, an order that splitting and merging buckets keep. */
+uint32_t index_scan(const struct index *index, uint32_t cursor,
+		    void (*visit)(void *context, struct item *item), void *context)
+{
+	uint32_t mask, bit;
+
+	if (!index->count)
+		return 0;
+	mask = mask_of(index, cursor);
+	cursor &= mask;
+	for (struct item *item = index->buckets[cursor]; item; item = item->next)
+		visit(context, item);
+	for (bit = mask / 2 + 1; cursor & bit; bit /= 2)
+		cursor ^= bit;
+	return cursor | bit;
 }

@@ -6,7 +6,15 @@
 #include "db.h"
 
 #define MIN_EXPIRY_BATCH 16
-#define MAX_EXPIRY_BATCH 1024
+
+/* A fate that leaves no dead letter. */
+#define FATE_PURGED REASON_COUNT
+
+/* Its address is the key of its timer. */
+static inline struct item *item_of_key(uint64_t key)
+{
+	return (struct item *)(uintptr_t)key;
+}
 
 /* An entry of the journal. */
 struct change {
@@ -19,12 +27,31 @@ static inline int64_t to_ns(int64_t ms)
 	return ms > TWHEEL_NEVER / TWHEEL_MSEC ? TWHEEL_NEVER : ms * TWHEEL_MSEC;
 }
 
+/* From the bottom up. queue.c: */
+
+/* Has the end of the transaction store, restore or forget the queue. */
+void queue_use(struct db *db, struct queue *queue);
+void queue_note_change(struct db *db, struct queue *queue);
+void queue_set_policy(struct db *db, struct queue *queue, const struct policy *policy);
+void queue_set_pace(struct db *db, struct queue *queue, enum queue_pace pace);
+bool queue_is_overfull(const struct queue *queue);
+void queue_stir(struct db *db, struct queue *queue);
+void queue_unstir(struct db *db, struct queue *queue);
+void queue_store_changes(struct db *db);
+void queue_end_transaction(struct db *db, bool committed);
+void queue_free(struct queue *queue, void (*free_item)(struct item *item));
+
+/* item.c */
+
 struct digest db_digest(const struct db *db, struct slice id);
 struct item *db_find(struct db *db, struct queue *queue, enum item_kind kind, struct slice id);
 
-/* Returns an item that is ITEM_GONE. */
+/* These return an item that is ITEM_GONE. Reusing @gone, unless it is NULL, keeps its timer. */
 struct item *item_new(struct queue *queue, enum item_kind kind, struct digest digest);
+struct item *item_renew(struct item *gone, struct queue *queue, enum item_kind kind,
+			struct digest digest);
 void item_free(struct item *item);
+void item_set_size(struct item *item, struct slice name, struct slice content);
 
 /* Call it before changing an item, and to have its timer set afresh. */
 void item_touch(struct db *db, struct item *item);
@@ -35,33 +62,58 @@ void item_set_state(struct db *db, struct item *item, enum item_state state);
 /* The same without the journal, for loading and undoing. */
 void item_move(struct db *db, struct item *item, enum item_state state);
 
-/* Fills in the timer that an item should have. Returns false if that is none. */
-bool timer_for(const struct item *item, struct twheel_op *op);
+/* The last moment of a message's TTL, or INT64_MAX. */
+int64_t message_last_moment(const struct item *message);
 
-/* Applies and empties db->timer_ops. Returns 0 or the first error. */
+/* timers.c */
+
+/* Logs why it fails. Call timer_close() even then. */
+bool timer_open(struct db *db);
+void timer_close(struct db *db);
+
+/* These queue what gives the item the timer that it should have, if any, and set has_timer. */
+void timer_add(struct db *db, struct item *item);
+void timer_change(struct db *db, struct item *item);
+void timer_cancel(struct db *db, struct item *item);
+
+/* Applies what was queued. Returns 0 or the first error. */
 int timer_flush(struct db *db);
 
 /* Call it when a transaction has been undone. */
 void timer_note_failure(struct db *db);
 
-void queue_note_change(struct db *db, struct queue *queue);
-void queue_set_policy(struct db *db, struct queue *queue, const struct policy *policy);
-bool queue_is_overfull(const struct queue *queue);
-void queue_unmark_overfull(struct queue *queue);
-void queue_unstir(struct queue *queue);
-void queue_store_changes(struct db *db);
-void queue_end_transaction(struct db *db, bool committed);
-void queue_free(void *queue);
+/* Whether so many expiries have just failed that those which need room should not try. */
+bool timer_is_hopeless(const struct db *db);
 
-/* The last moment of a message's TTL, or INT64_MAX. */
-int64_t message_last_moment(const struct item *message);
+/* message.c, key.c and schedule.c */
+
 enum item_state message_waiting_state(const struct db *db, const struct item *message);
-void message_kill_all_out_of_attempts(struct db *db, struct queue *queue);
+
+/* Returns 0, or why the message is to die whatever the time. */
+unsigned int message_fate(const struct item *message);
+
+/* Changes only memory, so that takes get past the message even if the store is full. */
+void message_doom(struct db *db, struct item *message, unsigned int fate);
+void message_bury(struct db *db, struct item *doomed);
+
+/* As message_next(), even if the queue is paused. */
+struct item *message_first_due(struct db *db, struct queue *queue);
 void message_timer_expired(struct db *db, struct item *message);
 
 void key_timer_expired(struct db *db, struct item *key);
 
-struct twheel_cron *schedule_parse(const struct schedule_row *row, char *why, size_t why_size);
+/* Logs why it returns NULL. */
+struct twheel_cron *schedule_parse_stored(const struct schedule_row *row);
+
+/* When a stored schedule is to fire, by the clock and the rules of today. */
+int64_t schedule_replan(const struct db *db, const struct twheel_cron *cron,
+			const struct schedule_row *row);
+void schedule_review(struct db *db, struct item *schedule);
 void schedule_timer_expired(struct db *db, struct item *schedule);
+void schedule_end_transaction(struct db *db, bool committed);
+
+/* backlog.c */
+
+void backlog_end_transaction(struct db *db, bool committed);
 
 #endif

@@ -16,11 +16,18 @@ struct digest db_digest(const struct db *db, struct slice id)
 	return digest;
 }
 
+static struct index *index_of(struct db *db, struct queue *queue, enum item_kind kind)
+{
+	if (kind == ITEM_KEY)
+		return &db->keys;
+	return kind == ITEM_MESSAGE ? &queue->messages : &queue->schedules;
+}
+
 struct item *db_find(struct db *db, struct queue *queue, enum item_kind kind, struct slice id)
 {
 	struct digest digest = db_digest(db, id);
 
-	return index_find(&db->index, queue, kind, &digest, NULL);
+	return index_find(index_of(db, queue, kind), &digest, -1);
 }
 
 struct item *item_new(struct queue *queue, enum item_kind kind, struct digest digest)
@@ -29,6 +36,28 @@ struct item *item_new(struct queue *queue, enum item_kind kind, struct digest di
 
 	*item = (struct item){ .queue = queue, .kind = kind, .digest = digest };
 	return item;
+}
+
+struct item *item_renew(struct item *gone, struct queue *queue, enum item_kind kind,
+			struct digest digest)
+{
+	if (!gone)
+		return item_new(queue, kind, digest);
+	*gone = (struct item){
+		.queue = queue,
+		.kind = kind,
+		.digest = digest,
+		.lane = gone->lane,
+		.has_timer = gone->has_timer,
+		.in_journal = true,
+	};
+	return gone;
+}
+
+void item_set_size(struct item *item, struct slice name, struct slice content)
+{
+	item->pages = (name.size + content.size) / WORK_PAGE_SIZE;
+	item->has_body = store_needs_body(name, content);
 }
 
 void item_free(struct item *item)
@@ -46,54 +75,55 @@ void item_touch(struct db *db, struct item *item)
 		return;
 	buffer_append(&db->journal, &change, sizeof(change));
 	item->in_journal = true;
+	db->work++;
 }
 
-static size_t *counter_of(struct db *db, const struct item *item)
+static void count(const struct item *item, int change)
 {
-	struct queue *queue = item->queue;
-
-	if (item->kind == ITEM_KEY)
-		return &db->key_count;
-	if (item->kind == ITEM_SCHEDULE)
-		return &queue->schedules;
-	if (item->state == ITEM_LEASED)
-		return &queue->leased;
-	return item->state == ITEM_READY ? &queue->ready : &queue->delayed;
+	if (item->kind != ITEM_MESSAGE)
+		return;
+	if (item->state == ITEM_DELAYED)
+		item->queue->delayed += change;
+	else if (item->state == ITEM_READY)
+		item->queue->ready += change;
+	else if (item->state == ITEM_LEASED)
+		item->queue->leased += change;
 }
 
-static bool is_in_heap(const struct item *item)
+static struct heap *heap_of(const struct item *item, enum item_state state)
 {
-	return item->kind == ITEM_MESSAGE &&
-	       (item->state == ITEM_DELAYED || item->state == ITEM_READY);
+	if (item->kind != ITEM_MESSAGE || state == ITEM_GONE || state == ITEM_LEASED)
+		return NULL;
+	return state == ITEM_DOOMED ? &item->queue->doomed : &item->queue->heap;
 }
 
 void item_move(struct db *db, struct item *item, enum item_state state)
 {
+	struct heap *old_heap = heap_of(item, item->state), *new_heap = heap_of(item, state);
 	bool existed = item->state != ITEM_GONE, exists = state != ITEM_GONE;
-	bool was_in_heap = is_in_heap(item);
 
-	if (existed)
-		--*counter_of(db, item);
+	if (old_heap && old_heap != new_heap)
+		heap_remove(old_heap, item);
+	count(item, -1);
 	item->state = state;
-	if (exists)
-		++*counter_of(db, item);
+	count(item, 1);
+	if (new_heap && new_heap != old_heap)
+		heap_add(new_heap, item);
 
 	if (exists && !existed)
-		index_add(&db->index, item);
+		index_add(index_of(db, item->queue, item->kind), item);
 	else if (existed && !exists)
-		index_remove(&db->index, item);
-
-	if (is_in_heap(item) && !was_in_heap)
-		heap_add(&item->queue->heap, item);
-	else if (was_in_heap && !is_in_heap(item))
-		heap_remove(&item->queue->heap, item);
-
+		index_remove(index_of(db, item->queue, item->kind), item);
+	db->item_count += exists - existed;
 	if (item->queue)
 		queue_note_change(db, item->queue);
 }
 
 void item_set_state(struct db *db, struct item *item, enum item_state state)
 {
+	if (state == ITEM_GONE || item->state == ITEM_GONE)
+		db->work += item->pages;
+	db->freed_room |= state == ITEM_GONE;
 	item_touch(db, item);
 	item_move(db, item, state);
 }

@@ -16,6 +16,7 @@ enum item_state {
 	ITEM_DELAYED, /* also any key or schedule */
 	ITEM_READY,
 	ITEM_LEASED,
+	ITEM_DOOMED, /* out of line, until the store has been told of its death */
 };
 
 /*
@@ -38,34 +39,46 @@ struct item {
 	union {
 		int64_t lease_end_ns; /* CLOCK_MONOTONIC */
 		struct twheel_cron *cron;
+		int64_t rank; /* among the doomed */
 	};
 	uint32_t attempt;
-	uint8_t kind;
-	uint8_t state;
+	unsigned int kind : 2;
+	unsigned int state : 3;
+	unsigned int fate : 3; /* why it is doomed */
+	unsigned int lane : 4; /* of its timer */
+	unsigned int pages : 14; /* of its bytes in the store, as a measure of work */
 	bool has_body : 1; /* see store_needs_body() */
 	bool has_receipt : 1;
 	bool has_timer : 1; /* as of the last commit */
 	bool in_journal : 1;
+	bool is_twin : 1; /* a dead letter that came to a queue which had its id */
 };
 
 _Static_assert(sizeof(struct item) <= 72, "with malloc's header, 80 of a message's 200 bytes");
 
-/* A hash table that grows and shrinks a bucket at a time, and so never pauses. */
+/* A hash table that grows and shrinks a bucket at a time, and so never pauses. Starts as zeros. */
 struct index {
 	struct item **buckets;
 	size_t bucket_count, capacity;
 	size_t count;
+	void *twins; /* for tsearch(), by digest and number; their buckets go by both */
 };
 
-void index_init(struct index *index);
 void index_add(struct index *index, struct item *item);
 void index_remove(struct index *index, struct item *item);
+void index_release(struct index *index, void (*free_item)(struct item *item));
 
-/* Several dead letters can share an id, so this continues from @after unless that is NULL. */
-struct item *index_find(const struct index *index, const struct queue *queue, enum item_kind kind,
-			const struct digest *digest, const struct item *after);
+/* Of the items that have @digest, the one with the lowest number above @after. */
+struct item *index_find(const struct index *index, const struct digest *digest, int64_t after);
 
-/* Messages by due time, and then in the order added. */
+/*
+ * Visits one bucket, and returns the next cursor. From 0 round to 0, that reaches each item which
+ * was there throughout, however the index changed between the calls.
+ */
+uint32_t index_scan(const struct index *index, uint32_t cursor,
+		    void (*visit)(void *context, struct item *item), void *context);
+
+/* Messages by due time, or the doomed by rank, and then in the order added. */
 struct heap {
 	struct item **items;
 	size_t count, capacity;

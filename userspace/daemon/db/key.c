@@ -2,6 +2,8 @@
 /* Expiring keys. As in Redis, a key lives through the millisecond that is its expiry time. */
 #include "internal.h"
 
+#define NOTICES_PER_WORK 8
+
 static bool has_expired(const struct db *db, const struct item *key)
 {
 	return key->due && db->now > key->due;
@@ -19,6 +21,7 @@ void key_timer_expired(struct db *db, struct item *key)
 
 	buffer_append(&db->notices, &name.size, sizeof(name.size));
 	buffer_append(&db->notices, name.data, name.size);
+	db->work += (1 + key->pages) * db->audience / NOTICES_PER_WORK;
 	key_delete(db, key);
 }
 
@@ -32,16 +35,17 @@ struct item *key_find(struct db *db, struct slice name)
 
 void key_set(struct db *db, struct slice name, struct slice value, int64_t expires)
 {
-	struct item *key = item_new(NULL, ITEM_KEY, db_digest(db, name));
-	struct item *old = index_find(&db->index, NULL, ITEM_KEY, &key->digest, NULL);
+	struct digest digest = db_digest(db, name);
+	struct item *old = index_find(&db->keys, &digest, -1), *key;
 
 	if (old && has_expired(db, old))
 		key_timer_expired(db, old);
 	else if (old)
 		key_delete(db, old);
+	key = item_renew(old, NULL, ITEM_KEY, digest);
 	key->number = store_new_number(db->store);
 	key->due = expires;
-	key->has_body = store_needs_body(name, value);
+	item_set_size(key, name, value);
 	store_add_key(db->store, &(struct key_row){ key->number, name, value, expires, 0 });
 	item_set_state(db, key, ITEM_DELAYED);
 }

@@ -10,8 +10,9 @@
 
 struct load {
 	struct db *db;
+	size_t count;
 	int timer_error;
-	bool cycle;
+	bool cycle, clock_went_back;
 };
 
 static void flush_timers(struct load *load)
@@ -24,14 +25,9 @@ static void flush_timers(struct load *load)
 
 static void install(struct load *load, struct item *item, enum item_state state)
 {
-	struct db *db = load->db;
-	struct twheel_op op;
-
-	item_move(db, item, state);
-	item->has_timer = timer_for(item, &op);
-	if (item->has_timer)
-		buffer_append(&db->timer_ops, &op, sizeof(op));
-	if (db->timer_ops.size == TIMERS_PER_CALL * sizeof(op))
+	item_move(load->db, item, state);
+	timer_add(load->db, item);
+	if (++load->count % TIMERS_PER_CALL == 0)
 		flush_timers(load);
 }
 
@@ -39,7 +35,15 @@ static void load_queue(void *context, const struct queue_row *row)
 {
 	struct load *load = context;
 	struct queue *queue = queue_get(load->db, row->name);
-	struct policy policy = { row->ttl, row->max_length, row->max_attempts, NULL };
+	struct policy policy = {
+		.ttl = row->ttl,
+		.max_length = row->max_length,
+		.max_attempts = row->max_attempts,
+		.backoff_first = row->backoff_first,
+		.backoff_max = row->backoff_max,
+		.paused = row->paused,
+		.purged_below = row->purged_below,
+	};
 
 	if (row->dead_letter.size)
 		policy.dead_letter = queue_get(load->db, row->dead_letter);
@@ -62,10 +66,15 @@ static void load_message(void *context, const struct message_row *row)
 	message->due = row->due;
 	message->ttl = row->ttl;
 	message->attempt = row->attempt;
-	message->has_body = row->body;
+	item_set_size(message, row->id, row->payload);
+	message->is_twin = row->reason &&
+			   index_find(&message->queue->messages, &message->digest, -1);
 	message->has_receipt = row->lease;
 	if (row->lease)
 		message->lease_end_ns = add_saturating(db->started_ns, to_ns(lease_left));
+	/* A sweep may have been cut short. */
+	if (message_fate(message) == FATE_PURGED || (message_fate(message) && !row->lease))
+		message->queue->sweeps.fates = true;
 	install(load, message, row->lease ? ITEM_LEASED : message_waiting_state(db, message));
 }
 
@@ -76,16 +85,8 @@ static void load_key(void *context, const struct key_row *row)
 
 	key->number = row->number;
 	key->due = row->expires;
-	key->has_body = row->body;
+	item_set_size(key, row->name, row->value);
 	install(load, key, ITEM_DELAYED);
-}
-
-/* One that was stored under a clock that ran ahead must not silence its schedule until then. */
-static int64_t next_firing(const struct db *db, const struct twheel_cron *cron, int64_t stored)
-{
-	int64_t next_ns = twheel_cron_next(cron, db->now_ns);
-
-	return MIN(stored, next_ns / TWHEEL_MSEC);
 }
 
 static void load_schedule(void *context, const struct schedule_row *row)
@@ -94,17 +95,14 @@ static void load_schedule(void *context, const struct schedule_row *row)
 	struct db *db = load->db;
 	struct item *schedule = item_new(queue_get(db, row->queue), ITEM_SCHEDULE,
 					 db_digest(db, row->id));
-	char why[256];
 
 	schedule->number = row->number;
-	schedule->due = row->next;
-	schedule->cron = schedule_parse(row, why, sizeof(why));
-	/* Its zone may have left the tz database, which should not stop every queue. */
-	if (!schedule->cron)
-		report("schedule '%.*s' of queue '%.*s' will not fire: %s", (int)row->id.size,
-		       row->id.data, (int)row->queue.size, row->queue.data, why);
-	else if (row->next > db->now)
-		schedule->due = next_firing(db, schedule->cron, row->next);
+	item_set_size(schedule, row->id, row->payload);
+	schedule->cron = schedule_parse_stored(row);
+	schedule->due = schedule->cron ? schedule_replan(db, schedule->cron, row) : row->next;
+	/* The sweep stores the new plan. */
+	schedule->queue->sweeps.schedules |= schedule->due != row->next;
+	load->clock_went_back |= row->planned > db->now;
 	install(load, schedule, ITEM_DELAYED);
 }
 
@@ -118,6 +116,7 @@ static bool load_all(struct db *db)
 	db->id_offset = (uint64_t)(digest.words[0] >> 4 | 0xa0000000) << 32;
 	db->started_ns = twheel_now(CLOCK_MONOTONIC);
 	db_read_clock(db);
+	db->clock_lead_ns = db->now_ns - db->started_ns;
 	if (!store_load(db->store, &visitor, &load))
 		return false;
 	flush_timers(&load);
@@ -130,7 +129,8 @@ static bool load_all(struct db *db)
 	if (load.timer_error)
 		return report("cannot set a timer for everything in the store: %s",
 			      twheel_strerror(load.timer_error));
-	queue_trim_all(db);
+	if (load.clock_went_back)
+		report("the clock was set back since the last run: schedules resume from the present");
 	db_commit(db);
 	return true;
 }
@@ -138,37 +138,37 @@ static bool load_all(struct db *db)
 struct db *db_open(const struct store_options *options)
 {
 	struct db *db = allocate(sizeof(*db));
-	int error = twheel_open(&db->timers, TWHEEL_BACKEND_BEST, 0);
 
-	if (error) {
-		report("cannot open a timer queue: %s", twheel_strerror(error));
-		free(db);
-		return NULL;
-	}
-	index_init(&db->index);
-	db->expiry_batch = MAX_EXPIRY_BATCH;
-	db->store = store_open(options);
+	TAILQ_INIT(&db->stirred);
+	TAILQ_INIT(&db->behind);
+	TAILQ_INIT(&db->stalled);
+	TAILQ_INIT(&db->watchers);
+	db->expiry_batch = STEP_WORK;
+	db->backlog_step = STEP_WORK;
+	db->allowance = STEP_WORK;
+	if (timer_open(db))
+		db->store = store_open(options);
 	if (db->store && load_all(db))
 		return db;
 	db_close(db);
 	return NULL;
 }
 
+static void free_queue(void *queue)
+{
+	queue_free(queue, item_free);
+}
+
 void db_close(struct db *db)
 {
 	if (db->store)
 		store_close(db->store);
-	twheel_close(db->timers);
-	for (size_t i = 0; i < db->index.bucket_count; i++) {
-		for (struct item *item = db->index.buckets[i], *next; item; item = next) {
-			next = item->next;
-			item_free(item);
-		}
-	}
-	free(db->index.buckets);
-	tdestroy(db->queues, queue_free);
+	timer_close(db);
+	index_release(&db->keys, item_free);
+	tdestroy(db->queues, free_queue);
 	buffer_release(&db->journal);
-	buffer_release(&db->timer_ops);
+	buffer_release(&db->new_crons);
+	buffer_release(&db->old_crons);
 	buffer_release(&db->notices);
 	free(db);
 }

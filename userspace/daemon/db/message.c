@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <endian.h>
-#include <stdlib.h>
 
 /* Names one delivery. Replacing or moving a message changes its number. */
 struct receipt {
@@ -44,18 +43,22 @@ enum item_state message_waiting_state(const struct db *db, const struct item *me
 	return message->due <= db->now ? ITEM_READY : ITEM_DELAYED;
 }
 
-static bool is_out_of_attempts(const struct item *message)
+unsigned int message_fate(const struct item *message)
 {
-	int64_t max_attempts = message->queue->policy.max_attempts;
+	const struct policy *policy = &message->queue->policy;
 
-	return max_attempts && message->attempt >= max_attempts;
+	if (message->number < policy->purged_below)
+		return FATE_PURGED;
+	if (policy->max_attempts && message->attempt >= policy->max_attempts)
+		return REASON_ATTEMPTS;
+	return REASON_NONE;
 }
 
-static enum reason reason_to_die(const struct db *db, const struct item *message)
+static unsigned int fate_by_now(const struct db *db, const struct item *message)
 {
-	if (is_out_of_attempts(message))
-		return REASON_ATTEMPTS;
-	return db->now > message_last_moment(message) ? REASON_EXPIRED : REASON_NONE;
+	unsigned int fate = message_fate(message);
+
+	return !fate && db->now > message_last_moment(message) ? REASON_EXPIRED : fate;
 }
 
 struct item *message_find(struct db *db, struct queue *queue, struct slice id)
@@ -69,22 +72,54 @@ void message_finish(struct db *db, struct item *message)
 	item_set_state(db, message, ITEM_GONE);
 }
 
-static size_t finish_all(struct db *db, struct queue *queue, const struct digest *digest)
+/* Returns how many there were, and one of them in @gone, with a timer if any had one. */
+static size_t finish_all(struct db *db, struct queue *queue, const struct digest *digest,
+			 struct item **gone)
 {
 	for (size_t count = 0;; count++) {
-		struct item *message = index_find(&db->index, queue, ITEM_MESSAGE, digest, NULL);
+		struct item *message = index_find(&queue->messages, digest, -1);
 
 		if (!message)
 			return count;
 		message_finish(db, message);
+		if (!*gone || message->has_timer)
+			*gone = message;
 	}
 }
 
 size_t message_cancel(struct db *db, struct queue *queue, struct slice id)
 {
 	struct digest digest = db_digest(db, id);
+	struct item *gone = NULL;
 
-	return finish_all(db, queue, &digest);
+	return finish_all(db, queue, &digest, &gone);
+}
+
+static struct item *next_twin(const struct item *message)
+{
+	return message ? index_find(&message->queue->messages, &message->digest, message->number) :
+			 NULL;
+}
+
+bool message_can_cancel(struct db *db, struct queue *queue, struct slice id)
+{
+	struct item *twin = next_twin(message_find(db, queue, id));
+
+	for (; twin && db->allowance > 0; twin = next_twin(twin))
+		db->allowance -= 1 + twin->pages;
+	return !twin;
+}
+
+size_t message_thin(struct db *db, struct queue *queue, struct slice id)
+{
+	struct item *oldest = message_find(db, queue, id), *twin;
+	size_t count = 0;
+
+	for (; db->allowance > 0 && (twin = next_twin(oldest)); count++) {
+		db->allowance -= 1 + twin->pages;
+		message_finish(db, twin);
+	}
+	return count;
 }
 
 /* Unique in the store, and offset so as not to look like an id that a client would choose. */
@@ -106,73 +141,104 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 		.ttl = message->ttl,
 	};
 	bool named = message->id.data;
-	struct item *item;
+	struct item *item = NULL;
+	struct digest digest;
 
 	if (!named)
 		generate_id(db, message, row.number);
 	row.id = message->id;
-	item = item_new(queue, ITEM_MESSAGE, db_digest(db, row.id));
+	digest = db_digest(db, row.id);
 	if (named)
-		finish_all(db, queue, &item->digest);
+		finish_all(db, queue, &digest, &item);
+	item = item_renew(item, queue, ITEM_MESSAGE, digest);
 	item->number = row.number;
 	item->due = row.due;
 	item->ttl = row.ttl;
-	item->has_body = store_needs_body(row.id, row.payload);
+	item_set_size(item, row.id, row.payload);
 	store_add_message(db->store, &row);
 	item_set_state(db, item, message_waiting_state(db, item));
 }
 
-void message_kill(struct db *db, struct item *message, enum reason reason)
+/* It joins any message there with the same id, since replacing that would lose it. */
+static void move(struct db *db, struct item *message, struct queue *target, enum reason reason)
 {
-	struct queue *target = message->queue->policy.dead_letter;
-	struct message_row row = { .due = db->now, .reason = reason };
-	struct item *letter;
+	struct message_row row = {
+		.number = store_new_number(db->store),
+		.queue = target->name,
+		.due = db->now,
+		.reason = reason,
+		.source = reason ? message->queue->name : slice_of(""),
+	};
+	struct item before = *message;
 
-	if (!target) {
-		message->queue->dropped++;
-		message_finish(db, message);
-		return;
-	}
-	row.number = store_new_number(db->store);
-	row.queue = target->name;
 	store_move_message(db->store, message->number, &row);
 	item_set_state(db, message, ITEM_GONE);
-
-	/* It joins any message there with the same id, since replacing that would lose it. */
-	letter = item_new(target, ITEM_MESSAGE, message->digest);
-	letter->number = row.number;
-	letter->due = row.due;
-	letter->has_body = message->has_body;
-	item_set_state(db, letter, ITEM_READY);
+	item_renew(message, target, ITEM_MESSAGE, before.digest);
+	message->number = row.number;
+	message->due = row.due;
+	message->pages = before.pages;
+	message->has_body = before.has_body;
+	message->is_twin = !!index_find(&target->messages, &before.digest, -1);
+	item_set_state(db, message, ITEM_READY);
 }
 
-void message_kill_all_out_of_attempts(struct db *db, struct queue *queue)
+void message_kill(struct db *db, struct item *message, enum reason reason)
 {
-	/* They are gathered first, since killing one reorders the queue's heap. */
-	struct heap doomed = { .borrows = true };
+	struct queue *queue = message->queue;
 
-	for (size_t i = 0; i < queue->heap.count; i++)
-		if (is_out_of_attempts(queue->heap.items[i]))
-			heap_add(&doomed, queue->heap.items[i]);
-	while (doomed.count)
-		message_kill(db, heap_take_first(&doomed), REASON_ATTEMPTS);
-	free(doomed.items);
+	if (message_fate(message) == FATE_PURGED) {
+		message_finish(db, message);
+	} else if (queue->policy.dead_letter) {
+		move(db, message, queue->policy.dead_letter, reason);
+	} else {
+		queue->dropped++;
+		message_finish(db, message);
+	}
+}
+
+void message_doom(struct db *db, struct item *message, unsigned int fate)
+{
+	item_touch(db, message);
+	message->fate = fate;
+	message->has_receipt = false;
+	/* Letters keep the order of their deaths, and a purge deletes rows in theirs. */
+	message->rank = fate == REASON_EXPIRED ? message_last_moment(message) : message->due;
+	if (fate == FATE_PURGED)
+		message->rank = 0;
+	item_move(db, message, ITEM_DOOMED);
+	db->allowance--;
+}
+
+void message_bury(struct db *db, struct item *doomed)
+{
+	db_spend(db, 1);
+	db->allowance -= doomed->pages;
+	message_kill(db, doomed, doomed->fate);
 }
 
 /* Goes by the clock, so the answer does not depend on which timers have been read. */
-struct item *message_next(struct db *db, struct queue *queue)
+struct item *message_first_due(struct db *db, struct queue *queue)
 {
 	for (;;) {
 		struct item *message = heap_first(&queue->heap);
-		enum reason reason;
+		unsigned int fate;
 
 		if (!message || (message->state == ITEM_DELAYED && message->due > db->now))
 			return NULL;
-		reason = reason_to_die(db, message);
-		if (!reason)
+		fate = fate_by_now(db, message);
+		if (!fate)
 			return message;
-		message_kill(db, message, reason);
+		if (db->allowance <= 0) {
+			queue_set_pace(db, queue, QUEUE_BEHIND);
+			return NULL;
+		}
+		message_doom(db, message, fate);
 	}
+}
+
+struct item *message_next(struct db *db, struct queue *queue)
+{
+	return queue->policy.paused ? NULL : message_first_due(db, queue);
 }
 
 void message_lease(struct db *db, struct item *message, int64_t lease)
@@ -204,25 +270,24 @@ void message_receipt(const struct item *message, char text[RECEIPT_SIZE + 1])
 
 struct item *message_of_receipt(struct db *db, struct queue *queue, struct slice text)
 {
-	struct item *message = NULL;
 	struct receipt receipt = {};
+	struct item *message;
 
 	if (text.size != RECEIPT_SIZE || !from_hex(&receipt, text))
 		return NULL;
-	do {
-		message = index_find(&db->index, queue, ITEM_MESSAGE, &receipt.digest, message);
-	} while (message && message->number != receipt.number);
-	if (!message || !message->has_receipt || message->attempt != receipt.attempt)
+	message = index_find(&queue->messages, &receipt.digest, MAX(receipt.number, 0) - 1);
+	if (!message || message->number != receipt.number || !message->has_receipt ||
+	    message->attempt != receipt.attempt)
 		return NULL;
 	return message;
 }
 
 void message_put_back(struct db *db, struct item *message, int64_t delay)
 {
-	enum reason reason = reason_to_die(db, message);
+	unsigned int fate = fate_by_now(db, message);
 
-	if (reason) {
-		message_kill(db, message, reason);
+	if (fate) {
+		message_kill(db, message, fate);
 		return;
 	}
 	/* It is in the heap if its lease has ended, and must leave before its due time changes. */
@@ -237,10 +302,12 @@ void message_put_back(struct db *db, struct item *message, int64_t delay)
 /* Coming due writes nothing, nor does the end of a lease: the row implies both. */
 void message_timer_expired(struct db *db, struct item *message)
 {
-	enum reason reason = reason_to_die(db, message);
+	unsigned int fate = fate_by_now(db, message);
 
-	if (reason)
-		message_kill(db, message, reason);
+	if (message->state == ITEM_DOOMED)
+		return;
+	if (fate)
+		message_doom(db, message, fate);
 	else
 		item_set_state(db, message, ITEM_READY);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Queues: their names, policies and waiting consumers. */
+/* Queues: their names and policies, and the lists that they are on. */
 #include "internal.h"
 
 #include <search.h>
@@ -10,8 +10,7 @@ static int compare_names(const void *a, const void *b)
 	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
 }
 
-/* Has the end of the transaction store, restore or forget the queue. */
-static void use(struct db *db, struct queue *queue)
+void queue_use(struct db *db, struct queue *queue)
 {
 	if (queue->used)
 		return;
@@ -29,23 +28,29 @@ struct queue *queue_get(struct db *db, struct slice name)
 	queue = allocate(sizeof(*queue) + name.size);
 	queue->name = (struct slice){ memcpy(queue + 1, name.data, name.size), name.size };
 	TAILQ_INIT(&queue->waiters);
+	TAILQ_INIT(&queue->watchers);
 	if (!tsearch(queue, &db->queues, compare_names))
 		out_of_memory();
 	db->queue_count++;
-	use(db, queue);
+	queue_use(db, queue);
 	return queue;
 }
 
-void queue_free(void *queue)
+void queue_free(struct queue *queue, void (*free_item)(struct item *item))
 {
-	free(((struct queue *)queue)->heap.items);
+	index_release(&queue->messages, free_item);
+	index_release(&queue->schedules, free_item);
+	free(queue->heap.items);
+	free(queue->doomed.items);
 	free(queue);
 }
 
 static bool same_policy(const struct policy *a, const struct policy *b)
 {
 	return a->ttl == b->ttl && a->max_length == b->max_length &&
-	       a->max_attempts == b->max_attempts && a->dead_letter == b->dead_letter;
+	       a->max_attempts == b->max_attempts && a->dead_letter == b->dead_letter &&
+	       a->backoff_first == b->backoff_first && a->backoff_max == b->backoff_max &&
+	       a->paused == b->paused && a->purged_below == b->purged_below;
 }
 
 static bool needs_row(const struct queue *queue)
@@ -55,7 +60,7 @@ static bool needs_row(const struct queue *queue)
 
 bool queue_is_blank(const struct queue *queue)
 {
-	return !queue->heap.count && !queue->leased && !queue->schedules && !queue->sources &&
+	return !queue->messages.count && !queue->schedules.count && !queue->sources &&
 	       !needs_row(queue);
 }
 
@@ -82,43 +87,91 @@ bool queue_is_overfull(const struct queue *queue)
 	return queue->policy.max_length && (int64_t)queue->ready > queue->policy.max_length;
 }
 
-void queue_note_change(struct db *db, struct queue *queue)
+void queue_stir(struct db *db, struct queue *queue)
 {
-	use(db, queue);
-	if (!queue->stirred && !TAILQ_EMPTY(&queue->waiters)) {
-		queue->stirred = true;
-		LIST_INSERT_HEAD(&db->stirred, queue, stirred_link);
-	}
-	if (!queue->overfull && queue_is_overfull(queue)) {
-		queue->overfull = true;
-		LIST_INSERT_HEAD(&db->overfull, queue, overfull_link);
-	}
+	if (queue->stirred || TAILQ_EMPTY(&queue->waiters))
+		return;
+	queue->stirred = true;
+	TAILQ_INSERT_TAIL(&db->stirred, queue, stirred_link);
 }
 
-void queue_unstir(struct queue *queue)
+void queue_unstir(struct db *db, struct queue *queue)
 {
 	if (queue->stirred)
-		LIST_REMOVE(queue, stirred_link);
+		TAILQ_REMOVE(&db->stirred, queue, stirred_link);
 	queue->stirred = false;
 }
 
-void queue_unmark_overfull(struct queue *queue)
+static void serve_watchers(struct waiters *watchers)
 {
-	if (queue->overfull)
-		LIST_REMOVE(queue, overfull_link);
-	queue->overfull = false;
+	while (!TAILQ_EMPTY(watchers))
+		TAILQ_FIRST(watchers)->serve(TAILQ_FIRST(watchers));
+}
+
+static void count_backlogs(struct queue *queue, ssize_t change)
+{
+	for (; queue && change; queue = queue->policy.dead_letter) {
+		queue->backlogs += change;
+		if (!queue->backlogs)
+			serve_watchers(&queue->watchers);
+	}
+}
+
+static struct queues *list_of(struct db *db, enum queue_pace pace)
+{
+	return pace == QUEUE_BEHIND ? &db->behind : &db->stalled;
+}
+
+/* It goes to the end of its list, even if it was on that already. */
+void queue_set_pace(struct db *db, struct queue *queue, enum queue_pace pace)
+{
+	if (queue->pace != QUEUE_SETTLED)
+		TAILQ_REMOVE(list_of(db, queue->pace), queue, pace_link);
+	if (pace != QUEUE_SETTLED)
+		TAILQ_INSERT_TAIL(list_of(db, pace), queue, pace_link);
+	count_backlogs(queue, (pace == QUEUE_BEHIND) - (queue->pace == QUEUE_BEHIND));
+	queue->pace = pace;
+	if (TAILQ_EMPTY(&db->behind))
+		serve_watchers(&db->watchers);
+}
+
+static bool has_backlog(const struct queue *queue)
+{
+	return queue->doomed.count || queue->policy.purged_below || queue->sweeps.fates ||
+	       queue->sweeps.timers || queue->sweeps.schedules;
+}
+
+void queue_note_change(struct db *db, struct queue *queue)
+{
+	queue_use(db, queue);
+	queue_stir(db, queue);
+	if ((queue->pace == QUEUE_SETTLED && has_backlog(queue)) ||
+	    (queue->pace != QUEUE_BEHIND && queue_is_overfull(queue)))
+		queue_set_pace(db, queue, QUEUE_BEHIND);
+}
+
+static void set_dead_letter(struct db *db, struct queue *queue, struct queue *target)
+{
+	struct queue *old = queue->policy.dead_letter;
+
+	if (old == target)
+		return;
+	if (target) {
+		target->sources++;
+		queue_use(db, target);
+		count_backlogs(target, queue->backlogs);
+	}
+	if (old) {
+		old->sources--;
+		queue_use(db, old);
+		count_backlogs(old, -queue->backlogs);
+	}
+	queue->policy.dead_letter = target;
 }
 
 void queue_set_policy(struct db *db, struct queue *queue, const struct policy *policy)
 {
-	if (queue->policy.dead_letter) {
-		queue->policy.dead_letter->sources--;
-		use(db, queue->policy.dead_letter);
-	}
-	if (policy->dead_letter) {
-		policy->dead_letter->sources++;
-		use(db, policy->dead_letter);
-	}
+	set_dead_letter(db, queue, policy->dead_letter);
 	queue->policy = *policy;
 	queue_note_change(db, queue);
 }
@@ -126,11 +179,13 @@ void queue_set_policy(struct db *db, struct queue *queue, const struct policy *p
 void queue_reset_dropped(struct db *db, struct queue *queue)
 {
 	queue->dropped = 0;
-	use(db, queue);
+	queue_use(db, queue);
 }
 
-void queue_wait(struct queue *queue, struct waiter *waiter)
+void queue_wait(struct db *db, struct queue *queue, struct waiter *waiter)
 {
+	if (TAILQ_EMPTY(&queue->waiters))
+		LIST_INSERT_HEAD(&db->awaited, queue, awaited_link);
 	waiter->queue = queue;
 	TAILQ_INSERT_TAIL(&queue->waiters, waiter, link);
 }
@@ -140,14 +195,27 @@ void queue_stop_waiting(struct db *db, struct waiter *waiter)
 	if (!waiter->queue)
 		return;
 	TAILQ_REMOVE(&waiter->queue->waiters, waiter, link);
-	use(db, waiter->queue);
+	if (TAILQ_EMPTY(&waiter->queue->waiters))
+		LIST_REMOVE(waiter->queue, awaited_link);
+	queue_use(db, waiter->queue);
 	waiter->queue = NULL;
+}
+
+void queue_watch(struct db *db, struct queue *queue, struct waiter *watcher)
+{
+	watcher->queue = queue;
+	TAILQ_INSERT_TAIL(queue ? &queue->watchers : &db->watchers, watcher, link);
+}
+
+void queue_stop_watching(struct db *db, struct waiter *watcher)
+{
+	TAILQ_REMOVE(watcher->queue ? &watcher->queue->watchers : &db->watchers, watcher, link);
 }
 
 void queue_unstir_all(struct db *db)
 {
-	while (!LIST_EMPTY(&db->stirred))
-		queue_unstir(LIST_FIRST(&db->stirred));
+	while (!TAILQ_EMPTY(&db->stirred))
+		queue_unstir(db, TAILQ_FIRST(&db->stirred));
 }
 
 static void store_queue(struct db *db, const struct queue *queue)
@@ -159,6 +227,10 @@ static void store_queue(struct db *db, const struct queue *queue)
 		.max_length = policy->max_length,
 		.max_attempts = policy->max_attempts,
 		.dropped = queue->dropped,
+		.backoff_first = policy->backoff_first,
+		.backoff_max = policy->backoff_max,
+		.paused = policy->paused,
+		.purged_below = policy->purged_below,
 	};
 
 	if (policy->dead_letter)
@@ -179,29 +251,46 @@ void queue_store_changes(struct db *db)
 			store_queue(db, queue);
 }
 
+static void restore_all(struct db *db)
+{
+	struct queue *queue;
+
+	/* Old routes among new ones could form a cycle. */
+	LIST_FOREACH(queue, &db->used, used_link)
+		if (queue->policy.dead_letter != queue->committed_policy.dead_letter)
+			set_dead_letter(db, queue, NULL);
+	LIST_FOREACH(queue, &db->used, used_link) {
+		queue->dropped = queue->committed_dropped;
+		queue->sweeps = queue->committed_sweeps;
+		queue_set_policy(db, queue, &queue->committed_policy);
+	}
+	if (db->suspect)
+		queue_set_pace(db, db->suspect, QUEUE_STALLED);
+}
+
+static void forget(struct db *db, struct queue *queue)
+{
+	queue_unstir(db, queue);
+	queue_set_pace(db, queue, QUEUE_SETTLED);
+	db->lanes[queue->lane].owners -= !!queue->lane;
+	tdelete(queue, &db->queues, compare_names);
+	db->queue_count--;
+	queue_free(queue, NULL);
+}
+
 void queue_end_transaction(struct db *db, bool committed)
 {
-	struct queue *queue, *next;
+	if (!committed)
+		restore_all(db);
+	while (!LIST_EMPTY(&db->used)) {
+		struct queue *queue = LIST_FIRST(&db->used);
 
-	LIST_FOREACH(queue, &db->used, used_link) {
-		if (committed) {
-			queue->committed_policy = queue->policy;
-			queue->committed_dropped = queue->dropped;
-		} else {
-			queue_set_policy(db, queue, &queue->committed_policy);
-			queue->dropped = queue->committed_dropped;
-		}
-	}
-	for (queue = LIST_FIRST(&db->used); queue; queue = next) {
-		next = LIST_NEXT(queue, used_link);
+		LIST_REMOVE(queue, used_link);
 		queue->used = false;
-		queue_unmark_overfull(queue);
-		if (!queue_is_blank(queue) || !TAILQ_EMPTY(&queue->waiters))
-			continue;
-		queue_unstir(queue);
-		tdelete(queue, &db->queues, compare_names);
-		db->queue_count--;
-		queue_free(queue);
+		queue->committed_policy = queue->policy;
+		queue->committed_dropped = queue->dropped;
+		queue->committed_sweeps = queue->sweeps;
+		if (queue_is_blank(queue) && TAILQ_EMPTY(&queue->waiters))
+			forget(db, queue);
 	}
-	LIST_INIT(&db->used);
 }

@@ -6,7 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct twheel_cron *schedule_parse(const struct schedule_row *row, char *why, size_t why_size)
+#define HOUR 3600000LL
+
+/* No zone's offset has ever changed by more. */
+#define MAX_ZONE_SHIFT (26 * HOUR)
+
+/* Parsing reads the zone's file. */
+#define PARSE_WORK 16
+
+static struct twheel_cron *parse(const struct schedule_row *row, char *why, size_t why_size)
 {
 	char *expression = slice_to_string(row->expression);
 	char *zone = slice_to_string(row->zone);
@@ -24,9 +32,132 @@ struct twheel_cron *schedule_parse(const struct schedule_row *row, char *why, si
 	return error ? NULL : cron;
 }
 
+struct twheel_cron *schedule_parse_stored(const struct schedule_row *row)
+{
+	char why[256];
+	struct twheel_cron *cron = parse(row, why, sizeof(why));
+
+	/* Its zone may have left the tz database, which should not stop every queue. */
+	if (!cron)
+		report_often("schedule '%.*s' of queue '%.*s' will not fire: %s",
+			     excerpt_size(row->id), row->id.data, excerpt_size(row->queue),
+			     row->queue.data, why);
+	return cron;
+}
+
+static int64_t firing_after(const struct twheel_cron *cron, int64_t instant)
+{
+	return twheel_cron_next(cron, to_ns(instant)) / TWHEEL_MSEC;
+}
+
+static bool is_never(int64_t firing)
+{
+	return firing == TWHEEL_NEVER / TWHEEL_MSEC;
+}
+
+/* The last firing from @first to @bound. Bisects, since years of them may have been missed. */
+static int64_t last_firing(const struct twheel_cron *cron, int64_t first, int64_t bound)
+{
+	int64_t last = first, end = bound;
+
+	/* The first probe settles the usual case, in which none was missed. */
+	for (int64_t probe = last; last < bound; probe = last + (bound - last) / 2) {
+		int64_t next = firing_after(cron, probe);
+
+		if (next <= end)
+			last = next;
+		else
+			bound = probe;
+	}
+	return last;
+}
+
+/* What a firing that was worked out under other rules for the zone has become. */
+static int64_t nearest_firing(const struct twheel_cron *cron, int64_t instant)
+{
+	int64_t after = firing_after(cron, instant - 1);
+	int64_t before = firing_after(cron, instant - MIN(after - instant, MAX_ZONE_SHIFT));
+
+	return before < instant ? last_firing(cron, before, instant) : after;
+}
+
+static const struct span *span_holding(const struct schedule_row *row, int64_t firing)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(row->ran); i++)
+		if (row->ran[i].from <= firing && firing <= row->ran[i].to)
+			return &row->ran[i];
+	return NULL;
+}
+
+static int64_t skip_what_ran(const struct twheel_cron *cron, const struct schedule_row *row,
+			     int64_t firing)
+{
+	for (const struct span *span; !is_never(firing) && (span = span_holding(row, firing));)
+		firing = firing_after(cron, span->to);
+	return firing;
+}
+
+static int64_t next_firing(const struct twheel_cron *cron, const struct schedule_row *row,
+			   int64_t after)
+{
+	return skip_what_ran(cron, row, firing_after(cron, after));
+}
+
+static bool continues(const struct twheel_cron *cron, const struct span *span, int64_t firing)
+{
+	return span->to && firing > span->to &&
+	       (firing - span->to <= HOUR || firing == firing_after(cron, span->to));
+}
+
+/* The latest span comes first. The other is the one before a leap of the clock, or beyond it. */
+static void note_firing(const struct twheel_cron *cron, struct schedule_row *row, int64_t firing)
+{
+	if (!continues(cron, &row->ran[0], firing)) {
+		struct span latest = { firing, firing };
+
+		if (continues(cron, &row->ran[1], firing))
+			latest = row->ran[1];
+		row->ran[1] = row->ran[0];
+		row->ran[0] = latest;
+	}
+	row->ran[0].to = firing;
+}
+
+int64_t schedule_replan(const struct db *db, const struct twheel_cron *cron,
+			const struct schedule_row *row)
+{
+	int64_t nearest = nearest_firing(cron, row->next);
+	/* A row from the first format does not say whether the clock has gone back. */
+	bool may_be_ahead = !row->planned && nearest == row->next && nearest > db->now;
+
+	if (row->planned > db->now || may_be_ahead)
+		return next_firing(cron, row, db->now);
+	return skip_what_ran(cron, row, nearest);
+}
+
+static void set_cron(struct db *db, struct item *schedule, struct twheel_cron *cron)
+{
+	item_touch(db, schedule);
+	buffer_append(&db->old_crons, &schedule->cron, sizeof(cron));
+	buffer_append(&db->new_crons, &cron, sizeof(cron));
+	schedule->cron = cron;
+}
+
+void schedule_end_transaction(struct db *db, bool committed)
+{
+	const struct buffer *unused = committed ? &db->old_crons : &db->new_crons;
+	struct twheel_cron **crons = (void *)unused->data;
+
+	for (size_t i = 0; i < unused->size / sizeof(*crons); i++)
+		twheel_cron_free(crons[i]);
+	buffer_clear(&db->old_crons);
+	buffer_clear(&db->new_crons);
+}
+
 static void remove_schedule(struct db *db, struct item *schedule)
 {
 	store_delete_schedule(db->store, schedule->number);
+	set_cron(db, schedule, NULL);
 	item_set_state(db, schedule, ITEM_GONE);
 }
 
@@ -39,85 +170,123 @@ bool schedule_cancel(struct db *db, struct queue *queue, struct slice id)
 	return schedule;
 }
 
+static void advance(struct db *db, struct item *schedule, struct schedule_row *row, int64_t next)
+{
+	item_touch(db, schedule);
+	schedule->due = next;
+	row->number = schedule->number;
+	row->next = next;
+	row->planned = db->now;
+	store_advance_schedule(db->store, row);
+}
+
+void schedule_review(struct db *db, struct item *schedule)
+{
+	struct twheel_cron *cron;
+	struct schedule_row row;
+	int64_t next;
+
+	db_spend(db, PARSE_WORK + schedule->pages);
+	store_read_schedule(db->store, schedule->number, &row);
+	cron = schedule_parse_stored(&row);
+	set_cron(db, schedule, cron);
+	if (!cron)
+		return;
+	next = schedule_replan(db, cron, &row);
+	if (next != row.next || next != schedule->due)
+		advance(db, schedule, &row, next);
+}
+
+/* A program that sets its schedules whenever it starts must neither lose nor repeat a firing. */
+static void inherit(struct db *db, struct item *old, const struct twheel_cron *cron,
+		    struct schedule_row *row)
+{
+	struct schedule_row stored;
+
+	if (old->cron && old->due <= db->now)
+		schedule_timer_expired(db, old);
+	if (old->state == ITEM_GONE)
+		return;
+	store_read_schedule(db->store, old->number, &stored);
+	memcpy(row->ran, stored.ran, sizeof(row->ran));
+	if (!slice_compare(stored.expression, row->expression) &&
+	    !slice_compare(stored.zone, row->zone) && old->cron)
+		row->next = schedule_replan(db, cron, &stored);
+	else
+		row->next = skip_what_ran(cron, row, row->next);
+	remove_schedule(db, old);
+}
+
+static void log_warning(const struct twheel_cron *cron, const struct schedule_row *row)
+{
+	char warning[512];
+
+	if (twheel_cron_warning(cron, warning, sizeof(warning)))
+		report_often("schedule '%.*s' of queue '%.*s': %s", excerpt_size(row->id),
+			     row->id.data, excerpt_size(row->queue), row->queue.data, warning);
+}
+
 bool schedule_add(struct db *db, struct queue *queue, struct schedule_row *row, char *why,
 		  size_t why_size)
 {
-	struct twheel_cron *cron = schedule_parse(row, why, why_size);
-	struct item *schedule;
-	int64_t next_ns;
+	struct twheel_cron *cron = parse(row, why, why_size);
+	struct item *schedule = db_find(db, queue, ITEM_SCHEDULE, row->id);
 
+	db->work += PARSE_WORK;
 	if (!cron)
 		return false;
-	next_ns = twheel_cron_next(cron, db->now_ns);
-	if (next_ns == TWHEEL_NEVER) {
+	row->next = firing_after(cron, db->now);
+	if (is_never(row->next)) {
 		snprintf(why, why_size, "it would never fire");
 		twheel_cron_free(cron);
 		return false;
 	}
-	/* A program that sets its schedules whenever it starts must not wipe out a firing. */
-	schedule = db_find(db, queue, ITEM_SCHEDULE, row->id);
-	if (schedule && schedule->cron && schedule->due <= db->now)
-		schedule_timer_expired(db, schedule);
-	schedule_cancel(db, queue, row->id);
-
+	if (schedule)
+		inherit(db, schedule, cron, row);
 	row->number = store_new_number(db->store);
 	row->queue = queue->name;
-	row->next = next_ns / TWHEEL_MSEC;
+	row->planned = db->now;
+	log_warning(cron, row);
 	store_add_schedule(db->store, row);
-	schedule = item_new(queue, ITEM_SCHEDULE, db_digest(db, row->id));
+	schedule = item_renew(schedule, queue, ITEM_SCHEDULE, db_digest(db, row->id));
 	schedule->number = row->number;
 	schedule->due = row->next;
-	schedule->cron = cron;
+	item_set_size(schedule, row->id, row->payload);
+	set_cron(db, schedule, cron);
 	item_set_state(db, schedule, ITEM_DELAYED);
 	return true;
 }
 
-/* The last firing that is not after now. Bisects, since years of them may have been missed. */
-static int64_t last_firing(const struct db *db, const struct item *schedule)
+static void add_message(struct db *db, struct queue *queue, const struct schedule_row *row,
+			int64_t due)
 {
-	int64_t last = schedule->due, bound = db->now;
-
-	/* The first probe settles the usual case, in which none was missed. */
-	for (int64_t probe = last; last < bound; probe = last + (bound - last) / 2) {
-		int64_t next_ns = twheel_cron_next(schedule->cron, to_ns(probe));
-
-		if (next_ns <= db->now_ns)
-			last = next_ns / TWHEEL_MSEC;
-		else
-			bound = probe;
-	}
-	return last;
-}
-
-static void add_message(struct db *db, const struct item *schedule)
-{
-	struct new_message message = { .due = last_firing(db, schedule) };
-	struct buffer copy = {};
-	struct schedule_row row;
+	struct new_message message = { .due = due, .payload = row->payload };
+	struct buffer id = {};
 	char suffix[32];
 
-	store_read_schedule(db->store, schedule->number, &row);
-	snprintf(suffix, sizeof(suffix), ":%lld", (long long)message.due);
-	buffer_append(&copy, row.id.data, row.id.size);
-	buffer_append(&copy, suffix, strlen(suffix));
-	message.id = buffer_slice(&copy);
-	message.payload = row.payload;
-	message_add(db, schedule->queue, &message);
-	buffer_release(&copy);
+	snprintf(suffix, sizeof(suffix), ":%lld", (long long)due);
+	buffer_append(&id, row->id.data, row->id.size);
+	buffer_append(&id, suffix, strlen(suffix));
+	message.id = buffer_slice(&id);
+	message_add(db, queue, &message);
+	buffer_release(&id);
 }
 
 /* Counting from now folds the firings that were missed into this one. */
 void schedule_timer_expired(struct db *db, struct item *schedule)
 {
-	int64_t next_ns = twheel_cron_next(schedule->cron, MAX(db->now_ns, to_ns(schedule->due)));
+	int64_t due = last_firing(schedule->cron, schedule->due, db->now), next;
+	struct schedule_row row;
 
-	add_message(db, schedule);
-	if (next_ns == TWHEEL_NEVER) {
+	store_read_schedule(db->store, schedule->number, &row);
+	/* The last may have run while the clock was ahead. The first cannot have. */
+	if (span_holding(&row, due))
+		due = schedule->due;
+	add_message(db, schedule->queue, &row, due);
+	note_firing(schedule->cron, &row, due);
+	next = next_firing(schedule->cron, &row, MAX(db->now, due));
+	if (is_never(next))
 		remove_schedule(db, schedule);
-		return;
-	}
-	item_touch(db, schedule);
-	schedule->due = next_ns / TWHEEL_MSEC;
-	store_advance_schedule(db->store, &(struct schedule_row){ .number = schedule->number,
-								  .next = schedule->due });
+	else
+		advance(db, schedule, &row, next);
 }

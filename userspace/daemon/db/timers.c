@@ -1,12 +1,107 @@
 // SPDX-License-Identifier: MIT
-/* Each item's one timer, which follows from its state. */
+/* Each item's one timer, which follows from its state, and the lanes that hold them. */
 #include "internal.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 /*
  * Timers repeat until a commit cancels or replaces them. So an expiry whose transaction fails is
  * tried again, and a message never has to win back its timer under the user's limit.
  */
 #define RETRY_NS TWHEEL_SEC
+#define MAX_FAILURES_PER_RETRY 16
+
+/* In the year 2255. A doomed message keeps its timer, which its dead letter may need. */
+#define PARKED_NS (9000000000 * TWHEEL_SEC)
+
+static bool watch(struct db *db, int fd, unsigned int lane)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.u32 = lane };
+
+	return !epoll_ctl(db->poll_fd, EPOLL_CTL_ADD, fd, &event);
+}
+
+static int open_lane(struct db *db, enum twheel_backend backend)
+{
+	struct lane *lane = &db->lanes[db->lane_count];
+	int error = twheel_open(&lane->timers, backend, 0);
+
+	if (!error && !watch(db, twheel_fd(lane->timers), db->lane_count)) {
+		error = -errno;
+		twheel_close(lane->timers);
+	}
+	db->lane_count += !error;
+	return error;
+}
+
+bool timer_open(struct db *db)
+{
+	struct itimerspec never = { .it_value.tv_sec = sizeof(time_t) < 8 ?
+							       INT32_MAX :
+							       PARKED_NS / TWHEEL_SEC };
+	int error;
+
+	db->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+	db->step_fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (db->poll_fd < 0 || db->step_fd < 0 || !watch(db, db->step_fd, LANES))
+		return report("cannot watch the timers: %m");
+	/* Where a sandbox lacks this, a step is noticed at the next command or expiry. */
+	timerfd_settime(db->step_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &never, NULL);
+	error = open_lane(db, TWHEEL_BACKEND_BEST);
+	db->timers = db->lanes[0].timers;
+	return !error || report("cannot open a timer queue: %s", twheel_strerror(error));
+}
+
+void timer_close(struct db *db)
+{
+	for (unsigned int i = 0; i < db->lane_count; i++) {
+		twheel_close(db->lanes[i].timers);
+		buffer_release(&db->lanes[i].ops);
+	}
+	close(db->step_fd);
+	close(db->poll_fd);
+}
+
+uint64_t db_count_timers(const struct db *db)
+{
+	uint64_t count = 0;
+
+	for (unsigned int i = 0; i < db->lane_count; i++) {
+		struct twheel_info info = {};
+
+		twheel_get_info(db->lanes[i].timers, &info);
+		count += info.pending + info.expired;
+	}
+	return count;
+}
+
+/* Returns a lane that has no owner if there can be one, and else the least shared. */
+static unsigned int claim_lane(struct db *db)
+{
+	unsigned int best = 0;
+
+	for (unsigned int i = 1; i < db->lane_count; i++)
+		if (!best || db->lanes[i].owners < db->lanes[best].owners)
+			best = i;
+	if ((!best || db->lanes[best].owners) && db->lane_count < LANES &&
+	    !open_lane(db, twheel_get_backend(db->timers)))
+		best = db->lane_count - 1;
+	db->lanes[best].owners += !!best;
+	return best;
+}
+
+static unsigned int choose_lane(struct db *db, struct queue *queue)
+{
+	unsigned int *lane = queue ? &queue->lane : &db->key_lane;
+	size_t size = queue ? queue->messages.count + queue->schedules.count : db->keys.count;
+
+	if (!*lane && size > STEP_WORK)
+		*lane = claim_lane(db);
+	return *lane;
+}
 
 void db_read_clock(struct db *db)
 {
@@ -25,37 +120,102 @@ static int64_t deadline_ns(const struct item *item)
 		return TWHEEL_NEVER;
 	if (item->kind == ITEM_KEY)
 		return item->due ? to_ns(add_saturating(item->due, 1)) : TWHEEL_NEVER;
+	if (item->state == ITEM_DOOMED)
+		return item->has_timer ? PARKED_NS : TWHEEL_NEVER;
 	if (item->state == ITEM_READY)
 		return to_ns(add_saturating(message_last_moment(item), 1));
 	return item->state == ITEM_LEASED ? item->lease_end_ns : to_ns(item->due);
 }
 
-bool timer_for(const struct item *item, struct twheel_op *op)
+static void queue_op(struct db *db, const struct item *item, struct twheel_op op)
+{
+	buffer_append(&db->lanes[item->lane].ops, &op, sizeof(op));
+}
+
+static void arm(struct db *db, struct item *item, int64_t time_ns)
 {
 	int clock = item->state == ITEM_LEASED ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+	struct twheel_op op = twheel_op_arm_at((uintptr_t)item, 0, clock, time_ns);
 
-	*op = twheel_op_arm_at((uintptr_t)item, 0, clock, deadline_ns(item));
-	op->interval_ns = RETRY_NS;
-	return op->time_ns != TWHEEL_NEVER;
+	op.interval_ns = RETRY_NS;
+	queue_op(db, item, op);
+	item->has_timer = true;
+}
+
+void timer_add(struct db *db, struct item *item)
+{
+	int64_t time_ns = deadline_ns(item);
+
+	if (time_ns == TWHEEL_NEVER)
+		return;
+	item->lane = choose_lane(db, item->queue);
+	arm(db, item, time_ns);
+}
+
+void timer_cancel(struct db *db, struct item *item)
+{
+	queue_op(db, item, twheel_op_cancel((uintptr_t)item));
+	item->has_timer = false;
+}
+
+void timer_change(struct db *db, struct item *item)
+{
+	int64_t time_ns = deadline_ns(item);
+
+	if (time_ns == TWHEEL_NEVER)
+		timer_cancel(db, item);
+	else
+		arm(db, item, time_ns);
+}
+
+/* The user's limit counts the room that each lane keeps from its peak, so use that. */
+static bool arm_in_any_lane(struct db *db, const struct twheel_op *op)
+{
+	for (unsigned int i = 0; i < db->lane_count; i++) {
+		if (twheel_apply(db->lanes[i].timers, op) >= 0) {
+			item_of_key(op->key)->lane = i;
+			return true;
+		}
+	}
+	return false;
 }
 
 int timer_flush(struct db *db)
 {
-	const struct twheel_op *ops = (const void *)db->timer_ops.data;
-	size_t count = db->timer_ops.size / sizeof(*ops);
 	int applied = 0;
 
-	for (size_t done = 0; done < count && applied >= 0; done += applied)
-		applied = twheel_apply_many(db->timers, ops + done,
-					    MIN(count - done, TWHEEL_MAX_BATCH), NULL);
-	buffer_clear(&db->timer_ops);
+	for (struct lane *lane = db->lanes; lane < db->lanes + db->lane_count; lane++) {
+		const struct twheel_op *ops = (const void *)lane->ops.data;
+		size_t count = lane->ops.size / sizeof(*ops);
+
+		for (size_t done = 0; done < count && applied >= 0; done += applied) {
+			applied = twheel_apply_many(lane->timers, ops + done,
+						    MIN(count - done, TWHEEL_MAX_BATCH), NULL);
+			if (applied == -EDQUOT && arm_in_any_lane(db, ops + done))
+				applied = 1;
+		}
+		buffer_clear(&lane->ops);
+	}
 	return MIN(applied, 0);
 }
 
 /* A batch that failed comes back one to a transaction, so no expiry holds up another for long. */
 void timer_note_failure(struct db *db)
 {
+	int64_t now_ns = twheel_now(CLOCK_MONOTONIC);
+
 	db->expiry_batch = MIN_EXPIRY_BATCH;
 	if (db->expiries > 1)
-		db->lone_expiries_until_ns = twheel_now(CLOCK_MONOTONIC) + 2 * RETRY_NS;
+		db->lone_expiries_until_ns = now_ns + 2 * RETRY_NS;
+	if (now_ns >= db->failure_period_end_ns) {
+		db->failure_period_end_ns = now_ns + RETRY_NS;
+		db->failures_in_period = 0;
+	}
+	db->failures_in_period += !!db->expiries;
+}
+
+bool timer_is_hopeless(const struct db *db)
+{
+	return db->failures_in_period >= MAX_FAILURES_PER_RETRY &&
+	       twheel_now(CLOCK_MONOTONIC) < db->failure_period_end_ns;
 }

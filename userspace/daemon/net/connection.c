@@ -2,6 +2,7 @@
 /* Carrying one client's bytes, without ever waiting for it. */
 #include "server.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define READ_SIZE (64 * KIB)
@@ -106,6 +107,8 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 		discard(connection, size);
 	else
 		buffer_append(&client->input, buffer->base, size);
+	client_count_buffers(client);
+	hub_shed(client->hub);
 	/* There may be much more. It can stay in the socket until this has been run. */
 	if (size == READ_SIZE)
 		stop_reading(connection);
@@ -121,6 +124,7 @@ static void on_written(uv_write_t *write, int status)
 		return;
 	}
 	buffer_release(&connection->writing);
+	connection->client.held = 0;
 	wake(connection);
 }
 
@@ -142,6 +146,7 @@ static bool send_output(struct connection *connection)
 		return true;
 	}
 	connection->writing = *output;
+	connection->client.held = output->size;
 	*output = (struct buffer){};
 	return !uv_write(&connection->write, &connection->stream, &bytes, 1, on_written);
 }
@@ -220,31 +225,54 @@ void connection_update(struct client *client)
 {
 	struct connection *connection = container_of(client, struct connection, client);
 	bool was_congested = client_is_congested(client);
+	/* Its input will run without more from it, so the rest can wait in the socket. */
+	bool has_work = client->runnable || client->watching;
 
-	if (!client->runnable && !client->closing &&
+	if (!has_work && !client->closing &&
 	    client->input.size - client->consumed > client_backlog_limit(client))
 		client_dismiss(client, "input waiting to run is over the limit of %zu bytes",
 			       client_backlog_limit(client));
-	if (!send_output(connection)) {
+	if (client->evicted || !send_output(connection)) {
 		close_connection(connection);
 		return;
 	}
 	unsent(connection);
-	if (was_congested && !client_is_congested(client))
+	client_count_buffers(client);
+	if (was_congested && !client_is_congested(client)) {
 		client_wake(client);
+		has_work = true;
+	}
 	/* One that has stopped sending still gets the replies to what it sent, but cannot block. */
-	if (client->input_ended && !client->runnable && !client_is_congested(client))
+	if (client->input_ended && !has_work && !client_is_congested(client))
 		client_end(client);
 	if (wind_down(connection)) {
 		close_connection(connection);
 		return;
 	}
-	if (client->runnable && client->input.size - client->consumed > READ_SIZE)
+	if (has_work && client->input.size - client->consumed > READ_SIZE)
 		stop_reading(connection);
 	else if (!connection->reading && !client->input_ended)
 		connection->reading = !uv_read_start(&connection->stream, on_allocate, on_read);
 	watch_take(connection);
 	watch_for_stall(connection);
+}
+
+static void name_peer(struct connection *connection)
+{
+	struct client *client = &connection->client;
+	struct sockaddr_storage address;
+	struct ucred peer;
+	int size = sizeof(address), fd;
+
+	if (connection->handle.type == UV_TCP) {
+		if (!uv_tcp_getpeername(&connection->tcp, (void *)&address, &size))
+			getnameinfo((void *)&address, size, client->peer, sizeof(client->peer),
+				    NULL, 0, NI_NUMERICHOST);
+	} else if (!uv_fileno(&connection->handle, &fd) &&
+		   !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) })) {
+		snprintf(client->peer, sizeof(client->peer), "process %d of user %u", peer.pid,
+			 peer.uid);
+	}
 }
 
 void connection_accept(uv_stream_t *listener, int status)
@@ -275,6 +303,7 @@ void connection_accept(uv_stream_t *listener, int status)
 		close_connection(connection);
 		return;
 	}
+	name_peer(connection);
 	if (listener->type == UV_TCP) {
 		uv_tcp_nodelay(&connection->tcp, 1);
 		uv_tcp_keepalive(&connection->tcp, 1, 300);

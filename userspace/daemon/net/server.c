@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define SYNC_INTERVAL_MS 1000
+#define RETRY_INTERVAL_MS 1000
 #define SPARE_DESCRIPTORS 48
 
 static void schedule_sync(struct server *server);
@@ -58,6 +59,21 @@ static void on_timers_expired(uv_poll_t *poll, int status, int events)
 	server->timers_expired = true;
 }
 
+static void on_retry_timer(uv_timer_t *timer)
+{
+	struct server *server = timer->loop->data;
+
+	db_retry_stalled(server->service.hub.db);
+	server_stay_awake(server);
+}
+
+static void schedule_retry(struct server *server)
+{
+	if (!TAILQ_EMPTY(&server->service.hub.db->stalled) &&
+	    !uv_is_active((uv_handle_t *)&server->retry_timer))
+		uv_timer_start(&server->retry_timer, on_retry_timer, RETRY_INTERVAL_MS, 0);
+}
+
 static void on_turn(uv_check_t *check)
 {
 	struct server *server = check->loop->data;
@@ -68,6 +84,7 @@ static void on_turn(uv_check_t *check)
 	server->timers_expired = false;
 	service_run(&server->service);
 	schedule_sync(server);
+	schedule_retry(server);
 	if (service_is_busy(&server->service))
 		server_stay_awake(server);
 	else
@@ -120,9 +137,36 @@ static void stop(struct server *server)
 	uv_walk(&server->loop, close_handle, NULL);
 }
 
+static void reload(struct server *server)
+{
+	const struct settings *settings = server->settings;
+	bool read = !settings->password_file || settings_read_password(server->settings);
+
+	server->service.hub.password = settings->password;
+	service_review_schedules(&server->service);
+	server_stay_awake(server);
+	if (!read)
+		report("SIGHUP: rereading the zone rules, and keeping the old password");
+	else
+		report("SIGHUP: rereading the zone rules%s",
+		       settings->password_file ? ", and the password was reread" : "");
+}
+
+void server_mask_hangup(int how)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGHUP);
+	pthread_sigmask(how, &signals, NULL);
+}
+
 static void on_signal(uv_signal_t *signal, int number)
 {
-	stop(signal->loop->data);
+	if (number == SIGHUP)
+		reload(signal->loop->data);
+	else
+		stop(signal->loop->data);
 }
 
 static size_t make_room_for_clients(void)
@@ -130,17 +174,16 @@ static size_t make_room_for_clients(void)
 	struct rlimit limit = {};
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = MIN(limit.rlim_max, MAX_CLIENTS + SPARE_DESCRIPTORS);
+	limit.rlim_cur = MIN(limit.rlim_max, MAX_CLIENTS + SPARE_DESCRIPTORS + LANES);
 	setrlimit(RLIMIT_NOFILE, &limit);
-	return MAX(limit.rlim_cur, SPARE_DESCRIPTORS + 1) - SPARE_DESCRIPTORS;
+	return MIN(MAX(limit.rlim_cur, SPARE_DESCRIPTORS + 1) - SPARE_DESCRIPTORS, MAX_CLIENTS);
 }
 
 static bool start(struct server *server, const struct settings *settings)
 {
-	static const int stop_signals[] = { SIGTERM, SIGINT };
+	static const int signals[] = { SIGTERM, SIGINT, SIGHUP };
 	uv_loop_t *loop = &server->loop;
-	int error = uv_poll_init(loop, &server->timer_poll,
-				 twheel_fd(server->service.hub.db->timers));
+	int error = uv_poll_init(loop, &server->timer_poll, server->service.hub.db->poll_fd);
 
 	if (error)
 		return report("cannot watch the timers: %s", uv_strerror(error));
@@ -151,10 +194,14 @@ static bool start(struct server *server, const struct settings *settings)
 	uv_timer_init(loop, &server->sync_timer);
 	if (store_log_fd(server->service.hub.db->store) < 0)
 		uv_timer_start(&server->sync_timer, on_heartbeat, 0, STORE_HEARTBEAT_MS);
-	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++) {
+	uv_timer_init(loop, &server->retry_timer);
+	/* The store may have come with a backlog. */
+	server_stay_awake(server);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
 		uv_signal_init(loop, &server->signals[i]);
-		uv_signal_start(&server->signals[i], on_signal, stop_signals[i]);
+		uv_signal_start(&server->signals[i], on_signal, signals[i]);
 	}
+	server_mask_hangup(SIG_UNBLOCK);
 	/* The socket comes last, so that once it answers the port does too. */
 	if ((settings->port && !listen_on_port(server, settings)) ||
 	    (settings->socket && !listen_on_socket(server, settings->socket)))
@@ -170,7 +217,7 @@ static bool start(struct server *server, const struct settings *settings)
 	return true;
 }
 
-bool server_run(struct db *db, const struct settings *settings)
+bool server_run(struct db *db, struct settings *settings)
 {
 	struct server server = {
 		.service.hub.db = db,
@@ -178,6 +225,7 @@ bool server_run(struct db *db, const struct settings *settings)
 		.service.hub.sync_each_commit = settings->store.sync_each_commit,
 		.service.hub.port = settings->port,
 		.service.hub.max_clients = make_room_for_clients(),
+		.settings = settings,
 		.service.update = connection_update,
 	};
 	int error = uv_loop_init(&server.loop);

@@ -16,7 +16,9 @@ struct server {
 	uv_poll_t timer_poll;
 	uv_check_t turn; /* runs the service once all that is readable has been read */
 	uv_idle_t busy; /* keeps the loop from sleeping */
-	uv_signal_t signals[2];
+	uv_timer_t retry_timer; /* for stalled queues */
+	uv_signal_t signals[3];
+	struct settings *settings;
 	bool timers_expired;
 	bool stopping;
 	LIST_HEAD(, connection) connections;
@@ -29,8 +31,11 @@ struct server {
 	uint64_t synced_commits;
 };
 
+/* SIG_BLOCK keeps a SIGHUP that comes early for when the server is ready. */
+void server_mask_hangup(int how);
+
 /* Serves until SIGTERM or SIGINT. Returns false, having logged why, if it could not start. */
-bool server_run(struct db *db, const struct settings *settings);
+bool server_run(struct db *db, struct settings *settings);
 
 /* For a daemon that waits to lead: it has started, and has nothing to finish when it stops. */
 void server_stand_by(void);

@@ -10,12 +10,6 @@ struct output {
 	bool resp3;
 };
 
-/* For "%.*s": as much of a client's text as an error should repeat. */
-static inline int excerpt_size(struct slice text)
-{
-	return MIN(text.size, 128);
-}
-
 void reply_status(struct output *output, const char *status);
 
 /* The text starts with a code, such as ERR. */

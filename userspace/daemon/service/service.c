@@ -3,33 +3,22 @@
 
 #include "../commands/commands.h"
 
+#include <malloc.h>
+
 /* A turn is shared among the runnable clients, and is short so that timers are not kept waiting. */
-#define COMMANDS_PER_TURN 4096
-#define MIN_COMMANDS_PER_CLIENT 16
-#define OUTPUT_PER_TURN MIB
+#define WORK_PER_TURN (4 * STEP_WORK)
+#define MIN_WORK_PER_CLIENT 16
+
+/* A smaller peak is not worth giving back. */
+#define MIN_PEAK (2 * MIB)
 
 #define FAILURE_LOG_INTERVAL_NS (10 * TWHEEL_SEC)
-
-static const struct request_limits member_limits = {
-	.arguments = MAX_ARGUMENTS,
-	.argument_size = MAX_ARGUMENT_SIZE,
-	.request_size = MAX_REQUEST_SIZE,
-	.line_size = MAX_INLINE_SIZE,
-};
-
-static const struct request_limits stranger_limits = {
-	.arguments = MAX_STRANGER_ARGUMENTS,
-	.argument_size = MAX_STRANGER_BACKLOG / 4,
-	.request_size = MAX_STRANGER_BACKLOG,
-	.line_size = MAX_STRANGER_BACKLOG,
-};
 
 static void join_group(struct client *client)
 {
 	if (!client->grouped) {
 		client->grouped = true;
-		client->joined_consumed = client->consumed;
-		client->joined_output = client->output.bytes.size;
+		client_save(client, &client->joined);
 		client->grouped_commands = 0;
 		LIST_INSERT_HEAD(&service_of(client)->group, client, group_link);
 	}
@@ -37,21 +26,25 @@ static void join_group(struct client *client)
 	client_note_change(client);
 }
 
+static void count_output(struct client *client, size_t start)
+{
+	client->hub->db->work += (client->output.bytes.size - start) / WORK_PAGE_SIZE;
+}
+
 static void serve_waiter(struct waiter *waiter)
 {
 	struct client *client = container_of(waiter, struct client, waiter);
+	size_t start = client->output.bytes.size;
 
 	join_group(client);
 	take_messages(client, waiter->queue, &client->take);
+	count_output(client, start);
 	client_end_take(client);
 }
 
 static void wind_back(struct client *client)
 {
-	client_unblock(client);
-	client->consumed = client->joined_consumed;
-	client->progress = (struct parse_progress){};
-	client->output.bytes.size = client->joined_output;
+	client_restore(client, &client->joined);
 	client->lone_commands += client->grouped_commands;
 	client_wake(client);
 }
@@ -94,18 +87,30 @@ static bool leave_group(struct client *client)
 static void execute(struct client *client, const struct command *command)
 {
 	struct service *service = service_of(client);
+	struct db *db = service->hub.db;
+	size_t start = client->output.bytes.size;
+	uint64_t before = db->work;
 
-	db_read_clock(service->hub.db);
+	/* Making room for it may have closed it. */
+	if (client->closing)
+		return;
+	db_read_clock(db);
+	db->allowance = STEP_WORK;
 	command_execute(client, command, &service->request);
+	count_output(client, start);
+	db->work += db->work == before;
+	if (client->put_off)
+		return;
 	service->hub.commands++;
+	client->tally = 0;
 	if (!client_is_blocked(client))
 		client->consumed += service->request.size;
-	queue_trim_all(service->hub.db);
 }
 
 static void execute_alone(struct client *client, const struct command *command)
 {
 	struct service *service = service_of(client);
+	struct db *db = service->hub.db;
 	const char *failure;
 	size_t left;
 
@@ -113,12 +118,16 @@ static void execute_alone(struct client *client, const struct command *command)
 		return;
 	commit_group(service);
 	join_group(client);
+	client->taken = 0;
+	db->careful = true;
 	execute(client, command);
+	db->careful = false;
 	left = client->lone_commands - 1;
 	failure = commit_group(service);
-	client->lone_commands = left;
-	if (failure) {
-		reply_error(&client->output, "ERR %s; nothing was changed", failure);
+	client->take_limit = failure ? client->taken / 2 : 0;
+	client->lone_commands = left + (client->take_limit || (client->put_off && !failure));
+	if (failure && !client->take_limit && !client->closing) {
+		command_fail(client, command, failure);
 		client->consumed += service->request.size;
 	}
 }
@@ -127,7 +136,14 @@ static void run_request(struct client *client)
 {
 	const struct command *command = command_find(service_of(client)->request.argv[0]);
 
-	if (command && command->flags & CHANGES_CONNECTION) {
+	if (client->transaction.open && !(command && command->flags & NEVER_QUEUED) &&
+	    !multi_fits(client, &service_of(client)->request)) {
+		if (leave_group(client))
+			client_dismiss(
+				client,
+				"the transaction is too large: %s %d arguments and %zu bytes",
+				"the limit is", MAX_ARGUMENTS, MAX_REQUEST_SIZE);
+	} else if (command && command->flags & CHANGES_CONNECTION) {
 		/* It could not be wound back. */
 		if (leave_group(client))
 			execute(client, command);
@@ -156,16 +172,14 @@ static void refuse_request(struct client *client, enum parse_result result)
 static bool run_one(struct client *client)
 {
 	struct request *request = &service_of(client)->request;
-	const struct request_limits *limits = client->authenticated ? &member_limits :
-								      &stranger_limits;
 	struct slice input = { client->input.data, client->input.size - client->consumed };
 	enum parse_result result;
 
-	if (!input.size || client->closing || client_is_blocked(client) ||
+	if (!input.size || client->closing || client_is_blocked(client) || client->watching ||
 	    client_is_congested(client))
 		return false;
 	input.data += client->consumed;
-	result = request_parse(request, input, limits, &client->progress);
+	result = request_parse(request, input, client_request_limits(client), &client->progress);
 	if (result == PARSE_MORE)
 		return false;
 	if (result != PARSE_DONE)
@@ -177,55 +191,62 @@ static bool run_one(struct client *client)
 	return true;
 }
 
-static void run_client(struct client *client, size_t budget)
+static void run_client(struct client *client, size_t share)
 {
-	size_t output_limit = client->output.bytes.size + OUTPUT_PER_TURN;
+	struct hub *hub = client->hub;
+	uint64_t end = hub->db->work + share;
 
 	client_suspend(client);
 	client_note_change(client);
-	while (run_one(client)) {
-		if (!--budget || client->output.bytes.size > output_limit) {
+	client->put_off = false;
+	hub->running = client;
+	for (size_t count = 1; run_one(client) && !client->watching; count++) {
+		if (client->put_off || count == share || hub->db->work >= end) {
 			client_wake(client);
 			break;
 		}
 	}
+	hub->running = NULL;
 }
 
-static void drop_consumed_input(struct client *client)
+/* The C library keeps small blocks until it is asked. Waiting until few are left keeps that quick. */
+static void give_back_memory(struct service *service)
 {
-	struct buffer *input = &client->input;
-	size_t left = client->closing ? 0 : input->size - client->consumed;
+	const struct db *db = service->hub.db;
+	size_t used = service->hub.buffered + db->item_count * sizeof(struct item) +
+		      db->queue_count * sizeof(struct queue);
 
-	/* Moving no more than was consumed keeps a long pipeline linear. */
-	if (left > client->consumed)
+	service->peak = MAX(service->peak, used);
+	if (service->peak < MIN_PEAK || used > service->peak / 4)
 		return;
-	if (left)
-		memmove(input->data, input->data + client->consumed, left);
-	else
-		buffer_release(input);
-	input->size = left;
-	client->consumed = 0;
+	malloc_trim(0);
+	service->peak = used;
 }
 
 static void finish_turn(struct service *service)
 {
+	struct client *client;
 	bool had_clients;
 
 	db_read_clock(service->hub.db);
+	service->hub.db->allowance = STEP_WORK;
 	queue_serve_all_waiters(service->hub.db);
-	queue_trim_all(service->hub.db);
 	had_clients = !LIST_EMPTY(&service->group);
 	/* With no client to run again, the next turn would only fail alike. Timers will retry. */
 	if (commit_group(service) && !had_clients)
 		queue_unstir_all(service->hub.db);
-	while (!TAILQ_EMPTY(&service->hub.changed)) {
-		struct client *client = TAILQ_FIRST(&service->hub.changed);
-
+	TAILQ_FOREACH(client, &service->hub.changed, changed_link) {
+		client_compact(client);
+		client_count_buffers(client);
+	}
+	give_back_memory(service);
+	hub_shed(&service->hub);
+	while ((client = TAILQ_FIRST(&service->hub.changed))) {
 		TAILQ_REMOVE(&service->hub.changed, client, changed_link);
 		client->changed = false;
-		drop_consumed_input(client);
 		service->update(client);
 	}
+	give_back_memory(service);
 }
 
 void service_expire(struct service *service)
@@ -236,17 +257,37 @@ void service_expire(struct service *service)
 
 void service_run(struct service *service)
 {
-	size_t count = service->hub.runnable_count;
-	size_t budget = MAX(MIN_COMMANDS_PER_CLIENT, COMMANDS_PER_TURN / MAX(count, 1));
+	struct hub *hub = &service->hub;
+	struct db *db = hub->db;
+	size_t count, share;
+	uint64_t end;
 
-	while (count--)
-		run_client(TAILQ_FIRST(&service->hub.runnable), budget);
+	if (db_check_clock(db))
+		commit_group(service);
+	if (!TAILQ_EMPTY(&db->behind)) {
+		db_catch_up(db);
+		finish_turn(service);
+	}
+	count = hub->runnable_count;
+	share = MAX(MIN_WORK_PER_CLIENT, WORK_PER_TURN / MAX(count, 1));
+	/* One command can overrun its share, and then the rest of the line waits a turn. */
+	for (end = db->work + 2 * WORK_PER_TURN; count && db->work < end; count--)
+		run_client(TAILQ_FIRST(&hub->runnable), share);
 	finish_turn(service);
+}
+
+void service_review_schedules(struct service *service)
+{
+	db_review_schedules(service->hub.db);
+	commit_group(service);
 }
 
 bool service_is_busy(const struct service *service)
 {
-	return service->hub.runnable_count || !LIST_EMPTY(&service->hub.db->stirred);
+	const struct db *db = service->hub.db;
+
+	return service->hub.runnable_count || !TAILQ_EMPTY(&db->stirred) ||
+	       !TAILQ_EMPTY(&db->behind);
 }
 
 void service_init(struct service *service)

@@ -19,6 +19,7 @@ struct service {
 
 	LIST_HEAD(, client) group;
 	int64_t failure_logged_ns;
+	size_t peak; /* of the bytes in use, since memory was last given back */
 	struct request request;
 };
 
@@ -29,8 +30,11 @@ void service_release(struct service *service);
 /* Handles expired timers. */
 void service_expire(struct service *service);
 
-/* Runs a share of each runnable client's commands. */
+/* Does a step of the backlog, and runs a share of each runnable client's commands. */
 void service_run(struct service *service);
+
+/* Has every schedule read its zone's rules again. */
+void service_review_schedules(struct service *service);
 
 /* Whether service_run() has more to do without new input. */
 bool service_is_busy(const struct service *service);

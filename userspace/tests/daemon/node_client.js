@@ -16,6 +16,8 @@ async function check(options) {
 	assert.ok(due <= Date.now());
 	assert.equal(await client.sendCommand(['DQ.ACK', 'q', receipt]), 1);
 	await assert.rejects(client.lPush('list', 'x'), /unknown command 'LPUSH'/);
+	assert.deepEqual(await client.multi().addCommand(['DQ.ADD', 't', 'x', 'ID', 'a']).setEx('k', 99, 'v').exec(),
+			 ['a', 'OK']);
 
 	let hear;
 	const heard = new Promise((resolve) => { hear = resolve; });

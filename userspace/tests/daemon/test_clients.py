@@ -29,6 +29,9 @@ def test_python_redis():
     equal((name, payload, attempt, reason), (b"0", b"\0\xff", 1, None))
     equal(client.execute_command("DQ.ACK", "q", receipt), 1)
 
+    pipeline = client.pipeline()
+    equal(pipeline.execute_command("DQ.ADD", "t", "x", "ID", "a").setex("k", 99, "v").execute(), [b"a", True])
+
     assert client.config_set("notify-keyspace-events", "Ex")
     listener = client.pubsub()
     listener.psubscribe("__keyevent@*__:expired")

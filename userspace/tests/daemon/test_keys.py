@@ -62,7 +62,10 @@ def random_command(choose):
         ["SET", key, choose.randrange(9), *sum(choose.choices(options, k=choose.randrange(4)), [])],
         ["set", key, ""], ["GET", key], ["DEL", key, "b", "b"], ["TTL", key], ["PTTL", key],
         ["PERSIST", key], ["EXPIRE", key, number], ["pexpire", key, number],
-        ["PEXPIRE", key, distinct, *conditions],
+        ["PEXPIRE", key, distinct, *conditions], ["SETEX", key, number, 1], ["psetex", key, number, 2],
+        ["SETNX", key, 3], ["EXISTS", key, "a", "a"], ["UNLINK", key, "a"], ["EXPIREAT", key, number],
+        ["PEXPIREAT", key, number], ["EXPIREAT", key, 4 * 10**9 + choose.randrange(3), *conditions],
+        ["PEXPIREAT", key, 4 * 10**12, *conditions],
     ])
     return command[:-1] if len(command) > 1 and choose.random() < 0.03 else command
 
@@ -72,6 +75,37 @@ def test_key_commands_answer_as_redis_does():
     choose = random.Random(1)
     for _ in range(300 if "TWHEEL_GUEST" in os.environ else 5000):
         both(*random_command(choose))
+
+
+def test_transactions_answer_as_redis_does():
+    both = Both(start_both())
+    choose = random.Random(2)
+    for _ in range(300 if "TWHEEL_GUEST" in os.environ else 5000):
+        command = choose.choice([["MULTI"], ["MULTI"], ["EXEC"], ["exec"], ["DISCARD"], ["PING", "a", "b"]])
+        if choose.random() < 0.75:
+            command = random_command(choose)
+        if not command[0].endswith("TTL"):
+            both(*command)
+
+
+def test_keyspace_notices_come_once_k_is_set():
+    sockets = start_both()
+    listener, writer = Both(sockets), Both(sockets)
+    listener("SUBSCRIBE", EXPIRED)
+    listener("SUBSCRIBE", b"__keyspace@0__:a\0b")
+    listener("PSUBSCRIBE", "__keyspace@*__:a?b")
+    for flags, kinds in ("Ex", [EXPIRED]), ("KEx", [b"__keyspace@0__:a\0b"] * 2 + [EXPIRED]), ("Ex", [EXPIRED]):
+        writer("CONFIG", "SET", "notify-keyspace-events", flags)
+        writer("CONFIG", "GET", "notify-keyspace-events")
+        writer("PSETEX", b"a\0b", 1, "v")
+        equal([listener.read()[-2] for _ in kinds], kinds)
+
+
+def test_flags_for_other_events_are_accepted_and_logged():
+    daemon = Daemon()
+    dq = daemon.connect()
+    equal([dq("CONFIG", "SET", "notify-keyspace-events", flags) for flags in ("Kx", "KEA")], ["OK"] * 2)
+    assert "'KEA', but only expiries" in daemon.log.read_text() and "Kx" not in daemon.log.read_text()
 
 
 def compare_notices(protocol):

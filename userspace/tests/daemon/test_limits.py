@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Clients that are too big, too many, too slow or not allowed."""
 
+import contextlib
 import socket
 
 from harness import (EXPIRED, MIB, Client, Daemon, Error, at_end, encode, equal, eventually,
@@ -131,3 +132,42 @@ def test_a_password_guards_every_command():
     equal(client.pipeline([("AUTH", "open sesame"), ("SET", "k", bytes(MIB))]), ["OK", "OK"])
     equal(daemon.connect()("HELLO", 3, "AUTH", "default", "open sesame")[b"proto"], 3)
     refused(daemon.connect()("SET", "k", bytes(MIB)), "until AUTH succeeds")
+
+def test_the_limits_on_a_request_cover_a_whole_transaction():
+    daemon = Daemon()
+    for command, count in (("SET", "k", bytes(13 * MIB)), 4), (("DEL", *range(50000)), 3):
+        client = daemon.connect()
+        client.socket.sendall(encode("MULTI") + encode(*command) * count + encode("EXEC"))
+        refused(last_reply(client), "the transaction is too large")
+    dq = daemon.connect()
+    dq("SET", "big", bytes(15 * MIB))
+    replies = dq.pipeline([("MULTI",), ("SET", "k", "v"), *[("GET", "big")] * 200, ("EXEC",)])
+    refused(replies[-1], "its replies are over the limit")
+    equal(dq("GET", "k"), None)
+
+
+def test_all_clients_buffers_have_one_cap_and_the_worst_are_closed():
+    daemon = Daemon("--sync", "everysec")
+    dq = daemon.connect()
+    dq.pipeline([("DQ.ADD", "q", bytes(MIB))] * 20)
+    for _ in range(64):
+        daemon.connect().send("DQ.LIST", "q", "COUNT", 20)
+    eventually(lambda: int(dq.info("evicted_clients")) >= 64 - 16)
+    for _ in range(30):
+        with contextlib.suppress(ConnectionError):
+            daemon.connect().socket.sendall(encode("SET", "k", bytes(16 * MIB))[:-1])
+    assert int(dq.info("buffered_bytes")) <= 256 * MIB and daemon.status("VmHWM") < 400 * 1024
+    assert "all clients' buffers together are over the limit of 268435456" in daemon.log.read_text()
+
+
+def test_memory_goes_back_after_a_peak():
+    daemon = Daemon("--sync", "everysec")
+    dq = daemon.connect()
+    idle = daemon.status("RssAnon")
+    for _ in range(20):
+        dq.pipeline([("DQ.ADD", "q", "")] * 10000)
+    # The last that was allocated stays, so the heap cannot simply shrink from its end.
+    dq("DQ.ADD", "other", "x")
+    peak = daemon.status("RssAnon")
+    dq.pipeline([("DQ.CONFIG", "q", "MAXLEN", 1), ("DQ.STATS", "q")])
+    eventually(lambda: daemon.status("RssAnon") - idle < (peak - idle) / 3)

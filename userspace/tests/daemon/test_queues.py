@@ -277,7 +277,8 @@ def test_bad_arguments_are_named():
         ("DQ.NACK q r DELAY 1 DEAD", "DELAY and DEAD exclude"),
         ("DQ.EXTEND q r 0", "the lease must be"),
         ("DQ.CONFIG q DEADLETTER " + "x" * 1025, "not 1025"),
-        ("ZADD z 1 a", "unknown command 'ZADD'"),
+        ("ZADD z 1 a", "unknown command 'ZADD': twheeld has no sorted sets. For ZADD use DQ.ADD"),
+        ("bzpopmin z 0", "how to import one"),
         ("a\r\nb", "unknown command 'a  b'"),
     ):
         refused(dq(*command.split(" ")), words)
@@ -285,3 +286,35 @@ def test_bad_arguments_are_named():
     longest = 2**53 - 1
     dq("DQ.ADD", "q", "x", "DELAY", longest, "TTL", longest)
     equal((dq("DQ.TAKE", "q"), dq.counts("q")), ([], (1, 0, 0)))
+
+def test_seconds_given_for_milliseconds_are_refused():
+    dq = connect()
+    seconds, year = now() // 1000, 365 * 86400
+    for ahead in 600, 3600, 10 * year:
+        refused(dq("DQ.ADD", "q", "x", "AT", seconds + ahead), f"{seconds + ahead} looks like seconds")
+    for past in 0, seconds - 3600, seconds + 30, seconds + 11 * year, now() - HOUR:
+        dq("DQ.ADD", "q", "x", "AT", past)
+        equal(dq.take("q", "NOACK")[2], past)
+
+
+def test_a_transaction_never_blocks_and_one_error_undoes_nothing():
+    daemon = Daemon()
+    dq, waiter = daemon.connect(), block(daemon, "DQ.TAKE", "w", "BLOCK", 0)
+    commits = int(dq.info("commits"))
+    commands = [("DQ.ADD", "q", "x", "ID", "a"), ("DQ.TAKE", "none", "BLOCK", 0), ("DQ.ADD", "q", "x", "SOON"),
+                ("DQ.ADD", "w", "x", "ID", "b"), ("DQ.TAKE", "w", "NOACK"), ("DQ.ADD", "w", "x", "ID", "c")]
+    equal([dq(*command) for command in [("MULTI",), *commands]], ["OK"] + ["QUEUED"] * 6)
+    equal(daemon.connect().counts("q"), (0, 0, 0))
+    added, nothing, error, _, taken, _ = dq("EXEC")
+    refused(error, "no option 'SOON'")
+    equal((added, nothing, ids(taken), ids(waiter.read())), (b"a", [], [b"b"], [b"c"]))
+    equal(int(dq.info("commits")), commits + 1)
+    for spoiler in ("ZADD", "z", 1, "a"), ("SUBSCRIBE", "x"), ("DQ.ADD", "q"):
+        refused(dq.pipeline([("MULTI",), ("DQ.ADD", "q", "x"), spoiler, ("EXEC",)])[3], "EXECABORT")
+    equal(daemon.kill().start().connect().counts("q"), (0, 1, 0))
+
+
+def test_a_doubtful_schedule_is_logged_on_one_line():
+    daemon = Daemon()
+    daemon.connect()("DQ.CRON", "q", "a\nb", "*/90 * * * *", "x")
+    assert "twheeld: schedule 'a b' of queue 'q': " in daemon.log.read_text()

@@ -138,3 +138,15 @@ def test_a_repeated_hour_runs_a_daily_job_once_and_others_throughout():
     minutely, daily = firings("2027-10-31 00:00:00", "2027-10-31 02:00:00", "Europe/Berlin",
                               "0 * * * * ?", "0 30 2 * * ?")
     equal((len(minutely), daily), (120, [utc("2027-10-31 00:30:00")]))
+
+def test_schedules_resume_when_a_clock_that_was_years_ahead_is_corrected():
+    daemon = Daemon()
+    dq = daemon.connect()
+    dq("DQ.CRON", "q", "c", "0/10 * * * * ?", "x")
+    ran = dq.take("q", "NOACK")[2]
+    set_clock(ran + 87660 * HOUR)
+    assert dq.take("q", "NOACK")[2] > ran + HOUR
+    set_clock(ran - 5000)
+    equal(dq.take("q", "NOACK")[2], ran + 10000)
+    on_time(ran + 10000)
+    assert "the clock was set back by 3155" in daemon.log.read_text()

@@ -22,14 +22,6 @@ static void end(void)
 	rig_discard(service.hub.db);
 }
 
-static struct slice heard_by(struct client *client)
-{
-	struct slice heard = buffer_slice(&client->output.bytes);
-
-	client->output.bytes.size = 0;
-	return heard;
-}
-
 static void limit_timers(uint64_t max_timers)
 {
 	struct twheel_config config = { .max_timers = max_timers };
@@ -42,6 +34,7 @@ static void expire(void)
 	CHECK_EQ(poll(&(struct pollfd){ twheel_fd(service.hub.db->timers), POLLIN, 0 }, 1, 60000),
 		 1);
 	service_expire(&service);
+	rig_settle(&service);
 }
 
 TEST(writes_that_arrive_together_share_a_commit)
@@ -102,14 +95,14 @@ TEST(an_expiry_that_fails_to_commit_is_tried_again)
 	store_fail(service.hub.db->store, "on purpose");
 	service_expire(&service);
 	CHECK_TEXT(heard_by(&bob), "");
-	while (service.hub.db->key_count)
+	while (service.hub.db->keys.count)
 		expire();
 	CHECK_TEXT(heard_by(&bob),
 		   "*3\r\n$7\r\nmessage\r\n$22\r\n__keyevent@0__:expired\r\n$1\r\na\r\n");
 	end();
 }
 
-TEST(a_death_that_fails_to_commit_is_left_to_its_timer)
+TEST(a_death_that_fails_to_commit_is_tried_again)
 {
 	struct new_message expired = { .payload = slice_of("x"), .due = 1, .ttl = 1 };
 	struct queue *queue;
@@ -121,11 +114,28 @@ TEST(a_death_that_fails_to_commit_is_left_to_its_timer)
 	message_add(service.hub.db, queue, &expired);
 	CHECK(!db_commit(service.hub.db));
 	store_fail(service.hub.db->store, "on purpose");
-	service_run(&service);
+	service_expire(&service);
 	CHECK_EQ(queue->ready, 1);
-	CHECK(!service_is_busy(&service));
+	rig_settle(&service);
 	while (!queue->dropped)
 		expire();
 	CHECK(client_is_blocked(&bob));
+	end();
+}
+
+TEST(a_transaction_is_one_commit_and_fails_whole)
+{
+	begin();
+	limit_timers(1);
+	rig_send(&alice, slice_of("MULTI\nSET a 1 EX 999\n"));
+	rig_settle(&service);
+	rig_send(&alice, slice_of("SET b 2 EX 999\nEXEC\nMULTI\nGET a\nSET c 3\nSET d 4\nEXEC\n"));
+	rig_settle(&service);
+	CHECK_TEXT(heard_by(&alice),
+		   "+OK\r\n+QUEUED\r\n+QUEUED\r\n-EXECABORT Transaction discarded because of: "
+		   "cannot set a timer: the queue or scheduler is at its max_timers; "
+		   "nothing was stored\r\n+OK\r\n+QUEUED\r\n+QUEUED\r\n+QUEUED\r\n"
+		   "*3\r\n$-1\r\n+OK\r\n+OK\r\n");
+	CHECK_EQ(store_commit_count(service.hub.db->store), 1);
 	end();
 }

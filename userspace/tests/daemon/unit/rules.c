@@ -33,7 +33,7 @@ static void add(const char *id, int64_t due, int64_t ttl)
 	struct new_message message = { slice_of(id), slice_of("x"), START + due, ttl, "" };
 
 	message_add(db, queue("q"), &message);
-	queue_trim_all(db);
+	queue_settle(db, queue("q"));
 }
 
 /* Takes all that is due, and returns the ids, each with any reason's number. */
@@ -50,6 +50,7 @@ static struct slice drain(const char *name)
 				 row.id.data, row.reason);
 		message_deliver(db, message, 0);
 	}
+	queue_settle(db, queue(name));
 	CHECK(!db_commit(db));
 	return (struct slice){ text, size };
 }
@@ -197,5 +198,63 @@ TEST(a_restart_mends_a_firing_that_was_set_by_a_fast_clock)
 	CHECK(!db_commit(db));
 	db = rig_reopen(db);
 	CHECK_LE(db_find(db, queue("q"), ITEM_SCHEDULE, slice_of("c"))->due, db->now + 5000);
+	rig_discard(db);
+}
+
+#define HOUR 3600000LL
+#define ON_THE_HOUR (HOUR - START % HOUR)
+
+/* Sets the clock to @minutes past a whole hour, and returns how many messages that adds. */
+static size_t go_to(struct item *schedule, int64_t minutes)
+{
+	size_t before = queue("q")->messages.count;
+	int64_t was = db->now;
+
+	set_clock(ON_THE_HOUR + minutes * 60000);
+	if (db->now < was)
+		schedule_review(db, schedule);
+	if (schedule->due <= db->now)
+		schedule_timer_expired(db, schedule);
+	CHECK(!db_commit(db));
+	return queue("q")->messages.count - before;
+}
+
+static int64_t next_hour(const struct item *schedule)
+{
+	return (schedule->due - START - ON_THE_HOUR) / HOUR;
+}
+
+TEST(after_a_leap_and_a_correction_a_schedule_resumes_and_repeats_nothing)
+{
+	const int64_t decade = 87660;
+	struct item *schedule;
+
+	begin((struct policy){});
+	schedule = add_schedule("0 * * * *");
+	CHECK_EQ(go_to(schedule, 0) + go_to(schedule, 60), 2);
+	CHECK_EQ(go_to(schedule, decade * 60 + 5), 1);
+	CHECK_EQ(go_to(schedule, 59), 0);
+	CHECK_EQ(next_hour(schedule), 2);
+	CHECK_EQ(go_to(schedule, 120), 1);
+
+	/* A shorter leap, whose firing is passed over when its time really comes. */
+	CHECK_EQ(go_to(schedule, 6 * 60), 1);
+	CHECK_EQ(go_to(schedule, 121), 0);
+	for (int hour = 3; hour <= 7; hour++)
+		CHECK_EQ(go_to(schedule, hour * 60), hour != 6);
+	rig_discard(db);
+}
+
+TEST(hours_that_the_clock_passes_twice_fire_once)
+{
+	struct item *schedule;
+
+	begin((struct policy){});
+	schedule = add_schedule("0 * * * *");
+	for (int hour = 0; hour <= 9; hour++)
+		CHECK_EQ(go_to(schedule, hour * 60), 1);
+	CHECK_EQ(go_to(schedule, 90), 0);
+	CHECK_EQ(next_hour(schedule), 10);
+	CHECK_EQ(next_hour(add_schedule("0 * * * *")), 10);
 	rig_discard(db);
 }

@@ -8,6 +8,7 @@
 #define HOUR 3600000LL
 
 static struct db *db;
+static size_t timers;
 static const char filler[2 * KIB];
 
 static uint64_t mix(uint64_t sum, uint64_t value)
@@ -21,18 +22,29 @@ static uint64_t name_sum(const struct queue *queue)
 	return queue ? (uint8_t)queue->name.data[0] : 0;
 }
 
-static uint64_t item_sum(const struct item *item, size_t *timers)
+static uint64_t item_sum(const struct item *item)
 {
 	uint64_t sum = mix(mix(mix(item->number, item->due), item->ttl), item->digest.words[1]);
 	struct twheel_op op = {};
 	int state = twheel_get(db->timers, (uintptr_t)item, &op);
 
 	CHECK_EQ(state, item->has_timer ? TWHEEL_PENDING : TWHEEL_ABSENT);
-	*timers += item->has_timer;
+	timers += item->has_timer;
 	/* A lease's end is carried over a restart by another clock. */
 	sum = mix(sum, op.clock == CLOCK_REALTIME ? op.time_ns : op.clock);
 	sum = mix(mix(mix(sum, item->attempt), item->state), item->has_receipt);
 	return mix(mix(mix(sum, item->kind), item->has_body), name_sum(item->queue));
+}
+
+static void add_item_sum(void *total, struct item *item)
+{
+	*(uint64_t *)total += item_sum(item);
+}
+
+static void add_index_sum(void *total, const struct index *index)
+{
+	for (uint32_t cursor = 0; (cursor = index_scan(index, cursor, add_item_sum, total));)
+		;
 }
 
 static bool check_order(void *previous, struct item *item)
@@ -56,22 +68,20 @@ static void add_queue_sum(void *total, struct queue *queue)
 	heap_walk(&queue->heap, check_order, &last);
 	CHECK_EQ(last.position, queue->ready + queue->delayed);
 	sum = mix(mix(mix(sum, policy->max_length), policy->max_attempts), queue->dropped);
-	sum = mix(mix(mix(sum, queue->ready), queue->leased), queue->schedules);
+	sum = mix(mix(mix(sum, queue->ready), queue->leased), queue->schedules.count);
+	add_index_sum(total, &queue->messages);
+	add_index_sum(total, &queue->schedules);
 	*(uint64_t *)total += mix(mix(sum, queue->delayed), queue->sources);
 }
 
 static uint64_t fingerprint(void)
 {
-	uint64_t total = db->key_count;
-	struct twheel_info info;
-	size_t timers = 0;
+	uint64_t total = db->item_count;
 
-	for (size_t i = 0; i < db->index.bucket_count; i++)
-		for (struct item *item = db->index.buckets[i]; item; item = item->next)
-			total += item_sum(item, &timers);
+	timers = 0;
+	add_index_sum(&total, &db->keys);
 	queue_for_each(db, add_queue_sum, &total);
-	CHECK_EQ(twheel_get_info(db->timers, &info), 0);
-	CHECK_EQ(info.pending + info.expired, timers);
+	CHECK_EQ(db_count_timers(db), timers);
 	return total;
 }
 
@@ -109,7 +119,9 @@ static void change_at_random(void)
 	struct slice bytes = { filler, test_random() % 4 ? 1 : sizeof(filler) };
 	struct new_message added = { id, bytes, db_after(db, random_hours()), random_hours(), "" };
 	struct schedule_row schedule = { .id = id, .payload = id, .zone = slice_of("") };
-	struct policy policy = { random_hours(), test_random() % 8, test_random() % 3, NULL };
+	struct policy policy = { .ttl = random_hours(),
+				 .max_length = test_random() % 8,
+				 .max_attempts = test_random() % 3 };
 	struct item *message = message_find(db, queue, id), *key = key_find(db, id);
 	unsigned int choice = test_random() % 20;
 	char why[256];
@@ -134,7 +146,9 @@ static void change_at_random(void)
 		key_delete(db, key);
 	else if (!schedule_cancel(db, queue, id))
 		message_cancel(db, queue, id);
-	queue_trim_all(db);
+	db->allowance = INT64_MAX;
+	while (!TAILQ_EMPTY(&db->behind))
+		queue_settle(db, TAILQ_FIRST(&db->behind));
 }
 
 TEST(a_failed_commit_leaves_no_trace_and_a_restart_changes_nothing)
@@ -168,19 +182,53 @@ TEST(a_failed_commit_leaves_no_trace_and_a_restart_changes_nothing)
 TEST(the_index_finds_everything_as_it_grows_and_shrinks)
 {
 	static struct item items[10000];
-	struct index index;
+	struct index index = {};
 
-	index_init(&index);
 	for (size_t i = 0; i < ARRAY_SIZE(items); i++) {
 		items[i].digest = (struct digest){ { test_random(), i, 0 } };
 		index_add(&index, &items[i]);
 	}
 	CHECK_EQ(index.bucket_count, ARRAY_SIZE(items));
 	for (size_t i = 0; i < ARRAY_SIZE(items); i++) {
-		CHECK(index_find(&index, NULL, ITEM_MESSAGE, &items[i].digest, NULL) == &items[i]);
+		CHECK(index_find(&index, &items[i].digest, -1) == &items[i]);
 		index_remove(&index, &items[i]);
-		CHECK(!index_find(&index, NULL, ITEM_MESSAGE, &items[i].digest, NULL));
+		CHECK(!index_find(&index, &items[i].digest, -1));
 	}
 	CHECK_LE(index.capacity, 4096);
 	free(index.buckets);
+}
+
+static void mark(void *unused, struct item *item)
+{
+	item->attempt++;
+}
+
+TEST(a_scan_reaches_all_that_stay_while_the_index_grows_and_shrinks)
+{
+	static struct item items[20000];
+	const size_t staying = 300;
+	struct index index = {};
+	size_t count = 0, goal = staying;
+	uint32_t cursor = 0;
+
+	do {
+		for (; count < goal; count++) {
+			items[count].digest.words[0] = count % 3 ? test_random() : 7;
+			items[count].is_twin = count % 3 == 0;
+			items[count].number = count;
+			index_add(&index, &items[count]);
+		}
+		while (count > goal)
+			index_remove(&index, &items[--count]);
+		cursor = index_scan(&index, cursor, mark, NULL);
+		if (test_random() % 200 == 0)
+			goal = staying + (goal == staying) * (test_random() % 19000);
+	} while (cursor);
+	for (size_t i = 0; i < staying; i++)
+		CHECK(items[i].attempt);
+	for (size_t i = 0; i < count; i += 3)
+		CHECK(index_find(&index, &items[0].digest, (int64_t)i - 3) == &items[i]);
+	while (count)
+		index_remove(&index, &items[--count]);
+	index_release(&index, NULL);
 }

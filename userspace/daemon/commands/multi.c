@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+/* Queueing the commands between MULTI and EXEC. They are kept as they were sent. */
+#include "commands.h"
+
+void multi_begin(struct call *call)
+{
+	struct transaction *transaction = &call->client->transaction;
+
+	if (transaction->open) {
+		reply_error(call->output, "ERR MULTI calls can not be nested");
+		return;
+	}
+	transaction->open = true;
+	reply_status(call->output, "OK");
+}
+
+/* The bytes stay until the turn ends, in case the client is wound back. */
+void multi_close(struct client *client)
+{
+	size_t end = client->transaction.end;
+
+	client->transaction = (struct transaction){ .start = end, .end = end };
+}
+
+void multi_discard(struct call *call)
+{
+	if (call->client->transaction.open)
+		reply_status(call->output, "OK");
+	else
+		reply_error(call->output, "ERR DISCARD without MULTI");
+	multi_close(call->client);
+}
+
+void multi_enqueue(struct call *call)
+{
+	struct client *client = call->client;
+	struct transaction *transaction = &client->transaction;
+
+	if (!transaction->spoiled) {
+		buffer_append(&client->queued, client->input.data + client->consumed,
+			      call->request_size);
+		transaction->end = client->queued.size;
+		transaction->commands++;
+		transaction->arguments += call->argc;
+	}
+	reply_status(call->output, "QUEUED");
+}
+
+bool multi_fits(const struct client *client, const struct request *request)
+{
+	const struct transaction *transaction = &client->transaction;
+
+	return transaction->arguments + request->argc <= MAX_ARGUMENTS &&
+	       transaction->end - transaction->start + request->size <= MAX_REQUEST_SIZE;
+}
+
+void reply_too_much_work(struct call *call)
+{
+	reply_error(call->output, "TRYAGAIN '%s' needs more work than a transaction may do; %s",
+		    call->command->name, "send it by itself");
+}
