@@ -71,7 +71,7 @@ run_qemu() {
 	choose_machine
 	[[ ! -e $dir/vmlinux ]] || image=$dir/vmlinux
 	qemu+=(-nodefaults -display none -no-reboot -smp "${cpus:-2}" -m "$memory"
-		-kernel "$image" -initrd "$work/initramfs" -append "$boot"
+		-kernel "$image" -initrd "$work/initramfs" -append "$boot $boot_args"
 		-serial "file:$work/console" -device virtio-serial-pci)
 	[[ $bare ]] || share host / readonly=on
 	[[ -z $writable ]] || share writable "$writable"
