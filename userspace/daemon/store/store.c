@@ -2,6 +2,9 @@
 /* Choosing the engine, numbering rows, and passing on the rest. */
 #include "engine.h"
 
+#include <errno.h>
+#include <sys/stat.h>
+
 #define NUMBERS_PER_RESERVATION 65536
 
 bool store_check_options(const struct store_options *options)
@@ -16,6 +19,11 @@ bool store_repair(const struct store_options *options)
 
 struct store *store_open(const struct store_options *options)
 {
+	/* Even if the store is elsewhere, the socket may be there. */
+	if (options->directory && mkdir(options->directory, 0700) && errno != EEXIST) {
+		report("cannot create %s: %m", options->directory);
+		return NULL;
+	}
 	return options->url ? postgres_open(options) : sqlite_open(options);
 }
 

@@ -6,11 +6,14 @@ import signal
 import socket
 import subprocess
 import time
+import zlib
 from pathlib import Path
+from unittest import SkipTest
 
 from testing import PATIENCE, TOP, at_end, equal, eventually, needs_guest, scratch, spawn
 
 TWHEELD = os.environ.get("TWHEEL_DAEMON", str(TOP / "build/bin/twheeld"))
+STORE = os.environ.get("TWHEEL_STORE")  # see postgres.py
 HOUR = 3_600_000
 MIB = 1 << 20
 EXPIRED = b"__keyevent@0__:expired"
@@ -113,6 +116,8 @@ class Daemon:
         self.data = data or scratch()
         self.socket = self.data / "twheeld.sock"
         self.command = [*under, TWHEELD, "--data", self.data, *options]
+        if STORE:
+            self.command += ["--store", STORE, "--store-name", f"{zlib.crc32(bytes(self.data)):x}"]
         self.log = scratch() / "log"
         self.start()
 
@@ -146,6 +151,11 @@ class Daemon:
     def status(self, name):
         lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
         return int(next(line for line in lines if line.startswith(name + ":")).split()[1])
+
+
+def needs_sqlite():
+    if STORE:
+        raise SkipTest("it is about SQLite's files")
 
 
 def connect(*options):

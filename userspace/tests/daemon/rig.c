@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 static char directory[32] = "/dev/shm/twheeld-XXXXXX";
+static char name[32]; /* of the store in PostgreSQL */
+static int discarded;
 
 static void remove_store(void)
 {
@@ -20,11 +22,15 @@ static void remove_store(void)
 
 struct db *rig_open(void)
 {
+	struct store_options options = { .directory = directory,
+					 .url = getenv("TWHEEL_STORE"),
+					 .name = name };
 	struct db *db;
 
+	snprintf(name, sizeof(name), "rig-%d-%d", getpid(), discarded);
 	if (strstr(directory, "XXXXXX") && (!mkdtemp(directory) || atexit(remove_store)))
 		abort();
-	db = db_open(&(struct store_options){ .directory = directory });
+	db = db_open(&options);
 	if (!db)
 		abort();
 	return db;
@@ -40,6 +46,7 @@ void rig_discard(struct db *db)
 {
 	db_close(db);
 	remove_store();
+	discarded++;
 }
 
 static void ignore_update(struct client *client)

@@ -1,115 +1,21 @@
 # SPDX-License-Identifier: MIT
-"""Starting, stopping, and stores that cannot be trusted or written."""
+"""Starting and stopping."""
 
-import contextlib
-import resource
 import socket
-import sqlite3
 import subprocess
-import time
 
-from harness import (EXPIRED, HOUR, MIB, PATIENCE, TWHEELD, Daemon, Error, at_end, equal,
-                     eventually, fails_to_start, free_port, now, refused, scratch)
-
-
-def contents(directory):
-    """The log's index is rebuilt by whatever opens the store, so only its presence counts."""
-    return {path.name: path.name.endswith("-shm") or path.read_bytes()
-            for path in directory.iterdir() if path.is_file()}
-
-
-def filled(end):
-    daemon = Daemon()
-    daemon.connect().pipeline(("DQ.ADD", "q", f"payload {i:04}" * 9, "DELAY", HOUR) for i in range(999))
-    daemon.stop().start().connect()("SET", "in", "the log")
-    return end(daemon).data / "twheeld.db"
-
-
-def run_sql(path, script):
-    with contextlib.closing(sqlite3.connect(path)) as connection:
-        connection.executescript(script)
-
-
-def overwrite(path, offset, data):
-    with open(path, "r+b") as file:
-        file.seek(offset)
-        file.write(data)
-
-
-def test_a_damaged_or_newer_store_is_refused_and_left_untouched():
-    for end, harm, words in (
-        (Daemon.stop, lambda path: run_sql(path, "PRAGMA user_version = 3"), "version 3, newer"),
-        (Daemon.stop, lambda path: run_sql(path, "PRAGMA application_id = 0"), "not a twheeld"),
-        (Daemon.stop, lambda path: run_sql(path, "DROP TABLE keys"), "damaged"),
-        (Daemon.stop, lambda path: run_sql(path, "DELETE FROM meta"), "damaged"),
-        (Daemon.stop, lambda path: run_sql(path, "UPDATE messages SET reason = 9"), "damaged"),
-        (Daemon.stop, lambda path: overwrite(path, 0, b"garbage" * 999), "damaged"),
-        (Daemon.stop, lambda path: path.write_bytes(path.read_bytes()[:50000]), "damaged"),
-        (Daemon.kill, lambda path: overwrite(path, 20 * 4096, bytes(4096)), "damaged"),
-        (Daemon.kill, lambda path: overwrite(path, path.read_bytes().find(b"0500"), b"1"), "damaged"),
-        (Daemon.kill, lambda path: overwrite(f"{path}-wal", 0, b"garbage"), "-wal is damaged"),
-        (Daemon.kill, lambda path: path.write_bytes(b""), "damaged"),
-        (Daemon.kill, lambda path: path.unlink(), "damaged"),
-    ):
-        path = filled(end)
-        harm(path)
-        before = contents(path.parent)
-        status, said = fails_to_start("--data", path.parent)
-        assert status == 1 and words in said and str(path) in said, said
-        assert contents(path.parent) == before, said
-
-
-def query(path, text):
-    with contextlib.closing(sqlite3.connect(path)) as connection:
-        return connection.execute(text).fetchall()
-
-
-def test_a_change_to_any_stored_column_is_noticed():
-    daemon = Daemon()
-    dq = daemon.connect()
-    dq.pipeline([("DQ.CONFIG", "q", "DEADLETTER", "dead"), ("DQ.ADD", "q", "x"), ("DQ.TAKE", "q"),
-                 ("SET", "k", bytes(2000)), ("DQ.CRON", "q", "c", "0 0 0 1 1 ? 2099", "x")])
-    path = daemon.stop().data / "twheeld.db"
-    sound = path.read_bytes()
-    columns = query(path, "SELECT t.name, c.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c")
-    assert len(columns) > 30
-    for table, column, kind in columns:
-        changed = f"{column} + 1" if kind == "INTEGER" else f"randomblob(length({column}) + 1)"
-        run_sql(path, f"UPDATE {table} SET {column} = {changed}")
-        status, said = fails_to_start("--data", path.parent)
-        assert status == 1 and "damaged" in said, (table, column, said)
-        path.write_bytes(sound)
-    daemon.start()
-
-
-def test_large_payloads_and_values_are_written_once_and_leave_nothing_behind():
-    daemon = Daemon()
-    large, name = bytes(range(256)) * (MIB // 256), b"n" * 300000
-    daemon.connect().pipeline([("DQ.CONFIG", "q", "DEADLETTER", "dead"), ("SET", name, large),
-                               ("DQ.ADD", "q", large, "ID", name)])
-    dq = daemon.stop().start().connect()
-    receipt = dq.take("q")[4]
-    equal([dq("DQ.EXTEND", "q", receipt, HOUR), dq("DQ.NACK", "q", receipt, "DELAY", 1)], [1, 1])
-    equal([dq("DQ.NACK", "q", dq.take("q")[4], "DEAD"), dq("EXPIRE", name, 9999)], [1, 1])
-    assert (daemon.data / "twheeld.db-wal").stat().st_size < 100000
-
-    dq, listener = daemon.kill().start().connect(), daemon.connect()
-    listener("SUBSCRIBE", EXPIRED)
-    equal([dq("GET", name), *dq.take("dead", "NOACK")[:2]], [large, name, large])
-    dq("PEXPIRE", name, 1)
-    equal(listener.read()[2], name)
-    dq.pipeline([("DQ.ADD", "q", large, "ID", "a"), ("DQ.ADD", "q", "small", "ID", "a"),
-                 ("SET", "k", large), ("SET", "k", "small")])
-    equal(query(daemon.stop().data / "twheeld.db", "SELECT number FROM bodies"), [])
+from harness import STORE, TWHEELD, Daemon, fails_to_start, free_port
+from testing import PATIENCE, at_end, equal, scratch
 
 
 def test_a_second_daemon_is_refused_the_directory_socket_and_port():
     port = free_port()
     first = Daemon("--port", port)
+    same_store = (["--data", first.data, "--socket", scratch() / "s"], "in use by another twheeld")
     for options, words in (
-        (["--data", first.data, "--socket", scratch() / "s"], "in use by another twheeld"),
+        *([] if STORE else [same_store]),  # in PostgreSQL, it would stand by
         (["--data", scratch(), "--socket", first.socket], "another program is using it"),
-        (["--data", scratch(), "--socket", first.data / "twheeld.db"], "is not a socket"),
+        (["--data", scratch(), "--socket", first.log], "is not a socket"),
         (["--data", scratch(), "--socket", scratch() / "no/s"], "No such file"),
         (["--data", scratch(), "--port", port], "Address already in use"),
         (["--data", scratch() / ("x" * 100)], "choose one with --socket"),
@@ -121,6 +27,7 @@ def test_a_second_daemon_is_refused_the_directory_socket_and_port():
 
 def test_bad_usage_says_why_and_creates_nothing():
     directory = scratch()
+    nowhere = f"postgresql:///a?host={directory}"
     (directory / "empty").write_text("\n")
     (directory / "spaced").write_text("secret \n")
     for options, words in (
@@ -136,6 +43,10 @@ def test_bad_usage_says_why_and_creates_nothing():
         (["--password-file", directory / "spaced"], "ends with a space"),
         (["--verbose"], "--verbose"),
         (["extra"], "'extra'"),
+        (["--store-name", "a"], "needs --store"),
+        (["--repair", "--copy-to", nowhere], "takes no URL"),
+        (["--store", nowhere, "--copy-to", nowhere], "one URL"),
+        (["--store", nowhere, "--store-name", 'a"; DROP'], "lower-case letters"),
     ):
         # No daemon can start here, so none would listen even if a check were broken.
         status, said = fails_to_start("--data", directory / "no/data", *options)
@@ -167,35 +78,5 @@ def test_it_tells_systemd_and_sigterm_leaves_one_private_file():
     daemon.stop()
     assert waiter.is_closed()
     equal({path.name: path.stat().st_mode & 0o777 for path in daemon.data.iterdir()},
-          {"twheeld.db": 0o600})
+          {} if STORE else {"twheeld.db": 0o600})
     equal(daemon.start().connect()("GET", "k"), b"v")
-
-
-def test_a_write_that_the_system_refuses_harms_nothing():
-    daemon = Daemon(under=["prlimit", "--fsize=1000000:unlimited"])
-    dq = daemon.connect()
-    replies = dq.pipeline(("DQ.ADD", "q", bytes(30000), "ID", i) for i in range(100))
-    added = [reply for reply in replies if not isinstance(reply, Error)]
-    assert added
-    refused(replies[-1], "cannot write to the store")
-    equal(dq.counts("q"), (0, len(added), 0))
-    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-    added.append(dq("DQ.ADD", "q", bytes(30000)))
-    taken = Daemon(data=daemon.kill().data).connect()("DQ.TAKE", "q", "COUNT", 999)
-    equal([message[0] for message in taken], added)
-
-
-def test_a_firing_that_cannot_be_stored_holds_up_no_other_expiry():
-    daemon = Daemon()
-    dq = daemon.connect()
-    second = now() // 1000 + 3
-    dq.pipeline(("SET", i, "v", "PXAT", second * 1000 - 1) for i in range(5))
-    dq("DQ.CRON", "q", "c", "* * * * * ?", bytes(MIB))
-    daemon.stop()
-    time.sleep(max(1, second + 0.1 - time.time()))
-    daemon = Daemon(data=daemon.data, under=["prlimit", "--fsize=500000:unlimited"])
-    dq = daemon.connect()
-    eventually(lambda: dq.info("keys") == "0" and dq.info("failed_commits") != "0")
-    ready = dq.counts("q")[1]
-    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-    eventually(lambda: dq.counts("q")[1] > ready)

@@ -8,7 +8,7 @@
 #include "internal.h"
 
 /* Small enough that the server works on one batch while the next is being filled. */
-#define BATCH_ROWS 128
+#define BATCH_ROWS 256
 #define BATCH_SIZE (256 * KIB)
 #define MAX_UNANSWERED (4 * MIB)
 

@@ -109,7 +109,6 @@ static bool load_all(struct store *store, const struct store_visitor *visitor, v
 		return report("cannot load store '%s': %s", pg->options.name, pg->why);
 	lead_outwait_predecessor(pg);
 	pg->loaded = true;
-	report("leading store '%s' in PostgreSQL", pg->options.name);
 	return true;
 }
 

@@ -73,6 +73,12 @@ void log_index_guard(struct sqlite *db)
 	struct sigaction action = { .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO };
 
 	sqlite3_file_control(db->sql, "main", SQLITE_FCNTL_FILE_POINTER, &db->file);
+	/* Its first user rebuilds it. SQLite would keep three bytes, and btrfs their whole extent. */
+	if (lock_users(db, F_WRLCK)) {
+		if (ftruncate(db->index_fd, 0) || fsync(db->index_fd))
+			report("cannot empty %s-shm: %m", db->path);
+		lock_users(db, F_UNLCK);
+	}
 	guarded = db;
 	sigaction(SIGBUS, &action, NULL);
 }

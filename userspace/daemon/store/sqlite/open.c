@@ -35,8 +35,6 @@ static void sync_parent(const struct sqlite *db)
 
 static bool lock_directory(struct sqlite *db, const char *directory)
 {
-	if (mkdir(directory, 0700) && errno != EEXIST)
-		return report("cannot create %s: %m", directory);
 	db->directory_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (db->directory_fd < 0)
 		return report("cannot open %s: %m", directory);

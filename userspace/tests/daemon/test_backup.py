@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: MIT
+"""Other programs and a store in SQLite: backing it up while it runs, writing to it, and repair."""
+
+import contextlib
+import sqlite3
+import subprocess
+
+import ledger
+from harness import HOUR, TWHEELD, Daemon, fails_to_start
+from test_sqlite import contents, filled, overwrite, query, run_sql
+from test_sync import check_it_stopped
+from test_upgrade import check_answers, unpack_version_1
+from testing import PATIENCE, equal, eventually, scratch
+
+
+def test_vacuum_into_finishes_under_load_and_has_all_that_was_confirmed():
+    daemon, lines, copy = Daemon(), [], scratch()
+    daemon.connect().pipeline(("DQ.ADD", "old", bytes(2000), "DELAY", HOUR) for _ in range(10000))
+    threads = ledger.start_load(daemon.socket, 1, lines.append)
+    eventually(lambda: len(lines) > 200)
+    before = "".join(lines)
+    subprocess.run(["sqlite3", daemon.data / "twheeld.db", f"VACUUM INTO '{copy}/twheeld.db'"],
+                   check=True, timeout=PATIENCE)
+    count = len(lines)
+    eventually(lambda: len(lines) > count + 200)
+    daemon.stop()
+    for thread in threads:
+        thread.join()
+    ledger.check(daemon.start().connect(), "".join(lines))
+
+    # What was being finished after the copy began may or may not be in it.
+    later = [line for line in "".join(lines).splitlines(True) if line.startswith("finishing")]
+    restored = Daemon(data=copy).connect()
+    equal(restored.counts("old"), (10000, 0, 0))
+    assert ledger.check(restored, before + "".join(later)) > 200
+
+
+def test_a_long_reader_stops_neither_writes_nor_a_restart():
+    daemon = Daemon()
+    daemon.connect()("SET", "k", "v")
+    with contextlib.closing(sqlite3.connect(daemon.data / "twheeld.db", isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        equal(reader.execute("SELECT count(*) FROM keys").fetchall(), [(1,)])
+        for end in (Daemon.kill, Daemon.stop):
+            dq = daemon.connect()
+            equal({dq("SET", i, bytes(200000)) for i in range(40)}, {"OK"})
+            end(daemon).start()
+        equal(reader.execute("SELECT count(*) FROM keys").fetchall(), [(1,)])
+        reader.execute("COMMIT")
+        equal(reader.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall(), [(0, 0, 0)])
+    equal([daemon.connect()(*words) for words in (("DEL", 0), ("GET", 39))], [1, bytes(200000)])
+
+
+def test_an_outside_write_stops_it_before_its_next_reply():
+    for command in (("DQ.STATS", "q"), ("DQ.ADD", "q", "y")):
+        daemon = Daemon()
+        dq = daemon.connect()
+        dq("DQ.ADD", "q", "x")
+        run_sql(daemon.data / "twheeld.db", "DELETE FROM messages")
+        with contextlib.suppress(ConnectionError):
+            dq.send(*command)
+        assert dq.is_closed()
+        check_it_stopped(daemon, "another program wrote to")
+        equal(daemon.start().connect().counts("q"), (0, 0, 0))
+
+
+def test_so_does_a_program_that_holds_the_write_lock():
+    daemon = Daemon()
+    with contextlib.closing(sqlite3.connect(daemon.data / "twheeld.db", isolation_level=None)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        daemon.connect().send("SET", "k", "v")
+        check_it_stopped(daemon, "another program is writing to")
+
+
+def repair(directory):
+    done = subprocess.run([TWHEELD, "--data", directory, "--repair"], capture_output=True, text=True)
+    return done.returncode, done.stdout.splitlines(), done.stderr
+
+
+def test_repair_sets_bad_rows_aside_names_them_and_keeps_the_rest():
+    daemon = Daemon(data=unpack_version_1())
+    dq = daemon.connect()
+    eventually(lambda: dq.counts("missed") == (0, 1, 0))
+    dq.pipeline([("DQ.CONFIG", "bad", "TTL", HOUR), ("DQ.CRON", "bad", "c", "0 0 0 1 1 ? 2099", "x"),
+                 ("DQ.ADD", "bad", "x", "ID", "a\n"), ("DQ.ADD", "bad", b"large" * 999), ("SET", "bad", "v")])
+    assert "in use by another twheeld" in repair(daemon.data)[2]
+    path = daemon.stop().data / "twheeld.db"
+    run_sql(path, """UPDATE queues SET ttl = 5 WHERE name = x'626164';
+                     UPDATE schedules SET zone = 'Mars' WHERE queue = x'626164';
+                     UPDATE messages SET body = (SELECT min(number) FROM bodies) WHERE queue = x'626164' AND body;
+                     UPDATE messages SET due = -1 WHERE queue = x'626164' AND NOT body;
+                     UPDATE keys SET value = NULL WHERE name = x'626164';""")
+    assert "--repair" in fails_to_start("--data", daemon.data)[1]
+    status, rows, said = repair(daemon.data)
+    assert status == 0 and "bad rows: 5" in said, said
+    equal([row.split("\t")[0] for row in rows], ["queues", "messages", "messages", "keys", "schedules"])
+    assert rows[1].endswith("\tqueue=bad\tid=a\\x0a"), rows
+    equal(query(path, "SELECT content FROM damaged_bodies"), [(b"large" * 999,)])
+    equal(query(path, "SELECT payload FROM damaged_messages WHERE due = -1"), [(b"x",)])
+
+    before = contents(daemon.data)
+    assert "is sound" in repair(daemon.data)[2]
+    equal(contents(daemon.data), before)
+    check_answers(daemon.start(), daemon.data)
+
+
+def test_repair_mends_the_limit_on_numbers_and_creates_no_store():
+    path = filled(Daemon.stop)
+    run_sql(path, "UPDATE meta SET number_limit = 5")
+    equal(repair(path.parent)[0], 0)
+    dq = Daemon(data=path.parent).connect()
+    dq("DQ.ADD", "q", "x")
+    equal(dq.counts("q"), (999, 1, 0))
+    empty = scratch()
+    status, _, said = repair(empty)
+    assert status == 1 and "No such file" in said and not contents(empty), said
+
+
+def test_repair_leaves_a_file_with_a_ruined_page_as_it_is():
+    path = filled(Daemon.stop)
+    overwrite(path, 20 * 4096, bytes(4096))
+    before = contents(path.parent)
+    status, _, said = repair(path.parent)
+    assert status == 1 and "damaged" in said and contents(path.parent) == before, said
