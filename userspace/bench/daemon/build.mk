@@ -8,3 +8,10 @@ bench-daemon: ## twheeld beside redis-server, in QEMU; FULL=1 is larger, and upd
 	@scripts/need $(DAEMON_PACKAGES) libhiredis-dev redis-server redis-tools python3 e2fsprogs
 	@$(SUBMAKE) $(O)/bin/twheeld $(O)/tests/twheeld-load
 	@TWHEEL_BUILD=$(O) userspace/bench/daemon/all.sh $(if $(FULL),1000000 docs/twheeld.md,100000)
+
+.PHONY: bench-stores
+bench-stores: ## twheeld on PostgreSQL beside SQLite, and its takeover times
+	@scripts/need $(DAEMON_PACKAGES) libpq-dev postgresql libhiredis-dev redis-tools python3
+	@$(SUBMAKE) $(O)/bin/twheeld $(O)/tests/twheeld-load
+	@TWHEEL_BUILD=$(O) TWHEEL_BACKEND=process userspace/tests/daemon/postgres.py -c fsync=on \
+		userspace/bench/daemon/stores.py rates takeover
