@@ -51,7 +51,7 @@ $(O)/tests/%:
 	$(Q)$(LINK)
 
 all: $(PRODUCTS) module ## the library, the programs and, if it can, the module
-	@$(if $(NOTES),printf '%s\n' $(NOTES))
+	@$(if $(strip $(NOTES)),printf '%s\n' $(NOTES))
 
 module: ## the module, for the kernel whose headers are in KDIR
 	@if [ -e "$(KDIR)/Makefile" ]; then scripts/module "$(KDIR)" "$(O)/module"; else \

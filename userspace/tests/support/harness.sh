@@ -3,6 +3,8 @@
 # A shell test program sources this, defines functions named test_*, and ends with run_tests "$@".
 # A test ends at its first failing command. The arguments are [GLOB...] [-GLOB...].
 
+suite=${0##*/tests/}
+
 skip() {
 	echo "$*"
 	exit 77
@@ -32,9 +34,9 @@ run_test() {
 	status=$? output=$(<"$log")
 	rm "$log"
 	case $status in
-	0) grep '^# ' <<<"$output"; echo "ok - ${0##*/}: $1" ;;
-	77) echo "ok - ${0##*/}: $1 # SKIP $(grep -v '^+' <<<"$output" | tail -n 1)" ;;
-	*) tail -n 40 <<<"$output" | sed 's/^/# /'; echo "not ok - ${0##*/}: $1"; failures=1 ;;
+	0) grep '^# ' <<<"$output"; echo "ok - $suite: $1" ;;
+	77) echo "ok - $suite: $1 # SKIP $(grep -v '^+' <<<"$output" | tail -n 1)" ;;
+	*) tail -n 40 <<<"$output" | sed 's/^/# /'; echo "not ok - $suite: $1"; failures=1 ;;
 	esac
 }
 
