@@ -10,10 +10,11 @@
 #define MAX_REQUEST_SIZE (48 * MIB)
 #define MAX_INLINE_SIZE (64 * KIB)
 #define MAX_NAME_SIZE 1024 /* a queue, channel, pattern, cron expression or client name */
+#define MAX_ERROR_SIZE (4 * KIB) /* of DQ.NACK */
 #define MAX_SUBSCRIPTIONS 1024
 #define MAX_CLIENTS 10000
 
-/* DQ.TAKE and DQ.LIST add no message to a reply that has reached this. */
+/* No message or schedule is added to a reply that has reached this. */
 #define FULL_REPLY_SIZE (16 * MIB)
 
 /* For each client: input that cannot run yet, and output that it has not read. */

@@ -93,6 +93,13 @@ def large(dq: Client) -> list[str]:
     return ["DQ.CONFIG q MAXLEN 1 DEADLETTER ''"]
 
 
+def redrive(dq: Client) -> list[str]:
+    dq.run("DQ.CONFIG q MAXLEN 1")
+    fill(dq)
+    dq.run("DQ.CONFIG q MAXLEN 0")
+    return ["DQ.REDRIVE dead"]
+
+
 def twins(dq: Client) -> list[str]:
     dq.run("DQ.CONFIG q DEADLETTER dead")
     dq.load(line for _ in range(count) for line in (f"DQ.ADD q {PAYLOAD} ID same AT 1 TTL 1", "DQ.TAKE q"))
@@ -105,6 +112,8 @@ CASES = {
     "attempts": ("A new `MAXATTEMPTS`", attempts),
     "expiry": ("All expire at once, and a `DQ.TAKE`", expiry),
     "large": ("Dropping 1 MiB payloads, one for each 2,000 messages", large),
+    "purge": ("`DQ.PURGE`", command("DQ.PURGE q")),
+    "redrive": ("`DQ.REDRIVE`", redrive),
     "twins": ("`DQ.CANCEL` of dead letters with one id", twins),
 }
 

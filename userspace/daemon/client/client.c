@@ -87,6 +87,12 @@ void client_put_off(struct client *client)
 	client->put_off = true;
 }
 
+void client_drop_plan(struct client *client)
+{
+	buffer_release(&client->plan.entries);
+	client->plan = (struct plan){};
+}
+
 static void on_backlog_ended(struct waiter *watcher)
 {
 	struct client *client = container_of(watcher, struct client, watcher);
@@ -158,6 +164,7 @@ void client_restore(struct client *client, const struct checkpoint *checkpoint)
 	client->progress = (struct parse_progress){};
 	client->output.bytes.size = checkpoint->output;
 	client->tally = checkpoint->tally;
+	client_drop_plan(client);
 	client->transaction = checkpoint->transaction;
 	client->queued.size = client->transaction.end;
 }
@@ -200,7 +207,8 @@ void client_count_buffers(struct client *client)
 {
 	if (!client->evicted)
 		set_buffered(client, client->input.size + client->output.bytes.size + client->held +
-					     client->queued.size + client->subscription_bytes);
+					     client->queued.size + client->plan.entries.size +
+					     client->subscription_bytes);
 }
 
 static void evict(struct client *client)
@@ -251,6 +259,7 @@ void client_release(struct client *client)
 	set_buffered(client, 0);
 	buffer_release(&client->input);
 	buffer_release(&client->queued);
+	client_drop_plan(client);
 	buffer_release(&client->output.bytes);
 	free(client->name);
 }

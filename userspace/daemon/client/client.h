@@ -22,6 +22,13 @@ struct transaction {
 	size_t commands, arguments;
 };
 
+/* What a command that runs in steps has still to do. It can be worked out again. */
+struct plan {
+	struct buffer entries;
+	uint32_t cursor;
+	bool full;
+};
+
 /* What winding a client back restores. */
 struct checkpoint {
 	size_t consumed, output;
@@ -55,6 +62,7 @@ struct client {
 	bool watching; /* it runs again when @watcher is served, rather than next turn */
 	struct waiter watcher;
 	int64_t tally; /* what it has done so far */
+	struct plan plan;
 
 	/* A blocked DQ.TAKE stays in @input until it is answered. */
 	struct waiter waiter;
@@ -129,6 +137,8 @@ void client_block(struct client *client, struct queue *queue, const struct take_
 /* Has the command run again: next turn, or once no backlog concerns @queue (NULL: any queue). */
 void client_put_off(struct client *client);
 void client_await_backlog(struct client *client, struct queue *queue);
+
+void client_drop_plan(struct client *client);
 
 /* Ends either kind of wait. */
 void client_unblock(struct client *client);

@@ -41,8 +41,8 @@ struct command {
 #define REDIS_VERSION "7.0.0"
 
 /* Each ends with an entry that has no name. */
-extern const struct command queue_commands[], key_commands[], subscription_commands[],
-	handshake_commands[], info_commands[];
+extern const struct command message_commands[], queue_commands[], inspection_commands[],
+	key_commands[], subscription_commands[], handshake_commands[], info_commands[];
 
 /* NULL for a command that does not exist, which command_execute() then says. */
 const struct command *command_find(struct slice name);
@@ -68,6 +68,24 @@ void reply_unknown_subcommand(struct call *call);
 /* Replies with an error, and returns false, unless @name has 1 to MAX_NAME_SIZE bytes. */
 bool check_name(struct call *call, const char *what, struct slice name);
 
+/* An array of messages or the like, as it is written. */
+struct listing {
+	struct db *db;
+	struct output *output;
+	size_t start;
+	int64_t count, wanted;
+};
+
+extern const char *const reason_names[REASON_COUNT];
+
+const char *state_name(const struct db *db, const struct item *message);
+void reply_unless_empty(struct output *output, struct slice value);
+struct listing listing_start(struct client *client, int64_t wanted);
+bool listing_has_room(const struct listing *listing);
+void listing_add(struct listing *listing, const struct item *message, const struct message_row *row,
+		 const char *receipt);
+
+void dq_redrive(struct call *call);
 void take_messages(struct client *client, struct queue *queue, const struct take_options *options);
 
 /* Tells the subscribers of the hub that @context is. */
@@ -87,7 +105,8 @@ struct option {
 	enum {
 		OPTION_FLAG,
 		OPTION_TEXT,
-		OPTION_INTEGER
+		OPTION_INTEGER,
+		OPTION_PAIR /* of integers */
 	} type;
 	int64_t min;
 	int excludes; /* options that share a value other than 0 cannot be given together */
@@ -96,8 +115,13 @@ struct option {
 struct option_value {
 	bool given;
 	struct slice text;
-	int64_t integer;
+	int64_t integer, second;
 };
+
+static inline int64_t integer_or(const struct option_value *value, int64_t fallback)
+{
+	return value->given ? value->integer : fallback;
+}
 
 /* The longest duration and the latest instant, some 285,000 years: any client can hold it. */
 #define MAX_OPTION_INTEGER ((1LL << 53) - 1)

@@ -3,7 +3,7 @@
 #include "commands.h"
 
 /* What a transaction may do of its queues' backlogs, and how much more for each command. */
-#define TRANSACTION_WORK (2 * STEP_WORK)
+#define TRANSACTION_WORK (4 * STEP_WORK)
 #define WORK_PER_COMMAND 8
 
 static void describe_all(struct call *call);
@@ -18,8 +18,8 @@ static const struct command own_commands[] = {
 };
 
 static const struct command *const tables[] = {
-	queue_commands,	    key_commands,  subscription_commands,
-	handshake_commands, info_commands, own_commands,
+	message_commands,      inspection_commands, queue_commands, key_commands,
+	subscription_commands, handshake_commands,  info_commands,  own_commands,
 };
 
 const struct command *command_find(struct slice name)

@@ -50,15 +50,19 @@ bool parse_options(struct call *call, size_t first, const struct option *options
 		values[i].given = true;
 		if (options[i].type == OPTION_FLAG)
 			continue;
-		if (++at == call->argc) {
-			reply_error(call->output, "ERR syntax error: %s needs a value",
-				    options[i].name);
+		if (++at + (options[i].type == OPTION_PAIR) >= call->argc) {
+			reply_error(call->output, "ERR syntax error: %s needs %s", options[i].name,
+				    options[i].type == OPTION_PAIR ? "two values" : "a value");
 			return false;
 		}
 		values[i].text = call->argv[at];
-		if (options[i].type == OPTION_INTEGER &&
+		if (options[i].type != OPTION_TEXT &&
 		    !parse_bounded(call, options[i].name, values[i].text, options[i].min,
 				   &values[i].integer))
+			return false;
+		if (options[i].type == OPTION_PAIR &&
+		    !parse_bounded(call, options[i].name, call->argv[++at], options[i].min,
+				   &values[i].second))
 			return false;
 	}
 	return true;

@@ -36,6 +36,17 @@ bool queue_configure(struct db *db, struct queue *queue, const struct policy *po
 	return true;
 }
 
+size_t queue_purge(struct db *db, struct queue *queue)
+{
+	struct policy policy = queue->policy;
+
+	if (queue->messages.count) {
+		policy.purged_below = store_new_number(db->store);
+		queue_configure(db, queue, &policy);
+	}
+	return queue->messages.count;
+}
+
 static void start_review(void *db, struct queue *queue)
 {
 	if (!queue->schedules.count)

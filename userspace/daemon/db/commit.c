@@ -60,6 +60,7 @@ const char *db_commit(struct db *db)
 		report("cannot change a timer: %s", twheel_strerror(error));
 		_Exit(1);
 	}
+	totals_end_transaction(db, !failure);
 	queue_end_transaction(db, !failure);
 	schedule_end_transaction(db, !failure);
 	backlog_end_transaction(db, !failure);

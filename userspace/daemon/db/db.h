@@ -10,12 +10,12 @@
 #define TWHEELD_DB_H
 
 #include "item.h"
-#include "../store/store.h"
+#include "totals.h"
 
 #include <twheel.h>
 
 /* What one step may do, counted in items changed and in pages of their bytes. */
-#define STEP_WORK 1024
+#define STEP_WORK 256
 #define WORK_PAGE_SIZE (4 * KIB)
 
 #define LANES 16
@@ -67,6 +67,7 @@ struct queue {
 	enum queue_pace pace;
 	size_t backlogs; /* how many are behind, of itself and those whose letters reach it */
 	unsigned int lane;
+	struct totals *totals; /* or NULL, until there is something to count */
 
 	struct waiters waiters; /* for messages */
 	struct waiters watchers; /* for @backlogs to be 0 */
@@ -102,6 +103,11 @@ struct db {
 	int64_t now_ns, now;
 	int64_t clock_lead_ns; /* the most that the wall clock has been ahead of CLOCK_MONOTONIC */
 
+	bool keeps_totals;
+	struct totals *totals; /* a list */
+	void *totals_by_name; /* for tsearch() */
+	size_t totals_count;
+
 	struct queues stirred; /* whose waiters may have something to take */
 	struct queues behind, stalled;
 	LIST_HEAD(, queue) awaited; /* that have waiters */
@@ -123,6 +129,7 @@ struct db {
 	struct queue *suspect; /* stalls if the commit fails */
 	struct buffer journal; /* of struct change */
 	struct buffer new_crons, old_crons; /* of pointers; the commit frees one or the other */
+	struct buffer notes; /* for the totals */
 	struct buffer notices; /* names of expired keys, each after its size */
 	LIST_HEAD(, queue) used;
 };
@@ -167,12 +174,18 @@ int64_t db_after(const struct db *db, int64_t delay);
 struct queue *queue_get(struct db *db, struct slice name);
 bool queue_is_blank(const struct queue *queue);
 
+/* How long the first in line has been due, or 0. */
+int64_t queue_oldest_age(const struct db *db, const struct queue *queue);
+
 /* In order of name. */
 void queue_for_each(struct db *db, void (*visit)(void *context, struct queue *queue),
 		    void *context);
 
 /* Returns false, and changes nothing, if the dead-letter queues would form a cycle. */
 bool queue_configure(struct db *db, struct queue *queue, const struct policy *policy);
+
+/* Returns how many messages it removes. The backlog deletes them. */
+size_t queue_purge(struct db *db, struct queue *queue);
 
 void queue_reset_dropped(struct db *db, struct queue *queue);
 
@@ -234,7 +247,15 @@ struct item *message_of_receipt(struct db *db, struct queue *queue, struct slice
 
 void message_finish(struct db *db, struct item *message);
 void message_lease(struct db *db, struct item *message, int64_t lease);
+
+/* A negative @delay leaves it to the queue's backoff. */
 void message_put_back(struct db *db, struct item *message, int64_t delay);
+
+/* Returns false, and changes nothing, unless the message is waiting. */
+bool message_reschedule(struct db *db, struct item *message, int64_t due);
+
+/* Returns a dead letter to @source. Returns false, and changes nothing, if its id is taken there. */
+bool message_redrive(struct db *db, struct item *letter, struct queue *source);
 void message_kill(struct db *db, struct item *message, enum reason reason);
 
 /* Keys: an @expires of 0 is never */

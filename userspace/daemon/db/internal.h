@@ -27,6 +27,12 @@ static inline int64_t to_ns(int64_t ms)
 	return ms > TWHEEL_NEVER / TWHEEL_MSEC ? TWHEEL_NEVER : ms * TWHEEL_MSEC;
 }
 
+/* For tsearch(), of things that start with their names. */
+static inline int compare_names(const void *a, const void *b)
+{
+	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
+}
+
 /* From the bottom up. queue.c: */
 
 /* Has the end of the transaction store, restore or forget the queue. */
@@ -84,6 +90,15 @@ void timer_note_failure(struct db *db);
 
 /* Whether so many expiries have just failed that those which need room should not try. */
 bool timer_is_hopeless(const struct db *db);
+
+/* receipt.c and totals.c */
+
+void to_hex(char *text, const void *data, size_t size);
+
+/* Counts one more if the transaction commits. A first delivery is also counted by its lateness. */
+void totals_note(struct db *db, const struct item *message, enum total total);
+void totals_end_transaction(struct db *db, bool committed);
+void totals_release(struct db *db);
 
 /* message.c, key.c and schedule.c */
 

@@ -61,6 +61,7 @@ static void load_message(void *context, const struct message_row *row)
 					db_digest(db, row->id));
 	/* Only the wall clock spans a restart, but a step of it cannot stretch a lease far. */
 	int64_t lease_left = MAX(0, MIN(row->lease_end - db->now, row->lease));
+	bool leased = row->lease && row->lease_end;
 
 	message->number = row->number;
 	message->due = row->due;
@@ -70,12 +71,12 @@ static void load_message(void *context, const struct message_row *row)
 	message->is_twin = row->reason &&
 			   index_find(&message->queue->messages, &message->digest, -1);
 	message->has_receipt = row->lease;
-	if (row->lease)
+	if (leased)
 		message->lease_end_ns = add_saturating(db->started_ns, to_ns(lease_left));
 	/* A sweep may have been cut short. */
-	if (message_fate(message) == FATE_PURGED || (message_fate(message) && !row->lease))
+	if (message_fate(message) == FATE_PURGED || (message_fate(message) && !leased))
 		message->queue->sweeps.fates = true;
-	install(load, message, row->lease ? ITEM_LEASED : message_waiting_state(db, message));
+	install(load, message, leased ? ITEM_LEASED : message_waiting_state(db, message));
 }
 
 static void load_key(void *context, const struct key_row *row)
@@ -166,6 +167,7 @@ void db_close(struct db *db)
 	timer_close(db);
 	index_release(&db->keys, item_free);
 	tdestroy(db->queues, free_queue);
+	totals_release(db);
 	buffer_release(&db->journal);
 	buffer_release(&db->new_crons);
 	buffer_release(&db->old_crons);

@@ -2,41 +2,8 @@
 /* The life of a message: delayed, ready, leased, and finished or dead. */
 #include "internal.h"
 
-#include <ctype.h>
 #include <endian.h>
-
-/* Names one delivery. Replacing or moving a message changes its number. */
-struct receipt {
-	int64_t number;
-	uint32_t attempt;
-	struct digest digest;
-};
-
-_Static_assert(2 * sizeof(struct receipt) == RECEIPT_SIZE, "a receipt is sent in hexadecimal");
-
-/* libsodium has these, but in constant time, which made them a tenth of a delivery's cost. */
-static void to_hex(char *text, const void *data, size_t size)
-{
-	for (const uint8_t *byte = data; size--; byte++) {
-		*text++ = "0123456789abcdef"[*byte >> 4];
-		*text++ = "0123456789abcdef"[*byte & 15];
-	}
-	*text = 0;
-}
-
-static bool from_hex(void *data, struct slice text)
-{
-	for (size_t i = 0; i < text.size; i += 2) {
-		uint8_t high = text.data[i], low = text.data[i + 1];
-
-		if (!isxdigit(high) || !isxdigit(low))
-			return false;
-		/* A letter has bit 6 set, and its low bits are 9 short of its value. */
-		((uint8_t *)data)[i / 2] = (high + 9 * (high >> 6)) << 4 |
-					   ((low + 9 * (low >> 6)) & 15);
-	}
-	return true;
-}
+#include <stdlib.h>
 
 enum item_state message_waiting_state(const struct db *db, const struct item *message)
 {
@@ -66,22 +33,28 @@ struct item *message_find(struct db *db, struct queue *queue, struct slice id)
 	return db_find(db, queue, ITEM_MESSAGE, id);
 }
 
-void message_finish(struct db *db, struct item *message)
+static void erase(struct db *db, struct item *message)
 {
 	store_delete_message(db->store, message->number, message->has_body);
 	item_set_state(db, message, ITEM_GONE);
 }
 
+void message_finish(struct db *db, struct item *message)
+{
+	totals_note(db, message, TOTAL_FINISHED);
+	erase(db, message);
+}
+
 /* Returns how many there were, and one of them in @gone, with a timer if any had one. */
-static size_t finish_all(struct db *db, struct queue *queue, const struct digest *digest,
-			 struct item **gone)
+static size_t erase_all(struct db *db, struct queue *queue, const struct digest *digest,
+			struct item **gone)
 {
 	for (size_t count = 0;; count++) {
 		struct item *message = index_find(&queue->messages, digest, -1);
 
 		if (!message)
 			return count;
-		message_finish(db, message);
+		erase(db, message);
 		if (!*gone || message->has_timer)
 			*gone = message;
 	}
@@ -92,7 +65,7 @@ size_t message_cancel(struct db *db, struct queue *queue, struct slice id)
 	struct digest digest = db_digest(db, id);
 	struct item *gone = NULL;
 
-	return finish_all(db, queue, &digest, &gone);
+	return erase_all(db, queue, &digest, &gone);
 }
 
 static struct item *next_twin(const struct item *message)
@@ -117,7 +90,7 @@ size_t message_thin(struct db *db, struct queue *queue, struct slice id)
 
 	for (; db->allowance > 0 && (twin = next_twin(oldest)); count++) {
 		db->allowance -= 1 + twin->pages;
-		message_finish(db, twin);
+		erase(db, twin);
 	}
 	return count;
 }
@@ -149,7 +122,7 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 	row.id = message->id;
 	digest = db_digest(db, row.id);
 	if (named)
-		finish_all(db, queue, &digest, &item);
+		erase_all(db, queue, &digest, &item);
 	item = item_renew(item, queue, ITEM_MESSAGE, digest);
 	item->number = row.number;
 	item->due = row.due;
@@ -157,6 +130,7 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 	item_set_size(item, row.id, row.payload);
 	store_add_message(db->store, &row);
 	item_set_state(db, item, message_waiting_state(db, item));
+	totals_note(db, item, TOTAL_ADDED);
 }
 
 /* It joins any message there with the same id, since replacing that would lose it. */
@@ -187,12 +161,15 @@ void message_kill(struct db *db, struct item *message, enum reason reason)
 	struct queue *queue = message->queue;
 
 	if (message_fate(message) == FATE_PURGED) {
-		message_finish(db, message);
-	} else if (queue->policy.dead_letter) {
+		erase(db, message);
+		return;
+	}
+	totals_note(db, message, TOTAL_DIED + reason - 1);
+	if (queue->policy.dead_letter) {
 		move(db, message, queue->policy.dead_letter, reason);
 	} else {
 		queue->dropped++;
-		message_finish(db, message);
+		erase(db, message);
 	}
 }
 
@@ -254,32 +231,35 @@ void message_deliver(struct db *db, struct item *message, int64_t lease)
 {
 	item_touch(db, message);
 	message->attempt += message->attempt < UINT32_MAX;
+	totals_note(db, message, TOTAL_DELIVERED);
 	if (lease)
 		message_lease(db, message, lease);
 	else
 		message_finish(db, message);
 }
 
-void message_receipt(const struct item *message, char text[RECEIPT_SIZE + 1])
+/* The jitter keeps messages that failed together from coming back together. */
+static int64_t backoff(const struct item *message)
 {
-	struct receipt receipt = { message->number, message->attempt, message->digest };
-	uint8_t bytes[sizeof(receipt)];
+	const struct policy *policy = &message->queue->policy;
+	int64_t wait = policy->backoff_first;
 
-	to_hex(text, memcpy(bytes, &receipt, sizeof(bytes)), sizeof(bytes));
+	for (uint32_t i = 1; wait && i < message->attempt && wait < policy->backoff_max; i++)
+		wait *= 2;
+	wait = MIN(wait, policy->backoff_max);
+	return wait + random() % (wait / 4 + 1);
 }
 
-struct item *message_of_receipt(struct db *db, struct queue *queue, struct slice text)
+static void return_to_line(struct db *db, struct item *message, int64_t due)
 {
-	struct receipt receipt = {};
-	struct item *message;
+	bool moves = due != message->due;
 
-	if (text.size != RECEIPT_SIZE || !from_hex(&receipt, text))
-		return NULL;
-	message = index_find(&queue->messages, &receipt.digest, MAX(receipt.number, 0) - 1);
-	if (!message || message->number != receipt.number || !message->has_receipt ||
-	    message->attempt != receipt.attempt)
-		return NULL;
-	return message;
+	/* It may be in the heap, and must leave before its due time changes. */
+	item_set_state(db, message, ITEM_LEASED);
+	message->due = due;
+	message->has_receipt = false;
+	store_return_message(db->store, message->number, due, message->attempt);
+	item_set_state(db, message, moves ? message_waiting_state(db, message) : ITEM_READY);
 }
 
 void message_put_back(struct db *db, struct item *message, int64_t delay)
@@ -290,24 +270,56 @@ void message_put_back(struct db *db, struct item *message, int64_t delay)
 		message_kill(db, message, fate);
 		return;
 	}
-	/* It is in the heap if its lease has ended, and must leave before its due time changes. */
-	item_set_state(db, message, ITEM_LEASED);
-	if (delay)
-		message->due = db_after(db, delay);
-	message->has_receipt = false;
-	store_return_message(db->store, message->number, message->due, message->attempt);
-	item_set_state(db, message, delay ? ITEM_DELAYED : ITEM_READY);
+	if (delay < 0)
+		delay = backoff(message);
+	return_to_line(db, message, delay ? db_after(db, delay) : message->due);
+	totals_note(db, message, TOTAL_RETURNED);
 }
 
-/* Coming due writes nothing, nor does the end of a lease: the row implies both. */
+bool message_reschedule(struct db *db, struct item *message, int64_t due)
+{
+	if (message->state == ITEM_LEASED || message->state == ITEM_DOOMED ||
+	    fate_by_now(db, message))
+		return false;
+	if (due != message->due)
+		return_to_line(db, message, due);
+	return true;
+}
+
+bool message_redrive(struct db *db, struct item *letter, struct queue *source)
+{
+	if (index_find(&source->messages, &letter->digest, -1))
+		return false;
+	totals_note(db, letter, TOTAL_REDRIVEN);
+	store_set_error(db->store, letter->number, slice_of(""));
+	move(db, letter, source, REASON_NONE);
+	return true;
+}
+
+/* A late acknowledgement still counts, which the row shows by a lease that never began. */
+static void back_off(struct db *db, struct item *message)
+{
+	return_to_line(db, message, db_after(db, backoff(message)));
+	message->has_receipt = true;
+	store_lease_message(db->store, message->number, message->attempt, 1, 0);
+}
+
+/* Coming due writes nothing, nor does the end of a lease without backoff: the row implies both. */
 void message_timer_expired(struct db *db, struct item *message)
 {
 	unsigned int fate = fate_by_now(db, message);
+	bool was_leased = message->state == ITEM_LEASED;
 
 	if (message->state == ITEM_DOOMED)
 		return;
-	if (fate)
+	if (fate) {
 		message_doom(db, message, fate);
+		return;
+	}
+	if (was_leased)
+		totals_note(db, message, TOTAL_RETURNED);
+	if (was_leased && message->queue->policy.backoff_first && !timer_is_hopeless(db))
+		back_off(db, message);
 	else
 		item_set_state(db, message, ITEM_READY);
 }

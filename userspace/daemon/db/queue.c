@@ -5,11 +5,6 @@
 #include <search.h>
 #include <stdlib.h>
 
-static int compare_names(const void *a, const void *b)
-{
-	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
-}
-
 void queue_use(struct db *db, struct queue *queue)
 {
 	if (queue->used)
@@ -62,6 +57,11 @@ bool queue_is_blank(const struct queue *queue)
 {
 	return !queue->messages.count && !queue->schedules.count && !queue->sources &&
 	       !needs_row(queue);
+}
+
+int64_t queue_oldest_age(const struct db *db, const struct queue *queue)
+{
+	return queue->heap.count ? MAX(0, db->now - heap_first(&queue->heap)->due) : 0;
 }
 
 struct walk {

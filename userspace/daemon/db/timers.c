@@ -14,6 +14,9 @@
 #define RETRY_NS TWHEEL_SEC
 #define MAX_FAILURES_PER_RETRY 16
 
+/* A queue of more items gets a lane of its own. */
+#define MAX_SHARING_SIZE 1024
+
 /* In the year 2255. A doomed message keeps its timer, which its dead letter may need. */
 #define PARKED_NS (9000000000 * TWHEEL_SEC)
 
@@ -98,7 +101,7 @@ static unsigned int choose_lane(struct db *db, struct queue *queue)
 	unsigned int *lane = queue ? &queue->lane : &db->key_lane;
 	size_t size = queue ? queue->messages.count + queue->schedules.count : db->keys.count;
 
-	if (!*lane && size > STEP_WORK)
+	if (!*lane && size > MAX_SHARING_SIZE)
 		*lane = claim_lane(db);
 	return *lane;
 }

@@ -102,27 +102,42 @@ void reply_push(struct output *output, size_t count)
 	append_header(output, output->resp3 ? '>' : '*', count);
 }
 
-static void insert_header(struct output *output, size_t offset, size_t count,
-			  void (*write_header)(struct output *output, size_t count))
+/* Moves what was written from @end on, which is a few headers at most, to @offset. */
+static void insert_tail(struct output *output, size_t offset, size_t end)
 {
-	size_t end = output->bytes.size, size;
-	char header[MAX_HEADER_SIZE];
-	char *data;
+	size_t size = output->bytes.size - end;
+	char *data = output->bytes.data;
+	char tail[4 * MAX_HEADER_SIZE];
 
-	write_header(output, count);
-	data = output->bytes.data;
-	size = output->bytes.size - end;
-	memcpy(header, data + end, size);
+	memcpy(tail, data + end, size);
 	memmove(data + offset + size, data + offset, end - offset);
-	memcpy(data + offset, header, size);
+	memcpy(data + offset, tail, size);
 }
 
 void reply_array_at(struct output *output, size_t offset, size_t count)
 {
-	insert_header(output, offset, count, reply_array);
+	size_t end = output->bytes.size;
+
+	reply_array(output, count);
+	insert_tail(output, offset, end);
 }
 
 void reply_map_at(struct output *output, size_t offset, size_t pairs)
 {
-	insert_header(output, offset, pairs, reply_map);
+	size_t end = output->bytes.size;
+
+	reply_map(output, pairs);
+	insert_tail(output, offset, end);
+}
+
+void reply_page_at(struct output *output, size_t offset, uint32_t cursor, size_t count)
+{
+	size_t end = output->bytes.size;
+	char text[MAX_HEADER_SIZE];
+
+	snprintf(text, sizeof(text), "%u", cursor);
+	reply_array(output, 2);
+	reply_text(output, text);
+	reply_array(output, count);
+	insert_tail(output, offset, end);
 }

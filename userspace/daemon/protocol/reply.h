@@ -31,4 +31,7 @@ void reply_push(struct output *output, size_t count);
 void reply_array_at(struct output *output, size_t offset, size_t count);
 void reply_map_at(struct output *output, size_t offset, size_t pairs);
 
+/* As SCAN answers. */
+void reply_page_at(struct output *output, size_t offset, uint32_t cursor, size_t count);
+
 #endif

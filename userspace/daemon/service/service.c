@@ -6,7 +6,7 @@
 #include <malloc.h>
 
 /* A turn is shared among the runnable clients, and is short so that timers are not kept waiting. */
-#define WORK_PER_TURN (4 * STEP_WORK)
+#define WORK_PER_TURN 4096
 #define MIN_WORK_PER_CLIENT 16
 
 /* A smaller peak is not worth giving back. */
@@ -255,25 +255,35 @@ void service_expire(struct service *service)
 	finish_turn(service);
 }
 
-void service_run(struct service *service)
+static void run_clients(struct service *service)
 {
 	struct hub *hub = &service->hub;
-	struct db *db = hub->db;
-	size_t count, share;
-	uint64_t end;
+	size_t count = hub->runnable_count;
+	size_t share = MAX(MIN_WORK_PER_CLIENT, WORK_PER_TURN / MAX(count, 1));
+	uint64_t end = hub->db->work + 2 * WORK_PER_TURN;
+
+	/* One command can overrun its share, and then the rest of the line waits a turn. */
+	for (; count && hub->db->work < end; count--)
+		run_client(TAILQ_FIRST(&hub->runnable), share);
+	finish_turn(service);
+}
+
+void service_run(struct service *service)
+{
+	struct db *db = service->hub.db;
+	size_t runnable;
 
 	if (db_check_clock(db))
 		commit_group(service);
-	if (!TAILQ_EMPTY(&db->behind)) {
-		db_catch_up(db);
-		finish_turn(service);
-	}
-	count = hub->runnable_count;
-	share = MAX(MIN_WORK_PER_CLIENT, WORK_PER_TURN / MAX(count, 1));
-	/* One command can overrun its share, and then the rest of the line waits a turn. */
-	for (end = db->work + 2 * WORK_PER_TURN; count && db->work < end; count--)
-		run_client(TAILQ_FIRST(&hub->runnable), share);
+	run_clients(service);
+	if (TAILQ_EMPTY(&db->behind))
+		return;
+	runnable = service->hub.runnable_count;
+	db_catch_up(db);
 	finish_turn(service);
+	/* Those who waited for it go now, before more timers can put their queue behind again. */
+	if (service->hub.runnable_count > runnable)
+		run_clients(service);
 }
 
 void service_review_schedules(struct service *service)

@@ -30,7 +30,7 @@ void service_release(struct service *service);
 /* Handles expired timers. */
 void service_expire(struct service *service);
 
-/* Does a step of the backlog, and runs a share of each runnable client's commands. */
+/* Runs a share of each runnable client's commands, and does a step of the backlog. */
 void service_run(struct service *service);
 
 /* Has every schedule read its zone's rules again. */

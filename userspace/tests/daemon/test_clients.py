@@ -25,7 +25,7 @@ def test_python_redis():
     for i in range(100):
         pipeline.execute_command("DQ.ADD", "q", b"\0\xff", "ID", i, "DELAY", 50)
     equal(pipeline.execute(), [b"%d" % i for i in range(100)])
-    ((name, payload, _, attempt, receipt, reason),) = client.execute_command("DQ.TAKE", "q", "BLOCK", 0)
+    ((name, payload, _, attempt, receipt, reason, *_),) = client.execute_command("DQ.TAKE", "q", "BLOCK", 0)
     equal((name, payload, attempt, reason), (b"0", b"\0\xff", 1, None))
     equal(client.execute_command("DQ.ACK", "q", receipt), 1)
 

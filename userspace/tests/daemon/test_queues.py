@@ -43,7 +43,7 @@ def test_an_id_replaces_and_nx_and_xx_decline():
     equal(old[1:3], [b"b", 5])
     equal(dq("DQ.ADD", "q", "", "ID", "i", "XX", "AT", 7), b"i")
     equal(dq("DQ.ACK", "q", old[4]), 0)
-    equal(dq("DQ.TAKE", "q", "COUNT", 9, "NOACK"), [[b"i", b"", 7, 1, None, None]])
+    equal(dq("DQ.TAKE", "q", "COUNT", 9, "NOACK"), [[b"i", b"", 7, 1, None, None, b"finished", None, None]])
     equal(dq.counts("q"), (0, 0, 0))
 
 
@@ -75,7 +75,7 @@ def test_list_shows_the_earliest_and_takes_nothing():
     far = now() + HOUR
     dq.pipeline(("DQ.ADD", "q", "x", "ID", i, "AT", far + i * 7 % 20) for i in range(20))
     dq("DQ.ADD", "q", "y", "ID", "ready", "AT", 1)
-    equal(dq("DQ.LIST", "q", "COUNT", 1), [[b"ready", b"y", 1, 0, None, None]])
+    equal(dq("DQ.LIST", "q", "COUNT", 1), [[b"ready", b"y", 1, 0, None, None, b"ready", None, None]])
     equal(ids(dq("DQ.LIST", "q", "COUNT", 4)), [b"ready", b"0", b"3", b"6"])
     equal((len(dq("DQ.LIST", "q")), len(dq("DQ.LIST", "q", "COUNT", 99))), (10, 21))
     equal((dq.counts("q"), dq("DQ.LIST", "none")), ((20, 1, 0), []))

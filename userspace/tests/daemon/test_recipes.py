@@ -5,7 +5,7 @@ import subprocess
 
 from harness import Client, now
 from test_keys import start_both
-from testing import PATIENCE, TOP, at_end, equal
+from testing import PATIENCE, TOP, at_end, equal, eventually, spawn
 
 RECIPES = TOP / "userspace/examples/twheeld"
 
@@ -33,3 +33,29 @@ def test_a_sorted_set_is_imported_once_and_only_in_the_right_unit():
     equal([run("seconds"), run("seconds")], [(0, "added 2501 of 2501\n"), (0, "added 0 of 2501\n")])
     equal(sorted(message[:3] for message in dq("DQ.LIST", "q", "COUNT", 9999)),
           sorted([member, member, score * 1000] for member, score in scores.items()))
+
+def test_the_relay_loses_nothing_when_it_is_killed():
+    dq, redis, ours, theirs = connect_both()
+    command = [RECIPES / "relay.py", ours, "q", theirs, "stream", "--lease", 300]
+    names = []
+
+    def add():
+        names.extend(dq.pipeline(("DQ.ADD", "q", b"\xff\0", "DELAY", i % 50) for i in range(1000)))
+
+    # Killed with messages in hand that the stream lacks, and then at whatever moment it comes to.
+    add()
+    redis("CLIENT", "PAUSE", PATIENCE * 1000, "WRITE")
+    relay = spawn(*command)
+    eventually(lambda: redis.info("blocked_clients") == "1")
+    relay.kill(), relay.wait()
+    eventually(lambda: redis.info("blocked_clients") == "0")
+    redis("CLIENT", "UNPAUSE")
+    for _ in range(3):
+        add()
+        relay, length = spawn(*command), redis("XLEN", "stream")
+        eventually(lambda: redis("XLEN", "stream") > length)
+        relay.kill(), relay.wait()
+    spawn(*command)
+    eventually(lambda: dq.counts("q") == (0, 0, 0))
+    equal({(fields[1], fields[3]) for _, fields in redis("XRANGE", "stream", "-", "+")},
+          {(name, b"\xff\0") for name in names})

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #define MANY 20000
-#define MOST_WORK (6 * STEP_WORK)
+#define MOST_WORK (8 * STEP_WORK)
 
 static struct service service;
 static struct client alice, bob;
@@ -188,6 +188,31 @@ TEST(backlog_of_dead_letters_that_share_an_id_is_removed_in_steps)
 	alice_alone_waits("DQ.CANCEL dead same\n", ":20000\r\n");
 	fill_with_twins();
 	alice_alone_waits("DQ.ADD dead y ID same\nDQ.STATS dead\n", "$4\r\nsame\r\n" STATS(1));
+	end();
+}
+
+TEST(backlog_of_a_purge_outlasts_a_restart_and_spares_what_comes_after)
+{
+	begin();
+	fill(MANY, 1, 0);
+	run("DQ.CONFIG q DEADLETTER dead\nDQ.CONFIG feeder DEADLETTER q\nDQ.TAKE q COUNT 99\n");
+	rig_send(&alice, slice_of("DQ.PURGE q\nDQ.ADD feeder x ID i AT 1 TTL 1\n"));
+	turn();
+	CHECK_TEXT(heard_by(&alice), ":20000\r\n$1\r\ni\r\n");
+	db = rig_reopen(db);
+	service.hub.db = db;
+	alice_alone_waits("DQ.STATS q\nDQ.STATS dead\n", STATS(1) STATS(0));
+	CHECK_EQ(queue("q")->policy.purged_below, 0);
+	end();
+}
+
+TEST(backlog_of_a_redrive_is_done_in_steps_even_if_most_must_stay)
+{
+	begin();
+	fill_with_twins();
+	fill(MANY, 1, 0);
+	run("DQ.CONFIG q MAXLEN 1\nDQ.CONFIG q MAXLEN 0\n");
+	alice_alone_waits("DQ.REDRIVE dead\nDQ.STATS dead\n", ":20000\r\n" STATS(19999));
 	end();
 }
 

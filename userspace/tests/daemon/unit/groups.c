@@ -80,8 +80,8 @@ TEST(a_waiter_is_not_given_a_message_that_was_undone)
 	CHECK(client_is_blocked(&bob));
 	rig_send(&alice, slice_of("DQ.ADD q y ID j AT 2\nSET b 2 EX 999\n"));
 	rig_settle(&service);
-	CHECK_TEXT(heard_by(&bob),
-		   "*1\r\n*6\r\n$1\r\nj\r\n$1\r\ny\r\n:2\r\n:1\r\n$-1\r\n$-1\r\n+PONG\r\n");
+	CHECK_TEXT(heard_by(&bob), "*1\r\n*9\r\n$1\r\nj\r\n$1\r\ny\r\n:2\r\n:1\r\n$-1\r\n$-1\r\n"
+				   "$8\r\nfinished\r\n$-1\r\n$-1\r\n+PONG\r\n");
 	end();
 }
 

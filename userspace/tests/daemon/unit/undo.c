@@ -136,6 +136,12 @@ static void change_at_random(void)
 		message_deliver(db, message_next(db, queue), random_hours());
 	else if (choice == 11)
 		queue_configure(db, queue, &policy);
+	else if (choice == 16 && message)
+		message_reschedule(db, message, added.due);
+	else if (choice == 17 && message && message->state != ITEM_LEASED)
+		message_redrive(db, message, queue_get(db, random_name(4)));
+	else if (choice == 18 && test_random() % 20 == 0)
+		queue_purge(db, queue);
 	else if (choice == 12)
 		CHECK(schedule_add(db, queue, &schedule, why, sizeof(why)));
 	else if (choice == 13)

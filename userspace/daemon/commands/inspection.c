@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+/* The DQ commands that show messages and schedules, and change nothing. */
+#include "commands.h"
+
+#define DEFAULT_LIST_COUNT 10
+
+/* A scan returns once this many buckets have given it nothing: for each one wanted, and in all. */
+#define MISSES_PER_WANTED 10
+#define MAX_MISSES 16384
+
+static bool list_message(void *context, struct item *message)
+{
+	struct listing *listing = context;
+	struct message_row row;
+
+	store_read_message(listing->db->store, message->number, &row);
+	listing->db->work++;
+	listing_add(listing, message, &row, NULL);
+	return listing_has_room(listing);
+}
+
+static void dq_get(struct call *call)
+{
+	struct item *message = message_find(call->db, call->queue, call->argv[2]);
+	struct listing listing = listing_start(call->client, 1);
+
+	if (message)
+		list_message(&listing, message);
+	else
+		reply_nil(call->output);
+}
+
+static void dq_list(struct call *call)
+{
+	static const struct option option = { .name = "COUNT", .type = OPTION_INTEGER, .min = 1 };
+	struct option_value count;
+	struct listing listing;
+
+	if (!parse_options(call, 2, &option, 1, &count))
+		return;
+	listing = listing_start(call->client, integer_or(&count, DEFAULT_LIST_COUNT));
+	heap_walk(&call->queue->heap, list_message, &listing);
+	reply_array_at(call->output, listing.start, listing.count);
+}
+
+struct scan {
+	struct listing listing;
+	const struct option_value *state;
+};
+
+static void scan_message(void *context, struct item *message)
+{
+	struct scan *scan = context;
+
+	if (!scan->state->given ||
+	    slice_is(scan->state->text, state_name(scan->listing.db, message)))
+		list_message(&scan->listing, message);
+}
+
+static void scan_schedule(void *context, struct item *schedule)
+{
+	struct listing *listing = &((struct scan *)context)->listing;
+	struct schedule_row row;
+
+	store_read_schedule(listing->db->store, schedule->number, &row);
+	listing->db->work++;
+	reply_array(listing->output, 5);
+	reply_bulk(listing->output, row.id);
+	reply_bulk(listing->output, row.expression);
+	reply_bulk(listing->output, row.payload);
+	reply_unless_empty(listing->output, row.zone);
+	if (schedule->cron)
+		reply_integer(listing->output, schedule->due);
+	else
+		reply_nil(listing->output);
+	listing->count++;
+}
+
+enum {
+	COUNT,
+	STATE,
+	OPTIONS
+};
+
+static bool parse_scan(struct call *call, size_t count, struct option_value *values,
+		       int64_t *cursor)
+{
+	static const struct option options[OPTIONS] = {
+		[COUNT] = { .name = "COUNT", .type = OPTION_INTEGER, .min = 1 },
+		[STATE] = { .name = "STATE", .type = OPTION_TEXT },
+	};
+	const struct slice *state = &values[STATE].text;
+
+	if (!parse_options(call, 3, options, count, values))
+		return false;
+	if (!slice_to_integer(call->argv[2], cursor) || *cursor < 0 || *cursor > UINT32_MAX)
+		reply_error(call->output,
+			    "ERR invalid cursor: start with 0, and pass on what comes back");
+	else if (values[STATE].given && !slice_is(*state, "delayed") &&
+		 !slice_is(*state, "ready") && !slice_is(*state, "leased"))
+		reply_error(call->output, "ERR STATE must be delayed, ready or leased, not '%.*s'",
+			    excerpt_size(*state), state->data);
+	else
+		return true;
+	return false;
+}
+
+static void scan_index(struct call *call, const struct index *index, size_t option_count,
+		       void (*visit)(void *context, struct item *item))
+{
+	struct option_value values[OPTIONS] = {};
+	struct scan scan = { .state = &values[STATE] };
+	int64_t cursor, misses;
+
+	if (!parse_scan(call, option_count, values, &cursor))
+		return;
+	scan.listing = listing_start(call->client, integer_or(&values[COUNT], DEFAULT_LIST_COUNT));
+	misses = MIN(MISSES_PER_WANTED * scan.listing.wanted, MAX_MISSES);
+	do {
+		int64_t before = scan.listing.count;
+
+		cursor = index_scan(index, cursor, visit, &scan);
+		misses -= scan.listing.count == before;
+		call->db->work++;
+	} while (cursor && misses && listing_has_room(&scan.listing));
+	reply_page_at(call->output, scan.listing.start, cursor, scan.listing.count);
+}
+
+static void dq_scan(struct call *call)
+{
+	scan_index(call, &call->queue->messages, OPTIONS, scan_message);
+}
+
+static void dq_schedules(struct call *call)
+{
+	scan_index(call, &call->queue->schedules, STATE, scan_schedule);
+}
+
+const struct command inspection_commands[] = {
+	{ "dq.get", dq_get, 3, 3, NAMES_QUEUE },
+	{ "dq.list", dq_list, 2, ANY, NAMES_QUEUE },
+	{ "dq.scan", dq_scan, 3, ANY, NAMES_QUEUE },
+	{ "dq.schedules", dq_schedules, 3, ANY, NAMES_QUEUE },
+	{},
+};

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: MIT
+/*
+ * DQ.REDRIVE, in steps. It first lists the queue's messages in a heap of its own, oldest first,
+ * and then tries each once. So letters that must stay are not looked at again and again.
+ */
+#include "commands.h"
+
+/* A larger queue is done in rounds. */
+#define MAX_PLAN_SIZE (32 * MIB)
+
+/* The message may be gone by the time its turn comes, so this is no pointer. */
+struct entry {
+	int64_t number;
+	struct digest digest;
+};
+
+static void plan_message(void *context, struct item *message)
+{
+	struct call *call = context;
+	struct buffer *buffer = &call->client->plan.entries;
+	size_t at = buffer->size / sizeof(struct entry);
+	struct entry *entries = (struct entry *)buffer_reserve(buffer, sizeof(*entries)) - at;
+
+	buffer->size += sizeof(*entries);
+	for (; at && entries[(at - 1) / 2].number > message->number; at = (at - 1) / 2)
+		entries[at] = entries[(at - 1) / 2];
+	entries[at] = (struct entry){ message->number, message->digest };
+	if (call->in_transaction)
+		call->db->allowance -= message->pages;
+}
+
+static void drop_first(struct buffer *buffer)
+{
+	struct entry *entries = (void *)buffer->data;
+	size_t count = buffer->size / sizeof(*entries) - 1, at = 0;
+
+	for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+		child += child + 1 < count && entries[child + 1].number < entries[child].number;
+		if (entries[child].number > entries[count].number)
+			break;
+		entries[at] = entries[child];
+	}
+	entries[at] = entries[count];
+	buffer->size -= sizeof(*entries);
+}
+
+static void extend_plan(struct call *call, struct plan *plan)
+{
+	db_spend(call->db, 1);
+	plan->cursor = index_scan(&call->queue->messages, plan->cursor, plan_message, call);
+	plan->full = !plan->cursor || plan->entries.size >= MAX_PLAN_SIZE;
+}
+
+/* Returns false if it must first wait for a purge of the letter's source, to see if the id is free. */
+static bool try_letter(struct call *call, const struct entry *entry)
+{
+	struct item *letter = index_find(&call->queue->messages, &entry->digest, entry->number - 1);
+	struct message_row row;
+	struct queue *source;
+
+	db_spend(call->db, 1);
+	if (!letter || letter->number != entry->number || letter->state == ITEM_LEASED)
+		return true;
+	db_spend(call->db, letter->pages);
+	store_read_message(call->db->store, letter->number, &row);
+	if (!row.source.size)
+		return true;
+	source = queue_get(call->db, row.source);
+	if (source->policy.purged_below && source->backlogs && !call->in_transaction) {
+		client_await_backlog(call->client, source);
+		return false;
+	}
+	call->client->tally += message_redrive(call->db, letter, source);
+	return true;
+}
+
+/* Returns false if it has been put off or refused. */
+static bool redrive(struct call *call, int64_t wanted)
+{
+	struct plan *plan = &call->client->plan;
+
+	while (call->client->tally < wanted) {
+		bool committed_to_it = call->in_transaction && plan->full;
+
+		if (plan->full && !plan->entries.size && !plan->cursor)
+			break;
+		if (call->db->allowance <= 0 && !committed_to_it) {
+			if (call->in_transaction)
+				reply_too_much_work(call);
+			else
+				client_put_off(call->client);
+			return false;
+		}
+		if (!plan->full || !plan->entries.size)
+			extend_plan(call, plan);
+		else if (try_letter(call, (const void *)plan->entries.data))
+			drop_first(&plan->entries);
+		else
+			return false;
+	}
+	return true;
+}
+
+void dq_redrive(struct call *call)
+{
+	static const struct option option = { .name = "COUNT", .type = OPTION_INTEGER, .min = 1 };
+	struct client *client = call->client;
+	struct option_value count;
+
+	if (!parse_options(call, 2, &option, 1, &count))
+		return;
+	if (redrive(call, integer_or(&count, INT64_MAX)))
+		reply_integer(call->output, client->tally);
+	if (client->put_off)
+		return;
+	client->tally = 0;
+	client_drop_plan(client);
+}

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+/* Counting what commits, while monitoring is on. */
+#include "internal.h"
+
+#include <math.h>
+#include <search.h>
+#include <stdlib.h>
+
+const double lateness_bounds[LATENESS_BUCKETS] = {
+	0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600, INFINITY,
+};
+
+struct note {
+	struct queue *queue;
+	enum total total;
+	double lateness; /* or negative */
+};
+
+void totals_note(struct db *db, const struct item *message, enum total total)
+{
+	struct note note = { message->queue, total, -1 };
+
+	if (!db->keeps_totals)
+		return;
+	if (total == TOTAL_DELIVERED && message->attempt == 1)
+		note.lateness = (double)MAX(0, db->now_ns - to_ns(message->due)) / TWHEEL_SEC;
+	buffer_append(&db->notes, &note, sizeof(note));
+}
+
+static struct totals *totals_of(struct db *db, struct slice name)
+{
+	struct totals **found = tfind(&name, &db->totals_by_name, compare_names);
+	struct totals *totals;
+
+	if (!found && db->totals_count >= MAX_TOTALS) {
+		name.size = 0;
+		found = tfind(&name, &db->totals_by_name, compare_names);
+	}
+	if (found)
+		return *found;
+	totals = allocate(sizeof(*totals) + name.size);
+	totals->name = (struct slice){ memcpy(totals + 1, name.data, name.size), name.size };
+	totals->next = db->totals;
+	if (!tsearch(totals, &db->totals_by_name, compare_names))
+		out_of_memory();
+	db->totals = totals;
+	db->totals_count++;
+	return totals;
+}
+
+static void count(struct db *db, const struct note *note)
+{
+	struct queue *queue = note->queue;
+	size_t bucket = 0;
+
+	if (!queue->totals)
+		queue->totals = totals_of(db, queue->name);
+	queue->totals->counts[note->total]++;
+	if (note->lateness < 0)
+		return;
+	while (note->lateness > lateness_bounds[bucket])
+		bucket++;
+	queue->totals->late[bucket]++;
+	queue->totals->lateness_sum += note->lateness;
+}
+
+void totals_end_transaction(struct db *db, bool committed)
+{
+	const struct note *notes = (const void *)db->notes.data;
+
+	for (size_t i = 0; committed && i < db->notes.size / sizeof(*notes); i++)
+		count(db, &notes[i]);
+	buffer_clear(&db->notes);
+}
+
+void totals_release(struct db *db)
+{
+	tdestroy(db->totals_by_name, free);
+	buffer_release(&db->notes);
+}
