@@ -7,8 +7,10 @@ CONFIG_TWHEEL_KUNIT_TEST := $(and $(TWHEEL_KUNIT),$(CONFIG_KUNIT),m)
 endif
 
 obj-$(CONFIG_TWHEEL) += twheel.o
-twheel-y := $(addprefix kmod/, main.o dev.o stats.o cpu.o cells.o quota.o pages.o trace.o)
-twheel-y += $(addprefix kmod/core/, submit.o collect.o call.o queue.o base.o pool.o index.o wheel.o)
+twheel-y := $(addprefix kmod/, main.o dev.o stats.o home.o tenant.o cpu.o turn.o cells.o \
+	table_map.o pages.o trace.o)
+twheel-y += $(addprefix kmod/core/, submit.o read.o list.o collect.o due.o call.o table.o \
+	entries.o queue.o memory.o lane.o pool.o index.o wheel.o)
 
 # Not $(src): before Linux 6.10, that can be relative to another directory.
 twheel-top := $(dir $(lastword $(MAKEFILE_LIST)))
@@ -19,6 +21,7 @@ ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 twheel-has = $(shell grep -qsE '$(2)' $(srctree)/include/linux/$(1) && echo -D$(3))
 twheel-probes := $(call twheel-has,hrtimer.h,void hrtimer_setup\b,TWHEEL_HAS_HRTIMER_SETUP) \
 	$(call twheel-has,uio.h,void iov_iter_ubuf\b,TWHEEL_HAS_IOV_ITER_UBUF) \
+	$(call twheel-has,sched/isolation.h,HK_TYPE_TIMER,TWHEEL_HAS_HK_TYPE) \
 	$(call twheel-has,mm.h,void vm_flags_set\b,TWHEEL_HAS_VM_FLAGS_SET) \
 	$(call twheel-has,eventfd.h,eventfd_signal.struct eventfd_ctx .ctx. __u64,TWHEEL_HAS_EVENTFD_COUNT)
 ccflags-y += $(twheel-probes)

@@ -5,16 +5,12 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
-
-/* What a page of cells costs against the user's limit. */
-#define TIMERS_PER_PAGE (PAGE_SIZE / sizeof(struct twheel_timer))
-
 static unsigned long count_pages(u32 cells)
 {
 	return DIV_ROUND_UP(cells, TWHEEL_CELLS_PER_PAGE);
 }
 
-/* And what the table of those pages costs. */
+/* What the table of their pages costs against the user's limit. */
 static unsigned int table_cost(u32 cells)
 {
 	return count_pages(cells) * sizeof(s64 *) / sizeof(struct twheel_timer);
@@ -43,7 +39,7 @@ int twheel_cells_init(struct twheel_cells *cells, u32 count, struct twheel_user 
 static void free_cell_page(struct twheel_cells *cells, s64 *page)
 {
 	free_page((unsigned long)page);
-	twheel_quota_refund(cells->user, TIMERS_PER_PAGE);
+	twheel_quota_refund(cells->user, TWHEEL_QUOTA_PER_PAGE);
 }
 
 void twheel_cells_destroy(struct twheel_cells *cells)
@@ -63,7 +59,7 @@ static vm_fault_t add_cell_page(struct twheel_cells *cells, s64 **entry)
 {
 	s64 *page;
 
-	if (!twheel_quota_charge(cells->user, TIMERS_PER_PAGE, TIMERS_PER_PAGE))
+	if (!twheel_quota_charge(cells->user, TWHEEL_QUOTA_PER_PAGE, TWHEEL_QUOTA_PER_PAGE))
 		return READ_ONCE(*entry) ? 0 : VM_FAULT_SIGBUS;
 	page = (s64 *)get_zeroed_page(GFP_KERNEL_ACCOUNT);
 	if (!page || cmpxchg(entry, NULL, page))

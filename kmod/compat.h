@@ -35,6 +35,10 @@ static inline void vm_flags_set(struct vm_area_struct *vma, unsigned long flags)
 	iov_iter_init(iter, direction, &(struct iovec){ buffer, size }, 1, size)
 #endif
 
+#ifndef TWHEEL_HAS_HK_TYPE
+#define HK_TYPE_TIMER HK_FLAG_TIMER
+#endif
+
 #ifndef ITER_DEST
 #define ITER_DEST READ
 #endif

@@ -1,22 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Each wheel has an alarm, on its own clock, that sleeps until the wheel has work. Work is done in
- * slices with a rest after each. A backlog resumes from a fourth hrtimer, always monotonic: on
- * CLOCK_REALTIME, a step back would stretch the rest.
+ * Each clock has an alarm, on that clock, that sleeps until one of the CPU's lanes has work. Work is
+ * done in slices with a rest after each. A backlog resumes from a fourth hrtimer, always monotonic:
+ * on CLOCK_REALTIME, a step back would stretch the rest.
  *
- * The hrtimers are only started under the base's lock, and never restart themselves. No hotplug
- * callback is needed: the hrtimer core migrates them, and they work from any CPU.
+ * The hrtimers never restart themselves, and are started on their own CPU, under the base's lock;
+ * another CPU asks by IPI. No hotplug callback is needed: the hrtimer core migrates them, and they
+ * work from any CPU.
  */
 #include "cpu.h"
 
 #include <linux/cpumask.h>
 #include <linux/percpu.h>
-#include <linux/workqueue.h>
+#include <linux/sched/isolation.h>
+#include <linux/slab.h>
+#include <linux/smp.h>
 
 #include "core/ticks.h"
 
-/* A slice ends with the first round that finds SLICE_NS spent. */
-#define ROUND_BUDGET 512
+/* A slice ends with the first turn that finds SLICE_NS spent. */
+#define TURN_BUDGET 512
 #define SLICE_NS (100 * NSEC_PER_USEC)
 
 /*
@@ -27,97 +30,155 @@
 #define MIN_REST_NS (20 * NSEC_PER_USEC)
 #define MAX_REST_NS NSEC_PER_MSEC
 
+#define POSTPONEMENTS_PER_SECOND 500000
+
+/* Slots a level in a lane for few timers, which should not outweigh them. */
+#define SMALL_WHEEL_SIZE 64U
+
 #define MODE HRTIMER_MODE_ABS_PINNED_SOFT
 
 struct twheel_alarm {
 	struct hrtimer timer;
 	struct twheel_cpu *cpu;
+	s64 time; /* that it is set for, or TWHEEL_TURN_READY while its clock is awake */
 };
 
 struct twheel_cpu {
 	struct twheel_base base;
-	struct twheel_alarm alarms[TWHEEL_CLOCKS];
+	struct twheel_cpu_lane common;
 	struct hrtimer resume;
-	struct work_struct go_home;
+	call_single_data_t kick;
 
 	/* Under base.lock. */
+	struct twheel_alarm alarms[TWHEEL_CLOCKS];
+	struct twheel_turn roots[TWHEEL_CLOCKS];
 	unsigned long awake; /* the clocks that wait for a slice, not for their alarm */
-	unsigned int turn;
+	unsigned int next_clock;
 	s64 rest_until;
+	s64 allowance_until;
 	bool stopping;
 };
 
 static struct twheel_cpu __percpu *cpus;
+static unsigned int full_wheel_size;
 
 struct twheel_base *twheel_cpu_base(int cpu)
 {
 	return &per_cpu_ptr(cpus, cpu)->base;
 }
 
-struct twheel_base *twheel_base_choose(struct twheel_base *base)
+struct twheel_cpu_lane *twheel_cpu_common_lane(int cpu)
 {
-	return twheel_cpu_base(raw_smp_processor_id());
+	return &per_cpu_ptr(cpus, cpu)->common;
 }
 
-static void start(struct twheel_cpu *cpu, struct hrtimer *timer, s64 time)
+struct twheel_turn *twheel_cpu_roots(int cpu)
+{
+	return per_cpu_ptr(cpus, cpu)->roots;
+}
+
+/* The caller's CPU or, if that is to be kept free of timers, a near one that is not. */
+int twheel_cpu_for_caller(void)
+{
+	int cpu = raw_smp_processor_id();
+
+	if (unlikely(!housekeeping_cpu(cpu, HK_TYPE_TIMER))) {
+		preempt_disable();
+		cpu = housekeeping_any_cpu(HK_TYPE_TIMER);
+		preempt_enable();
+	}
+	return cpu;
+}
+
+static void on_kick(void *data)
+{
+	struct twheel_cpu *cpu = data;
+
+	hrtimer_start(&cpu->resume, 0, MODE);
+}
+
+static void wake_clock(struct twheel_cpu *cpu, enum twheel_clock clock)
+{
+	__set_bit(clock, &cpu->awake);
+	cpu->alarms[clock].time = TWHEEL_TURN_READY;
+}
+
+/*
+ * Starts @timer, or else has the base's own CPU run a slice and returns false: starting it here
+ * would pin it to this CPU, which may be isolated. An active CPU stays online for a grace period.
+ */
+static bool start_timer(struct twheel_cpu *cpu, struct hrtimer *timer, s64 time)
 {
 	int home = cpu->base.cpu;
 
 	lockdep_assert_held(&cpu->base.lock);
 	if (cpu->stopping)
-		return;
+		return true;
+	if (unlikely(home != smp_processor_id()) && cpu_active(home)) {
+		/* It only fails while an earlier kick has yet to run, which will do as well. */
+		smp_call_function_single_async(home, &cpu->kick);
+		return false;
+	}
 	hrtimer_start(timer, time, MODE);
-	/* That pinned it to this CPU, which need not be the base's. */
-	if (home != smp_processor_id() && cpu_online(home))
-		schedule_work_on(home, &cpu->go_home);
+	return true;
 }
 
-static void repin(struct hrtimer *timer)
+/* Brings the alarm forward if need be. One that is too soon finds nothing to do. */
+static void set_alarm(struct twheel_cpu *cpu, enum twheel_clock clock)
 {
-	if (hrtimer_is_queued(timer))
-		hrtimer_start(timer, hrtimer_get_expires(timer), MODE);
+	struct twheel_alarm *alarm = &cpu->alarms[clock];
+	s64 time = twheel_turn_next(&cpu->roots[clock]);
+
+	if (time >= alarm->time)
+		return;
+	alarm->time = time;
+	if (!start_timer(cpu, &alarm->timer, max(time, 0LL)))
+		wake_clock(cpu, clock);
 }
 
-/* One that fires meanwhile fires twice, and finds nothing to do the second time. */
-static void go_home(struct work_struct *work)
+static void book_next_tick(struct twheel_cpu_lane *lane, enum twheel_clock clock)
 {
-	struct twheel_cpu *cpu = container_of(work, struct twheel_cpu, go_home);
-	int clock;
+	u64 tick = lane->lane.wheels[clock].next;
 
-	spin_lock_bh(&cpu->base.lock);
-	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
-		repin(&cpu->alarms[clock].timer);
-	repin(&cpu->resume);
-	spin_unlock_bh(&cpu->base.lock);
+	lane->lane.booked[clock] = tick;
+	twheel_turn_set(&lane->turns[clock], twheel_tick_time(tick, lane->lane.tick_ns));
 }
 
-static s64 next_work(const struct twheel_base *base, enum twheel_clock clock)
+void twheel_lane_book(struct twheel_lane *lane, enum twheel_clock clock)
 {
-	return twheel_tick_time(base->wheels[clock].next, base->tick_ns);
+	book_next_tick(container_of(lane, struct twheel_cpu_lane, lane), clock);
+	set_alarm(container_of(lane->base, struct twheel_cpu, base), clock);
 }
 
-void twheel_base_book(struct twheel_base *base, enum twheel_clock clock)
+/* Returns whether the clock has more work now. */
+static bool give_turn(struct twheel_cpu *cpu, enum twheel_clock clock)
 {
-	struct twheel_cpu *cpu = container_of(base, struct twheel_cpu, base);
-	s64 time = next_work(base, clock);
+	s64 now = twheel_clock_now(clock);
+	struct twheel_turn *turn = twheel_turn_pick(&cpu->roots[clock], now);
 
-	base->booked[clock] = base->wheels[clock].next;
-	if (time != TWHEEL_NEVER)
-		start(cpu, &cpu->alarms[clock].timer, time);
+	if (turn && twheel_lane_run(turn->lane, clock, now, TURN_BUDGET))
+		turn->lane->booked[clock] = 0; /* and it stays ready */
+	else if (turn)
+		book_next_tick(container_of(turn->lane, struct twheel_cpu_lane, lane), clock);
+	return twheel_turn_next(&cpu->roots[clock]) <= now;
 }
 
-/* Gives the clocks that are awake a round each, in turn. Returns the time at the end. */
-static s64 work(struct twheel_cpu *cpu, s64 begin)
+/* Goes round the clocks that are awake. Returns the time at the end. */
+static s64 give_turns(struct twheel_cpu *cpu, s64 begin)
 {
 	unsigned long busy = cpu->awake;
 	s64 end = begin;
 
+	if (begin >= cpu->allowance_until) {
+		cpu->allowance_until = begin + NSEC_PER_SEC;
+		cpu->base.allowance = POSTPONEMENTS_PER_SECOND;
+	}
 	while (busy && end - begin < SLICE_NS) {
-		enum twheel_clock clock = cpu->turn++ % TWHEEL_CLOCKS;
+		enum twheel_clock clock = cpu->next_clock++ % TWHEEL_CLOCKS;
 
 		if (!(busy & BIT(clock)))
 			continue;
-		if (!twheel_base_run(&cpu->base, clock, twheel_clock_now(clock), ROUND_BUDGET))
+		if (!give_turn(cpu, clock))
 			busy &= ~BIT(clock);
 		end = ktime_get_ns();
 	}
@@ -133,18 +194,19 @@ static void run_slice(struct twheel_cpu *cpu, s64 begin)
 
 	base->stats.callbacks++;
 	if (begin >= cpu->rest_until) {
-		end = work(cpu, begin);
+		end = give_turns(cpu, begin);
 		rest = clamp_t(s64, (end - begin) >> REST_SHIFT, MIN_REST_NS, MAX_REST_NS);
 		cpu->rest_until = end + rest;
 		for_each_set_bit(clock, &cpu->awake, TWHEEL_CLOCKS) {
-			if (next_work(base, clock) - twheel_clock_now(clock) > rest) {
+			if (twheel_turn_next(&cpu->roots[clock]) > twheel_clock_now(clock) + rest) {
 				__clear_bit(clock, &cpu->awake);
-				twheel_base_book(base, clock);
+				cpu->alarms[clock].time = TWHEEL_NEVER;
+				set_alarm(cpu, clock);
 			}
 		}
 	}
 	if (cpu->awake)
-		start(cpu, &cpu->resume, cpu->rest_until);
+		start_timer(cpu, &cpu->resume, cpu->rest_until);
 	base->stats.longest_ns = max_t(u64, base->stats.longest_ns, ktime_get_ns() - begin);
 }
 
@@ -164,8 +226,7 @@ static enum hrtimer_restart on_alarm(struct hrtimer *timer)
 	 */
 	if (clock == TWHEEL_REALTIME && ktime_get_real() < hrtimer_get_expires(timer))
 		cpu->rest_until = max_t(s64, cpu->rest_until, now + MIN_REST_NS);
-	__set_bit(clock, &cpu->awake);
-	cpu->base.booked[clock] = 0;
+	wake_clock(cpu, clock);
 	run_slice(cpu, now);
 	spin_unlock(&cpu->base.lock);
 	return HRTIMER_NORESTART;
@@ -181,21 +242,75 @@ static enum hrtimer_restart on_resume(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-static int init_cpu(int id, u64 tick_ns, unsigned int wheel_size)
+/* Nobody runs it until it is hung. */
+struct twheel_cpu_lane *twheel_cpu_lane_create(int cpu, struct twheel_queue *owner, bool large,
+					       gfp_t gfp)
 {
-	struct twheel_cpu *cpu = per_cpu_ptr(cpus, id);
-	int error = twheel_base_init(&cpu->base, id, tick_ns, wheel_size);
+	unsigned int size = large ? full_wheel_size : min(full_wheel_size, SMALL_WHEEL_SIZE);
+	struct twheel_cpu_lane *lane = kzalloc_node(sizeof(*lane), gfp, cpu_to_node(cpu));
+
+	if (!lane || twheel_lane_init(&lane->lane, twheel_cpu_base(cpu), owner, size, gfp)) {
+		kfree(lane);
+		return NULL;
+	}
+	lane->large = large;
+	return lane;
+}
+
+void twheel_cpu_lane_free(struct twheel_cpu_lane *lane)
+{
+	if (lane)
+		twheel_lane_destroy(&lane->lane);
+	kfree(lane);
+}
+
+/* These two are called under the lock of the base that gains or loses the lane. */
+void twheel_cpu_lane_hang(struct twheel_cpu_lane *lane, struct twheel_base *base,
+			  struct twheel_turn parents[TWHEEL_CLOCKS])
+{
 	int clock;
 
+	lane->lane.base = base;
+	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
+		twheel_turn_init(&lane->turns[clock], &parents[clock], &lane->lane);
+		twheel_lane_book(&lane->lane, clock);
+	}
+}
+
+void twheel_cpu_lane_unhang(struct twheel_cpu_lane *lane)
+{
+	int clock;
+
+	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
+		twheel_turn_set(&lane->turns[clock], TWHEEL_NEVER);
+}
+
+static int init_cpu(int id, u64 tick_ns)
+{
+	struct twheel_cpu *cpu = per_cpu_ptr(cpus, id);
+	int clock, error;
+
+	cpu->base.tick_ns = tick_ns;
+	cpu->base.cpu = id;
+	spin_lock_init(&cpu->base.lock);
+	error = twheel_lane_init(&cpu->common.lane, &cpu->base, NULL, full_wheel_size, GFP_KERNEL);
 	if (error)
 		return error;
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
 		cpu->alarms[clock].cpu = cpu;
+		cpu->alarms[clock].time = TWHEEL_NEVER;
 		hrtimer_setup(&cpu->alarms[clock].timer, on_alarm, twheel_clock_id(clock), MODE);
+		twheel_turn_init(&cpu->roots[clock], NULL, NULL);
 	}
+	twheel_cpu_lane_hang(&cpu->common, &cpu->base, cpu->roots);
 	hrtimer_setup(&cpu->resume, on_resume, CLOCK_MONOTONIC, MODE);
-	INIT_WORK(&cpu->go_home, go_home);
+	cpu->kick.func = on_kick;
+	cpu->kick.info = cpu;
 	return 0;
+}
+
+static void do_nothing(void *unused)
+{
 }
 
 static void stop_cpu(struct twheel_cpu *cpu)
@@ -205,22 +320,25 @@ static void stop_cpu(struct twheel_cpu *cpu)
 	spin_lock_bh(&cpu->base.lock);
 	cpu->stopping = true;
 	spin_unlock_bh(&cpu->base.lock);
-	cancel_work_sync(&cpu->go_home);
+	/* It runs after any kick that is on its way. */
+	smp_call_function_single(cpu->base.cpu, do_nothing, NULL, true);
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
 		hrtimer_cancel(&cpu->alarms[clock].timer);
 	hrtimer_cancel(&cpu->resume);
-	twheel_base_destroy(&cpu->base);
+	WARN_ON_ONCE(cpu->base.stats.timers);
+	twheel_lane_destroy(&cpu->common.lane);
 }
 
 int twheel_cpus_init(u64 tick_ns, unsigned int wheel_size)
 {
 	int id;
 
+	full_wheel_size = wheel_size;
 	cpus = alloc_percpu(struct twheel_cpu);
 	if (!cpus)
 		return -ENOMEM;
 	for_each_possible_cpu(id) {
-		int error = init_cpu(id, tick_ns, wheel_size);
+		int error = init_cpu(id, tick_ns);
 
 		if (error) {
 			twheel_cpus_exit();
@@ -235,7 +353,7 @@ void twheel_cpus_exit(void)
 	int id;
 
 	for_each_possible_cpu(id)
-		if (twheel_cpu_base(id)->tick_ns)
+		if (per_cpu_ptr(cpus, id)->kick.func)
 			stop_cpu(per_cpu_ptr(cpus, id));
 	free_percpu(cpus);
 }

@@ -10,8 +10,9 @@
 #include <linux/uaccess.h>
 #include <linux/uio.h>
 
-#include "core/call.h"
-#include "cpu.h"
+#include "core/table.h"
+#include "home.h"
+#include "table_map.h"
 
 static_assert(sizeof(struct twheel_op) == 40);
 static_assert(sizeof(struct twheel_event) == 32);
@@ -19,6 +20,9 @@ static_assert(sizeof(struct twheel_submit) == 24);
 static_assert(sizeof(struct twheel_list) == 24);
 static_assert(sizeof(struct twheel_config) == 32);
 static_assert(sizeof(struct twheel_info) == 64);
+static_assert(sizeof(struct twheel_table_layout) == 32);
+static_assert(sizeof(struct twheel_table_header) == 128);
+static_assert(sizeof(struct twheel_entry) == 16);
 
 /* A 32-bit kernel must not wrap an address that is too large into one that works. */
 static void __user *user_pointer(u64 address)
@@ -93,7 +97,7 @@ static noinline long submit_many(struct twheel_call *call, const struct twheel_o
 	return done ?: error;
 }
 
-static long submit(struct twheel_queue *queue, const struct twheel_submit __user *argument)
+static long ioctl_submit(struct twheel_queue *queue, const struct twheel_submit __user *argument)
 {
 	struct twheel_call call = { .queue = queue };
 	struct twheel_submit request __uninitialized;
@@ -104,13 +108,14 @@ static long submit(struct twheel_queue *queue, const struct twheel_submit __user
 		return -EINVAL;
 	if (request.count > TWHEEL_MAX_BATCH)
 		return -E2BIG;
+	twheel_home_note_call(queue);
 	if (request.count == 1)
 		return submit_one(&call, user_pointer(request.ops), user_pointer(request.results));
 	return submit_many(&call, user_pointer(request.ops), user_pointer(request.results),
 			   request.count);
 }
 
-static long get(struct twheel_queue *queue, struct twheel_op __user *argument)
+static long ioctl_get(struct twheel_queue *queue, struct twheel_op __user *argument)
 {
 	struct twheel_op op;
 	int state;
@@ -123,7 +128,7 @@ static long get(struct twheel_queue *queue, struct twheel_op __user *argument)
 	return state;
 }
 
-static long list(struct twheel_queue *queue, struct twheel_list __user *argument)
+static long ioctl_list(struct twheel_queue *queue, struct twheel_list __user *argument)
 {
 	struct twheel_list request;
 	struct iov_iter to;
@@ -148,7 +153,7 @@ static long list(struct twheel_queue *queue, struct twheel_list __user *argument
 	return count;
 }
 
-static long set_eventfd(struct twheel_queue *queue, const s32 __user *argument)
+static long ioctl_set_eventfd(struct twheel_queue *queue, const s32 __user *argument)
 {
 	struct eventfd_ctx *eventfd = NULL;
 	s32 fd;
@@ -164,7 +169,7 @@ static long set_eventfd(struct twheel_queue *queue, const s32 __user *argument)
 	return 0;
 }
 
-static long configure(struct twheel_queue *queue, const struct twheel_config __user *argument)
+static long ioctl_configure(struct twheel_queue *queue, const struct twheel_config __user *argument)
 {
 	struct twheel_config config;
 
@@ -173,12 +178,55 @@ static long configure(struct twheel_queue *queue, const struct twheel_config __u
 	return twheel_queue_configure(queue, &config);
 }
 
-static long info(struct twheel_queue *queue, struct twheel_info __user *argument)
+static long ioctl_info(struct twheel_queue *queue, struct twheel_info __user *argument)
 {
 	struct twheel_info answer;
 
 	twheel_queue_info(queue, &answer, NULL);
 	return copy_to_user(argument, &answer, sizeof(answer)) ? -EFAULT : 0;
+}
+
+static long ioctl_table_setup(struct twheel_queue *queue,
+			      struct twheel_table_layout __user *argument)
+{
+	struct twheel_table_layout layout;
+	int error;
+
+	/* Writing it back first, so that a call which fails has changed nothing. */
+	if (copy_from_user(&layout, argument, sizeof(layout)) ||
+	    copy_to_user(argument, &layout, sizeof(layout)))
+		return -EFAULT;
+	error = twheel_table_setup(queue, &layout, NULL);
+	if (error)
+		return error;
+	return copy_to_user(argument, &layout, sizeof(layout)) ? -EFAULT : 0;
+}
+
+static long ioctl_table_reserve(struct twheel_queue *queue,
+				const struct twheel_table_range __user *argument)
+{
+	struct twheel_table_range range;
+
+	if (copy_from_user(&range, argument, sizeof(range)))
+		return -EFAULT;
+	return twheel_table_reserve(queue, range.first, range.count);
+}
+
+static long ioctl_table_flush(struct twheel_queue *queue, const s64 __user *argument)
+{
+	s64 deadline;
+
+	if (copy_from_user(&deadline, argument, sizeof(deadline)))
+		return -EFAULT;
+	twheel_home_note_call(queue);
+	return twheel_table_flush(queue, deadline);
+}
+
+static long ioctl_due_in(struct twheel_queue *queue, s64 __user *argument)
+{
+	s64 delay = twheel_queue_due_in(queue);
+
+	return copy_to_user(argument, &delay, sizeof(delay)) ? -EFAULT : 0;
 }
 
 static long twheel_ioctl(struct file *file, unsigned int command, unsigned long address)
@@ -188,17 +236,25 @@ static long twheel_ioctl(struct file *file, unsigned int command, unsigned long 
 
 	switch (command) {
 	case TWHEEL_IOC_SUBMIT:
-		return submit(queue, argument);
+		return ioctl_submit(queue, argument);
 	case TWHEEL_IOC_GET:
-		return get(queue, argument);
+		return ioctl_get(queue, argument);
 	case TWHEEL_IOC_LIST:
-		return list(queue, argument);
+		return ioctl_list(queue, argument);
 	case TWHEEL_IOC_SET_EVENTFD:
-		return set_eventfd(queue, argument);
+		return ioctl_set_eventfd(queue, argument);
 	case TWHEEL_IOC_CONFIGURE:
-		return configure(queue, argument);
+		return ioctl_configure(queue, argument);
 	case TWHEEL_IOC_INFO:
-		return info(queue, argument);
+		return ioctl_info(queue, argument);
+	case TWHEEL_IOC_TABLE_SETUP:
+		return ioctl_table_setup(queue, argument);
+	case TWHEEL_IOC_TABLE_RESERVE:
+		return ioctl_table_reserve(queue, argument);
+	case TWHEEL_IOC_TABLE_FLUSH:
+		return ioctl_table_flush(queue, argument);
+	case TWHEEL_IOC_DUE_IN:
+		return ioctl_due_in(queue, argument);
 	default:
 		return -ENOTTY;
 	}
@@ -211,6 +267,7 @@ static ssize_t twheel_read_iter(struct kiocb *iocb, struct iov_iter *to)
 	if (iov_iter_count(to) < sizeof(struct twheel_event))
 		return -EINVAL;
 
+	twheel_home_note_call(queue);
 	for (;;) {
 		ssize_t count = twheel_queue_read(queue, to);
 
@@ -222,6 +279,7 @@ static ssize_t twheel_read_iter(struct kiocb *iocb, struct iov_iter *to)
 		if (signal_pending(current) ||
 		    wait_event_interruptible_exclusive(queue->readers, twheel_queue_ready(queue)))
 			return -ERESTARTSYS;
+		cond_resched();
 	}
 }
 
@@ -237,11 +295,14 @@ static int twheel_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct twheel_queue *queue = file->private_data;
 
+	if (twheel_table_of(queue))
+		return twheel_table_mmap(queue, vma);
 	return twheel_cells_mmap(&queue->cells, vma);
 }
 
 static void twheel_show_fdinfo(struct seq_file *m, struct file *file)
 {
+	const struct twheel_table_state *table = twheel_table_of(file->private_data);
 	struct twheel_info answer;
 	int cpu;
 
@@ -254,23 +315,23 @@ static void twheel_show_fdinfo(struct seq_file *m, struct file *file)
 	seq_printf(m, "twheel-expired:\t%llu\n", answer.expired);
 	seq_printf(m, "twheel-cells:\t%u\n", answer.cells);
 	seq_printf(m, "twheel-cpu:\t%d\n", cpu);
+	seq_printf(m, "twheel-entries:\t%u\n", table ? table->layout.entries : 0);
+	if (table)
+		seq_printf(m, "twheel-clock:\t%u\n", table->layout.clock);
 }
 
 static int twheel_open(struct inode *inode, struct file *file)
 {
-	struct twheel_queue *queue;
-	int error = twheel_queue_create(&queue, twheel_cpu_base(raw_smp_processor_id()));
-
-	if (error)
-		return error;
-	file->private_data = queue;
+	file->private_data = twheel_home_open();
+	if (!file->private_data)
+		return -ENOMEM;
 	file->f_mode |= FMODE_NOWAIT;
 	return stream_open(inode, file);
 }
 
 static int twheel_release(struct inode *inode, struct file *file)
 {
-	twheel_queue_destroy(file->private_data);
+	twheel_home_close(file->private_data);
 	return 0;
 }
 

@@ -5,10 +5,11 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 
+#include "core/queue.h"
 #include "cpu.h"
 #include "dev.h"
-#include "core/quota.h"
 #include "stats.h"
+#include "tenant.h"
 
 /* A timer, with its share of the index and of the pool's page headers. */
 #define BYTES_PER_TIMER 82
@@ -60,6 +61,9 @@ static struct parameter user_limit = { &twheel_max_user_timers, 0, ULONG_MAX };
 module_param_cb(max_user_timers, &parameter_ops, &user_limit, 0644);
 MODULE_PARM_DESC(max_user_timers, "Timers that one user may hold (default: a sixteenth of RAM)");
 
+/* Unbound, which keeps it off isolated CPUs. */
+struct workqueue_struct *twheel_workqueue;
+
 static int __init twheel_init(void)
 {
 	struct sysinfo memory;
@@ -71,16 +75,23 @@ static int __init twheel_init(void)
 					 BYTES_PER_TIMER;
 	wheel_size = max_t(unsigned long, roundup_pow_of_two(wheel_size), TWHEEL_WHEEL_MIN_SIZE);
 
+	twheel_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
+	if (!twheel_workqueue)
+		return -ENOMEM;
 	error = twheel_cpus_init(tick_ns, wheel_size);
 	if (error)
-		return error;
+		goto no_cpus;
 	error = twheel_dev_init();
-	if (error) {
-		twheel_cpus_exit();
-		return error;
-	}
+	if (error)
+		goto no_device;
 	twheel_stats_init();
 	return 0;
+
+no_device:
+	twheel_cpus_exit();
+no_cpus:
+	destroy_workqueue(twheel_workqueue);
+	return error;
 }
 
 static void __exit twheel_exit(void)
@@ -88,6 +99,7 @@ static void __exit twheel_exit(void)
 	twheel_stats_exit();
 	twheel_dev_exit();
 	twheel_cpus_exit();
+	destroy_workqueue(twheel_workqueue);
 }
 
 module_init(twheel_init);

@@ -4,9 +4,10 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
-static bool make_room(struct twheel_pages *pages)
+#define LEAST_ROOM 8U
+
+static bool resize_array(struct twheel_pages *pages, unsigned int room)
 {
-	unsigned int room = max(2 * pages->room, 8U);
 	void **page = kvmalloc_array(room, sizeof(*page), GFP_TWHEEL);
 
 	if (!page)
@@ -24,7 +25,7 @@ void *twheel_pages_add(struct twheel_pages *pages)
 {
 	void *page;
 
-	if (pages->count == pages->room && !make_room(pages))
+	if (pages->count == pages->room && !resize_array(pages, max(2 * pages->room, LEAST_ROOM)))
 		return NULL;
 	page = (void *)get_zeroed_page(GFP_TWHEEL);
 	if (page)
@@ -32,12 +33,16 @@ void *twheel_pages_add(struct twheel_pages *pages)
 	return page;
 }
 
-void twheel_pages_free(struct twheel_pages *pages)
+void twheel_pages_trim(struct twheel_pages *pages, unsigned int count)
 {
-	while (pages->count) {
+	while (pages->count > count) {
 		free_page((unsigned long)pages->page[--pages->count]);
 		cond_resched();
 	}
-	kvfree(pages->page);
-	*pages = (struct twheel_pages){};
+	if (!count) {
+		kvfree(pages->page);
+		*pages = (struct twheel_pages){};
+	} else if (count + LEAST_ROOM < pages->room / 4) {
+		resize_array(pages, 2 * count);
+	}
 }

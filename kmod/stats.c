@@ -24,6 +24,7 @@ static int stats_show(struct seq_file *m, void *unused)
 	seq_printf(m, "expiries: %llu\n", stats.expiries);
 	seq_printf(m, "cascades: %llu\n", stats.cascades);
 	seq_printf(m, "postponements: %llu\n", stats.postponements);
+	seq_printf(m, "flushes: %llu\n", stats.flushes);
 	seq_printf(m, "exhausted: %llu\n", stats.exhausted);
 	seq_printf(m, "longest_ns: %llu\n", stats.longest_ns);
 	seq_puts(m, "lateness_us:");
@@ -32,30 +33,29 @@ static int stats_show(struct seq_file *m, void *unused)
 	seq_putc(m, '\n');
 	return 0;
 }
+DEFINE_SHOW_ATTRIBUTE(stats);
 
-static int stats_open(struct inode *inode, struct file *file)
+/*
+ * Resets the one figure that cannot be had for an interval by subtracting two readings. It has a
+ * file of its own because under lockdown a writable file cannot even be read.
+ */
+static ssize_t reset_write(struct file *file, const char __user *text, size_t size, loff_t *pos)
 {
-	return single_open(file, stats_show, inode->i_private);
-}
+	int cpu;
 
-/* Resets the one figure that cannot be had for an interval by subtracting two readings. */
-static ssize_t stats_write(struct file *file, const char __user *text, size_t size, loff_t *pos)
-{
-	struct twheel_base *base = file_inode(file)->i_private;
+	for_each_possible_cpu(cpu) {
+		struct twheel_base *base = twheel_cpu_base(cpu);
 
-	spin_lock_bh(&base->lock);
-	base->stats.longest_ns = 0;
-	spin_unlock_bh(&base->lock);
+		spin_lock_bh(&base->lock);
+		base->stats.longest_ns = 0;
+		spin_unlock_bh(&base->lock);
+	}
 	return size;
 }
 
-static const struct file_operations stats_fops = {
+static const struct file_operations reset_fops = {
 	.owner = THIS_MODULE,
-	.open = stats_open,
-	.read = seq_read,
-	.write = stats_write,
-	.llseek = seq_lseek,
-	.release = single_release,
+	.write = reset_write,
 };
 
 void twheel_stats_init(void)
@@ -64,9 +64,10 @@ void twheel_stats_init(void)
 	int cpu;
 
 	directory = debugfs_create_dir(KBUILD_MODNAME, NULL);
+	debugfs_create_file("reset", 0200, directory, NULL, &reset_fops);
 	for_each_possible_cpu(cpu) {
 		snprintf(name, sizeof(name), "cpu%d", cpu);
-		debugfs_create_file(name, 0600, directory, twheel_cpu_base(cpu), &stats_fops);
+		debugfs_create_file(name, 0400, directory, twheel_cpu_base(cpu), &stats_fops);
 	}
 }
 

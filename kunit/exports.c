@@ -2,7 +2,9 @@
 /* Linked into twheel.ko only when the suites are built, so that they test the real thing. */
 #include <linux/export.h>
 
-#include "core/call.h"
+#include "core/table.h"
+#include "home.h"
+#include "turn.h"
 
 EXPORT_SYMBOL_GPL(twheel_wheel_bytes);
 EXPORT_SYMBOL_GPL(twheel_wheel_init);
@@ -11,11 +13,11 @@ EXPORT_SYMBOL_GPL(twheel_index_init);
 EXPORT_SYMBOL_GPL(twheel_index_reserve);
 EXPORT_SYMBOL_GPL(twheel_index_clear);
 EXPORT_SYMBOL_GPL(twheel_pool_grow);
-EXPORT_SYMBOL_GPL(twheel_pool_clear);
-EXPORT_SYMBOL_GPL(twheel_base_choose);
-EXPORT_SYMBOL_GPL(twheel_base_run);
-EXPORT_SYMBOL_GPL(twheel_queue_create);
-EXPORT_SYMBOL_GPL(twheel_queue_destroy);
+EXPORT_SYMBOL_GPL(twheel_pool_trim);
+EXPORT_SYMBOL_GPL(twheel_index_shrink);
+EXPORT_SYMBOL_GPL(twheel_lane_run);
+EXPORT_SYMBOL_GPL(twheel_home_open);
+EXPORT_SYMBOL_GPL(twheel_home_close);
 EXPORT_SYMBOL_GPL(twheel_queue_configure);
 EXPORT_SYMBOL_GPL(twheel_queue_info);
 EXPORT_SYMBOL_GPL(twheel_queue_read);

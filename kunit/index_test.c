@@ -10,6 +10,7 @@
 struct fixture {
 	struct twheel_index index;
 	struct twheel_pool pool;
+	spinlock_t lock; /* that both want */
 };
 
 static int set_up(struct kunit *test)
@@ -18,6 +19,7 @@ static int set_up(struct kunit *test)
 
 	if (!f)
 		return -ENOMEM;
+	spin_lock_init(&f->lock);
 	twheel_index_init(&f->index);
 	test->priv = f;
 	return 0;
@@ -29,7 +31,9 @@ static void tear_down(struct kunit *test)
 
 	if (f) {
 		twheel_index_clear(&f->index);
-		twheel_pool_clear(&f->pool);
+		f->pool.free = NULL;
+		f->pool.capacity = 0;
+		twheel_pool_trim(&f->pool);
 	}
 }
 
@@ -47,15 +51,19 @@ static void insert(struct kunit *test, u64 key)
 	if (!f->pool.free) {
 		unsigned int step = min(twheel_pool_step(&f->pool), 10U);
 
-		KUNIT_ASSERT_EQ(test, twheel_index_reserve(&f->index, f->pool.capacity + step), 0);
-		KUNIT_ASSERT_EQ(test, twheel_pool_grow(&f->pool, (struct twheel_queue *)f, step),
+		KUNIT_ASSERT_EQ(test,
+				twheel_index_reserve(&f->index, f->pool.capacity + step, &f->lock),
+				0);
+		KUNIT_ASSERT_EQ(test,
+				twheel_pool_grow(&f->pool, (struct twheel_queue *)f, step,
+						 &f->lock),
 				0);
 	}
 	timer = twheel_pool_get(&f->pool);
 	timer->key = key;
 	timer->hash = twheel_index_hash(&f->index, key);
 	KUNIT_ASSERT_NULL(test, *find(f, key));
-	twheel_index_link(find(f, key), timer);
+	twheel_index_link(twheel_index_bucket(&f->index, timer->hash), timer);
 }
 
 static void an_empty_index_finds_nothing(struct kunit *test)

@@ -5,18 +5,20 @@
 #include <linux/uio.h>
 
 #include "core/call.h"
+#include "home.h"
 
 #define HOUR (3600 * (s64)NSEC_PER_SEC)
 
 static int set_up(struct kunit *test)
 {
-	return twheel_queue_create((struct twheel_queue **)&test->priv, twheel_base_choose(NULL));
+	test->priv = twheel_home_open();
+	return test->priv ? 0 : -ENOMEM;
 }
 
 static void tear_down(struct kunit *test)
 {
 	if (test->priv)
-		twheel_queue_destroy(test->priv);
+		twheel_home_close(test->priv);
 }
 
 static int apply(struct twheel_queue *queue, struct twheel_op op)
@@ -66,7 +68,7 @@ static void expect_counts(struct kunit *test, u64 pending, u64 expired)
 static void pretend(struct twheel_queue *queue, s64 time)
 {
 	spin_lock_bh(&queue->base->lock);
-	while (twheel_base_run(queue->base, TWHEEL_MONOTONIC, time, 1))
+	while (twheel_lane_run(queue->lane, TWHEEL_MONOTONIC, time, 1))
 		;
 	spin_unlock_bh(&queue->base->lock);
 }

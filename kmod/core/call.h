@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * One system call's work on a queue. It takes the locks a chunk at a time, and leaves reading the
- * clocks, booking the base and waking readers to once per chunk.
+ * clocks, booking the lane and waking readers to once per chunk.
  */
 #ifndef TWHEEL_CALL_H
 #define TWHEEL_CALL_H
@@ -38,8 +38,10 @@ void twheel_call_read_clock(struct twheel_call *call, enum twheel_clock clock);
 unsigned int twheel_call_submit(struct twheel_call *call, const struct twheel_op *ops, s32 *results,
 				unsigned int count);
 
-/* collect.c */
+/* read.c */
 int twheel_queue_read(struct twheel_queue *queue, struct iov_iter *to);
+
+/* list.c */
 int twheel_queue_list(struct twheel_queue *queue, struct iov_iter *to, u64 *cursor);
 int twheel_queue_take(struct twheel_queue *queue, struct iov_iter *to);
 int twheel_queue_get(struct twheel_queue *queue, struct twheel_op *op);
@@ -60,21 +62,6 @@ static inline s64 twheel_call_offset(struct twheel_call *call, enum twheel_clock
 		call->offsets[clock] = twheel_clock_offset(clock);
 	}
 	return call->offsets[clock];
-}
-
-/* Puts a detached timer on its wheel or, if it is already due, among the events. */
-static __always_inline void twheel_queue_attach(struct twheel_queue *queue,
-						struct twheel_timer *timer,
-						const struct twheel_reading *clock)
-{
-	if (likely(timer->deadline > clock->now)) {
-		timer->state = TWHEEL_PENDING;
-		twheel_wheel_add(clock->wheel, &timer->node,
-				 twheel_queue_tick(queue, timer->deadline));
-	} else {
-		twheel_queue_add_event(queue, timer);
-		queue->needs_signal = true;
-	}
 }
 
 #endif

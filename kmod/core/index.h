@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Key to timer: a chained table that grows by linear hashing, a page of buckets at a time.
+ * Key to timer: a chained table that is resized by linear hashing, a page of buckets at a time.
  * rhashtable would allocate behind our back, outside the caller's quota, and rehash from a worker.
+ *
+ * Keys may come from the network, and chains are walked under a CPU's lock. The hash is too cheap
+ * to keep its secret for ever, so it is the chains that are bounded: a long one gets a new secret.
  */
 #ifndef TWHEEL_INDEX_H
 #define TWHEEL_INDEX_H
 
+#include <linux/spinlock.h>
 #include <linux/swab.h>
 
 #include "pages.h"
@@ -13,8 +17,12 @@
 
 #define TWHEEL_INDEX_PER_PAGE (PAGE_SIZE / sizeof(struct twheel_timer *))
 
+/* Chance alone makes a chain this long once in 10^45 buckets. */
+#define TWHEEL_INDEX_LONG_CHAIN 32
+
 struct twheel_index {
 	u64 secret[2];
+	unsigned int secrets; /* how many it has had */
 	/* Until a page is split, the entry of its future twin leads to it too. */
 	struct twheel_timer ***directory;
 	unsigned long mask; /* of the directory */
@@ -22,10 +30,16 @@ struct twheel_index {
 };
 
 void twheel_index_init(struct twheel_index *index);
-int twheel_index_reserve(struct twheel_index *index, unsigned int timers);
+void twheel_index_new_secret(struct twheel_index *index);
+int twheel_index_reserve(struct twheel_index *index, unsigned int timers, spinlock_t *lock);
+bool twheel_index_shrink(struct twheel_index *index, unsigned int timers, spinlock_t *lock);
 void twheel_index_clear(struct twheel_index *index);
 
-/* Keys may come from the network, so which of them collide is the queue's secret. */
+/* A cursor that has been through the index. */
+#define TWHEEL_CURSOR_END (1ULL << 63)
+
+struct twheel_timer *twheel_index_next(const struct twheel_index *index, u64 *cursor);
+
 static inline u32 twheel_index_hash(const struct twheel_index *index, u64 key)
 {
 	return swab64(key * index->secret[0]) * index->secret[1] >> 32;
@@ -45,10 +59,18 @@ static inline struct twheel_timer **twheel_index_find(struct twheel_timer **buck
 	return bucket;
 }
 
-static inline void twheel_index_link(struct twheel_timer **link, struct twheel_timer *timer)
+/* The link to a timer that is in the index, even while the secret is being changed. */
+static inline struct twheel_timer **twheel_index_link_to(const struct twheel_index *index,
+							 const struct twheel_timer *timer)
 {
-	timer->next = NULL;
-	*link = timer;
+	return twheel_index_find(twheel_index_bucket(index, timer->hash), timer->key);
+}
+
+/* At the front, which twheel_index_next() relies on. */
+static inline void twheel_index_link(struct twheel_timer **bucket, struct twheel_timer *timer)
+{
+	timer->next = *bucket;
+	*bucket = timer;
 }
 
 static inline void twheel_index_unlink(struct twheel_timer **link, const struct twheel_timer *timer)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* An array that grows a page at a time and never moves, so that no call stalls to copy it. */
+/* An array that grows and shrinks by pages, so that no call stalls to copy it. */
 #ifndef TWHEEL_PAGES_H
 #define TWHEEL_PAGES_H
 
@@ -15,6 +15,8 @@ struct twheel_pages {
 };
 
 void *twheel_pages_add(struct twheel_pages *pages);
-void twheel_pages_free(struct twheel_pages *pages);
+
+/* Frees all but the first @count. */
+void twheel_pages_trim(struct twheel_pages *pages, unsigned int count);
 
 #endif

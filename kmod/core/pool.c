@@ -3,14 +3,16 @@
 
 #include <linux/build_bug.h>
 #include <linux/errno.h>
+#include <linux/twheel.h>
 
 /* Leaves the index's 32-bit hash enough bits. */
 #define MAX_CAPACITY (1U << 30)
 
 static_assert(sizeof(struct twheel_timer) == 64);
 
-/* Adds @count free timers, at most twheel_pool_step(). */
-int twheel_pool_grow(struct twheel_pool *pool, struct twheel_queue *queue, unsigned int count)
+/* Adds @count free timers, at most twheel_pool_step(). @lock guards the free list. */
+int twheel_pool_grow(struct twheel_pool *pool, struct twheel_queue *queue, unsigned int count,
+		     spinlock_t *lock)
 {
 	struct twheel_timer *first, *timer;
 
@@ -24,15 +26,34 @@ int twheel_pool_grow(struct twheel_pool *pool, struct twheel_queue *queue, unsig
 		page->queue = queue;
 	}
 	first = twheel_pool_at(pool, pool->capacity);
+	spin_lock_bh(lock);
 	for (timer = first + count; timer != first;)
 		twheel_pool_put(pool, --timer);
 	pool->capacity += count;
+	spin_unlock_bh(lock);
 	return 0;
 }
 
-void twheel_pool_clear(struct twheel_pool *pool)
+/* Gives up the places from @capacity on. The caller moves the timers that are still in them. */
+void twheel_pool_withdraw(struct twheel_pool *pool, unsigned int capacity)
 {
-	twheel_pages_free(&pool->pages);
-	pool->free = NULL;
-	pool->capacity = 0;
+	while (pool->capacity > capacity) {
+		struct twheel_timer *timer = twheel_pool_at(pool, --pool->capacity);
+
+		if (timer->state != TWHEEL_ABSENT)
+			continue;
+		if (timer == pool->free) {
+			pool->free = timer->next;
+			continue;
+		}
+		timer->previous->next = timer->next;
+		if (timer->next)
+			timer->next->previous = timer->previous;
+	}
+}
+
+/* Frees the pages that lie beyond the capacity. */
+void twheel_pool_trim(struct twheel_pool *pool)
+{
+	twheel_pages_trim(&pool->pages, DIV_ROUND_UP(pool->capacity, TWHEEL_POOL_PER_PAGE));
 }

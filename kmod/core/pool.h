@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Storage for one queue's timers. A timer keeps its place for life, which makes that place a
- * cursor for listing, and finds its queue at the start of its page.
+ * Storage for one queue's timers, in numbered places. A timer finds its queue at the start of its
+ * page. Only compaction moves one.
  */
 #ifndef TWHEEL_POOL_H
 #define TWHEEL_POOL_H
+
+#include <linux/spinlock.h>
 
 #include "pages.h"
 #include "timer.h"
@@ -25,8 +27,10 @@ struct twheel_pool {
 	struct twheel_pages pages;
 };
 
-int twheel_pool_grow(struct twheel_pool *pool, struct twheel_queue *queue, unsigned int count);
-void twheel_pool_clear(struct twheel_pool *pool);
+int twheel_pool_grow(struct twheel_pool *pool, struct twheel_queue *queue, unsigned int count,
+		     spinlock_t *lock);
+void twheel_pool_withdraw(struct twheel_pool *pool, unsigned int capacity);
+void twheel_pool_trim(struct twheel_pool *pool);
 
 /* The most that one twheel_pool_grow() can add. */
 static inline unsigned int twheel_pool_step(const struct twheel_pool *pool)
@@ -47,19 +51,20 @@ static inline struct twheel_queue *twheel_pool_owner(const struct twheel_timer *
 	return ((struct twheel_pool_page *)((unsigned long)timer & PAGE_MASK))->queue;
 }
 
-/* Returns NULL if the pool must grow first. */
+/* There must be a free one. */
 static inline struct twheel_timer *twheel_pool_get(struct twheel_pool *pool)
 {
 	struct twheel_timer *timer = pool->free;
 
-	if (timer)
-		pool->free = timer->next;
+	pool->free = timer->next;
 	return timer;
 }
 
 static inline void twheel_pool_put(struct twheel_pool *pool, struct twheel_timer *timer)
 {
 	timer->next = pool->free;
+	if (timer->next)
+		timer->next->previous = timer;
 	pool->free = timer;
 }
 

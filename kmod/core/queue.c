@@ -1,131 +1,106 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A queue's life, settings, memory and notification. */
+/* A queue's life, settings and notification. */
 #include "queue.h"
 
 #include <linux/poll.h>
 #include <linux/sched.h>
-#include <linux/slab.h>
 
+#include "table.h"
 
-/* Long enough that a queue which keeps emptying does not keep reallocating. */
-#define SHRINK_DELAY HZ
-
-#define DETACH_CHUNK 64U
-
-/* Makes room for at least one more timer. Under the mutex. */
-int twheel_queue_grow(struct twheel_queue *queue)
+/* @queue is zeroed. It puts no timer on @lane, which only stands in until it is placed. */
+void twheel_queue_init(struct twheel_queue *queue, struct twheel_lane *lane,
+		       struct twheel_user *user)
 {
-	unsigned int count = twheel_quota_charge(queue->user, 1, twheel_pool_step(&queue->pool));
-	int error;
-
-	if (!count)
-		return -EDQUOT;
-	error = twheel_index_reserve(&queue->index, queue->pool.capacity + count);
-	if (!error)
-		error = twheel_pool_grow(&queue->pool, queue, count);
-	if (error)
-		twheel_quota_refund(queue->user, count);
-	return error;
-}
-
-static void free_memory(struct twheel_queue *queue)
-{
-	unsigned int charged = queue->pool.capacity;
-
-	twheel_index_clear(&queue->index);
-	twheel_pool_clear(&queue->pool);
-	twheel_quota_refund(queue->user, charged);
-}
-
-static void shrink(struct work_struct *work)
-{
-	struct twheel_queue *queue = container_of(work, struct twheel_queue, shrink.work);
-
-	mutex_lock(&queue->mutex);
-	if (!queue->count)
-		free_memory(queue);
-	mutex_unlock(&queue->mutex);
-}
-
-/* For a queue that is empty. Under the mutex. */
-void twheel_queue_shrink_later(struct twheel_queue *queue)
-{
-	if (queue->index.pages.room)
-		schedule_delayed_work(&queue->shrink, SHRINK_DELAY);
-}
-
-int twheel_queue_create(struct twheel_queue **result, struct twheel_base *base)
-{
-	struct twheel_queue *queue = kzalloc(sizeof(*queue), GFP_KERNEL_ACCOUNT);
-	int error;
-
-	if (!queue)
-		return -ENOMEM;
-	error = twheel_quota_open(&queue->user);
-	if (error) {
-		kfree(queue);
-		return error;
-	}
 	mutex_init(&queue->mutex);
 	twheel_index_init(&queue->index);
+	queue->user = user;
 	queue->max_timers = U64_MAX;
-	queue->base = base;
-	queue->resolution_ns = base->tick_ns;
+	queue->base = lane->base;
+	queue->lane = lane;
+	queue->tick_ns = lane->base->tick_ns;
+	queue->resolution_ns = queue->tick_ns;
 	queue->resolution_ticks = 1;
 	queue->expired_tail = &queue->expired.first;
 	init_waitqueue_head(&queue->readers);
 	init_waitqueue_head(&queue->pollers);
-	INIT_DELAYED_WORK(&queue->shrink, shrink);
-	*result = queue;
-	return 0;
+	INIT_DELAYED_WORK(&queue->shrink, twheel_queue_shrink);
 }
 
 /*
- * Expiry reaches a queue only through a pending timer, and is done with it before it unlocks the
- * base. So once the last timer is detached, under that lock, the queue is ours alone.
+ * Expiry reaches a queue only through its lane, and is done with it before it unlocks the base. So
+ * once the queue has left its lane, under that lock, it is ours alone.
  */
-static void detach_all(struct twheel_queue *queue)
-{
-	struct twheel_base *base = queue->base;
-	unsigned int place = 0;
-
-	while (queue->count) {
-		unsigned int end = min(place + DETACH_CHUNK, queue->pool.capacity);
-
-		spin_lock_bh(&base->lock);
-		for (; place < end; place++) {
-			struct twheel_timer *timer = twheel_pool_at(&queue->pool, place);
-
-			if (timer->state == TWHEEL_ABSENT)
-				continue;
-			twheel_queue_detach(queue, timer);
-			queue->count--;
-			base->stats.timers--;
-		}
-		spin_unlock_bh(&base->lock);
-		cond_resched();
-	}
-}
-
 void twheel_queue_destroy(struct twheel_queue *queue)
 {
 	cancel_delayed_work_sync(&queue->shrink);
-	detach_all(queue);
-	free_memory(queue);
+	mutex_lock(&queue->mutex);
+	twheel_queue_free_memory(queue);
+	mutex_unlock(&queue->mutex);
+	twheel_table_destroy(queue);
 	twheel_cells_destroy(&queue->cells);
-	twheel_quota_close(queue->user);
 	if (queue->eventfd)
 		eventfd_ctx_put(queue->eventfd);
 	mutex_destroy(&queue->mutex);
-	kfree(queue);
+}
+
+/*
+ * Moves the pending timers to @lane or, if that is NULL, drops every timer. Both bases are locked,
+ * so the host does it only to a small queue, or to drop the timers of a lane that ends with them.
+ */
+void twheel_queue_change_lane(struct twheel_queue *queue, struct twheel_lane *lane)
+{
+	bool walk = queue->count && (lane || !queue->lane->owner);
+	unsigned int place;
+	int clock;
+
+	for (clock = 0; walk && lane && clock < TWHEEL_CLOCKS; clock++)
+		twheel_wheel_sync(&lane->wheels[clock],
+				  div64_u64(twheel_clock_now(clock), lane->tick_ns));
+	for (place = 0; walk && place < queue->pool.capacity; place++) {
+		struct twheel_timer *timer = twheel_pool_at(&queue->pool, place);
+		struct twheel_wheel *wheel;
+		u64 tick;
+
+		if (timer->state != TWHEEL_PENDING)
+			continue;
+		twheel_queue_detach(queue, timer);
+		if (!lane)
+			continue;
+		wheel = &lane->wheels[timer->clock];
+		tick = twheel_queue_tick(queue, timer->deadline);
+		/* One that is overdue must still expire in its turn. */
+		if (tick <= wheel->cursor)
+			twheel_wheel_sync(wheel, tick - 1);
+		twheel_wheel_add(wheel, &timer->node, tick);
+	}
+	if (!lane)
+		queue->count = 0;
+}
+
+/* Under the mutex, so a count of 0 stays 0, and no reader is still at work on the last timer. */
+unsigned long twheel_queue_count(struct twheel_queue *queue)
+{
+	unsigned long count;
+
+	spin_lock_bh(&queue->base->lock);
+	count = queue->count;
+	spin_unlock_bh(&queue->base->lock);
+	return count;
 }
 
 static int configure_locked(struct twheel_queue *queue, const struct twheel_config *config)
 {
-	u64 ticks = twheel_time_ceil(config->resolution_ns, queue->base->tick_ns);
-	bool new_resolution = ticks && ticks != queue->resolution_ticks;
+	u64 tick_ns = queue->base->tick_ns, ticks;
+	bool new_resolution;
 
-	if (new_resolution && queue->count)
+	if (config->flags & TWHEEL_CONFIG_FINE && config->resolution_ns < tick_ns)
+		tick_ns = max(config->resolution_ns, TWHEEL_MIN_RESOLUTION_NS);
+	ticks = twheel_time_ceil(config->resolution_ns, tick_ns);
+	new_resolution = ticks && ticks * tick_ns != queue->resolution_ns;
+
+	if (queue->table && (config->max_timers || config->cells))
+		return -EOPNOTSUPP;
+	if (new_resolution && (queue->table ? queue->table->end : twheel_queue_count(queue)))
 		return -EBUSY;
 	if (config->cells && config->cells != queue->cells.count) {
 		int error;
@@ -137,11 +112,14 @@ static int configure_locked(struct twheel_queue *queue, const struct twheel_conf
 			return error;
 	}
 	if (new_resolution) {
+		twheel_queue_unplace(queue);
+		queue->tick_ns = tick_ns;
 		queue->resolution_ticks = ticks;
-		queue->resolution_ns = ticks * queue->base->tick_ns;
+		queue->resolution_ns = ticks * tick_ns;
 	}
 	if (config->max_timers)
 		queue->max_timers = config->max_timers;
+	twheel_queue_update_room(queue);
 	return 0;
 }
 
@@ -150,8 +128,8 @@ int twheel_queue_configure(struct twheel_queue *queue, const struct twheel_confi
 {
 	int error;
 
-	if (config->flags || config->reserved || config->cells > TWHEEL_MAX_CELLS ||
-	    config->resolution_ns > TWHEEL_MAX_RESOLUTION_NS)
+	if (config->flags & ~TWHEEL_CONFIG_FINE || config->reserved ||
+	    config->cells > TWHEEL_MAX_CELLS || config->resolution_ns > TWHEEL_MAX_RESOLUTION_NS)
 		return -EINVAL;
 	if (config->cells && !TWHEEL_HAS_CELLS)
 		return -EOPNOTSUPP;
@@ -164,21 +142,27 @@ int twheel_queue_configure(struct twheel_queue *queue, const struct twheel_confi
 
 void twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info, int *cpu)
 {
+	struct twheel_table_state *table;
+
 	mutex_lock(&queue->mutex);
 	spin_lock_bh(&queue->base->lock);
+	table = queue->table;
 	*info = (struct twheel_info){
-		.features = TWHEEL_HAS_CELLS ? TWHEEL_FEATURE_CELLS : 0,
+		.features = (TWHEEL_HAS_CELLS ? TWHEEL_FEATURE_CELLS : 0) |
+			    (TWHEEL_HAS_TABLES ? TWHEEL_FEATURE_TABLES : 0) | TWHEEL_FEATURE_FINE,
 		.tick_ns = queue->base->tick_ns,
 		.resolution_ns = queue->resolution_ns,
 		.max_timers = queue->max_timers,
-		.pending = queue->count - queue->nr_expired,
-		.expired = queue->nr_expired,
+		.pending = table ? 0 : queue->count - queue->nr_expired,
+		.expired = table ? table->nr_claimed : queue->nr_expired,
 		.cells = queue->cells.count,
 	};
 	if (cpu)
 		*cpu = queue->base->cpu;
 	spin_unlock_bh(&queue->base->lock);
 	mutex_unlock(&queue->mutex);
+	if (table)
+		twheel_table_count(table, info);
 }
 
 /* Takes over the caller's reference to @eventfd, which may be NULL. */
@@ -190,7 +174,7 @@ void twheel_queue_set_eventfd(struct twheel_queue *queue, struct eventfd_ctx *ev
 	spin_lock_bh(&queue->base->lock);
 	old = queue->eventfd;
 	queue->eventfd = eventfd;
-	if (eventfd && queue->nr_expired)
+	if (eventfd && twheel_queue_ready(queue))
 		eventfd_signal(eventfd);
 	spin_unlock_bh(&queue->base->lock);
 	mutex_unlock(&queue->mutex);

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * A queue is what one open() makes: a set of timers, and the events of those that have expired.
+ * The timers are keyed, unless the queue has been made a table.
  *
  * Lock order: queue->mutex, base->lock, then the wait queues and the eventfd. No page fault is
- * taken under any of them.
+ * taken under any of them. Reading takes only the base's lock, so it never waits for an allocation.
  */
 #ifndef TWHEEL_QUEUE_H
 #define TWHEEL_QUEUE_H
@@ -13,35 +14,46 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
-#include "base.h"
 #include "cells.h"
 #include "index.h"
+#include "lane.h"
 #include "pool.h"
 #include "ticks.h"
 #include "trace.h"
 
 struct eventfd_ctx;
+struct twheel_table_state;
 
 struct twheel_queue {
 	struct twheel_user *user;
 	struct twheel_cells cells;
+	struct twheel_table_state *table; /* set once, under the mutex */
 
 	struct mutex mutex; /* over this group */
-	struct twheel_index index;
-	struct twheel_pool pool;
-	unsigned long count;
 	u64 max_timers;
+	unsigned long lane_room; /* the most timers for its lane; 0 until it is placed */
+	unsigned long room; /* the most for its lane, its pool and its cap */
 	unsigned int take_cursor;
+	bool listed; /* since the last submit, so a listing may be relying on the order */
 
-	/* Changed under the mutex while the queue is empty, when no base can reach it. */
-	struct twheel_base *base;
+	/* Changed under the mutex while the queue is empty, when no lane can reach it. */
+	u64 tick_ns;
 	u64 resolution_ns;
 	u64 resolution_ticks;
 
-	/* Under base->lock, as is each timer apart from its key and its place in the index. */
+	/* Changed under both locks, as are the sizes of the index and the pool. */
+	struct twheel_base *base;
+	struct twheel_lane *lane;
+
+	/* Under base->lock, as is each timer. Without the mutex too, the count can only fall. */
+	struct twheel_index index;
+	struct twheel_pool pool;
+	unsigned long count;
+	unsigned long shrink_below;
+	unsigned long count_at_low_water;
 	struct hlist_head expired;
 	struct hlist_node **expired_tail;
-	unsigned long nr_expired;
+	unsigned long nr_expired; /* not kept for a table */
 	bool needs_signal;
 	struct twheel_queue *next_to_signal;
 	struct eventfd_ctx *eventfd;
@@ -52,16 +64,43 @@ struct twheel_queue {
 	struct delayed_work shrink;
 };
 
-int twheel_queue_create(struct twheel_queue **queue, struct twheel_base *base);
+/* queue.c */
+void twheel_queue_init(struct twheel_queue *queue, struct twheel_lane *lane,
+		       struct twheel_user *user);
 void twheel_queue_destroy(struct twheel_queue *queue);
 int twheel_queue_configure(struct twheel_queue *queue, const struct twheel_config *config);
 void twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info, int *cpu);
 void twheel_queue_set_eventfd(struct twheel_queue *queue, struct eventfd_ctx *eventfd);
 void twheel_queue_signal(struct twheel_queue *queue);
-int twheel_queue_grow(struct twheel_queue *queue);
-void twheel_queue_shrink_later(struct twheel_queue *queue);
+void twheel_queue_change_lane(struct twheel_queue *queue, struct twheel_lane *lane);
+unsigned long twheel_queue_count(struct twheel_queue *queue);
 
-/* Needs no lock. */
+/* memory.c */
+int twheel_queue_grow(struct twheel_queue *queue);
+void twheel_queue_rehash(struct twheel_queue *queue);
+void twheel_queue_update_room(struct twheel_queue *queue);
+void twheel_queue_shrink_later(struct twheel_queue *queue);
+void twheel_queue_shrink(struct work_struct *work);
+void twheel_queue_free_memory(struct twheel_queue *queue);
+
+/* due.c */
+u64 twheel_queue_first_tick(struct twheel_queue *queue, enum twheel_clock clock);
+s64 twheel_queue_due_in(struct twheel_queue *queue);
+
+/* The host provides these. The first three are called under the mutex. */
+
+/* Puts the queue on a lane that suits it with one more timer, and sets lane_room. */
+int twheel_queue_place(struct twheel_queue *queue);
+
+/* Gives its lane up, with any timers that are on it, and clears lane_room. */
+void twheel_queue_unplace(struct twheel_queue *queue);
+
+/* An empty queue is about to be armed, so now is the time to move it to the caller's CPU. */
+void twheel_queue_follow(struct twheel_queue *queue);
+
+extern struct workqueue_struct *twheel_workqueue;
+
+/* Whether a read has anything to look at. Needs no lock. */
 static inline bool twheel_queue_ready(const struct twheel_queue *queue)
 {
 	return !hlist_empty(&queue->expired);
@@ -73,28 +112,55 @@ static inline u64 twheel_queue_tick(const struct twheel_queue *queue, s64 deadli
 	return twheel_time_ceil(deadline, queue->resolution_ns) * queue->resolution_ticks;
 }
 
-/* Takes a timer that is on no list. The caller owes the queue a signal. */
+/* Takes a node that is on no list. The caller owes the queue a signal. */
+static inline void twheel_queue_link_expired(struct twheel_queue *queue, struct hlist_node *node)
+{
+	node->next = NULL;
+	node->pprev = queue->expired_tail;
+	WRITE_ONCE(*queue->expired_tail, node);
+	queue->expired_tail = &node->next;
+}
+
+static inline void twheel_queue_unlink_expired(struct twheel_queue *queue, struct hlist_node *node)
+{
+	if (!node->next)
+		queue->expired_tail = node->pprev;
+	__hlist_del(node);
+}
+
 static inline void twheel_queue_add_event(struct twheel_queue *queue, struct twheel_timer *timer)
 {
-	trace_twheel_expire(timer);
+	trace_twheel_expire(queue, timer);
 	timer->state = TWHEEL_EXPIRED;
-	timer->node.next = NULL;
-	timer->node.pprev = queue->expired_tail;
-	WRITE_ONCE(*queue->expired_tail, &timer->node);
-	queue->expired_tail = &timer->node.next;
+	twheel_queue_link_expired(queue, &timer->node);
 	queue->nr_expired++;
+}
+
+/* Puts a detached timer on @wheel, which knows that it is @now, or if it is due among the events. */
+static __always_inline void twheel_queue_attach(struct twheel_queue *queue,
+						struct twheel_timer *timer,
+						struct twheel_wheel *wheel, s64 now)
+{
+	if (likely(timer->deadline > now)) {
+		u64 tick = twheel_queue_tick(queue, timer->deadline);
+
+		timer->state = TWHEEL_PENDING;
+		twheel_lane_expect(queue->lane, timer->clock, tick);
+		twheel_wheel_add(wheel, &timer->node, tick);
+	} else {
+		twheel_queue_add_event(queue, timer);
+		queue->needs_signal = true;
+	}
 }
 
 /* Takes a timer off its wheel, or withdraws its event. */
 static inline void twheel_queue_detach(struct twheel_queue *queue, struct twheel_timer *timer)
 {
 	if (likely(timer->state == TWHEEL_PENDING)) {
-		twheel_wheel_del(&queue->base->wheels[timer->clock], &timer->node);
+		twheel_wheel_del(&queue->lane->wheels[timer->clock], &timer->node);
 		return;
 	}
-	if (!timer->node.next)
-		queue->expired_tail = timer->node.pprev;
-	__hlist_del(&timer->node);
+	twheel_queue_unlink_expired(queue, &timer->node);
 	queue->nr_expired--;
 }
 

@@ -3,13 +3,14 @@
 #ifndef TWHEEL_QUOTA_H
 #define TWHEEL_QUOTA_H
 
+#include "timer.h"
+
+/* What a page of anything else costs. */
+#define TWHEEL_QUOTA_PER_PAGE (PAGE_SIZE / sizeof(struct twheel_timer))
+
 /* Where a function takes one, NULL is a user who is exempt. */
 struct twheel_user;
 
-extern unsigned long twheel_max_user_timers;
-
-int twheel_quota_open(struct twheel_user **user);
-void twheel_quota_close(struct twheel_user *user);
 unsigned int twheel_quota_charge(struct twheel_user *user, unsigned int least, unsigned int most);
 void twheel_quota_refund(struct twheel_user *user, unsigned long timers);
 

@@ -5,8 +5,9 @@
 #define CONDITIONS (TWHEEL_F_IF_ABSENT | TWHEEL_F_IF_PRESENT)
 #define KNOWN_FLAGS (TWHEEL_F_ABS | CONDITIONS | TWHEEL_F_CELL)
 
-/* Never leaves this file: the pool must grow, which cannot be done under the base's lock. */
-#define NEED_MEMORY (-EAGAIN)
+/* These never leave this file. They ask for what cannot be done under the base's lock. */
+#define NEED_ROOM (-EAGAIN)
+#define NEED_SECRET (-ELOOP)
 
 struct lookup {
 	struct twheel_timer **bucket;
@@ -30,8 +31,8 @@ static u32 kind_of(const struct twheel_op *op)
 	return op->opcode | op->clock << 8 | (u32)op->flags << 16;
 }
 
-static noinline bool decode(struct twheel_call *call, const struct twheel_op *op,
-			    struct arming *arming)
+static noinline bool decode_arming(struct twheel_call *call, const struct twheel_op *op,
+				   struct arming *arming)
 {
 	if (op->opcode != TWHEEL_OP_ARM || op->flags & ~KNOWN_FLAGS ||
 	    (op->flags & CONDITIONS) == CONDITIONS)
@@ -68,9 +69,9 @@ static __always_inline s64 host_deadline(const struct twheel_op *op, const struc
 	return twheel_time_add(arming->reading.origin, op->time_ns);
 }
 
-static __always_inline void fill(const struct twheel_queue *queue, struct twheel_timer *timer,
-				 const struct twheel_op *op, const struct arming *arming,
-				 s64 deadline)
+static __always_inline void fill_timer(const struct twheel_queue *queue, struct twheel_timer *timer,
+				       const struct twheel_op *op, const struct arming *arming,
+				       s64 deadline)
 {
 	timer->data = op->data;
 	timer->deadline = deadline;
@@ -82,20 +83,22 @@ static __always_inline void fill(const struct twheel_queue *queue, struct twheel
 		timer->cell = op->cell;
 		timer->deadline = twheel_cells_deadline(&queue->cells, timer);
 	}
-	trace_twheel_arm(timer);
+	trace_twheel_arm(queue, timer);
 }
 
-static __always_inline int arm(struct twheel_queue *queue, const struct twheel_op *op,
-			       const struct lookup *lookup, const struct arming *arming)
+static __always_inline int arm_timer(struct twheel_queue *queue, const struct twheel_op *op,
+				     const struct lookup *lookup, const struct arming *arming)
 {
-	struct twheel_timer **link = twheel_index_find(lookup->bucket, op->key);
-	struct twheel_timer *timer = *link;
+	struct twheel_timer *timer = *lookup->bucket;
 	s64 deadline = host_deadline(op, arming);
-	int state = TWHEEL_ABSENT;
+	int state = TWHEEL_ABSENT, chain = 0;
 
 	if (unlikely(op->cell > arming->max_cell || (u64)op->interval_ns > arming->max_interval))
 		return -EINVAL;
 
+	for (; timer && timer->key != op->key; timer = timer->next)
+		if (unlikely(++chain == TWHEEL_INDEX_LONG_CHAIN))
+			return NEED_SECRET;
 	if (timer) {
 		state = timer->state;
 		if (unlikely(arming->flags & TWHEEL_F_IF_ABSENT))
@@ -103,30 +106,28 @@ static __always_inline int arm(struct twheel_queue *queue, const struct twheel_o
 		/* Postponed: it can stay where it is until the wheel next visits it. */
 		if (deadline >= timer->deadline && deadline > arming->reading.now &&
 		    state == TWHEEL_PENDING && arming->clock == timer->clock) {
-			fill(queue, timer, op, arming, deadline);
+			fill_timer(queue, timer, op, arming, deadline);
 			return state;
 		}
 		twheel_queue_detach(queue, timer);
 	} else {
 		if (unlikely(arming->flags & TWHEEL_F_IF_PRESENT))
 			return state;
-		if (unlikely(queue->count >= queue->max_timers))
-			return -ENOSPC;
+		if (unlikely(queue->count >= queue->room))
+			return queue->count >= queue->max_timers ? -ENOSPC : NEED_ROOM;
 		timer = twheel_pool_get(&queue->pool);
-		if (unlikely(!timer))
-			return NEED_MEMORY;
 		timer->key = op->key;
 		timer->hash = lookup->hash;
-		twheel_index_link(link, timer);
+		twheel_index_link(lookup->bucket, timer);
 		queue->count++;
 	}
-	fill(queue, timer, op, arming, deadline);
-	twheel_queue_attach(queue, timer, &arming->reading);
+	fill_timer(queue, timer, op, arming, deadline);
+	twheel_queue_attach(queue, timer, arming->reading.wheel, arming->reading.now);
 	return state;
 }
 
-static __always_inline int cancel(struct twheel_queue *queue, const struct twheel_op *op,
-				  const struct lookup *lookup)
+static __always_inline int cancel_timer(struct twheel_queue *queue, const struct twheel_op *op,
+					const struct lookup *lookup)
 {
 	struct twheel_timer **link = twheel_index_find(lookup->bucket, op->key);
 	struct twheel_timer *timer = *link;
@@ -137,7 +138,7 @@ static __always_inline int cancel(struct twheel_queue *queue, const struct twhee
 	if (!timer)
 		return TWHEEL_ABSENT;
 	state = timer->state;
-	trace_twheel_cancel(timer);
+	trace_twheel_cancel(queue, timer);
 	twheel_queue_detach(queue, timer);
 	twheel_queue_forget(queue, link, timer);
 	return state;
@@ -147,7 +148,7 @@ static __always_inline int cancel(struct twheel_queue *queue, const struct twhee
 static void look_ahead(struct twheel_index *index, const struct twheel_op *ops,
 		       struct lookup *lookups, unsigned int count)
 {
-	const struct twheel_index unchanging = *index;
+	const struct twheel_index unchanging = *index; /* under the mutex, but for its chains */
 	unsigned int i;
 
 	for (i = 0; i < count; i++) {
@@ -156,12 +157,13 @@ static void look_ahead(struct twheel_index *index, const struct twheel_op *ops,
 		prefetch(lookups[i].bucket);
 	}
 	for (i = 0; i < count; i++)
-		prefetchw(*lookups[i].bucket);
+		prefetchw(data_race(*lookups[i].bucket));
 }
 
 /* Returns how many operations it applied. */
-static noinline unsigned int apply(struct twheel_call *call, const struct twheel_op *op,
-				   const struct lookup *lookup, s32 *results, unsigned int count)
+static noinline unsigned int apply_ops(struct twheel_call *call, const struct twheel_op *op,
+				       const struct lookup *lookup, s32 *results,
+				       unsigned int count)
 {
 	struct twheel_queue *queue = call->queue;
 	s32 *result = results, *end = results + count;
@@ -173,9 +175,9 @@ static noinline unsigned int apply(struct twheel_call *call, const struct twheel
 		int state = -EINVAL;
 
 		if (kind == TWHEEL_OP_CANCEL)
-			state = cancel(queue, op, lookup);
-		else if (likely(kind == arming.kind) || decode(call, op, &arming))
-			state = arm(queue, op, lookup, &arming);
+			state = cancel_timer(queue, op, lookup);
+		else if (likely(kind == arming.kind) || decode_arming(call, op, &arming))
+			state = arm_timer(queue, op, lookup, &arming);
 		*result = state;
 		if (unlikely(state < 0))
 			break;
@@ -200,27 +202,32 @@ unsigned int twheel_call_submit(struct twheel_call *call, const struct twheel_op
 	unsigned int done = 0;
 
 	mutex_lock(&queue->mutex);
-	if (!queue->count)
-		queue->base = twheel_base_choose(queue->base);
+	if (unlikely(queue->table)) {
+		results[0] = -EOPNOTSUPP;
+		goto unlock;
+	}
+	queue->listed = false;
+	if (!data_race(queue->count))
+		twheel_queue_follow(queue);
 	look_ahead(&queue->index, ops, lookups, count);
 	for (;;) {
 		unsigned int pages = queue->index.pages.count;
 
 		twheel_call_lock(call);
-		done += apply(call, ops + done, lookups + done, results + done, count - done);
+		done += apply_ops(call, ops + done, lookups + done, results + done, count - done);
 		twheel_call_unlock(call);
-		if (done == count || results[done] != NEED_MEMORY)
+		if (done == count)
 			break;
-		results[done] = twheel_queue_grow(queue);
-		if (results[done]) {
-			/* The index may have got its page before the pool failed to. */
-			if (!queue->count)
-				twheel_queue_shrink_later(queue);
+		if (results[done] == NEED_SECRET)
+			twheel_queue_rehash(queue);
+		else if (results[done] == NEED_ROOM)
+			results[done] = twheel_queue_grow(queue);
+		if (results[done] && results[done] != NEED_SECRET)
 			break;
-		}
-		if (queue->index.pages.count != pages)
+		if (results[done] || queue->index.pages.count != pages)
 			look_ahead(&queue->index, ops + done, lookups + done, count - done);
 	}
+unlock:
 	mutex_unlock(&queue->mutex);
 	return done;
 }

@@ -11,6 +11,7 @@
  * @next: in an index bucket, or while absent in the pool's free list
  * @key: the user's
  * @data: the user's
+ * @previous: in the pool's free list, unless it is the first there
  * @deadline: on the host's clock, whatever the user's time namespace
  * @interval: unless @has_cell; 0 for a one-shot timer
  * @cell: if @has_cell
@@ -23,7 +24,10 @@ struct twheel_timer {
 	struct hlist_node node;
 	struct twheel_timer *next;
 	u64 key;
-	u64 data;
+	union {
+		u64 data;
+		struct twheel_timer *previous;
+	};
 	s64 deadline;
 	union {
 		s64 interval;

@@ -8,12 +8,12 @@
 #include <linux/tracepoint.h>
 
 #include "clock.h"
-#include "pool.h"
+#include "timer.h"
 
 /* clang-format off */
 DECLARE_EVENT_CLASS(twheel_timer,
-	TP_PROTO(const struct twheel_timer *timer),
-	TP_ARGS(timer),
+	TP_PROTO(const void *queue, const struct twheel_timer *timer),
+	TP_ARGS(queue, timer),
 
 	TP_STRUCT__entry(__field(const void *, queue)
 			 __field(u64, key)
@@ -21,7 +21,7 @@ DECLARE_EVENT_CLASS(twheel_timer,
 			 __field(s64, interval)
 			 __field(int, clock)),
 
-	TP_fast_assign(__entry->queue = twheel_pool_owner(timer);
+	TP_fast_assign(__entry->queue = queue;
 		       __entry->key = timer->key;
 		       __entry->deadline = timer->deadline;
 		       __entry->interval = twheel_timer_interval(timer);
@@ -32,13 +32,13 @@ DECLARE_EVENT_CLASS(twheel_timer,
 );
 
 DEFINE_EVENT(twheel_timer, twheel_arm,
-	     TP_PROTO(const struct twheel_timer *timer), TP_ARGS(timer));
+	     TP_PROTO(const void *queue, const struct twheel_timer *timer), TP_ARGS(queue, timer));
 DEFINE_EVENT(twheel_timer, twheel_cancel,
-	     TP_PROTO(const struct twheel_timer *timer), TP_ARGS(timer));
+	     TP_PROTO(const void *queue, const struct twheel_timer *timer), TP_ARGS(queue, timer));
 DEFINE_EVENT(twheel_timer, twheel_expire,
-	     TP_PROTO(const struct twheel_timer *timer), TP_ARGS(timer));
+	     TP_PROTO(const void *queue, const struct twheel_timer *timer), TP_ARGS(queue, timer));
 DEFINE_EVENT(twheel_timer, twheel_cascade,
-	     TP_PROTO(const struct twheel_timer *timer), TP_ARGS(timer));
+	     TP_PROTO(const void *queue, const struct twheel_timer *timer), TP_ARGS(queue, timer));
 /* clang-format on */
 
 #endif

@@ -65,6 +65,9 @@ struct twheel_wheel {
 size_t twheel_wheel_bytes(unsigned int size, u64 last_tick);
 void twheel_wheel_init(struct twheel_wheel *wheel, unsigned int size, u64 last_tick, void *memory);
 struct hlist_head *twheel_wheel_next_slot(struct twheel_wheel *wheel, u64 now);
+u64 twheel_wheel_slot_end(const struct twheel_wheel *wheel, const struct hlist_head *slot);
+u64 twheel_wheel_first_tick(const struct twheel_wheel *wheel, int budget,
+			    u64 (*tick_of)(struct hlist_node *node, void *context), void *context);
 
 /* Tells the wheel the time, which may have stepped either way. Call it before adding nodes. */
 static inline void twheel_wheel_sync(struct twheel_wheel *wheel, u64 now)

@@ -23,7 +23,12 @@ struct twheel_backend_ops {
 	int (*info)(struct twheel *queue, struct twheel_info *info);
 	int (*set_eventfd)(struct twheel *queue, int eventfd);
 	int (*map_cells)(struct twheel *queue, uint32_t count, int64_t **cells);
-	/* Also undoes map_cells() and frees the handle. */
+	int64_t (*due_in)(struct twheel *queue);
+	/* Makes it a table, or asks about one, as TWHEEL_IOC_TABLE_SETUP does, and maps it. */
+	int (*map_table)(struct twheel *queue, struct twheel_table_layout *layout, void **memory);
+	int (*reserve_entry)(struct twheel *queue, uint32_t entry);
+	int (*flush_table)(struct twheel *queue, int64_t deadline);
+	/* Also undoes the mappings and frees the handle. */
 	void (*close)(struct twheel *queue);
 };
 
@@ -42,6 +47,9 @@ struct twheel {
 	int fd;
 	int fallback_error;
 	struct twheel_cell_store store;
+	struct twheel_table *table; /* whose queue this is, or NULL */
+	void *mapping; /* of that table */
+	size_t mapping_size;
 };
 
 /* These return a zeroed handle with @ops and @fd set. */

@@ -21,13 +21,15 @@ const char *twheel_strerror(int error)
 	case -E2BIG:
 		return "more than TWHEEL_MAX_BATCH operations in one call";
 	case -EBUSY:
-		return "busy: a queue's resolution changes only while it is empty, and its cells only once";
+		return "busy: a queue's resolution changes only while it is empty, a table's before its first arm, and its cells only once";
 	case -ENOBUFS:
 		return "no cell is free: set enough twheel_config.cells with twheel_configure() first";
 	case -EOPNOTSUPP:
-		return "this back end cannot do that: eventfd and sharing need the module, and cells a 64-bit machine";
+		return "not supported here: eventfd and sharing need the module, tables its version 1.1, and cells a 64-bit machine; a table has no keyed operations, cells or max_timers";
 	case -ECHILD:
 		return "an in-process queue does not survive fork(): open it afterwards, or use the module";
+	case -EXDEV:
+		return "the table keeps the times of another time namespace";
 	case -ESHUTDOWN:
 		return "the scheduler has been stopped";
 	case -ERANGE:

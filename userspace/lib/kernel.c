@@ -85,11 +85,49 @@ static int kernel_map_cells(struct twheel *queue, uint32_t count, int64_t **cell
 	return 0;
 }
 
+static int64_t kernel_due_in(struct twheel *queue)
+{
+	int64_t delay = 0;
+	int error = command(queue, TWHEEL_IOC_DUE_IN, &delay);
+
+	return error == -ENOTTY ? -EOPNOTSUPP : error ?: delay;
+}
+
+static int kernel_map_table(struct twheel *queue, struct twheel_table_layout *layout, void **memory)
+{
+	int error = command(queue, TWHEEL_IOC_TABLE_SETUP, layout);
+	size_t size = layout->entries_offset + (size_t)layout->entries * layout->entry_size;
+
+	if (error)
+		return error == -ENOTTY ? -EOPNOTSUPP : error;
+	*memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, queue->fd, 0);
+	if (*memory == MAP_FAILED)
+		return -errno;
+	queue->mapping = *memory;
+	queue->mapping_size = size;
+	return 0;
+}
+
+static int kernel_reserve_entry(struct twheel *queue, uint32_t entry)
+{
+	struct twheel_table_range range = { entry, 1 };
+
+	return command(queue, TWHEEL_IOC_TABLE_RESERVE, &range);
+}
+
+static int kernel_flush_table(struct twheel *queue, int64_t deadline)
+{
+	return command(queue, TWHEEL_IOC_TABLE_FLUSH, &deadline);
+}
+
 static void kernel_close(struct twheel *queue)
 {
 	if (queue->store.cells)
 		munmap(queue->store.cells, queue->store.count * sizeof(int64_t));
-	close(queue->fd);
+	if (queue->mapping)
+		munmap(queue->mapping, queue->mapping_size);
+	if (queue->fd >= 0)
+		close(queue->fd);
 	free(queue);
 }
 
@@ -103,6 +141,10 @@ static const struct twheel_backend_ops kernel_ops = {
 	.info = kernel_info,
 	.set_eventfd = kernel_set_eventfd,
 	.map_cells = kernel_map_cells,
+	.due_in = kernel_due_in,
+	.map_table = kernel_map_table,
+	.reserve_entry = kernel_reserve_entry,
+	.flush_table = kernel_flush_table,
 	.close = kernel_close,
 };
 

@@ -7,11 +7,12 @@
  * clocks only move apart at a step or a resume; both make it readable, and it is set afresh.
  */
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "../backend.h"
-#include "core/call.h"
+#include "host.h"
 
 #define TICK_NS TWHEEL_MSEC
 #define WHEEL_SIZE 512
@@ -19,7 +20,7 @@
 /* Few enough timers that they are still in the cache when their events are read. */
 #define ROUND_BUDGET 1024
 
-/* An empty queue with more pages than this is worth a wake-up to free them. */
+/* More spare pages than this are worth a wake-up to free them. */
 #define IDLE_PAGES 16
 
 struct process_queue {
@@ -27,8 +28,8 @@ struct process_queue {
 	unsigned int forks;
 
 	pthread_mutex_t lock; /* over all that follows */
-	struct twheel_queue *core;
-	struct twheel_base base;
+	struct twheel_host host;
+	s64 alarms[TWHEEL_CLOCKS]; /* that the timerfd was set for */
 	int timerfd_flags;
 	bool stale; /* the timerfd must be set again */
 	bool held_readable; /* it was set to the past */
@@ -54,41 +55,30 @@ static struct process_queue *from_handle(struct twheel *handle)
 	return container_of(handle, struct process_queue, handle);
 }
 
-struct twheel_base *twheel_base_choose(struct twheel_base *base)
-{
-	return base;
-}
-
-void twheel_base_book(struct twheel_base *base, enum twheel_clock clock)
-{
-	base->booked[clock] = base->wheels[clock].next;
-	container_of(base, struct process_queue, base)->stale = true;
-}
-
 /* Gives each wheel that has work a round. Returns whether timers may still be overdue. */
 static bool turn_wheels(struct process_queue *queue)
 {
-	struct twheel_base *base = &queue->base;
+	struct twheel_host *host = &queue->host;
 	bool overdue = false;
 
 	queue->behind = false;
 	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++) {
-		struct twheel_wheel *wheel = &base->wheels[clock];
-		u64 cascades = base->stats.cascades;
+		struct twheel_wheel *wheel = &host->lane.wheels[clock];
+		u64 cascades = host->base.stats.cascades;
 		s64 now;
 
 		if (wheel->next == TWHEEL_TICK_NONE)
 			continue;
 		now = twheel_clock_now(clock);
-		if (now < twheel_tick_time(wheel->next, TICK_NS))
+		queue->stale |= now >= queue->alarms[clock];
+		if (now < twheel_tick_time(wheel->next, host->lane.tick_ns))
 			continue;
-		if (twheel_base_run(base, clock, now, ROUND_BUDGET)) {
+		if (twheel_host_run(host, clock, now, ROUND_BUDGET)) {
 			queue->behind = true;
 			/* A cascade that is ahead of time can wait for later calls. */
-			overdue |= wheel->cursor < (u64)now / TICK_NS ||
-				   base->stats.cascades == cascades;
+			overdue |= wheel->cursor < (u64)now / host->lane.tick_ns ||
+				   host->base.stats.cascades == cascades;
 		}
-		twheel_base_book(base, clock);
 	}
 	return overdue;
 }
@@ -102,15 +92,17 @@ static s64 to_realtime(enum twheel_clock clock, s64 time)
 	return twheel_time_add(twheel_clock_now(TWHEEL_REALTIME), time);
 }
 
-static s64 next_wake_up(const struct process_queue *queue)
+static s64 next_wake_up(struct process_queue *queue)
 {
 	s64 next = TWHEEL_NEVER;
 
 	if (queue->wakes_to_shrink)
-		next = to_realtime(TWHEEL_MONOTONIC, queue->core->shrink.due);
+		next = to_realtime(TWHEEL_MONOTONIC, queue->host.queue.shrink.due);
 	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++) {
-		s64 time = to_realtime(clock, twheel_tick_time(queue->base.booked[clock], TICK_NS));
+		s64 time;
 
+		queue->alarms[clock] = twheel_host_alarm(&queue->host, clock);
+		time = to_realtime(clock, queue->alarms[clock]);
 		next = min(next, time);
 	}
 	return next;
@@ -132,9 +124,12 @@ static int set_timerfd(const struct process_queue *queue, s64 time)
 
 static void update_timerfd(struct process_queue *queue, bool new_edge)
 {
-	const struct twheel_queue *core = queue->core;
-	bool shrinks = core->shrink.due && !core->count && core->pool.pages.count > IDLE_PAGES;
+	const struct twheel_queue *core = &queue->host.queue;
+	bool shrinks = core->shrink.due &&
+		       core->pool.capacity - core->count > IDLE_PAGES * TWHEEL_POOL_PER_PAGE;
 
+	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++)
+		queue->stale |= twheel_host_alarm(&queue->host, clock) < queue->alarms[clock];
 	queue->stale |= shrinks && !queue->wakes_to_shrink;
 	queue->wakes_to_shrink = shrinks;
 	if (queue->behind || twheel_queue_ready(core)) {
@@ -161,13 +156,15 @@ static void update_timerfd(struct process_queue *queue, bool new_edge)
 static struct process_queue *lock(struct twheel *handle)
 {
 	struct process_queue *queue = from_handle(handle);
-	struct delayed_work *shrink = &queue->core->shrink;
+	struct delayed_work *shrink = &queue->host.queue.shrink;
 
 	if (queue->forks != forks)
 		return NULL;
 	pthread_mutex_lock(&queue->lock);
-	if (shrink->due && (queue->core->count || twheel_now(CLOCK_MONOTONIC) >= shrink->due)) {
+	if (shrink->due && twheel_clock_now(TWHEEL_MONOTONIC) >= shrink->due) {
 		shrink->due = 0;
+		queue->stale |= queue->wakes_to_shrink;
+		queue->wakes_to_shrink = false;
 		shrink->work.function(&shrink->work);
 	}
 	return queue;
@@ -200,7 +197,7 @@ static int process_submit(struct twheel *handle, const struct twheel_op *ops, un
 
 	if (!queue)
 		return -ECHILD;
-	call.queue = queue->core;
+	call.queue = &queue->host.queue;
 	while (done < count) {
 		unsigned int wanted = min(count - done, TWHEEL_CHUNK);
 		s32 *states = results ? results + done : unwanted;
@@ -223,10 +220,10 @@ static int process_read(struct twheel *handle, struct twheel_event *events, unsi
 
 	if (!queue)
 		return -ECHILD;
-	done = twheel_queue_read(queue->core, &to);
+	done = twheel_queue_read(&queue->host.queue, &to);
 	while (done < count && overdue) {
 		overdue = turn_wheels(queue);
-		done += twheel_queue_read(queue->core, &to);
+		done += twheel_queue_read(&queue->host.queue, &to);
 	}
 	/* After a short read, an edge-triggered caller waits for the descriptor to change. */
 	update_timerfd(queue, done < count);
@@ -238,7 +235,7 @@ static int process_get(struct twheel *handle, struct twheel_op *op)
 {
 	struct process_queue *queue = enter(handle);
 
-	return queue ? leave(queue, twheel_queue_get(queue->core, op)) : -ECHILD;
+	return queue ? leave(queue, twheel_queue_get(&queue->host.queue, op)) : -ECHILD;
 }
 
 static int process_list(struct twheel *handle, uint64_t *cursor, struct twheel_op *ops,
@@ -252,9 +249,9 @@ static int process_list(struct twheel *handle, uint64_t *cursor, struct twheel_o
 	if (!queue)
 		return -ECHILD;
 	if (!cursor)
-		return leave(queue, twheel_queue_take(queue->core, &to));
+		return leave(queue, twheel_queue_take(&queue->host.queue, &to));
 	place = *cursor;
-	listed = twheel_queue_list(queue->core, &to, &place);
+	listed = twheel_queue_list(&queue->host.queue, &to, &place);
 	*cursor = place;
 	return leave(queue, listed);
 }
@@ -263,7 +260,7 @@ static int process_configure(struct twheel *handle, const struct twheel_config *
 {
 	struct process_queue *queue = enter(handle);
 
-	return queue ? leave(queue, twheel_queue_configure(queue->core, config)) : -ECHILD;
+	return queue ? leave(queue, twheel_queue_configure(&queue->host.queue, config)) : -ECHILD;
 }
 
 static int process_info(struct twheel *handle, struct twheel_info *info)
@@ -272,7 +269,7 @@ static int process_info(struct twheel *handle, struct twheel_info *info)
 
 	if (!queue)
 		return -ECHILD;
-	twheel_queue_info(queue->core, info, NULL);
+	twheel_queue_info(&queue->host.queue, info, NULL);
 	return leave(queue, 0);
 }
 
@@ -283,8 +280,53 @@ static int process_set_eventfd(struct twheel *handle, int eventfd)
 
 static int process_map_cells(struct twheel *handle, uint32_t count, int64_t **cells)
 {
-	*cells = (int64_t *)from_handle(handle)->core->cells.pages[0];
+	*cells = (int64_t *)from_handle(handle)->host.queue.cells.pages[0];
 	return 0;
+}
+
+static int64_t process_due_in(struct twheel *handle)
+{
+	struct process_queue *queue = enter(handle);
+	s64 delay;
+
+	if (!queue)
+		return -ECHILD;
+	delay = twheel_queue_due_in(&queue->host.queue);
+	leave(queue, 0);
+	return delay;
+}
+
+/* The queue is new, so no other thread has it. Only the pages that are touched take memory. */
+static int process_map_table(struct twheel *handle, struct twheel_table_layout *layout,
+			     void **memory)
+{
+	size_t size = PAGE_SIZE + (size_t)layout->entries * sizeof(struct twheel_entry);
+
+	*memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (*memory == MAP_FAILED)
+		return -errno;
+	handle->mapping = *memory;
+	handle->mapping_size = size;
+	return twheel_table_setup(&from_handle(handle)->host.queue, layout, *memory);
+}
+
+static int process_reserve_entry(struct twheel *handle, uint32_t entry)
+{
+	struct process_queue *queue = lock(handle);
+
+	return queue ? leave(queue, twheel_table_reserve(&queue->host.queue, entry, 1)) : -ECHILD;
+}
+
+/* A bounded round, so that arming never waits for a whole burst. */
+static int process_flush_table(struct twheel *handle, int64_t deadline)
+{
+	struct process_queue *queue = lock(handle);
+
+	if (!queue)
+		return -ECHILD;
+	turn_wheels(queue);
+	return leave(queue, twheel_table_flush(&queue->host.queue, deadline));
 }
 
 static void process_close(struct twheel *handle)
@@ -296,9 +338,9 @@ static void process_close(struct twheel *handle)
 	/* A child's copy may be half-way through another thread's call. */
 	if (queue->forks != forks && pthread_mutex_trylock(&queue->lock))
 		return;
-	if (queue->core)
-		twheel_queue_destroy(queue->core);
-	twheel_base_destroy(&queue->base);
+	twheel_queue_destroy(&queue->host.queue);
+	if (handle->mapping)
+		munmap(handle->mapping, handle->mapping_size);
 	free(queue);
 }
 
@@ -312,6 +354,10 @@ static const struct twheel_backend_ops process_ops = {
 	.info = process_info,
 	.set_eventfd = process_set_eventfd,
 	.map_cells = process_map_cells,
+	.due_in = process_due_in,
+	.map_table = process_map_table,
+	.reserve_entry = process_reserve_entry,
+	.flush_table = process_flush_table,
 	.close = process_close,
 };
 
@@ -328,10 +374,10 @@ int twheel_process_open(struct twheel **handle)
 	pthread_mutex_init(&queue->lock, NULL);
 	queue->handle.ops = &process_ops;
 	queue->handle.fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
-	error = queue->handle.fd < 0 ? -errno :
-				       twheel_base_init(&queue->base, 0, TICK_NS, WHEEL_SIZE);
-	if (!error)
-		error = twheel_queue_create(&queue->core, &queue->base);
+	error = queue->handle.fd < 0 ? -errno : 0;
+	twheel_host_init(&queue->host, TICK_NS, WHEEL_SIZE);
+	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++)
+		queue->alarms[clock] = TWHEEL_NEVER;
 	if (error) {
 		process_close(&queue->handle);
 		return error;

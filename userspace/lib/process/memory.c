@@ -2,6 +2,7 @@
 /* What kmod/ gets from the page allocator, the user table and the fault handler. */
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <unistd.h>
 
 #include "core/cells.h"
 #include "core/pages.h"
@@ -72,12 +73,34 @@ void *twheel_pages_add(struct twheel_pages *pages)
 	return pages->page[pages->count++];
 }
 
-void twheel_pages_free(struct twheel_pages *pages)
+/* Leaves them zeroed. The machine's pages may be larger than the core's. */
+static void discard(char *start, char *end)
 {
-	for (unsigned int first = 0; first < pages->room; first += run_length(first))
+	char *whole = start + -(uintptr_t)start % sysconf(_SC_PAGESIZE);
+
+	if (whole >= end || madvise(whole, end - whole, MADV_DONTNEED))
+		whole = end;
+	memset(start, 0, whole - start);
+}
+
+void twheel_pages_trim(struct twheel_pages *pages, unsigned int count)
+{
+	while (pages->room) {
+		unsigned int first = pages->room > FIRST_RUN ? pages->room / 2 : 0;
+
+		if (first < count)
+			break;
 		munmap(pages->page[first], run_length(first) * PAGE_SIZE);
-	free(pages->page);
-	*pages = (struct twheel_pages){};
+		pages->room = first;
+	}
+	pages->count = min(pages->count, pages->room);
+	if (count < pages->count)
+		discard(pages->page[count], pages->page[pages->count - 1] + PAGE_SIZE);
+	pages->count = count;
+	if (!count) {
+		free(pages->page);
+		pages->page = NULL;
+	}
 }
 
 int twheel_cells_init(struct twheel_cells *cells, u32 count, struct twheel_user *user)
@@ -104,16 +127,6 @@ void twheel_cells_destroy(struct twheel_cells *cells)
 }
 
 /* A process spends its own memory, so everyone is exempt. */
-int twheel_quota_open(struct twheel_user **user)
-{
-	*user = NULL;
-	return 0;
-}
-
-void twheel_quota_close(struct twheel_user *user)
-{
-}
-
 unsigned int twheel_quota_charge(struct twheel_user *user, unsigned int least, unsigned int most)
 {
 	return most;

@@ -19,6 +19,8 @@
 #include <string.h>
 #include <twheel.h>
 
+#define TWHEEL_IN_PROCESS true
+
 /* Types and the compiler */
 
 typedef __u8 u8;
@@ -26,12 +28,14 @@ typedef __u32 u32;
 typedef __s32 s32;
 typedef __u64 u64;
 typedef __s64 s64;
+typedef int gfp_t;
 
 #define U32_MAX UINT32_MAX
 #define U64_MAX ULLONG_MAX
 #define S64_MIN LLONG_MIN
 #define BITS_PER_LONG (__SIZEOF_LONG__ * CHAR_BIT)
 #define CONFIG_64BIT (BITS_PER_LONG == 64)
+#define CONFIG_GENERIC_ATOMIC64 (__GCC_ATOMIC_LLONG_LOCK_FREE == 0)
 #define IS_ENABLED(option) (option)
 
 #define noinline __attribute__((__noinline__))
@@ -46,9 +50,21 @@ typedef __s64 s64;
 #define prefetch(address) __builtin_prefetch(address)
 #define prefetchw(address) __builtin_prefetch(address, 1)
 #define READ_ONCE(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
-#define WRITE_ONCE(place, value) ((place) = (value))
+#define WRITE_ONCE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+#define data_race(value) (value)
 #define WARN_ON_ONCE(condition) assert(!(condition))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+/* Atomics. The kernel's full barriers order every access, and C's only those that ask. */
+
+typedef s64 atomic64_t __aligned(8);
+
+#define smp_load_acquire(place) __atomic_load_n(place, __ATOMIC_SEQ_CST)
+#define smp_store_release(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
+#define atomic64_read smp_load_acquire
+#define atomic64_set(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
+#define atomic64_xchg(place, value) __atomic_exchange_n(place, value, __ATOMIC_SEQ_CST)
+#define atomic64_cmpxchg __sync_val_compare_and_swap
 
 /* Arithmetic. The core gives min() and max() no side effects to repeat. */
 
@@ -58,6 +74,7 @@ typedef __s64 s64;
 #define max_t(type, a, b) max((type)(a), (type)(b))
 #define clamp(value, low, high) min(max(value, low), high)
 #define div64_u64(a, b) ((u64)(a) / (u64)(b))
+#define swab32 __builtin_bswap32
 #define swab64 __builtin_bswap64
 #define div_u64 div64_u64
 #define check_add_overflow __builtin_add_overflow
@@ -135,10 +152,9 @@ static inline void __hlist_del(struct hlist_node *node)
 #undef PAGE_MASK
 #define PAGE_SIZE 4096UL
 #define PAGE_MASK (~(PAGE_SIZE - 1))
-#define kzalloc(size, flags) calloc(1, size)
+#define kvzalloc(size, flags) calloc(1, size)
 #define kvzalloc_node(size, flags, node) calloc(1, size)
 #define kvmalloc_array(count, size, flags) calloc(count, size)
-#define kfree free
 #define kvfree free
 
 struct iov_iter {
@@ -189,7 +205,9 @@ struct delayed_work {
 	s64 due; /* on CLOCK_MONOTONIC, or 0 */
 };
 
-static inline void schedule_delayed_work(struct delayed_work *work, s64 delay)
+#define queue_delayed_work(workqueue, work, delay) run_later(work, delay)
+
+static inline void run_later(struct delayed_work *work, s64 delay)
 {
 	if (!work->due)
 		work->due = ktime_get_ns() + delay;
@@ -225,10 +243,14 @@ typedef struct mutex wait_queue_head_t;
 #define pagefault_enable cond_resched
 
 #define DECLARE_EVENT_CLASS(...) struct twheel_timer
-#define DEFINE_EVENT(class, name, ...)                                    \
-	static inline void trace_##name(const struct twheel_timer *timer) \
-	{                                                                 \
-	}                                                                 \
+#define DEFINE_EVENT(class, name, ...)                                                       \
+	static inline bool trace_##name##_enabled(void)                                      \
+	{                                                                                    \
+		return false;                                                                \
+	}                                                                                    \
+	static inline void trace_##name(const void *queue, const struct twheel_timer *timer) \
+	{                                                                                    \
+	}                                                                                    \
 	struct twheel_timer
 
 #endif

@@ -4,7 +4,7 @@
 $(call objects,userspace/tests/fuzz/*.c): WARNINGS += -Wno-missing-prototypes
 $(O)/tests/fuzz-%: private LDFLAGS += -fsanitize=fuzzer
 
-$(O)/tests/fuzz-core: $(call objects,userspace/tests/fuzz/core.c userspace/lib/process/memory.c \
+$(O)/tests/fuzz-core: $(call objects,userspace/tests/fuzz/core.c userspace/lib/process/memory.c userspace/lib/process/host.c \
 	$(CORE_SOURCES))
 
 $(O)/tests/fuzz-parsers: $(call objects,userspace/tests/fuzz/parsers.c userspace/cli/request.c \

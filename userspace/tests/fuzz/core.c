@@ -5,7 +5,7 @@
  */
 #include <stdio.h>
 
-#include "core/call.h"
+#include "../../lib/process/host.h"
 
 #define KEYS 24
 #define CELLS 4
@@ -19,7 +19,7 @@
 static struct {
 	const u8 *input, *end;
 	s64 now[TWHEEL_CLOCKS];
-	struct twheel_base base;
+	struct twheel_host host;
 	struct twheel_queue *queue;
 	struct expected {
 		int state;
@@ -40,16 +40,6 @@ static _Noreturn void fail(const char *condition, int line)
 int64_t twheel_now(int clock)
 {
 	return world.now[clock == CLOCK_BOOTTIME ? TWHEEL_BOOTTIME : clock];
-}
-
-struct twheel_base *twheel_base_choose(struct twheel_base *base)
-{
-	return base;
-}
-
-void twheel_base_book(struct twheel_base *base, enum twheel_clock clock)
-{
-	base->booked[clock] = base->wheels[clock].next;
 }
 
 static unsigned int byte(void)
@@ -165,9 +155,8 @@ static void run_wheel(void)
 	enum twheel_clock clock = byte() % TWHEEL_CLOCKS;
 	unsigned int budget = byte();
 	s64 now = world.now[clock], last_expired = 0, first_pending = TWHEEL_NEVER;
-	bool more = twheel_base_run(&world.base, clock, now, budget ?: INT_MAX);
+	bool more = twheel_host_run(&world.host, clock, now, budget ?: INT_MAX);
 
-	twheel_base_book(&world.base, clock);
 	for (int key = 0; key < KEYS; key++) {
 		struct expected *timer = &world.timers[key], postponed = *timer;
 		struct twheel_op op = { .key = key };
@@ -268,8 +257,7 @@ static void check_bookings(void)
 		timer.deadline = with_cell(&timer);
 		expired += timer.state == TWHEEL_EXPIRED;
 		if (timer.state == TWHEEL_PENDING)
-			REQUIRE(twheel_tick_time(world.base.booked[timer.clock], TICK_NS) <=
-				due_time(&timer));
+			REQUIRE(twheel_host_alarm(&world.host, timer.clock) <= due_time(&timer));
 	}
 	REQUIRE(world.queue->nr_expired == expired);
 	REQUIRE(twheel_queue_ready(world.queue) == !!expired);
@@ -284,14 +272,13 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	const struct twheel_config config = { .cells = CELLS };
 
 	world = (typeof(world)){ .input = data, .end = data + size, .now = { 1LL << 60, 1, 1 } };
-	REQUIRE(!twheel_base_init(&world.base, 0, TICK_NS, TWHEEL_WHEEL_MIN_SIZE << byte() % 7));
-	REQUIRE(!twheel_queue_create(&world.queue, &world.base));
+	twheel_host_init(&world.host, TICK_NS, TWHEEL_WHEEL_MIN_SIZE << byte() % 7);
+	world.queue = &world.host.queue;
 	REQUIRE(!twheel_queue_configure(world.queue, &config));
 	while (world.input < world.end) {
 		steps[byte() % (sizeof(steps) / sizeof(*steps))]();
 		check_bookings();
 	}
 	twheel_queue_destroy(world.queue);
-	twheel_base_destroy(&world.base);
 	return 0;
 }

@@ -213,6 +213,6 @@ TEST(timers_resolution_rounds_up)
 	CHECK_GE(monotonic_now(), boundary_ns);
 	config.resolution_ns = TWHEEL_MAX_RESOLUTION_NS + 1;
 	CHECK_EQ(twheel_configure(queue, &config), -EINVAL);
-	CHECK_EQ(twheel_configure(queue, &(struct twheel_config){ .flags = 1 }), -EINVAL);
+	CHECK_EQ(twheel_configure(queue, &(struct twheel_config){ .flags = 2 }), -EINVAL);
 	twheel_close(queue);
 }

@@ -17,7 +17,7 @@ TEST(info_reports_the_defaults)
 {
 	struct twheel_info info = info_of(open_queue());
 
-	CHECK_EQ(info.features, TWHEEL_FEATURE_CELLS);
+	CHECK_EQ(info.features, TWHEEL_FEATURE_CELLS | TWHEEL_FEATURE_TABLES | TWHEEL_FEATURE_FINE);
 	CHECK_EQ(info.tick_ns, read_number("", "/sys/module/twheel/parameters/tick_ns"));
 	CHECK_EQ(info.resolution_ns, info.tick_ns);
 	CHECK_EQ(info.max_timers, UINT64_MAX);
@@ -91,7 +91,9 @@ TEST(configure_refuses_bad_values_whole)
 	check_refused(fd, CONFIG(.resolution_ns = SEC, .cells = (1 << 24) + 1), -EINVAL);
 	check_refused(fd, CONFIG(.max_timers = 5, .cells = UINT32_MAX), -EINVAL);
 	for (int bit = 0; bit < 64; bit++) {
-		check_refused(fd, CONFIG(.max_timers = 5, .flags = 1U << bit % 32), -EINVAL);
+		if (1U << bit % 32 != TWHEEL_CONFIG_FINE)
+			check_refused(fd, CONFIG(.max_timers = 5, .flags = 1U << bit % 32),
+				      -EINVAL);
 		check_refused(fd, CONFIG(.max_timers = 5, .reserved = 1ULL << bit), -EINVAL);
 	}
 }

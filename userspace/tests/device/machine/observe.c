@@ -70,7 +70,7 @@ GUEST_TEST(debugfs_counts_the_work_of_a_burst)
 	CHECK_GE(counter("exhausted"), 1);
 	CHECK_GE(counter("callbacks"), counter("exhausted") + 1);
 	CHECK_GE(counter("longest_ns"), 1);
-	WRITE(COUNTERS "cpu0", "0");
+	WRITE(COUNTERS "reset", "0");
 	CHECK_EQ(read_number("longest_ns: ", COUNTERS "cpu0"), 0);
 }
 

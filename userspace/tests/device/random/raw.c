@@ -24,7 +24,7 @@ static void bad_request(int fd)
 	CHECK_EQ(submit(fd, &op, TWHEEL_MAX_BATCH + 1 + random_below(INT32_MAX), NULL), -E2BIG);
 	CHECK_EQ(submit(fd, &op, 1, (void *)hole), -EFAULT);
 	CHECK_EQ(submit(fd, (void *)(hole - 8 * random_below(5)), 1, NULL), -EFAULT);
-	CHECK_EQ(call(fd, _IOC(random_below(4), TWHEEL_IOC_TYPE, 7 + random_below(249), 8), &op),
+	CHECK_EQ(call(fd, _IOC(random_below(4), TWHEEL_IOC_TYPE, 11 + random_below(245), 8), &op),
 		 -ENOTTY);
 }
 

@@ -164,8 +164,11 @@ TEST(postponements_past_the_allowance_wait_for_a_read)
 		CHECK_LE(now(), end);
 	CHECK_LE(now(), *cell);
 	*cell = TWHEEL_NEVER;
-	CHECK_EQ(drain(fd), 0);
-	sleep_for(SEC);
-	CHECK_EQ(drain(fd), 0);
+	for (int round = 0; round < 2; round++) {
+		/* Each read puts only so many back. */
+		while (readable(fd, 0))
+			CHECK_EQ(drain(fd), 0);
+		sleep_for(SEC);
+	}
 	CHECK_COUNTS(fd, 20000, 0);
 }

@@ -33,7 +33,7 @@ TEST(no_legal_load_stalls_the_cpu)
 		pid_t pid = start_abuse(&abuses[i], abuses[i].timers);
 		int64_t worst;
 
-		WRITE(COUNTERS "cpu0", "0");
+		WRITE(COUNTERS "reset", "0");
 		worst = worst_oversleep(100 * MSEC + abuses[i].timers * 1500LL);
 		printf("# %s: neighbour %lld us late, longest callback %lld us\n", abuses[i].name,
 		       worst / USEC, counter("longest_ns") / USEC);

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A table's memory, which is taken as entries are first used and kept to the end. */
+#include <linux/build_bug.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "table.h"
+
+/* Against the user's limit, for its wheel and its state: 32 KiB. */
+#define TABLE_COST 512
+
+static_assert(sizeof(struct twheel_table_front) <= PAGE_SIZE);
+static_assert(sizeof(struct twheel_node_page) == PAGE_SIZE);
+
+static int add_page(struct twheel_queue *queue, struct twheel_table_state *table, void **page)
+{
+	if (!twheel_quota_charge(queue->user, TWHEEL_QUOTA_PER_PAGE, TWHEEL_QUOTA_PER_PAGE))
+		return -EDQUOT;
+	*page = twheel_pages_add(&table->pages);
+	if (*page)
+		return 0;
+	twheel_quota_refund(queue->user, TWHEEL_QUOTA_PER_PAGE);
+	return -ENOMEM;
+}
+
+static void free_table(struct twheel_queue *queue, struct twheel_table_state *table)
+{
+	unsigned long charged = TABLE_COST + table->pages.count * TWHEEL_QUOTA_PER_PAGE;
+
+	twheel_pages_trim(&table->pages, 0);
+	kvfree(table);
+	twheel_quota_refund(queue->user, charged);
+}
+
+/* The queue has left its lane. */
+void twheel_table_destroy(struct twheel_queue *queue)
+{
+	if (queue->table)
+		free_table(queue, queue->table);
+}
+
+static int create_table(struct twheel_queue *queue, const struct twheel_table_layout *layout,
+			enum twheel_clock clock, void *mapping)
+{
+	size_t leaves = DIV_ROUND_UP(layout->entries,
+				     TWHEEL_NODES_PER_PAGE * TWHEEL_PAGES_PER_LEAF);
+	struct twheel_table_state *table;
+	void *front = mapping;
+	int error;
+
+	if (queue->table || twheel_queue_count(queue) || queue->cells.count ||
+	    queue->max_timers != U64_MAX)
+		return -EBUSY;
+	twheel_queue_free_memory(queue);
+	if (!twheel_quota_charge(queue->user, TABLE_COST, TABLE_COST))
+		return -EDQUOT;
+	table = kvzalloc(sizeof(*table) + leaves * sizeof(*table->leaves), GFP_TWHEEL);
+	if (!table) {
+		twheel_quota_refund(queue->user, TABLE_COST);
+		return -ENOMEM;
+	}
+	error = front ? 0 : add_page(queue, table, &front);
+	if (error) {
+		free_table(queue, table);
+		return error;
+	}
+
+	table->layout = (struct twheel_table_layout){
+		.version = TWHEEL_TABLE_VERSION,
+		.clock = layout->clock,
+		.entries = layout->entries,
+		.entry_size = sizeof(struct twheel_entry),
+		.entries_offset = PAGE_SIZE,
+		.inbox_size = TWHEEL_INBOX_SIZE,
+		.inbox_offset = offsetof(struct twheel_table_front, inbox),
+	};
+	table->clock = clock;
+	table->offset = twheel_clock_offset(clock);
+	table->contiguous = mapping;
+	table->look_by = TWHEEL_NEVER;
+	table->front = front;
+	table->front->header.layout = table->layout;
+	table->front->header.look_by_ns = TWHEEL_NEVER;
+	/* Pairs with twheel_table_of(). */
+	smp_store_release(&queue->table, table);
+	return 0;
+}
+
+/**
+ * twheel_table_setup() - make a queue a table, or ask about one
+ * @queue: the queue
+ * @layout: as for TWHEEL_IOC_TABLE_SETUP
+ * @mapping: NULL, or zeroed memory for a page and the entries, which outlasts the queue
+ *
+ * Return: 0 or an error.
+ */
+int twheel_table_setup(struct twheel_queue *queue, struct twheel_table_layout *layout,
+		       void *mapping)
+{
+	enum twheel_clock clock = 0;
+	int error = 0;
+
+	while (clock < TWHEEL_CLOCKS && (u32)twheel_clock_id(clock) != layout->clock)
+		clock++;
+	if (layout->version != TWHEEL_TABLE_VERSION || layout->reserved || clock == TWHEEL_CLOCKS ||
+	    layout->entries > TWHEEL_MAX_ENTRIES)
+		return -EINVAL;
+	if (!TWHEEL_HAS_TABLES)
+		return -EOPNOTSUPP;
+
+	mutex_lock(&queue->mutex);
+	if (layout->entries)
+		error = create_table(queue, layout, clock, mapping);
+	else if (!queue->table)
+		error = -EINVAL;
+	else if (queue->table->offset != twheel_clock_offset(queue->table->clock))
+		error = -EXDEV;
+	if (!error)
+		*layout = queue->table->layout;
+	mutex_unlock(&queue->mutex);
+	return error;
+}
+
+static int add_node_page(struct twheel_queue *queue, u32 index)
+{
+	struct twheel_node_page ***leaf = &queue->table->leaves[index / TWHEEL_PAGES_PER_LEAF];
+	struct twheel_node_page *page;
+	void *memory;
+	int error;
+
+	if (!*leaf) {
+		error = add_page(queue, queue->table, &memory);
+		if (error)
+			return error;
+		/* This and the next two pair with the dependent loads in twheel_table_node(). */
+		smp_store_release(leaf, memory);
+	}
+	if ((*leaf)[index % TWHEEL_PAGES_PER_LEAF])
+		return 0;
+	error = add_page(queue, queue->table, &memory);
+	if (error)
+		return error;
+	page = memory;
+	page->first = index * TWHEEL_NODES_PER_PAGE;
+	page->split = page->nodes +
+		      min(TWHEEL_ENTRIES_PER_PAGE - page->first % TWHEEL_ENTRIES_PER_PAGE,
+			  TWHEEL_NODES_PER_PAGE);
+	/* As above. */
+	smp_store_release(&(*leaf)[index % TWHEEL_PAGES_PER_LEAF], page);
+	return 0;
+}
+
+/* Provides for the page of entries that starts at @first. Under the mutex. */
+static int add_entries(struct twheel_queue *queue, u32 first)
+{
+	struct twheel_table_state *table = queue->table;
+	u32 end = min_t(u32, first + TWHEEL_ENTRIES_PER_PAGE, table->layout.entries), index;
+	u32 first_index = first / TWHEEL_NODES_PER_PAGE,
+	    last_index = (end - 1) / TWHEEL_NODES_PER_PAGE;
+	void *memory = (char *)table->front + PAGE_SIZE + first * sizeof(struct twheel_entry);
+	int error;
+
+	if (twheel_table_node(table, first))
+		return 0;
+	if (!table->end)
+		twheel_queue_follow(queue);
+	error = twheel_queue_place(queue);
+	for (index = first_index; !error && index <= last_index; index++)
+		error = add_node_page(queue, index);
+	if (!error && !table->contiguous)
+		error = add_page(queue, table, &memory);
+	if (error)
+		return error;
+
+	WRITE_ONCE(table->end, max(table->end, end));
+	for (index = last_index + 1; index-- > first_index;) {
+		struct twheel_node_page *page =
+			table->leaves[index / TWHEEL_PAGES_PER_LEAF][index % TWHEEL_PAGES_PER_LEAF];
+		u32 number = max(first, page->first);
+		struct twheel_entry *entry = (struct twheel_entry *)memory + (number - first);
+		struct twheel_node *node = &page->nodes[number - page->first];
+
+		/* As above. The first entry comes last, for it stands for the whole page. */
+		smp_store_release(&page->to_entry[node >= page->split],
+				  (unsigned long)entry - (unsigned long)node);
+	}
+	return 0;
+}
+
+int twheel_table_reserve(struct twheel_queue *queue, u32 first, u32 count)
+{
+	const struct twheel_table_state *table = twheel_table_of(queue);
+	u64 end = (u64)first + count;
+	int error = 0;
+
+	if (!table || end > table->layout.entries)
+		return -EINVAL;
+	for (first -= first % TWHEEL_ENTRIES_PER_PAGE; count && !error && first < end;
+	     first += TWHEEL_ENTRIES_PER_PAGE) {
+		if (twheel_table_node(table, first))
+			continue;
+		mutex_lock(&queue->mutex);
+		error = add_entries(queue, first);
+		mutex_unlock(&queue->mutex);
+		if (!error && fatal_signal_pending(current))
+			error = -EINTR;
+		cond_resched();
+	}
+	return error;
+}
+
+/* Only the entries know what has been armed and cancelled. Takes no lock. */
+void twheel_table_count(const struct twheel_table_state *table, struct twheel_info *info)
+{
+	u32 end = READ_ONCE(table->end), first, i;
+	s64 now = twheel_table_now(table);
+
+	for (first = 0; first < end; first += TWHEEL_ENTRIES_PER_PAGE) {
+		struct twheel_entry *entries = twheel_table_entry(table, first);
+
+		for (i = 0; entries && i < TWHEEL_ENTRIES_PER_PAGE && first + i < end; i++) {
+			s64 deadline = atomic64_read(twheel_shared(&entries[i].deadline_ns));
+
+			if (deadline > now)
+				info->pending++;
+			else if (deadline)
+				info->expired++;
+		}
+		cond_resched();
+	}
+}
+
+/* Returns false, and leaves @op alone, if there is no such entry or it is idle. */
+bool twheel_table_describe(const struct twheel_table_state *table, u64 number, struct twheel_op *op)
+{
+	struct twheel_entry *entry = number < table->layout.entries ?
+					     twheel_table_entry(table, number) :
+					     NULL;
+	s64 deadline = entry ? atomic64_read(twheel_shared(&entry->deadline_ns)) : 0;
+
+	if (deadline)
+		*op = (struct twheel_op){
+			.key = number,
+			.time_ns = deadline,
+			.opcode = TWHEEL_OP_ARM,
+			.clock = table->layout.clock,
+			.flags = TWHEEL_F_ABS,
+		};
+	return deadline;
+}

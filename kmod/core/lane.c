@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Expiry: moving timers from a lane's wheels to their queues. It allocates nothing. */
+#include "lane.h"
+
+#include <linux/slab.h>
+#include <linux/topology.h>
+
+#include "table.h"
+
+/* In units of the budget, of which visiting a timer takes one. */
+#define SLOT_COST 16
+#define WAKE_COST 48
+
+struct expiry {
+	struct twheel_base *base;
+	struct twheel_wheel *wheel;
+	struct twheel_queue *to_signal;
+	unsigned int expired;
+	int budget;
+};
+
+int twheel_lane_init(struct twheel_lane *lane, struct twheel_base *base, struct twheel_queue *owner,
+		     unsigned int wheel_size, gfp_t gfp)
+{
+	u64 tick_ns = owner ? owner->tick_ns : base->tick_ns;
+	u64 last_tick = twheel_time_ceil(TWHEEL_NEVER, tick_ns) +
+			twheel_time_ceil(TWHEEL_MAX_RESOLUTION_NS, tick_ns);
+	size_t bytes = twheel_wheel_bytes(wheel_size, last_tick);
+	enum twheel_clock clock;
+
+	memset(lane, 0, sizeof(*lane));
+	lane->base = base;
+	lane->owner = owner;
+	lane->tick_ns = tick_ns;
+	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
+		void *memory;
+
+		lane->booked[clock] = TWHEEL_TICK_NONE;
+		lane->soonest[clock] = TWHEEL_TICK_NONE;
+		lane->wheels[clock].next = TWHEEL_TICK_NONE;
+		if (owner && owner->table && owner->table->clock != clock)
+			continue;
+		memory = kvzalloc_node(bytes, gfp, cpu_to_node(base->cpu));
+		if (!memory) {
+			twheel_lane_destroy(lane);
+			return -ENOMEM;
+		}
+		twheel_wheel_init(&lane->wheels[clock], wheel_size, last_tick, memory);
+	}
+	return 0;
+}
+
+void twheel_lane_destroy(struct twheel_lane *lane)
+{
+	int clock;
+
+	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
+		kvfree(lane->wheels[clock].slots);
+}
+
+static __always_inline u64 timer_tick(struct hlist_node *node, void *context)
+{
+	struct twheel_timer *timer = container_of(node, struct twheel_timer, node);
+	struct twheel_queue *queue = twheel_pool_owner(timer);
+	u64 tick = twheel_queue_tick(queue, timer->deadline);
+	struct expiry *expiry = context;
+
+	if (tick > expiry->wheel->cursor) {
+		trace_twheel_cascade(queue, timer);
+	} else if (timer->has_cell) {
+		s64 deadline = twheel_cells_deadline(&queue->cells, timer);
+		u64 later = twheel_queue_tick(queue, deadline);
+
+		/* Past the allowance it expires, and its reader does the postponing. */
+		if (later <= expiry->wheel->cursor || twheel_base_may_postpone(expiry->base)) {
+			timer->deadline = deadline;
+			tick = later;
+		}
+	}
+	return tick;
+}
+
+static __always_inline void expire_timer(struct hlist_node *node, void *context)
+{
+	struct twheel_timer *timer = container_of(node, struct twheel_timer, node);
+	struct twheel_queue *queue = twheel_pool_owner(timer);
+	struct expiry *expiry = context;
+
+	twheel_queue_add_event(queue, timer);
+	expiry->expired++;
+	if (unlikely(!queue->needs_signal)) {
+		queue->needs_signal = true;
+		queue->next_to_signal = expiry->to_signal;
+		expiry->to_signal = queue;
+		expiry->budget -= WAKE_COST;
+	}
+}
+
+static void drain_slot(struct expiry *expiry, struct twheel_queue *table, struct hlist_head *slot,
+		       u64 late_ns)
+{
+	struct twheel_stats *stats = &expiry->base->stats;
+	int bucket = min(fls64(div_u64(late_ns, NSEC_PER_USEC)), TWHEEL_LATENESS_BUCKETS - 1);
+	u64 postponed = stats->postponements;
+	unsigned int live;
+
+	expiry->expired = 0;
+	if (table)
+		live = twheel_table_drain(table, slot, &expiry->budget, &expiry->expired);
+	else
+		live = twheel_wheel_drain(expiry->wheel, slot, &expiry->budget, timer_tick,
+					  expire_timer, expiry);
+	postponed = stats->postponements - postponed;
+	stats->expiries += expiry->expired;
+	stats->cascades += live - expiry->expired - postponed;
+	stats->lateness[bucket] += expiry->expired;
+	expiry->budget -= SLOT_COST;
+}
+
+/**
+ * twheel_lane_run() - do the work that is due on one wheel
+ * @lane: its base is locked
+ * @clock: which wheel
+ * @now: the clock's time, read under the lock so that it reflects any step
+ * @budget: roughly, how many timers to visit
+ *
+ * Return: whether work may remain.
+ */
+bool twheel_lane_run(struct twheel_lane *lane, enum twheel_clock clock, s64 now, int budget)
+{
+	struct twheel_queue *table = lane->owner && lane->owner->table ? lane->owner : NULL, *queue;
+	struct twheel_wheel *wheel = &lane->wheels[clock];
+	struct expiry expiry = { .base = lane->base, .wheel = wheel, .budget = budget };
+	u64 tick = div64_u64(now, lane->tick_ns);
+	struct hlist_head *slot;
+
+	lockdep_assert_held(&lane->base->lock);
+	if (table) {
+		lane->base->stats.timers -= table->count;
+		expiry.budget -= twheel_table_catch_up(table, now);
+	}
+	twheel_wheel_sync(wheel, tick);
+	while ((slot = twheel_wheel_next_slot(wheel, tick)) && expiry.budget > 0)
+		drain_slot(&expiry, table, slot, now - wheel->cursor * lane->tick_ns);
+
+	/* Still under the lock, which keeps these queues from being freed. */
+	for (queue = expiry.to_signal; queue; queue = queue->next_to_signal)
+		twheel_queue_signal(queue);
+	if (table) {
+		lane->base->stats.timers += table->count;
+		twheel_table_expect_look(table);
+		if (table->needs_signal)
+			twheel_queue_signal(table);
+	}
+	return slot;
+}

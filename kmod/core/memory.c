@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A keyed queue's memory, which follows its count both ways. */
+#include <linux/sched.h>
+
+#include "call.h"
+
+/* Long enough that a queue which keeps emptying does not keep reallocating. */
+#define SHRINK_DELAY HZ
+
+/* Pages of timers that compaction frees per hold of the mutex. */
+#define SHRINK_CHUNK 64
+
+#define REHASH_CHUNK 64U
+
+/* Under the mutex, after a change to anything that bounds the count. */
+void twheel_queue_update_room(struct twheel_queue *queue)
+{
+	unsigned long room = min_t(unsigned long, queue->pool.capacity, queue->lane_room);
+
+	queue->room = min_t(u64, room, queue->max_timers);
+}
+
+/* Has the queue shrunk once it is empty, or a fifth of its places and a page besides are free. */
+static void set_low_water(struct twheel_queue *queue, bool from_next_call)
+{
+	unsigned int capacity = queue->pool.capacity;
+	unsigned long mark = capacity > TWHEEL_POOL_PER_PAGE ? capacity - TWHEEL_POOL_PER_PAGE : 0;
+
+	twheel_queue_update_room(queue);
+	spin_lock_bh(&queue->base->lock);
+	queue->shrink_below = queue->index.pages.room ? mark - mark / 5 + 1 : 0;
+	if (!from_next_call && queue->count < queue->shrink_below)
+		twheel_queue_shrink_later(queue);
+	spin_unlock_bh(&queue->base->lock);
+}
+
+static int add_places(struct twheel_queue *queue)
+{
+	unsigned int count = twheel_quota_charge(queue->user, 1, twheel_pool_step(&queue->pool));
+	spinlock_t *lock = &queue->base->lock;
+	int error;
+
+	if (!count)
+		return -EDQUOT;
+	error = twheel_index_reserve(&queue->index, queue->pool.capacity + count, lock);
+	if (!error)
+		error = twheel_pool_grow(&queue->pool, queue, count, lock);
+	if (error)
+		twheel_quota_refund(queue->user, count);
+	return error;
+}
+
+/* Makes room for at least one more timer. Under the mutex. */
+int twheel_queue_grow(struct twheel_queue *queue)
+{
+	int error = data_race(queue->count) < queue->pool.capacity ? 0 : add_places(queue);
+
+	if (!error)
+		error = twheel_queue_place(queue);
+	set_low_water(queue, !error);
+	return error;
+}
+
+/* Changes the index's secret. Under the mutex, so meanwhile nobody looks for a key. */
+void twheel_queue_rehash(struct twheel_queue *queue)
+{
+	struct twheel_index *index = &queue->index;
+	unsigned int place = 0;
+
+	twheel_index_new_secret(index);
+	while (place < queue->pool.capacity) {
+		unsigned int end = min(place + REHASH_CHUNK, queue->pool.capacity);
+
+		spin_lock_bh(&queue->base->lock);
+		for (; place < end; place++) {
+			struct twheel_timer *timer = twheel_pool_at(&queue->pool, place);
+
+			if (timer->state == TWHEEL_ABSENT)
+				continue;
+			twheel_index_unlink(twheel_index_link_to(index, timer), timer);
+			timer->hash = twheel_index_hash(index, timer->key);
+			twheel_index_link(twheel_index_bucket(index, timer->hash), timer);
+		}
+		spin_unlock_bh(&queue->base->lock);
+		cond_resched();
+	}
+}
+
+/* Under the mutex. Any timers are dropped. */
+void twheel_queue_free_memory(struct twheel_queue *queue)
+{
+	unsigned int charged = queue->pool.capacity;
+
+	twheel_queue_unplace(queue);
+	twheel_index_clear(&queue->index);
+	queue->pool.free = NULL;
+	queue->pool.capacity = 0;
+	twheel_pool_trim(&queue->pool);
+	twheel_quota_refund(queue->user, charged);
+	set_low_water(queue, false);
+}
+
+static void move_timer(struct twheel_queue *queue, struct twheel_timer *from)
+{
+	struct twheel_timer *to = twheel_pool_get(&queue->pool);
+
+	*to = *from;
+	*twheel_index_link_to(&queue->index, from) = to;
+	WRITE_ONCE(*to->node.pprev, &to->node);
+	if (to->node.next)
+		to->node.next->pprev = &to->node.next;
+	else if (queue->expired_tail == &from->node.next)
+		queue->expired_tail = &to->node.next;
+}
+
+/* Empties the pool's last page, which begins at @start, into the others. */
+static void vacate_page(struct twheel_queue *queue, unsigned int start)
+{
+	unsigned int end = queue->pool.capacity, place;
+
+	spin_lock_bh(&queue->base->lock);
+	twheel_pool_withdraw(&queue->pool, start);
+	for (place = start; place < end; place++) {
+		struct twheel_timer *timer = twheel_pool_at(&queue->pool, place);
+
+		if (timer->state != TWHEEL_ABSENT)
+			move_timer(queue, timer);
+	}
+	spin_unlock_bh(&queue->base->lock);
+}
+
+/* Frees some pages, and sees that it is called again if there may be more. */
+static void compact(struct twheel_queue *queue, unsigned long count)
+{
+	unsigned int capacity = queue->pool.capacity, pages;
+	bool crowded = false;
+
+	for (pages = 0; pages < SHRINK_CHUNK; pages++) {
+		unsigned int last = queue->pool.capacity - 1;
+		unsigned int start = last - last % TWHEEL_POOL_PER_PAGE;
+
+		if (start < count + count / 8)
+			break;
+		/* Survivors that were neighbours in a listing are neighbours in the index. */
+		crowded = !twheel_index_shrink(&queue->index, start, &queue->base->lock);
+		if (crowded)
+			break;
+		vacate_page(queue, start);
+		cond_resched();
+	}
+	twheel_pool_trim(&queue->pool);
+	twheel_quota_refund(queue->user, capacity - queue->pool.capacity);
+	twheel_queue_update_room(queue);
+
+	if (pages == SHRINK_CHUNK) {
+		queue_delayed_work(twheel_workqueue, &queue->shrink, 0);
+	} else if (crowded && queue->listed) {
+		set_low_water(queue, true);
+	} else if (crowded) {
+		twheel_queue_rehash(queue);
+		set_low_water(queue, false);
+	} else {
+		/* If there is no memory for a smaller lane, the one that it has will do. */
+		twheel_queue_place(queue);
+		set_low_water(queue, false);
+	}
+}
+
+void twheel_queue_shrink(struct work_struct *work)
+{
+	struct twheel_queue *queue = container_of(work, struct twheel_queue, shrink.work);
+	unsigned long count, before;
+	bool falling;
+
+	mutex_lock(&queue->mutex);
+	spin_lock_bh(&queue->base->lock);
+	count = queue->count;
+	before = queue->count_at_low_water;
+	queue->count_at_low_water = count;
+	spin_unlock_bh(&queue->base->lock);
+
+	/* There is no sense in moving many timers that are about to go. */
+	falling = count > queue->pool.capacity / 8 && count < before - before / 8;
+	if (queue->table)
+		goto unlock;
+	if (!count)
+		twheel_queue_free_memory(queue);
+	else if (falling)
+		set_low_water(queue, false);
+	else
+		compact(queue, count);
+unlock:
+	mutex_unlock(&queue->mutex);
+}
+
+/* Under the base's lock. */
+void twheel_queue_shrink_later(struct twheel_queue *queue)
+{
+	queue->shrink_below = 0;
+	queue->count_at_low_water = queue->count;
+	queue_delayed_work(twheel_workqueue, &queue->shrink, SHRINK_DELAY);
+}

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reading events. */
+#include "collect.h"
+#include "table.h"
+
+/* About a quarter of a millisecond's worth, after which a read returns with what it has. */
+#define MOST_PUT_BACK 2048
+
+/* Puts an expired cell timer back on the wheel if its cell has moved into the future. */
+static bool put_back(struct twheel_call *call, struct twheel_timer *timer)
+{
+	const struct twheel_reading *clock = twheel_call_clock(call, timer->clock);
+	struct twheel_queue *queue = call->queue;
+	s64 deadline = twheel_cells_deadline(&queue->cells, timer);
+
+	/* Not a matter of the clock alone, which may have stepped back since expiry. */
+	if (deadline == timer->deadline)
+		return false;
+	timer->deadline = deadline;
+	if (deadline <= clock->now)
+		return false;
+	twheel_queue_detach(queue, timer);
+	twheel_queue_attach(queue, timer, clock->wheel, clock->now);
+	return true;
+}
+
+static void describe_event(struct twheel_call *call, const struct twheel_timer *timer,
+			   struct twheel_event *event)
+{
+	*event = (struct twheel_event){
+		.key = timer->key,
+		.data = timer->data,
+		.deadline_ns = twheel_time_add(timer->deadline,
+					       twheel_call_offset(call, timer->clock)),
+		.clock = twheel_clock_id(timer->clock),
+	};
+	if (twheel_timer_interval(timer)) {
+		s64 now = twheel_call_clock(call, timer->clock)->now;
+		u64 periods = twheel_periods_passed(timer->deadline, timer->interval, now);
+
+		event->overruns = min_t(u64, periods, U32_MAX);
+	}
+}
+
+static void consume_event(struct twheel_call *call, struct twheel_timer **bucket)
+{
+	struct twheel_queue *queue = call->queue;
+	struct twheel_timer *timer = hlist_entry(queue->expired.first, struct twheel_timer, node);
+
+	twheel_queue_detach(queue, timer);
+	if (twheel_timer_interval(timer)) {
+		const struct twheel_reading *clock = &call->clocks[timer->clock];
+
+		timer->deadline = twheel_period_next(timer->deadline, timer->interval, clock->now);
+		twheel_queue_attach(queue, timer, clock->wheel, clock->now);
+	} else {
+		twheel_queue_forget(queue, twheel_index_find(bucket, timer->key), timer);
+	}
+}
+
+static void read_timers(struct twheel_collection *c)
+{
+	struct twheel_timer **buckets[TWHEEL_CHUNK] __uninitialized;
+	struct twheel_event events[TWHEEL_CHUNK] __uninitialized;
+	unsigned int room = twheel_collect_room(c, sizeof(*events), TWHEEL_CHUNK), count = 0, i;
+	struct twheel_queue *queue = c->call.queue;
+	struct hlist_node *node = queue->expired.first;
+
+	for (i = 0; i < room && node; i++) {
+		struct twheel_timer *timer = hlist_entry(node, struct twheel_timer, node);
+
+		node = node->next;
+		if (timer->has_cell && put_back(&c->call, timer))
+			continue;
+		buckets[count] = twheel_index_bucket(&queue->index, timer->hash);
+		prefetchw(buckets[count]);
+		describe_event(&c->call, timer, &events[count++]);
+	}
+	c->put_back += i - count;
+	count = twheel_collect_copy(c, events, count);
+	for (i = 0; i < count; i++)
+		consume_event(&c->call, buckets[i]);
+}
+
+static void read_entries(struct twheel_collection *c)
+{
+	struct twheel_queue *queue = c->call.queue;
+	struct twheel_table_state *table = queue->table;
+	unsigned int room = twheel_collect_room(c, sizeof(*table->claimed), TWHEEL_CHUNK);
+
+	c->put_back += twheel_table_claim(queue, room);
+	room = min(room, table->nr_claimed);
+	twheel_table_deliver(queue, twheel_collect_copy(c, table->claimed, room));
+}
+
+static void read_chunk(struct twheel_collection *c)
+{
+	struct twheel_queue *queue = c->call.queue;
+
+	/* Another reader may have been first, and the queue been emptied and set up anew. */
+	c->finished = !twheel_queue_ready(queue);
+	if (c->finished)
+		return;
+	if (queue->table)
+		read_entries(c);
+	else
+		read_timers(c);
+	c->finished = !twheel_queue_ready(queue);
+	if (unlikely(c->put_back >= MOST_PUT_BACK) && !c->finished) {
+		/* After a short read, an edge-triggered caller waits for another edge. */
+		queue->needs_signal = true;
+		c->finished = true;
+	}
+}
+
+/* Returns how many events it copied, which may be 0, or an error if it consumed none. */
+int twheel_queue_read(struct twheel_queue *queue, struct iov_iter *to)
+{
+	struct twheel_collection c = {
+		.call.queue = queue,
+		.to = to,
+		.item_size = sizeof(struct twheel_event),
+	};
+
+	return twheel_queue_ready(queue) ? twheel_collect(&c, read_chunk) : 0;
+}

@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A table: a queue whose timers are entries in memory that its programs write. All that the kernel
+ * keeps for an entry is a list node, which is on the wheel, among the events, or on no list.
+ */
+#ifndef TWHEEL_TABLE_H
+#define TWHEEL_TABLE_H
+
+#include <linux/atomic.h>
+
+#include "call.h"
+
+/* Those 64-bit atomics take a lock that programs cannot share. */
+#define TWHEEL_HAS_TABLES (!IS_ENABLED(CONFIG_GENERIC_ATOMIC64))
+
+#define TWHEEL_INBOX_SIZE 512
+#define TWHEEL_ENTRIES_PER_PAGE (PAGE_SIZE / sizeof(struct twheel_entry))
+#define TWHEEL_NODES_PER_PAGE (TWHEEL_ENTRIES_PER_PAGE - 2)
+#define TWHEEL_PAGES_PER_LEAF (PAGE_SIZE / sizeof(void *))
+
+/* The first page of the mapping. */
+struct twheel_table_front {
+	struct twheel_table_header header;
+	u32 inbox[TWHEEL_INBOX_SIZE];
+};
+
+/* As large as an entry, so that going from one to the other is an addition. */
+struct twheel_node {
+	struct hlist_node link; /* pprev is NULL while it is on no list */
+} __aligned(sizeof(struct twheel_entry));
+
+/**
+ * struct twheel_node_page - the nodes of consecutive entries, which lie in up to two shared pages
+ * @to_entry: for each of those, what to add to a node's address; 0 until that page exists
+ * @split: the first node whose entry is in the second
+ * @first: the number of the first node's entry
+ * @nodes: the nodes
+ */
+struct twheel_node_page {
+	unsigned long to_entry[2];
+	struct twheel_node *split;
+	u32 first;
+	struct twheel_node nodes[TWHEEL_NODES_PER_PAGE];
+};
+
+struct twheel_table_state {
+	struct twheel_table_layout layout;
+	enum twheel_clock clock;
+	s64 offset; /* how far the table's times are ahead of the host's */
+	struct twheel_table_front *front;
+	bool contiguous; /* the host gave it a mapping, in which the entries follow the front */
+
+	/* These only grow, under the queue's mutex, and may be read without it. */
+	u32 end; /* no entry from here on has a page */
+	struct twheel_pages pages;
+
+	/* Under the base's lock. */
+	s64 look_by; /* the header's copy is not to be trusted */
+	struct hlist_node backlog; /* among the events while there are claimed ones */
+	unsigned int nr_claimed;
+	struct twheel_event claimed[TWHEEL_CHUNK]; /* and not yet copied to a reader */
+
+	struct twheel_node_page **leaves[];
+};
+
+/* entries.c */
+int twheel_table_setup(struct twheel_queue *queue, struct twheel_table_layout *layout,
+		       void *mapping);
+int twheel_table_reserve(struct twheel_queue *queue, u32 first, u32 count);
+void twheel_table_destroy(struct twheel_queue *queue);
+void twheel_table_count(const struct twheel_table_state *table, struct twheel_info *info);
+bool twheel_table_describe(const struct twheel_table_state *table, u64 number,
+			   struct twheel_op *op);
+
+/* table.c */
+int twheel_table_flush(struct twheel_queue *queue, s64 deadline);
+unsigned int twheel_table_catch_up(struct twheel_queue *queue, s64 now);
+void twheel_table_expect_look(struct twheel_queue *queue);
+unsigned int twheel_table_drain(struct twheel_queue *queue, struct hlist_head *slot, int *budget,
+				unsigned int *expired);
+unsigned int twheel_table_claim(struct twheel_queue *queue, unsigned int room);
+void twheel_table_deliver(struct twheel_queue *queue, unsigned int count);
+u64 twheel_table_tick_of(struct hlist_node *node, void *context);
+
+/* For a caller that holds neither lock. */
+static inline struct twheel_table_state *twheel_table_of(const struct twheel_queue *queue)
+{
+	/* Pairs with twheel_table_setup(). */
+	return smp_load_acquire(&queue->table);
+}
+
+static inline s64 twheel_table_now(const struct twheel_table_state *table)
+{
+	return twheel_clock_now(table->clock) + table->offset;
+}
+
+/* A time in the shared pages. */
+static inline atomic64_t *twheel_shared(s64 *time)
+{
+	return (atomic64_t *)time;
+}
+
+static inline struct twheel_node_page *twheel_node_page(const struct hlist_node *node)
+{
+	return (struct twheel_node_page *)((unsigned long)node & PAGE_MASK);
+}
+
+static inline unsigned long twheel_node_to_entry(const struct hlist_node *node)
+{
+	const struct twheel_node_page *page = twheel_node_page(node);
+
+	return READ_ONCE(page->to_entry[node >= &page->split->link]);
+}
+
+static inline struct twheel_entry *twheel_node_entry(const struct hlist_node *node)
+{
+	return (struct twheel_entry *)((unsigned long)node + twheel_node_to_entry(node));
+}
+
+static inline u32 twheel_node_number(const struct hlist_node *node)
+{
+	const struct twheel_node_page *page = twheel_node_page(node);
+
+	return page->first + ((const struct twheel_node *)node - page->nodes);
+}
+
+/* @number is below layout.entries. Returns NULL if its entry has no page. */
+static inline struct hlist_node *twheel_table_node(const struct twheel_table_state *table,
+						   u32 number)
+{
+	u32 index = number / (u32)TWHEEL_NODES_PER_PAGE;
+	struct twheel_node_page **leaf = READ_ONCE(table->leaves[index / TWHEEL_PAGES_PER_LEAF]);
+	struct twheel_node_page *page = leaf ? READ_ONCE(leaf[index % TWHEEL_PAGES_PER_LEAF]) :
+					       NULL;
+	struct hlist_node *node;
+
+	if (unlikely(!page))
+		return NULL;
+	node = &page->nodes[number - page->first].link;
+	return likely(twheel_node_to_entry(node)) ? node : NULL;
+}
+
+static inline struct twheel_entry *twheel_table_entry(const struct twheel_table_state *table,
+						      u32 number)
+{
+	struct hlist_node *node = twheel_table_node(table, number);
+
+	return node ? twheel_node_entry(node) : NULL;
+}
+
+#endif

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "turn.h"
+
+/* How many children may come due in one pick. More than one, so that none waits long to queue. */
+#define MOST_PROMOTED 8
+
+void twheel_turn_init(struct twheel_turn *turn, struct twheel_turn *parent,
+		      struct twheel_lane *lane)
+{
+	*turn = (struct twheel_turn){ .parent = parent,
+				      .lane = lane,
+				      .node.expires = TWHEEL_NEVER };
+	timerqueue_init(&turn->node);
+	timerqueue_init_head(&turn->waiting);
+	INIT_LIST_HEAD(&turn->ready);
+}
+
+/* When the first of its children has work. */
+s64 twheel_turn_next(struct twheel_turn *turn)
+{
+	struct timerqueue_node *first = timerqueue_getnext(&turn->waiting);
+
+	if (!list_empty(&turn->ready))
+		return TWHEEL_TURN_READY;
+	return first ? first->expires : TWHEEL_NEVER;
+}
+
+static void requeue_turn(struct twheel_turn *turn, s64 time)
+{
+	if (turn->node.expires == TWHEEL_TURN_READY)
+		list_del(&turn->link);
+	else if (turn->node.expires != TWHEEL_NEVER)
+		timerqueue_del(&turn->parent->waiting, &turn->node);
+	turn->node.expires = time;
+	if (time == TWHEEL_TURN_READY)
+		list_add_tail(&turn->link, &turn->parent->ready);
+	else if (time != TWHEEL_NEVER)
+		timerqueue_add(&turn->parent->waiting, &turn->node);
+}
+
+/* Says when @turn has work, and tells its ancestors. */
+void twheel_turn_set(struct twheel_turn *turn, s64 time)
+{
+	for (; turn->parent && time != turn->node.expires; turn = turn->parent) {
+		requeue_turn(turn, time);
+		time = twheel_turn_next(turn->parent);
+	}
+}
+
+/* Returns the leaf whose turn it is, which the caller must set afresh, or NULL if none has work. */
+struct twheel_turn *twheel_turn_pick(struct twheel_turn *root, s64 now)
+{
+	struct twheel_turn *turn = root;
+
+	while (!turn->lane) {
+		struct timerqueue_node *first;
+		int i;
+
+		for (i = 0; i < MOST_PROMOTED; i++) {
+			first = timerqueue_getnext(&turn->waiting);
+			if (!first || first->expires > now)
+				break;
+			requeue_turn(container_of(first, struct twheel_turn, node),
+				     TWHEEL_TURN_READY);
+		}
+		if (list_empty(&turn->ready)) {
+			/* Below the root, this takes a clock that has stepped back. */
+			twheel_turn_set(turn, twheel_turn_next(turn));
+			return NULL;
+		}
+		turn = list_first_entry(&turn->ready, struct twheel_turn, link);
+		list_move_tail(&turn->link, &turn->parent->ready);
+	}
+	return turn;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The core's queue as a process hosts it: alone on a base and a lane of its own. */
+#ifndef TWHEEL_HOST_H
+#define TWHEEL_HOST_H
+
+#include "core/table.h"
+
+struct twheel_host {
+	struct twheel_queue queue;
+	struct twheel_base base;
+	struct twheel_lane lane; /* has wheels only while the queue is placed */
+	unsigned int wheel_size;
+};
+
+/* @host is zeroed. twheel_queue_destroy() undoes it. */
+void twheel_host_init(struct twheel_host *host, u64 tick_ns, unsigned int wheel_size);
+
+/* Gives a wheel a round. Returns whether work may remain. */
+bool twheel_host_run(struct twheel_host *host, enum twheel_clock clock, s64 now, int budget);
+
+/* When the wheel must next be run, on its clock. */
+s64 twheel_host_alarm(const struct twheel_host *host, enum twheel_clock clock);
+
+#endif

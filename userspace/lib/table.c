@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: MIT
+#include "table.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "backend.h"
+
+/* Places of the inbox that a thread takes at a time: a cache line. */
+#define RUN 16U
+
+/* A thread that uses more tables than this in turn makes more system calls. */
+#define CURSORS 8U
+
+/* The next place of the thread's run, or a multiple of RUN if it has none. */
+static __thread uint32_t cursors[CURSORS];
+
+static size_t flags_size(const struct twheel_table *table)
+{
+	return table->layout.entries / TABLE_BLOCK + 1;
+}
+
+static int map_flags(struct twheel_table *table)
+{
+	void *flags = mmap(NULL, flags_size(table), PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (flags == MAP_FAILED)
+		return -errno;
+	/* A forked child must then ask the back end, which refuses it. */
+	if (twheel_get_backend(table->queue) == TWHEEL_BACKEND_PROCESS)
+		madvise(flags, flags_size(table), MADV_WIPEONFORK);
+	table->reserved = flags;
+	return 0;
+}
+
+int twheel_table_wrap(struct twheel_table **result, struct twheel *queue, int clock,
+		      uint32_t entries)
+{
+	static unsigned int opened;
+	struct twheel_table *table = malloc(sizeof(*table));
+	void *memory;
+	int error;
+
+	if (!table)
+		return -ENOMEM;
+	*table = (struct twheel_table){
+		.layout = { .version = TWHEEL_TABLE_VERSION, .clock = clock, .entries = entries },
+		.cursor = __atomic_fetch_add(&opened, 1, __ATOMIC_RELAXED) % CURSORS,
+		.queue = queue,
+	};
+	error = queue->ops->map_table(queue, &table->layout, &memory) ?: map_flags(table);
+	if (error) {
+		free(table);
+		return error;
+	}
+	table->header = memory;
+	table->inbox = memory + table->layout.inbox_offset;
+	table->entries = memory + table->layout.entries_offset;
+	queue->table = table;
+	*result = table;
+	return 0;
+}
+
+int twheel_table_open(struct twheel_table **table, enum twheel_backend backend, int clock,
+		      uint32_t entries, unsigned int flags)
+{
+	struct twheel *queue;
+	int error;
+
+	*table = NULL;
+	if (!entries || entries > TWHEEL_MAX_ENTRIES)
+		return -EINVAL;
+	error = twheel_open(&queue, backend, flags) ?:
+						      twheel_table_wrap(table, queue, clock, entries);
+	if (error)
+		twheel_close(queue);
+	return error;
+}
+
+int twheel_table_adopt(struct twheel_table **table, int fd)
+{
+	struct twheel *queue;
+	int error;
+
+	*table = NULL;
+	error = twheel_adopt(&queue, fd) ?: twheel_table_wrap(table, queue, 0, 0);
+	if (error && queue) {
+		queue->fd = -1; /* still the caller's */
+		twheel_close(queue);
+	}
+	return error;
+}
+
+void twheel_table_close(struct twheel_table *table)
+{
+	if (!table)
+		return;
+	twheel_close(table->queue);
+	munmap(table->reserved, flags_size(table));
+	free(table);
+}
+
+struct twheel *twheel_table_queue(struct twheel_table *table)
+{
+	return table->queue;
+}
+
+static bool fill_place(uint32_t *place, uint32_t entry)
+{
+	uint32_t empty = 0;
+
+	return __atomic_compare_exchange_n(place, &empty, entry + 1, false, __ATOMIC_SEQ_CST,
+					   __ATOMIC_RELAXED);
+}
+
+static bool will_be_seen(const struct twheel_table *table, int64_t deadline)
+{
+	return deadline >= __atomic_load_n(&table->header->look_by_ns, __ATOMIC_SEQ_CST);
+}
+
+/* @place is where the entry has yet to go, or NULL. */
+static __attribute__((noinline, cold)) int flush(struct twheel_table *table, uint32_t entry,
+						 int64_t deadline, int state, uint32_t *place)
+{
+	for (;;) {
+		int error = table->queue->ops->flush_table(table->queue, deadline);
+
+		if (error || !place)
+			return error ?: state;
+		if (!fill_place(place, entry))
+			continue;
+		if (will_be_seen(table, deadline))
+			return state;
+		place = NULL;
+	}
+}
+
+int twheel_table_announce(struct twheel_table *table, uint32_t entry, int64_t deadline, int state)
+{
+	uint32_t *cursor = &cursors[table->cursor], next = *cursor, *place;
+
+	if (__builtin_expect(next % RUN == 0, 0))
+		next = __atomic_fetch_add(&table->header->next_place, RUN, __ATOMIC_RELAXED);
+	*cursor = next + 1;
+	place = &table->inbox[next & (table->layout.inbox_size - 1)];
+	if (!fill_place(place, entry))
+		return flush(table, entry, deadline, state, place);
+	return will_be_seen(table, deadline) ? state : flush(table, entry, deadline, state, NULL);
+}
+
+/* Makes it safe to touch @entry, which would otherwise be SIGBUS past the user's limit. */
+static int reserve(struct twheel_table *table, uint32_t entry)
+{
+	int error = entry < table->layout.entries ?
+			    table->queue->ops->reserve_entry(table->queue, entry) :
+			    -EINVAL;
+
+	if (!error)
+		__atomic_store_n(&table->reserved[entry / TABLE_BLOCK], 1, __ATOMIC_RELAXED);
+	return error;
+}
+
+static __attribute__((noinline, cold)) int arm_first(struct twheel_table *table, uint32_t entry,
+						     int64_t deadline)
+{
+	return reserve(table, entry) ?: table_arm(table, entry, deadline);
+}
+
+/* Another process may have armed it. If not, this takes no memory. */
+static __attribute__((noinline, cold)) int change_first(struct twheel_table *table, uint32_t entry,
+							int64_t deadline, bool renew)
+{
+	int state = entry < table->layout.entries ? twheel_get(table->queue, entry, NULL) : -EINVAL;
+
+	if (state <= TWHEEL_ABSENT)
+		return state;
+	return reserve(table, entry) ?:
+		       (renew ? table_renew(table, entry, deadline) : table_cancel(table, entry));
+}
+
+int twheel_table_arm(struct twheel_table *table, uint32_t entry, int64_t deadline_ns)
+{
+	return table_has(table, entry) ? table_arm(table, entry, deadline_ns) :
+					 arm_first(table, entry, deadline_ns);
+}
+
+int twheel_table_renew(struct twheel_table *table, uint32_t entry, int64_t deadline_ns)
+{
+	return table_has(table, entry) ? table_renew(table, entry, deadline_ns) :
+					 change_first(table, entry, deadline_ns, true);
+}
+
+int twheel_table_cancel(struct twheel_table *table, uint32_t entry)
+{
+	return table_has(table, entry) ? table_cancel(table, entry) :
+					 change_first(table, entry, 0, false);
+}
