@@ -69,7 +69,7 @@ def compare(title: str, measure: Callable[[Daemon], float]) -> None:
             with started(name) as daemon:
                 daemon.wait_until_serving()
                 runs.append(measure(daemon))
-    sqlite, postgres = map(statistics.median, rates)
+    sqlite, postgres = (statistics.median(runs) for runs in rates)
     print(f"| {title} | {sqlite:,.0f} | {postgres:,.0f} | {postgres / sqlite:.2f} |", flush=True)
 
 

@@ -13,7 +13,7 @@ check() {
 	ldd "$build/bin/twheeld" | grep -qF "$3/libsqlite3.so"
 	sed -n 's/^#define SQLITE_VERSION /# SQLite/p' "$2/sqlite3.h"
 	export TWHEEL_DAEMON=$PWD/$build/bin/twheeld
-	userspace/tests/run -j 6 daemon/{start,queues,keys,upgrade,sync}
+	userspace/tests/run -j 6 daemon/{start,sqlite,queues,keys,upgrade,sync,backup}
 	unshare -rm userspace/tests/run -j 4 daemon/full
 }
 

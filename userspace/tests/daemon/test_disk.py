@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import ledger
-from harness import MIB, Daemon, at_end, eventually, needs_guest, scratch
+from harness import Daemon, at_end, equal, eventually, needs_guest, scratch
 from test_full import check_full_disk, check_scattered_expiry, fill_disk
 from test_upgrade import check_answers, unpack_version_1
 
@@ -66,11 +66,8 @@ def test_btrfs_drains_though_it_copies_on_write():
 
 
 def test_btrfs_lets_scattered_messages_expire():
-    disk = empty(mount_disk())
-    fill_disk(disk / "ballast")
-    os.truncate(disk / "ballast", (disk / "ballast").stat().st_size - 6 * MIB)
-    os.sync()
-    check_scattered_expiry(disk)
+    """Only a few, since a full btrfs disk looks for room at every write."""
+    check_scattered_expiry(empty(mount_disk()), lambda dq, add: dq.pipeline(add() for _ in range(500)))
 
 
 def test_btrfs_gets_an_older_store_rewritten():
@@ -78,3 +75,11 @@ def test_btrfs_gets_an_older_store_rewritten():
     daemon = Daemon(data=unpack_version_1(disk / "data")).stop().start()
     fill_disk(disk / "ballast")
     check_answers(daemon, daemon.data)
+
+    # With room again, other programs may read it.
+    (disk / "ballast").unlink()
+    os.sync()
+    backup = ["sqlite3", daemon.data / "twheeld.db", f"VACUUM INTO '{disk}/data/copy'"]
+    dq = daemon.connect()
+    eventually(lambda: dq("PING") and not subprocess.run(backup, capture_output=True).returncode)
+    equal(dq("SET", "k", "v"), "OK")

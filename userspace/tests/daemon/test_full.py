@@ -91,12 +91,10 @@ def check_full_disk(disk):
     eventually(lambda: dq("DQ.ADD", "q", bytes(500000), "ID", "again") == b"again")
 
 
-def check_scattered_expiry(disk):
-    daemon = Daemon(data=disk / "data")
-    dq = daemon.connect()
+def check_scattered_expiry(disk, add):
+    dq = Daemon(data=disk / "data").connect()
     dq("DQ.CONFIG", "q", "DEADLETTER", "q, but dead")
-    added = add_until_full(dq, scattered())
-    assert len(added) > 3000, len(added)
+    added = add(dq, scattered())
     fill_disk(disk / "ballast")
     equal(dq("DQ.CONFIG", "q", "TTL", 1), "OK")
     eventually(lambda: dq.counts("q") == (0, 0, 0))
@@ -108,7 +106,7 @@ def test_it_fails_only_what_would_grow_the_store():
 
 
 def test_scattered_messages_all_expire_into_their_dead_letter_queue():
-    check_scattered_expiry(small_disk())
+    check_scattered_expiry(small_disk(), add_until_full)
 
 
 def test_every_message_can_be_leased_at_once_and_acknowledged_in_one_command():

@@ -136,7 +136,7 @@ void lead_outwait_predecessor(struct postgres *pg)
 		usleep(10000);
 }
 
-static void commit(struct postgres *pg, bool beating)
+static void send_commit(struct postgres *pg, bool beating)
 {
 	int64_t started_ms = now_ms();
 
@@ -162,7 +162,7 @@ void lead_end_transaction(struct store *store)
 
 	batch_send_all(pg);
 	if (!store->failed && (pg->begun || beating))
-		commit(pg, beating);
+		send_commit(pg, beating);
 	if (store->failed && pg->begun) {
 		/* An error would have the server skip all else up to the next wait. */
 		if (PQtransactionStatus(pg->connection) == PQTRANS_ACTIVE)

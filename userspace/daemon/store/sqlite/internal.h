@@ -96,7 +96,7 @@ struct sqlite {
 	struct room room;
 
 	/* How many commits the log has had from any process, and how many it should have had */
-	const volatile uint32_t *log_commits;
+	const uint32_t *log_commits;
 	uint32_t known_log_commits;
 	int private_parts; /* of the log's index */
 
@@ -166,9 +166,9 @@ void room_before_open(struct sqlite *db);
 void room_after_load(struct sqlite *db);
 void room_after_close(struct sqlite *db);
 
-static inline void room_note(struct sqlite *db, enum growth growth, int new_rows)
+static inline void room_note(struct sqlite *db, enum growth kind, int new_rows)
 {
-	db->room.growth = MAX(db->room.growth, growth);
+	db->room.growth = MAX(db->room.growth, kind);
 	db->room.rows += new_rows;
 }
 

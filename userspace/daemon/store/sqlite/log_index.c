@@ -120,8 +120,8 @@ bool log_index_watch(struct sqlite *db)
 {
 	if (!part(db, 0))
 		return report("cannot map %s-shm", db->path);
-	db->log_commits = (const volatile uint32_t *)part(db, 0) + COMMITS_WORD;
-	db->known_log_commits = *db->log_commits;
+	db->log_commits = (const uint32_t *)part(db, 0) + COMMITS_WORD;
+	db->known_log_commits = __atomic_load_n(db->log_commits, __ATOMIC_RELAXED);
 	sqlite3_wal_hook(db->sql, note_commit, db);
 	return true;
 }
@@ -129,7 +129,7 @@ bool log_index_watch(struct sqlite *db)
 void log_index_check(struct sqlite *db)
 {
 	/* Memory would no longer match the rows. */
-	if (*db->log_commits != db->known_log_commits)
+	if (__atomic_load_n(db->log_commits, __ATOMIC_RELAXED) != db->known_log_commits)
 		store_abandon("another program wrote to %s", db->path);
 	if (db->private_parts)
 		share_if_there_is_room(db);

@@ -133,7 +133,7 @@ static bool was_refused(struct sqlite *db)
 	return code == SQLITE_IOERR_WRITE && (error == EFBIG || error == EDQUOT);
 }
 
-static void commit(struct sqlite *db)
+static void commit_or_roll_back(struct sqlite *db)
 {
 	sqlite3_stmt *statement = transaction_writer(db, COMMIT);
 
@@ -158,5 +158,5 @@ void transaction_end(struct store *store)
 	sql_stop_reading(db);
 	log_index_check(db);
 	if (store->writing)
-		commit(db);
+		commit_or_roll_back(db);
 }
