@@ -5,7 +5,7 @@ import random
 import time
 
 import ledger
-from harness import HOUR, Daemon, equal, eventually
+from harness import HOUR, STORE, Daemon, equal, eventually, needs_sqlite
 
 
 def kill_under_load(times, *options):
@@ -25,8 +25,8 @@ def kill_under_load(times, *options):
     print(f"# {times} kills, {checked} acknowledged writes checked")
 
 
-def test_kill_9_under_load_100_times():
-    kill_under_load(100)
+def test_kill_9_under_load_many_times():
+    kill_under_load(15 if STORE else 100)  # in PostgreSQL, each restart waits a second
 
 
 def test_kill_9_loses_nothing_with_sync_everysec_either():
@@ -34,6 +34,7 @@ def test_kill_9_loses_nothing_with_sync_everysec_either():
 
 
 def test_putting_messages_back_does_not_grow_the_store():
+    needs_sqlite()
     daemon = Daemon()
     dq = daemon.connect()
     dq.pipeline(("DQ.ADD", "q", bytes(1000)) for _ in range(1000))
