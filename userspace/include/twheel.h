@@ -79,6 +79,12 @@ enum twheel_backend twheel_get_backend(const struct twheel *queue);
 /* The error that kept TWHEEL_BACKEND_BEST from the kernel, or 0. */
 int twheel_fallback_error(const struct twheel *queue);
 
+/* Nanoseconds until twheel_read() should be called: 0 for now, TWHEEL_NEVER, or an error. */
+int64_t twheel_due_in(const struct twheel *queue);
+
+/* Like twheel_now(), but on the queue's manual clock if it has one. */
+int64_t twheel_queue_now(const struct twheel *queue, int clock);
+
 int twheel_configure(struct twheel *queue, const struct twheel_config *config);
 int twheel_get_info(const struct twheel *queue, struct twheel_info *info);
 
@@ -301,7 +307,7 @@ int twheel_sched_stop(struct twheel_sched *sched,
 /* Stops it first. Not from a callback, nor during another call. Accepts NULL. */
 void twheel_sched_free(struct twheel_sched *sched);
 
-/* Its queue, for twheel_get_backend(), twheel_fallback_error() and twheel_get_info(). */
+/* Stands for the scheduler in the calls that take a const queue, such as twheel_get_info(). */
 const struct twheel *twheel_sched_queue(const struct twheel_sched *sched);
 
 /* Readable when it is time to dispatch or take, which may then return 0. */
@@ -347,12 +353,40 @@ int twheel_sched_list(struct twheel_sched *sched, uint64_t *cursor, struct twhee
 /* Runs one batch of callbacks, and returns how many. Waits as twheel_read() does. */
 int twheel_sched_dispatch(struct twheel_sched *sched, int64_t timeout_ns);
 
+/* Runs at most @budget callbacks. The descriptor stays readable while the batch has more. */
+int twheel_sched_dispatch_some(struct twheel_sched *sched, size_t budget, int64_t timeout_ns);
+
 /* Removes due tasks, earliest first, and returns how many. Waits as twheel_read() does. */
 int twheel_sched_take(struct twheel_sched *sched, struct twheel_task *tasks, size_t count,
 		      int64_t timeout_ns);
 
 /* Shows a delay queue's earliest task, be it due or not. Returns 1, or 0 if there is none. */
 int twheel_sched_peek(struct twheel_sched *sched, struct twheel_task *task);
+
+/* Manual clocks: time that moves only when the program says, for tests */
+
+struct twheel_manual;
+
+/* CLOCK_MONOTONIC and CLOCK_BOOTTIME start at one second. */
+int twheel_manual_new(struct twheel_manual **manual, int64_t realtime_ns);
+
+/* The clock lasts until all that is open on it has been closed. Accepts NULL. */
+void twheel_manual_free(struct twheel_manual *manual);
+
+int64_t twheel_manual_now(const struct twheel_manual *manual, int clock);
+
+/* Moves all three clocks forward. What comes due can be read as soon as it returns. */
+int twheel_manual_advance(struct twheel_manual *manual, int64_t by_ns);
+
+/* Moves CLOCK_REALTIME alone, either way. */
+int twheel_manual_step(struct twheel_manual *manual, int64_t by_ns);
+
+/* These are in the process. The time-outs of read, dispatch and take stay real. */
+int twheel_manual_open(struct twheel **queue, struct twheel_manual *manual);
+int twheel_manual_table_open(struct twheel_table **table, struct twheel_manual *manual, int clock,
+			     uint32_t entries);
+int twheel_manual_sched_new(struct twheel_sched **sched, struct twheel_manual *manual,
+			    enum twheel_sched_mode mode, const struct twheel_config *config);
 
 /*
  * twheel_prevent(timers, id) cancels in any layer, and answers the same in each: 1 if this call
@@ -362,6 +396,11 @@ TWHEEL_INLINE int twheel_prevent_timer(struct twheel *queue, uint64_t key)
 {
 	/* Cancelling an expired timer withdraws its event. */
 	return twheel_cancel(queue, key) > TWHEEL_ABSENT;
+}
+
+TWHEEL_INLINE int twheel_prevent_entry(struct twheel_table *table, uint32_t entry)
+{
+	return twheel_table_cancel(table, entry) == TWHEEL_PENDING;
 }
 
 TWHEEL_INLINE int twheel_prevent_task(struct twheel_sched *sched, uint64_t handle)
@@ -377,6 +416,11 @@ extern "C++" inline int twheel_prevent(struct twheel *queue, uint64_t key)
 	return twheel_prevent_timer(queue, key);
 }
 
+extern "C++" inline int twheel_prevent(struct twheel_table *table, uint32_t entry)
+{
+	return twheel_prevent_entry(table, entry);
+}
+
 extern "C++" inline int twheel_prevent(struct twheel_sched *sched, uint64_t handle)
 {
 	return twheel_prevent_task(sched, handle);
@@ -386,6 +430,7 @@ extern "C++" inline int twheel_prevent(struct twheel_sched *sched, uint64_t hand
 #define twheel_prevent(timers, id)                            \
 	_Generic((timers),                                    \
 		 struct twheel *: twheel_prevent_timer,       \
+		 struct twheel_table *: twheel_prevent_entry, \
 		 struct twheel_sched *: twheel_prevent_task)(timers, id)
 /* clang-format on */
 #endif

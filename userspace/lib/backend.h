@@ -7,6 +7,13 @@
 #include <stdbool.h>
 #include <twheel.h>
 
+/* The default model would make a function call of each access from the shared library. */
+#ifdef __GLIBC__
+#define FAST_TLS __attribute__((tls_model("initial-exec")))
+#else
+#define FAST_TLS
+#endif
+
 /* Arguments are already within the device's limits. Results are as twheel.h describes. */
 struct twheel_backend_ops {
 	enum twheel_backend kind;
@@ -46,6 +53,7 @@ struct twheel {
 	const struct twheel_backend_ops *ops;
 	int fd;
 	int fallback_error;
+	struct twheel_manual *manual; /* its clock, or NULL for the machine's */
 	struct twheel_cell_store store;
 	struct twheel_table *table; /* whose queue this is, or NULL */
 	void *mapping; /* of that table */
@@ -55,9 +63,9 @@ struct twheel {
 /* These return a zeroed handle with @ops and @fd set. */
 int twheel_kernel_open(struct twheel **queue, bool inherit);
 int twheel_kernel_adopt(struct twheel **queue, int fd);
-int twheel_process_open(struct twheel **queue);
+int twheel_process_open(struct twheel **queue, struct twheel_manual *manual);
 
 /* Turns an ARM operation's delay into a deadline, as the device would have now. */
-void twheel_op_pin(struct twheel_op *op);
+void twheel_op_pin(const struct twheel *queue, struct twheel_op *op);
 
 #endif

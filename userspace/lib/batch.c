@@ -60,7 +60,7 @@ int twheel_batch_add(struct twheel_batch *batch, const struct twheel_op *op)
 	if (batch->end == batch->room && make_room(batch))
 		return -ENOMEM;
 	batch->ops[batch->end] = *op;
-	twheel_op_pin(&batch->ops[batch->end++]);
+	twheel_op_pin(batch->queue, &batch->ops[batch->end++]);
 	return 0;
 }
 

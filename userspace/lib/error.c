@@ -27,7 +27,7 @@ const char *twheel_strerror(int error)
 	case -EOPNOTSUPP:
 		return "not supported here: eventfd and sharing need the module, tables its version 1.1, and cells a 64-bit machine; a table has no keyed operations, cells or max_timers";
 	case -ECHILD:
-		return "an in-process queue does not survive fork(): open it afterwards, or use the module";
+		return "schedulers, manual clocks and in-process queues do not survive fork(): make them afterwards, or share a queue through the module";
 	case -EXDEV:
 		return "the table keeps the times of another time namespace";
 	case -ESHUTDOWN:

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "backend.h"
+#include "manual.h"
 #include "saturate.h"
 
 /* Keeps a buffer's size in bytes within what read() takes. */
@@ -31,13 +32,18 @@ int64_t twheel_now(int clock)
 	return now.tv_sec * TWHEEL_SEC + now.tv_nsec;
 }
 
-void twheel_op_pin(struct twheel_op *op)
+int64_t twheel_queue_now(const struct twheel *queue, int clock)
+{
+	return is_clock(clock) ? clock_read(queue->manual, clock) : -EINVAL;
+}
+
+void twheel_op_pin(const struct twheel *queue, struct twheel_op *op)
 {
 	if (op->opcode != TWHEEL_OP_ARM || op->flags & TWHEEL_F_ABS)
 		return;
 	if (op->clock == CLOCK_REALTIME)
 		op->clock = CLOCK_MONOTONIC;
-	op->time_ns = saturating_add(twheel_now(op->clock), op->time_ns);
+	op->time_ns = saturating_add(twheel_queue_now(queue, op->clock), op->time_ns);
 	op->flags |= TWHEEL_F_ABS;
 }
 
@@ -49,12 +55,12 @@ static int open_backend(struct twheel **queue, enum twheel_backend backend, bool
 	case TWHEEL_BACKEND_KERNEL:
 		return twheel_kernel_open(queue, inherit);
 	case TWHEEL_BACKEND_PROCESS:
-		return inherit ? -EOPNOTSUPP : twheel_process_open(queue);
+		return inherit ? -EOPNOTSUPP : twheel_process_open(queue, NULL);
 	case TWHEEL_BACKEND_BEST:
 		fallback_error = twheel_kernel_open(queue, inherit);
 		if (inherit || (fallback_error != -ENODEV && fallback_error != -EACCES))
 			return fallback_error;
-		error = twheel_process_open(queue);
+		error = twheel_process_open(queue, NULL);
 		if (!error)
 			(*queue)->fallback_error = fallback_error;
 		return error;
@@ -81,6 +87,17 @@ int twheel_open(struct twheel **queue, enum twheel_backend backend, unsigned int
 			return -ENOPROTOOPT;
 	}
 	error = open_backend(queue, backend, flags & TWHEEL_OPEN_INHERIT);
+	if (!error)
+		pthread_mutex_init(&(*queue)->store.lock, NULL);
+	return error;
+}
+
+int twheel_manual_open(struct twheel **queue, struct twheel_manual *manual)
+{
+	int error;
+
+	*queue = NULL;
+	error = manual ? twheel_process_open(queue, manual) : -EINVAL;
 	if (!error)
 		pthread_mutex_init(&(*queue)->store.lock, NULL);
 	return error;
@@ -131,6 +148,11 @@ int twheel_get_info(const struct twheel *queue, struct twheel_info *info)
 {
 	/* A back end may lock, but changes nothing that a caller can see. */
 	return queue->ops->info((struct twheel *)queue, info);
+}
+
+int64_t twheel_due_in(const struct twheel *queue)
+{
+	return queue->ops->due_in((struct twheel *)queue);
 }
 
 int twheel_set_eventfd(struct twheel *queue, int eventfd)

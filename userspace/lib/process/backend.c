@@ -5,6 +5,8 @@
  *
  * One timerfd serves three clocks by being absolute on CLOCK_REALTIME with CANCEL_ON_SET. The
  * clocks only move apart at a step or a resume; both make it readable, and it is set afresh.
+ *
+ * On a manual clock the timerfd is never set for a time. Whoever moves the clock turns the wheels.
  */
 #include <poll.h>
 #include <sys/mman.h>
@@ -12,6 +14,8 @@
 #include <unistd.h>
 
 #include "../backend.h"
+#include "../fork.h"
+#include "../manual.h"
 #include "host.h"
 
 #define TICK_NS TWHEEL_MSEC
@@ -25,7 +29,8 @@
 
 struct process_queue {
 	struct twheel handle;
-	unsigned int forks;
+	struct twheel_listener listener; /* to the manual clock, if it has one */
+	unsigned int forks; /* a child that set the timerfd would set its parent's too */
 
 	pthread_mutex_t lock; /* over all that follows */
 	struct twheel_host host;
@@ -34,20 +39,16 @@ struct process_queue {
 	bool stale; /* the timerfd must be set again */
 	bool held_readable; /* it was set to the past */
 	bool behind; /* a wheel has work now */
+	bool stepped; /* the manual clock has, since the last read */
 	bool wakes_to_shrink;
 };
 
-/* A child that set the timerfd would set its parent's too. */
-static unsigned int forks;
+/* The core reads the time without saying for which queue, so each way into it sets this. */
+static _Thread_local const struct twheel_manual *current_clock FAST_TLS;
 
-static void count_fork(void)
+s64 twheel_shim_now(int clock)
 {
-	forks++;
-}
-
-static void watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, count_fork);
+	return clock_read(current_clock, clock);
 }
 
 static struct process_queue *from_handle(struct twheel *handle)
@@ -105,7 +106,7 @@ static s64 next_wake_up(struct process_queue *queue)
 		time = to_realtime(clock, queue->alarms[clock]);
 		next = min(next, time);
 	}
-	return next;
+	return queue->handle.manual ? TWHEEL_NEVER : next;
 }
 
 /* Returns 0, or -ECANCELED if a clock has stepped since the last time. */
@@ -132,7 +133,7 @@ static void update_timerfd(struct process_queue *queue, bool new_edge)
 		queue->stale |= twheel_host_alarm(&queue->host, clock) < queue->alarms[clock];
 	queue->stale |= shrinks && !queue->wakes_to_shrink;
 	queue->wakes_to_shrink = shrinks;
-	if (queue->behind || twheel_queue_ready(core)) {
+	if (queue->behind || queue->stepped || twheel_queue_ready(core)) {
 		struct pollfd readable = { .fd = queue->handle.fd, .events = POLLIN };
 		int cancel_state;
 
@@ -158,9 +159,10 @@ static struct process_queue *lock(struct twheel *handle)
 	struct process_queue *queue = from_handle(handle);
 	struct delayed_work *shrink = &queue->host.queue.shrink;
 
-	if (queue->forks != forks)
+	if (queue->forks != twheel_forks)
 		return NULL;
 	pthread_mutex_lock(&queue->lock);
+	current_clock = handle->manual;
 	if (shrink->due && twheel_clock_now(TWHEEL_MONOTONIC) >= shrink->due) {
 		shrink->due = 0;
 		queue->stale |= queue->wakes_to_shrink;
@@ -185,6 +187,19 @@ static int leave(struct process_queue *queue, int result)
 	update_timerfd(queue, false);
 	pthread_mutex_unlock(&queue->lock);
 	return result;
+}
+
+static void follow_manual_clock(struct twheel_listener *listener, bool stepped)
+{
+	struct process_queue *queue = container_of(listener, struct process_queue, listener);
+
+	lock(&queue->handle);
+	/* To the last cascade, so that the descriptor is readable only if something is due. */
+	do
+		turn_wheels(queue);
+	while (queue->behind);
+	queue->stepped |= stepped;
+	leave(queue, 0);
 }
 
 static int process_submit(struct twheel *handle, const struct twheel_op *ops, unsigned int count,
@@ -225,6 +240,7 @@ static int process_read(struct twheel *handle, struct twheel_event *events, unsi
 		overdue = turn_wheels(queue);
 		done += twheel_queue_read(&queue->host.queue, &to);
 	}
+	queue->stepped = false;
 	/* After a short read, an edge-triggered caller waits for the descriptor to change. */
 	update_timerfd(queue, done < count);
 	pthread_mutex_unlock(&queue->lock);
@@ -296,11 +312,12 @@ static int64_t process_due_in(struct twheel *handle)
 	return delay;
 }
 
-/* The queue is new, so no other thread has it. Only the pages that are touched take memory. */
+/* Only the pages that are touched take memory. */
 static int process_map_table(struct twheel *handle, struct twheel_table_layout *layout,
 			     void **memory)
 {
 	size_t size = PAGE_SIZE + (size_t)layout->entries * sizeof(struct twheel_entry);
+	struct process_queue *queue;
 
 	*memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
 		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -308,7 +325,8 @@ static int process_map_table(struct twheel *handle, struct twheel_table_layout *
 		return -errno;
 	handle->mapping = *memory;
 	handle->mapping_size = size;
-	return twheel_table_setup(&from_handle(handle)->host.queue, layout, *memory);
+	queue = lock(handle);
+	return leave(queue, twheel_table_setup(&queue->host.queue, layout, *memory));
 }
 
 static int process_reserve_entry(struct twheel *handle, uint32_t entry)
@@ -333,10 +351,14 @@ static void process_close(struct twheel *handle)
 {
 	struct process_queue *queue = from_handle(handle);
 
+	/* Leaving may free the clock. */
+	if (handle->manual)
+		twheel_manual_unlisten(handle->manual, &queue->listener);
+	current_clock = NULL;
 	if (handle->fd >= 0)
 		close(handle->fd);
 	/* A child's copy may be half-way through another thread's call. */
-	if (queue->forks != forks && pthread_mutex_trylock(&queue->lock))
+	if (queue->forks != twheel_forks && pthread_mutex_trylock(&queue->lock))
 		return;
 	twheel_queue_destroy(&queue->host.queue);
 	if (handle->mapping)
@@ -361,16 +383,15 @@ static const struct twheel_backend_ops process_ops = {
 	.close = process_close,
 };
 
-int twheel_process_open(struct twheel **handle)
+int twheel_process_open(struct twheel **handle, struct twheel_manual *manual)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct process_queue *queue = calloc(1, sizeof(*queue));
 	int error;
 
 	if (!queue)
 		return -ENOMEM;
-	pthread_once(&once, watch_forks);
-	queue->forks = forks;
+	current_clock = manual;
+	queue->forks = twheel_forks_watch();
 	pthread_mutex_init(&queue->lock, NULL);
 	queue->handle.ops = &process_ops;
 	queue->handle.fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
@@ -378,14 +399,19 @@ int twheel_process_open(struct twheel **handle)
 	twheel_host_init(&queue->host, TICK_NS, WHEEL_SIZE);
 	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++)
 		queue->alarms[clock] = TWHEEL_NEVER;
+	queue->timerfd_flags = TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET;
+	/* Sandboxes that emulate the kernel may lack the flag. */
+	if (manual || set_timerfd(queue, TWHEEL_NEVER) == -EINVAL)
+		queue->timerfd_flags = TFD_TIMER_ABSTIME;
+	if (!error && manual) {
+		queue->handle.manual = manual;
+		queue->listener.moved = follow_manual_clock;
+		error = twheel_manual_listen(manual, &queue->listener);
+	}
 	if (error) {
 		process_close(&queue->handle);
 		return error;
 	}
-	queue->timerfd_flags = TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET;
-	/* Sandboxes that emulate the kernel may lack the flag. */
-	if (set_timerfd(queue, TWHEEL_NEVER) == -EINVAL)
-		queue->timerfd_flags = TFD_TIMER_ABSTIME;
 	*handle = &queue->handle;
 	return 0;
 }

@@ -15,7 +15,7 @@ u64 twheel_shim_random(void)
 	u64 bits;
 
 	if (getrandom(&bits, sizeof(bits), GRND_NONBLOCK) != sizeof(bits))
-		bits = (twheel_now(CLOCK_MONOTONIC) ^ (uintptr_t)&bits) * 0x9e3779b97f4a7c15ULL;
+		bits = (ktime_get_ns() ^ (uintptr_t)&bits) * 0x9e3779b97f4a7c15ULL;
 	return bits;
 }
 

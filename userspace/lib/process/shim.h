@@ -181,9 +181,12 @@ static inline size_t copy_to_iter(const void *from, size_t size, struct iov_iter
 #define NSEC_PER_USEC TWHEEL_USEC
 #define NSEC_PER_SEC TWHEEL_SEC
 #define HZ TWHEEL_SEC
-#define ktime_get_ns() twheel_now(CLOCK_MONOTONIC)
-#define ktime_get_real_ns() twheel_now(CLOCK_REALTIME)
-#define ktime_get_boottime_ns() twheel_now(CLOCK_BOOTTIME)
+#define ktime_get_ns() twheel_shim_now(CLOCK_MONOTONIC)
+#define ktime_get_real_ns() twheel_shim_now(CLOCK_REALTIME)
+#define ktime_get_boottime_ns() twheel_shim_now(CLOCK_BOOTTIME)
+
+/* On the clock of the queue that this thread is in, which may be a manual one. */
+s64 twheel_shim_now(int clock);
 
 /* Those readings are already in the caller's time namespace. */
 struct timespec64 {

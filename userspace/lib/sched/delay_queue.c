@@ -1,25 +1,71 @@
 // SPDX-License-Identifier: MIT
 /*
- * A delay queue must show its earliest task at any time, so it keeps them all in order, and
- * the clock says whether the first is due. The wheel only wakes the takers: an event stays
- * unread until its task is taken, which keeps the descriptor readable for as long as any is due.
+ * A delay queue must show its earliest task at any time, so it keeps them all in order, and the
+ * clock says whether the first is due. The wheel only wakes a taker, by one timer for the head of
+ * each clock's heap. Its event stays unread, and the descriptor readable, while any task is due.
  */
 #include <errno.h>
 #include <limits.h>
 
 #include "scheduler.h"
 
+/* A period that never ends keeps the timer in the queue, where moving it cannot fail. */
+static int arm_head(struct twheel_sched *sched, int number, int64_t deadline_ns)
+{
+	struct twheel_op op = twheel_op_arm_at(number, 0, clock_id(number), deadline_ns);
+	int error;
+
+	op.interval_ns = TWHEEL_NEVER;
+	error = twheel_apply(sched->queue, &op);
+	if (error < 0)
+		return error;
+	sched->heads_ns[number] = deadline_ns;
+	return 0;
+}
+
+int twheel_heads_ensure(struct twheel_sched *sched, int clock)
+{
+	if (sched->mode != TWHEEL_SCHED_DELAY_QUEUE || sched->heads_ns[clock_number(clock)])
+		return 0;
+	return arm_head(sched, clock_number(clock), TWHEEL_NEVER);
+}
+
+static int64_t head_deadline(const struct heap *heap)
+{
+	if (!heap->count)
+		return TWHEEL_NEVER;
+	return heap->items->deadline_ns > 0 ? heap->items->deadline_ns : 1;
+}
+
+void twheel_heads_update(struct twheel_sched *sched)
+{
+	for (int number = 0; number < CLOCKS && !sched->refusal; number++) {
+		int64_t armed_ns = sched->heads_ns[number];
+		int64_t wanted_ns = head_deadline(&sched->order.heaps[number]);
+
+		if (!armed_ns || wanted_ns == armed_ns)
+			continue;
+		/* Through a burst, the event of its first task does for the rest. */
+		if (wanted_ns < armed_ns || wanted_ns > sched_now(sched, clock_id(number)))
+			arm_head(sched, number, wanted_ns);
+	}
+}
+
 static int take_due(struct twheel_sched *sched, struct twheel_task *tasks, int count)
 {
 	int taken = 0;
 
 	while (taken < count && !sched->refusal) {
-		struct slot *slot = twheel_order_first(&sched->order, &sched->slots);
+		struct slot *slot = twheel_order_first(&sched->order, sched->manual);
 
-		if (!slot || slot->deadline_ns > twheel_now(slot->clock))
+		if (!slot || slot->deadline_ns > sched_now(sched, slot->clock))
 			break;
-		if (!twheel_task_fire(sched, slot, &tasks[taken++]))
-			twheel_slots_release(&sched->slots, slot, false);
+		chunk_lock(slot_chunk(slot));
+		if (!twheel_task_fire(sched, slot, &tasks[taken]))
+			twheel_task_release(sched, slot);
+		chunk_unlock(slot_chunk(slot));
+		if (++taken % STEP == 0)
+			twheel_sched_pause(sched);
 	}
 	return taken;
 }
@@ -30,39 +76,44 @@ static int take_due(struct twheel_sched *sched, struct twheel_task *tasks, int c
  */
 static int settle(struct twheel_sched *sched)
 {
-	struct twheel_event events[EVENTS_PER_READ];
-	int count = twheel_read(sched->queue, events, EVENTS_PER_READ, 0);
+	struct twheel_event events[CLOCKS];
+	int count = twheel_read(sched->queue, events, CLOCKS, 0);
 
-	for (int i = 0; i < count; i++) {
-		struct slot *slot;
-
-		if (twheel_slots_find(&sched->slots, events[i].key, &slot) == TWHEEL_PENDING)
-			twheel_task_rearm(sched, slot);
-	}
+	for (int i = 0; i < count && !sched->refusal; i++)
+		arm_head(sched, events[i].key, head_deadline(&sched->order.heaps[events[i].key]));
+	twheel_chores_acknowledge(sched);
+	twheel_chores_run(sched);
 	return count < 0 ? count : 0;
 }
 
 static int take_now(struct twheel_sched *sched, struct twheel_task *tasks, int count)
 {
-	return take_due(sched, tasks, count) ?: settle(sched) ?: sched->refusal;
+	int result;
+
+	twheel_chores_run(sched);
+	result = take_due(sched, tasks, count) ?: settle(sched) ?: sched->refusal;
+	twheel_heads_update(sched);
+	return result;
 }
 
 int twheel_sched_take(struct twheel_sched *sched, struct twheel_task *tasks, size_t count,
 		      int64_t timeout_ns)
 {
-	int64_t until_ns = twheel_waiter_deadline(timeout_ns);
+	int64_t until_ns = twheel_waiting_deadline(timeout_ns);
 	int result;
 
 	if (sched->mode != TWHEEL_SCHED_DELAY_QUEUE || !count)
 		return -EINVAL;
-	pthread_mutex_lock(&sched->lock);
+	if (!twheel_sched_lock(sched))
+		return -ECHILD;
 	do {
 		result = take_now(sched, tasks, count < INT_MAX ? count : INT_MAX);
 		if (result)
 			break;
-		result = twheel_waiter_sleep(sched, until_ns);
+		result = twheel_waiting_sleep(&sched->waiting, &sched->lock, until_ns);
 	} while (result > 0);
-	pthread_mutex_unlock(&sched->lock);
+	twheel_waiting_leave(&sched->waiting, result);
+	twheel_sched_unlock(sched);
 	return result;
 }
 
@@ -72,10 +123,11 @@ int twheel_sched_peek(struct twheel_sched *sched, struct twheel_task *task)
 
 	if (sched->mode != TWHEEL_SCHED_DELAY_QUEUE)
 		return -EINVAL;
-	pthread_mutex_lock(&sched->lock);
-	slot = twheel_order_first(&sched->order, &sched->slots);
+	if (!twheel_sched_lock(sched))
+		return -ECHILD;
+	slot = twheel_order_first(&sched->order, sched->manual);
 	if (slot)
-		twheel_slots_describe(&sched->slots, slot, task);
-	pthread_mutex_unlock(&sched->lock);
+		twheel_task_describe(slot, task);
+	twheel_sched_unlock(sched);
 	return !!slot;
 }

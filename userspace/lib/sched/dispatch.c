@@ -5,94 +5,158 @@
 
 #include "scheduler.h"
 
-/* Makes a batch of everything that has expired. */
-static int collect(struct twheel_sched *sched)
+/* Under a budget, how many events of each source are put in order at once: a millisecond's work. */
+#define LOOK_AHEAD 16384
+
+/* Returns false if the task is in the batch already. */
+static bool accept_key(struct twheel_sched *sched, struct chunk *chunk,
+		       const struct twheel_event *event)
 {
-	struct twheel_event events[EVENTS_PER_READ];
-	bool lapped = false;
-	int count;
+	struct slot *slot = chunk_find(chunk, event->key);
 
-	do {
-		count = twheel_read(sched->queue, events, EVENTS_PER_READ, 0);
-		for (int i = 0; i < count; i++) {
-			struct slot *slot;
-
-			if (twheel_slots_find(&sched->slots, events[i].key, &slot) !=
-			    TWHEEL_PENDING)
-				continue;
-			/* Short periods can come round again for as long as we keep reading. */
-			if (slot->state == SLOT_READY) {
-				lapped = true;
-				continue;
-			}
-			slot->state = SLOT_READY;
-			slot->deadline_ns = events[i].deadline_ns;
-			twheel_order_insert(&sched->order, &sched->slots, slot);
-		}
-	} while (count == EVENTS_PER_READ && !lapped);
-	return count < 0 ? count : 0;
+	if (!slot || slot->state != SLOT_KEYED)
+		return !slot;
+	slot->deadline_ns = event->deadline_ns;
+	twheel_task_order(sched, slot);
+	return true;
 }
 
-static void run(struct twheel_sched *sched, struct slot *slot)
+static bool accept_entry(struct twheel_sched *sched, struct chunk *chunk,
+			 const struct twheel_event *event)
 {
+	struct slot *slot = &chunk->slots[event->key % CHUNK_SLOTS];
+
+	if (slot->state == SLOT_ON_TABLE && slot->deadline_ns == event->deadline_ns)
+		twheel_task_order(sched, slot);
+	return true;
+}
+
+/* Adds to the batch what has expired in @queue, or about @most of it. */
+static int collect_from(struct twheel_sched *sched, struct twheel *queue, size_t most)
+{
+	for (size_t collected = 0; collected < most; collected += STEP) {
+		struct twheel_event events[STEP];
+		int count = twheel_read(queue, events, STEP, 0);
+		bool more = count == STEP;
+
+		for (int i = 0; i < count; i++) {
+			struct chunk *chunk = sched_chunk(sched, events[i].key);
+
+			chunk_lock(chunk);
+			/* Short periods can come round again for as long as we keep reading. */
+			more &= queue == sched->queue ? accept_key(sched, chunk, &events[i]) :
+							accept_entry(sched, chunk, &events[i]);
+			chunk_unlock(chunk);
+		}
+		if (!more)
+			return count < 0 ? count : 0;
+		twheel_sched_pause(sched);
+	}
+	return 0;
+}
+
+static int collect(struct twheel_sched *sched, size_t budget)
+{
+	struct twheel_table *tables[] = { sched->table, sched->old_table };
+	/* Other threads may add due tasks as fast as we read them. */
+	size_t most = (size_t)sched->nr_chunks * CHUNK_SLOTS;
+	int error = 0;
+
+	if (budget < most)
+		most = budget > LOOK_AHEAD ? budget : LOOK_AHEAD;
+	for (int i = 0; i < 2; i++)
+		if (tables[i])
+			error = collect_from(sched, twheel_table_queue(tables[i]), most) ?: error;
+	/* Even a queue that was never used may be readable, after a step of the wall clock. */
+	if (sched->has_keys || !order_count(&sched->order))
+		error = collect_from(sched, sched->queue, most) ?: error;
+	return error;
+}
+
+/* Returns false, and holds no lock, in a child that the callback has forked. */
+static bool run(struct twheel_sched *sched, struct slot *slot)
+{
+	struct chunk *chunk = slot_chunk(slot);
 	struct twheel_task task;
 
-	twheel_task_fire(sched, slot, &task);
-	sched->running = task.handle;
+	chunk_lock(chunk);
+	if (!twheel_task_fire(sched, slot, &task))
+		sched->last_run = slot;
+	__atomic_store_n(&sched->running, task.handle, __ATOMIC_RELEASE);
+	chunk_unlock(chunk);
 	sched->running_cancelled = false;
-	pthread_mutex_unlock(&sched->lock);
+	twheel_sched_unlock(sched);
+
 	task.callback(sched, &task);
-	pthread_mutex_lock(&sched->lock);
-	twheel_slots_find(&sched->slots, sched->running, &slot);
-	if (slot && slot->state == SLOT_LAST_RUN)
-		twheel_slots_release(&sched->slots, slot, false);
-	sched->running = 0;
-	pthread_cond_broadcast(&sched->callback_done);
-}
 
-static int run_batch(struct twheel_sched *sched)
-{
-	int error = collect(sched), ran = 0;
-
-	while (!sched->refusal) {
-		struct slot *slot = twheel_order_first(&sched->order, &sched->slots);
-
-		if (!slot)
-			break;
-		run(sched, slot);
-		ran++;
+	if (!twheel_sched_lock(sched))
+		return false;
+	if (sched->last_run) {
+		chunk_lock(chunk);
+		twheel_task_release(sched, slot);
+		chunk_unlock(chunk);
+		sched->last_run = NULL;
 	}
-	return ran ? ran : error;
+	__atomic_store_n(&sched->running, 0, __ATOMIC_RELEASE);
+	pthread_cond_broadcast(&sched->callback_done);
+	return true;
 }
 
-static int dispatch(struct twheel_sched *sched, int64_t until_ns)
+static int run_batch(struct twheel_sched *sched, size_t budget)
+{
+	size_t ran = 0;
+	int error = 0;
+
+	twheel_chores_acknowledge(sched);
+	twheel_chores_run(sched);
+	/* Read even when stopped, or a last false alarm would keep a poller spinning. */
+	if (budget == SIZE_MAX || !order_count(&sched->order))
+		error = collect(sched, budget);
+	while (ran < budget && !sched->refusal && order_count(&sched->order)) {
+		if (!run(sched, twheel_order_first(&sched->order, sched->manual)))
+			return -ECHILD;
+		if (++ran % STEP == 0)
+			twheel_sched_pause(sched);
+	}
+	twheel_waiting_ring(&sched->waiting, !sched->refusal && order_count(&sched->order));
+	return ran ? (int)ran : error ?: sched->refusal;
+}
+
+static int dispatch(struct twheel_sched *sched, size_t budget, int64_t until_ns)
 {
 	int result;
 
 	sched->dispatching = true;
 	sched->dispatcher = pthread_self();
 	do {
-		/* Read even when stopped, or a last false alarm would keep a poller spinning. */
-		result = run_batch(sched) ?: sched->refusal;
+		result = run_batch(sched, budget);
 		if (result)
 			break;
-		result = twheel_waiter_sleep(sched, until_ns);
+		result = twheel_waiting_sleep(&sched->waiting, &sched->lock, until_ns);
 	} while (result > 0);
 	sched->dispatching = false;
 	return result;
 }
 
-int twheel_sched_dispatch(struct twheel_sched *sched, int64_t timeout_ns)
+int twheel_sched_dispatch_some(struct twheel_sched *sched, size_t budget, int64_t timeout_ns)
 {
-	int64_t until_ns = twheel_waiter_deadline(timeout_ns);
+	int64_t until_ns = twheel_waiting_deadline(timeout_ns);
 	int result;
 
-	if (sched->mode != TWHEEL_SCHED_LOOP)
+	if (sched->mode != TWHEEL_SCHED_LOOP || !budget)
 		return -EINVAL;
-	pthread_mutex_lock(&sched->lock);
-	result = sched->dispatching ? -EALREADY : dispatch(sched, until_ns);
-	pthread_mutex_unlock(&sched->lock);
+	if (!twheel_sched_lock(sched))
+		return -ECHILD;
+	result = sched->dispatching ? -EALREADY : dispatch(sched, budget, until_ns);
+	if (result == -ESHUTDOWN)
+		twheel_waiting_leave(&sched->waiting, result);
+	twheel_sched_unlock(sched);
 	return result;
+}
+
+int twheel_sched_dispatch(struct twheel_sched *sched, int64_t timeout_ns)
+{
+	return twheel_sched_dispatch_some(sched, SIZE_MAX, timeout_ns);
 }
 
 static void *work(void *arg)
@@ -100,15 +164,15 @@ static void *work(void *arg)
 	struct twheel_sched *sched = arg;
 
 	pthread_setname_np(pthread_self(), "twheel");
-	pthread_mutex_lock(&sched->lock);
+	twheel_sched_lock(sched);
 	while (!sched->refusal) {
-		int result = dispatch(sched, TWHEEL_NEVER);
+		int result = dispatch(sched, SIZE_MAX, TWHEEL_NEVER);
 
 		/* Accept no task that would never run. A stop still hands back the others. */
 		if (result < 0 && result != -EINTR && result != -ENOMEM)
-			sched->refusal = result;
+			twheel_sched_refuse(sched, result);
 	}
-	pthread_mutex_unlock(&sched->lock);
+	twheel_sched_unlock(sched);
 	return NULL;
 }
 

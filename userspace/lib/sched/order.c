@@ -1,104 +1,126 @@
 // SPDX-License-Identifier: MIT
+#include "../manual.h"
+#include "../saturate.h"
 #include "order.h"
 
-#include "../saturate.h"
+#include <errno.h>
+#include <sys/mman.h>
 
-static uint32_t *root_of(struct order *order, const struct slot *slot)
+/* The children of an item are about one cache line. */
+#define FAN_OUT 4
+
+int twheel_order_reserve(struct order *order, int clock, size_t count)
 {
-	return &order->roots[slot->clock == CLOCK_BOOTTIME ? 2 : slot->clock];
-}
+	struct heap *heap = &order->heaps[clock_number(clock)];
+	size_t capacity = count > 2 * heap->capacity ? count : 2 * heap->capacity;
+	size_t size = sizeof(*heap->items);
+	void *items;
 
-static bool precedes(const struct slot *a, const struct slot *b)
-{
-	if (a->deadline_ns != b->deadline_ns)
-		return a->deadline_ns < b->deadline_ns;
-	return a->sequence < b->sequence;
-}
-
-/* Joins two heaps. A root's @next and @previous mean nothing; a first child's is its parent. */
-static uint32_t meld(struct slot *at, uint32_t a, uint32_t b)
-{
-	uint32_t parent, child;
-
-	if (!a || !b)
-		return a | b;
-	parent = precedes(&at[a], &at[b]) ? a : b;
-	child = parent == a ? b : a;
-	at[child].previous = parent;
-	at[child].next = at[parent].child;
-	if (at[child].next)
-		at[at[child].next].previous = child;
-	at[parent].child = child;
-	return parent;
-}
-
-/* In pairs from the left, then into one from the right. */
-static uint32_t meld_siblings(struct slot *at, uint32_t first)
-{
-	uint32_t pairs = 0, root = 0;
-
-	while (first) {
-		uint32_t second = at[first].next;
-		uint32_t rest = second ? at[second].next : 0;
-		uint32_t pair = meld(at, first, second);
-
-		at[pair].next = pairs;
-		pairs = pair;
-		first = rest;
-	}
-	while (pairs) {
-		uint32_t rest = at[pairs].next;
-
-		root = meld(at, root, pairs);
-		pairs = rest;
-	}
-	return root;
-}
-
-void twheel_order_insert(struct order *order, struct slots *slots, struct slot *slot)
-{
-	uint32_t *root = root_of(order, slot);
-
-	slot->child = 0;
-	*root = meld(slots->at, *root, slot_index(slots, slot));
-}
-
-void twheel_order_remove(struct order *order, struct slots *slots, struct slot *slot)
-{
-	uint32_t *root = root_of(order, slot), index = slot_index(slots, slot);
-	uint32_t orphans = meld_siblings(slots->at, slot->child);
-	struct slot *at = slots->at;
-
-	if (index == *root) {
-		*root = orphans;
-		return;
-	}
-	if (at[slot->previous].child == index)
-		at[slot->previous].child = slot->next;
+	if (count <= heap->capacity)
+		return 0;
+	if (heap->items)
+		items = mremap(heap->items, heap->capacity * size, capacity * size, MREMAP_MAYMOVE);
 	else
-		at[slot->previous].next = slot->next;
-	if (slot->next)
-		at[slot->next].previous = slot->previous;
-	*root = meld(at, *root, orphans);
+		items = twheel_map_zeroes(capacity * size);
+	if (!items || items == MAP_FAILED)
+		return -ENOMEM;
+	heap->items = items;
+	heap->capacity = capacity;
+	return 0;
 }
 
-static int64_t time_left(const struct slot *slot)
+void twheel_order_trim(struct order *order)
 {
-	return saturating_sub(slot->deadline_ns, twheel_now(slot->clock));
+	for (struct heap *heap = order->heaps; heap < order->heaps + CLOCKS; heap++)
+		if (heap->items)
+			twheel_discard(heap->items + heap->count, heap->items + heap->capacity);
 }
 
-struct slot *twheel_order_first(const struct order *order, struct slots *slots)
+void twheel_order_destroy(struct order *order)
+{
+	for (struct heap *heap = order->heaps; heap < order->heaps + CLOCKS; heap++)
+		if (heap->items)
+			munmap(heap->items, heap->capacity * sizeof(*heap->items));
+}
+
+static bool precedes(const struct heap_item *a, const struct heap_item *b)
+{
+	if (likely(a->deadline_ns != b->deadline_ns))
+		return a->deadline_ns < b->deadline_ns;
+	return a->slot->turn < b->slot->turn;
+}
+
+static void put(struct heap_item *items, size_t position, struct heap_item item)
+{
+	items[position] = item;
+	item.slot->position = position;
+}
+
+static void sift_up(struct heap_item *items, size_t hole, struct heap_item item)
+{
+	while (hole && precedes(&item, &items[(hole - 1) / FAN_OUT])) {
+		put(items, hole, items[(hole - 1) / FAN_OUT]);
+		hole = (hole - 1) / FAN_OUT;
+	}
+	put(items, hole, item);
+}
+
+void twheel_order_insert(struct order *order, struct slot *slot)
+{
+	struct heap *heap = &order->heaps[clock_number(slot->clock)];
+
+	sift_up(heap->items, heap->count++, (struct heap_item){ slot->deadline_ns, slot });
+}
+
+/* The hole sinks to the bottom, which is nearly always where the last item belongs. */
+void twheel_order_remove(struct order *order, struct slot *slot)
+{
+	struct heap *heap = &order->heaps[clock_number(slot->clock)];
+	size_t hole = slot->position, count = --heap->count, first;
+	struct heap_item *items = heap->items;
+
+	if (hole == count)
+		return;
+	while ((first = hole * FAN_OUT + 1) < count) {
+		struct heap_item *end = items + (first + FAN_OUT < count ? first + FAN_OUT : count);
+		struct heap_item *least = items + first;
+
+		for (struct heap_item *child = least + 1; child < end; child++)
+			if (precedes(child, least))
+				least = child;
+		put(items, hole, *least);
+		hole = least - items;
+	}
+	sift_up(items, hole, items[count]);
+}
+
+static int64_t time_left(const struct slot *slot, const struct twheel_manual *manual)
+{
+	return saturating_sub(slot->deadline_ns, clock_read(manual, slot->clock));
+}
+
+static bool comes_sooner(const struct slot *a, const struct slot *b,
+			 const struct twheel_manual *manual)
+{
+	int64_t a_ns = time_left(a, manual), b_ns = time_left(b, manual);
+
+	return a_ns != b_ns ? a_ns < b_ns : a->turn < b->turn;
+}
+
+struct slot *twheel_order_first(const struct order *order, const struct twheel_manual *manual)
 {
 	struct slot *first = NULL;
 
-	for (size_t i = 0; i < sizeof(order->roots) / sizeof(*order->roots); i++) {
-		struct slot *root;
-
-		if (!order->roots[i])
-			continue;
-		root = &slots->at[order->roots[i]];
-		if (!first || time_left(root) < time_left(first))
-			first = root;
-	}
+	for (const struct heap *heap = order->heaps; heap < order->heaps + CLOCKS; heap++)
+		if (heap->count && (!first || comes_sooner(heap->items->slot, first, manual)))
+			first = heap->items->slot;
 	return first;
+}
+
+struct slot *twheel_order_any(const struct order *order)
+{
+	for (const struct heap *heap = order->heaps; heap < order->heaps + CLOCKS; heap++)
+		if (heap->count)
+			return heap->items[heap->count - 1].slot;
+	return NULL;
 }

@@ -1,23 +1,56 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Tasks by deadline, then by sequence: the order within a tick that the wheel does not keep.
- * Each clock has a heap of its own, because a clock step reorders tasks between clocks but
- * never within one. They are pairing heaps, linked through the slots, so that putting a task
- * in order is O(1) and cannot fail.
+ * Tasks by deadline, then by turn: the order within a tick that the wheel does not keep. Each
+ * clock has a heap of its own, because a clock step reorders tasks between clocks but never within
+ * one. They are arrays, so that no single step takes more than O(log n).
  */
 #ifndef TWHEEL_SCHED_ORDER_H
 #define TWHEEL_SCHED_ORDER_H
 
 #include "slots.h"
 
-struct order {
-	uint32_t roots[3];
+#define CLOCKS 3
+
+struct heap_item {
+	int64_t deadline_ns;
+	struct slot *slot;
 };
 
-void twheel_order_insert(struct order *order, struct slots *slots, struct slot *slot);
-void twheel_order_remove(struct order *order, struct slots *slots, struct slot *slot);
+struct heap {
+	struct heap_item *items;
+	size_t count, capacity;
+};
 
-/* Returns NULL if there is none. */
-struct slot *twheel_order_first(const struct order *order, struct slots *slots);
+struct order {
+	struct heap heaps[CLOCKS];
+};
+
+static inline int clock_number(int clock)
+{
+	return clock == CLOCK_BOOTTIME ? 2 : clock;
+}
+
+static inline int clock_id(int number)
+{
+	return number == 2 ? CLOCK_BOOTTIME : number;
+}
+
+static inline size_t order_count(const struct order *order)
+{
+	return order->heaps[0].count + order->heaps[1].count + order->heaps[2].count;
+}
+
+/* Takes address space, and no memory yet, so that inserting cannot fail. */
+int twheel_order_reserve(struct order *order, int clock, size_t count);
+
+void twheel_order_trim(struct order *order);
+void twheel_order_destroy(struct order *order);
+
+void twheel_order_insert(struct order *order, struct slot *slot);
+void twheel_order_remove(struct order *order, struct slot *slot);
+
+/* These return NULL if there is none. The second is whichever is cheapest to remove. */
+struct slot *twheel_order_first(const struct order *order, const struct twheel_manual *manual);
+struct slot *twheel_order_any(const struct order *order);
 
 #endif

@@ -1,194 +1,199 @@
 // SPDX-License-Identifier: MIT
-/* A scheduler as a whole: making, waiting on, looking into and stopping it. */
+/* A scheduler as a whole: making, locking and freeing it. */
 #include "scheduler.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-#include "../saturate.h"
-
-static int open_queue(struct twheel_sched *sched, enum twheel_backend backend,
-		      const struct twheel_config *config)
+bool twheel_sched_lock(struct twheel_sched *sched)
 {
-	struct twheel_config uncapped;
-	int error = twheel_open(&sched->queue, backend, 0);
-
-	if (error || !config)
-		return error;
-	/* The cap is ours to keep: a task in a batch is pending, yet has left the queue. */
-	if (config->max_timers && config->max_timers < SIZE_MAX)
-		sched->max_pending = config->max_timers;
-	uncapped = *config;
-	uncapped.max_timers = 0;
-	error = twheel_configure(sched->queue, &uncapped);
-	if (error)
-		twheel_close(sched->queue);
-	return error;
+	if (sched_is_inherited(sched))
+		return false;
+	if (pthread_mutex_trylock(&sched->lock)) {
+		pthread_mutex_lock(&sched->turnstile);
+		pthread_mutex_lock(&sched->lock);
+		pthread_mutex_unlock(&sched->turnstile);
+	}
+	return true;
 }
 
-int twheel_sched_new(struct twheel_sched **result, enum twheel_sched_mode mode,
-		     enum twheel_backend backend, const struct twheel_config *config)
+void twheel_sched_unlock(struct twheel_sched *sched)
+{
+	if (!sched_is_inherited(sched))
+		pthread_mutex_unlock(&sched->lock);
+}
+
+/* Only unlocking would not do: we would have the lock back before its waiter had woken. */
+void twheel_sched_pause(struct twheel_sched *sched)
+{
+	pthread_mutex_unlock(&sched->lock);
+	pthread_mutex_lock(&sched->turnstile);
+	pthread_mutex_lock(&sched->lock);
+	pthread_mutex_unlock(&sched->turnstile);
+}
+
+void twheel_sched_refuse(struct twheel_sched *sched, int error)
+{
+	sched->refusal = error;
+	__atomic_store_n(&sched->accepts_in, ~sched->forks, __ATOMIC_RELAXED);
+}
+
+struct twheel_table *twheel_sched_open_table(struct twheel_sched *sched)
+{
+	struct twheel_table *table;
+	int error;
+
+	if (sched->manual)
+		error = twheel_manual_table_open(&table, sched->manual, CLOCK_MONOTONIC,
+						 TABLE_ENTRIES);
+	else
+		error = twheel_table_open(&table, twheel_get_backend(sched->queue), CLOCK_MONOTONIC,
+					  TABLE_ENTRIES, 0);
+	if (error)
+		return NULL;
+	if (twheel_configure(twheel_table_queue(table), &sched->config) ||
+	    twheel_waiting_watch(&sched->waiting, twheel_fd(twheel_table_queue(table)))) {
+		twheel_table_close(table);
+		return NULL;
+	}
+	return table;
+}
+
+static void free_slots(struct chunk *chunk, bool has_crons)
+{
+	for (uint32_t place = 0; has_crons && chunk->live && place < chunk->fresh; place++)
+		if (chunk->slots[place].state != SLOT_FREE && chunk->slots[place].is_cron)
+			free(chunk->slots[place].firings);
+	twheel_chunk_free(chunk);
+}
+
+/* Closes descriptors and never changes what they refer to, which a parent may share. */
+static void destroy(struct twheel_sched *sched)
+{
+	twheel_waiting_destroy(&sched->waiting);
+	if (sched->alarm_fd >= 0)
+		close(sched->alarm_fd);
+	twheel_table_close(sched->table);
+	twheel_table_close(sched->old_table);
+	twheel_close(sched->queue);
+	twheel_order_destroy(&sched->order);
+	for (uint32_t i = 1; i < sched->nr_chunks; i++)
+		free_slots(sched->chunks[i], sched->has_crons && !sched_is_inherited(sched));
+	munmap(sched, sizeof(*sched));
+}
+
+static bool clock_is_coarse(void)
+{
+	struct timespec resolution;
+
+	return clock_getres(CLOCK_MONOTONIC, &resolution) || resolution.tv_nsec != 1;
+}
+
+static int open_timers(struct twheel_sched *sched, enum twheel_backend backend)
+{
+	int error = twheel_waiting_init(&sched->waiting);
+
+	if (!error)
+		error = sched->manual ? twheel_manual_open(&sched->queue, sched->manual) :
+					twheel_open(&sched->queue, backend, 0);
+	if (!error)
+		error = twheel_configure(sched->queue, &sched->config);
+	if (!error)
+		error = twheel_waiting_watch(&sched->waiting, twheel_fd(sched->queue));
+	if (error)
+		return error;
+	if (sched->mode != TWHEEL_SCHED_DELAY_QUEUE)
+		sched->table = twheel_sched_open_table(sched);
+	sched->facade = (struct twheel){
+		.ops = &twheel_sched_facades[twheel_get_backend(sched->queue)],
+		.fd = sched->waiting.fd,
+		.fallback_error = twheel_fallback_error(sched->queue),
+		.manual = sched->manual,
+	};
+	return 0;
+}
+
+static int create(struct twheel_sched **result, enum twheel_sched_mode mode,
+		  enum twheel_backend backend, struct twheel_manual *manual,
+		  const struct twheel_config *config)
 {
 	struct twheel_sched *sched;
 	int error;
 
 	if ((unsigned int)mode > TWHEEL_SCHED_DELAY_QUEUE || (config && config->cells))
 		return -EINVAL;
-	sched = calloc(1, sizeof(*sched));
+	sched = twheel_map_zeroes(sizeof(*sched));
 	if (!sched)
 		return -ENOMEM;
+	/* Schedulers side by side would otherwise make huge pages of their empty @chunks. */
+	madvise(sched, sizeof(*sched), MADV_NOHUGEPAGE);
 	sched->mode = mode;
-	sched->max_pending = SIZE_MAX;
-	error = open_queue(sched, backend, config);
-	if (error)
-		goto free_sched;
-	sched->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (sched->stop_fd < 0) {
-		error = -errno;
-		goto close_queue;
+	sched->manual = manual;
+	if (config)
+		sched->config = *config;
+	/* The cap is ours to keep: a task in a batch is pending, yet has no timer. */
+	if (sched->config.max_timers < SIZE_MAX)
+		sched->max_pending = sched->config.max_timers;
+	sched->config.max_timers = 0;
+	sched->counts_turns = manual || clock_is_coarse();
+	sched->forks = twheel_forks_watch();
+	sched->accepts_in = sched->forks;
+	sched->nr_chunks = 1;
+	sched->alarm_fd = -1;
+	error = open_timers(sched, backend);
+	if (error) {
+		destroy(sched);
+		return error;
 	}
+	pthread_mutex_init(&sched->turnstile, NULL);
 	pthread_mutex_init(&sched->lock, NULL);
 	pthread_cond_init(&sched->callback_done, NULL);
 	*result = sched;
 	return 0;
-
-close_queue:
-	twheel_close(sched->queue);
-free_sched:
-	free(sched);
-	return error;
 }
 
-const struct twheel *twheel_sched_queue(const struct twheel_sched *sched)
+int twheel_sched_new(struct twheel_sched **sched, enum twheel_sched_mode mode,
+		     enum twheel_backend backend, const struct twheel_config *config)
 {
-	return sched->queue;
+	return create(sched, mode, backend, NULL, config);
 }
 
-int twheel_sched_fd(const struct twheel_sched *sched)
+int twheel_manual_sched_new(struct twheel_sched **sched, struct twheel_manual *manual,
+			    enum twheel_sched_mode mode, const struct twheel_config *config)
 {
-	return twheel_fd(sched->queue);
-}
-
-size_t twheel_sched_count(struct twheel_sched *sched)
-{
-	size_t count;
-
-	pthread_mutex_lock(&sched->lock);
-	count = sched->pending;
-	pthread_mutex_unlock(&sched->lock);
-	return count;
-}
-
-int twheel_sched_list(struct twheel_sched *sched, uint64_t *cursor, struct twheel_task *tasks,
-		      size_t count)
-{
-	struct slots *slots = &sched->slots;
-	size_t listed = 0;
-
-	if (!count)
-		return -EINVAL;
-	pthread_mutex_lock(&sched->lock);
-	for (; *cursor < slots->used && listed < count; ++*cursor)
-		if (slot_is_pending(&slots->at[*cursor]))
-			twheel_slots_describe(slots, &slots->at[*cursor], &tasks[listed++]);
-	pthread_mutex_unlock(&sched->lock);
-	return listed;
-}
-
-int64_t twheel_waiter_deadline(int64_t timeout_ns)
-{
-	return timeout_ns > 0 ? saturating_add(twheel_now(CLOCK_MONOTONIC), timeout_ns) : 0;
-}
-
-int twheel_waiter_sleep(struct twheel_sched *sched, int64_t until_ns)
-{
-	struct pollfd fds[] = {
-		{ .fd = twheel_fd(sched->queue), .events = POLLIN },
-		{ .fd = sched->stop_fd, .events = POLLIN },
-	};
-	int64_t left_ns = until_ns ? until_ns - twheel_now(CLOCK_MONOTONIC) : 0;
-	struct timespec left = { .tv_sec = INT32_MAX };
-	int result;
-
-	if (left_ns <= 0)
-		return 0;
-	/* A time_t may have 32 bits. */
-	if (left_ns / TWHEEL_SEC < INT32_MAX)
-		left = (struct timespec){ left_ns / TWHEEL_SEC, left_ns % TWHEEL_SEC };
-	pthread_mutex_unlock(&sched->lock);
-	result = ppoll(fds, 2, until_ns == TWHEEL_NEVER ? NULL : &left, NULL) < 0 ? -errno : 1;
-	pthread_mutex_lock(&sched->lock);
-	return result;
-}
-
-static void halt(struct twheel_sched *sched)
-{
-	sched->refusal = -ESHUTDOWN;
-	eventfd_write(sched->stop_fd, 1);
-	while (sched->running && !sched_in_callback(sched))
-		pthread_cond_wait(&sched->callback_done, &sched->lock);
-}
-
-/* Moves every pending task from the wheel into the order. */
-static void recall_tasks(struct twheel_sched *sched)
-{
-	struct twheel_op ops[EVENTS_PER_READ];
-
-	while (twheel_take_timers(sched->queue, ops, EVENTS_PER_READ) > 0)
-		;
-	if (sched->mode == TWHEEL_SCHED_DELAY_QUEUE)
-		return;
-	for (uint32_t i = 0; i < sched->slots.used; i++) {
-		struct slot *slot = &sched->slots.at[i];
-
-		if (slot->state != SLOT_ARMED)
-			continue;
-		slot->state = SLOT_READY;
-		twheel_order_insert(&sched->order, &sched->slots, slot);
-	}
-}
-
-int twheel_sched_stop(struct twheel_sched *sched,
-		      void (*hand_back)(const struct twheel_task *task, void *context),
-		      void *context)
-{
-	struct twheel_task task;
-	int count = 0;
-
-	pthread_mutex_lock(&sched->lock);
-	halt(sched);
-	recall_tasks(sched);
-	for (; sched->pending; count++) {
-		struct slot *slot = twheel_order_first(&sched->order, &sched->slots);
-
-		twheel_slots_describe(&sched->slots, slot, &task);
-		twheel_task_drop(sched, slot);
-		if (!hand_back)
-			continue;
-		pthread_mutex_unlock(&sched->lock);
-		hand_back(&task, context);
-		pthread_mutex_lock(&sched->lock);
-	}
-	pthread_mutex_unlock(&sched->lock);
-	return count;
+	return manual ? create(sched, mode, TWHEEL_BACKEND_PROCESS, manual, config) : -EINVAL;
 }
 
 void twheel_sched_free(struct twheel_sched *sched)
 {
 	if (!sched)
 		return;
-	pthread_mutex_lock(&sched->lock);
-	halt(sched);
-	pthread_mutex_unlock(&sched->lock);
+	if (!twheel_sched_lock(sched)) {
+		/* A child's copy may be half-way through another thread's call. */
+		if (!pthread_mutex_trylock(&sched->lock)) {
+			pthread_mutex_unlock(&sched->lock);
+			destroy(sched);
+		}
+		return;
+	}
+	twheel_sched_halt(sched);
+	twheel_sched_unlock(sched);
 	if (sched->has_worker)
 		pthread_join(sched->worker, NULL);
 	pthread_cond_destroy(&sched->callback_done);
 	pthread_mutex_destroy(&sched->lock);
-	close(sched->stop_fd);
-	twheel_close(sched->queue);
-	free(sched->slots.at);
-	free(sched);
+	pthread_mutex_destroy(&sched->turnstile);
+	destroy(sched);
+}
+
+const struct twheel *twheel_sched_queue(const struct twheel_sched *sched)
+{
+	return &sched->facade;
+}
+
+int twheel_sched_fd(const struct twheel_sched *sched)
+{
+	return sched->facade.fd;
 }

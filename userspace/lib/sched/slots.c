@@ -1,99 +1,97 @@
 // SPDX-License-Identifier: MIT
 #include "slots.h"
 
-#include <stdlib.h>
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-/*
- * Handles are never released, so a slot remembers how its last HISTORY tasks ended, and rests
- * behind RESTING others before each reuse. An outcome thus outlives HISTORY * RESTING new tasks.
- */
-#define HISTORY 32
-#define RESTING 1024
+/* Longer than a chunk is usually held. */
+#define SPINS 256
 
-#define FIRST_CAPACITY 64
-#define MAX_CAPACITY (1U << 31) /* so that an int can count the tasks */
+_Static_assert(sizeof(struct chunk) <= CHUNK_ALIGNMENT, "a slot's address must give its chunk");
 
-static bool grow(struct slots *slots)
+void *twheel_map_zeroes(size_t size)
 {
-	uint32_t capacity = slots->capacity ? slots->capacity * 2 : FIRST_CAPACITY;
-	struct slot *moved;
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	if (slots->capacity == MAX_CAPACITY)
-		return false;
-	moved = reallocarray(slots->at, capacity, sizeof(*moved));
-	if (!moved)
-		return false;
-	if (!slots->at)
-		moved[slots->used++] = (struct slot){ 0 };
-	slots->at = moved;
-	slots->capacity = capacity;
-	return true;
+	return memory == MAP_FAILED ? NULL : memory;
 }
 
-struct slot *twheel_slots_alloc(struct slots *slots)
+static char *round_up(void *address, uintptr_t unit)
 {
-	struct slot *slot;
+	return (char *)address + -(uintptr_t)address % unit;
+}
 
-	if (slots->free_count > RESTING) {
-		slot = &slots->at[slots->first_free];
-		slots->first_free = slot->next;
-		slots->free_count--;
-		__builtin_prefetch(&slots->at[slots->first_free]);
-		return slot;
-	}
-	if (slots->used == slots->capacity && !grow(slots))
+void twheel_discard(void *start, void *end)
+{
+	long page_size = getpagesize();
+	char *first = round_up(start, page_size);
+	long pages = ((char *)end - first) / page_size;
+
+	if (pages > 0)
+		madvise(first, pages * page_size, MADV_DONTNEED);
+}
+
+struct chunk *twheel_chunk_new(uint32_t first_index)
+{
+	char *memory = twheel_map_zeroes(2 * CHUNK_ALIGNMENT), *end;
+	struct chunk *chunk;
+
+	if (!memory)
 		return NULL;
-	slot = &slots->at[slots->used++];
-	*slot = (struct slot){ 0 };
-	return slot;
+	chunk = (struct chunk *)round_up(memory, CHUNK_ALIGNMENT);
+	end = round_up(chunk + 1, getpagesize());
+	munmap(memory, (char *)chunk - memory);
+	munmap(end, memory + 2 * CHUNK_ALIGNMENT - end);
+	chunk->first_index = first_index;
+	return chunk;
 }
 
-void twheel_slots_release(struct slots *slots, struct slot *slot, bool cancelled)
+void twheel_chunk_free(struct chunk *chunk)
 {
-	uint32_t index = slot_index(slots, slot);
-
-	slot->state = SLOT_FREE;
-	slot->cancelled = slot->cancelled << 1 | cancelled;
-	/* Retire the slot, rather than let an old handle come to name a new task. */
-	if (++slot->generation == UINT32_MAX)
-		return;
-	if (slots->free_count++)
-		slots->at[slots->last_free].next = index;
-	else
-		slots->first_free = index;
-	slots->last_free = index;
+	munmap(chunk, sizeof(*chunk));
 }
 
-int twheel_slots_find(struct slots *slots, uint64_t handle, struct slot **found)
+void twheel_chunk_trim(struct chunk *chunk)
 {
-	uint32_t index = handle, generation = handle >> 32, age;
-	struct slot *slot;
+	struct slot *unused = chunk->slots;
+	uint32_t left = chunk->live;
 
-	*found = NULL;
-	if (index >= slots->used)
-		return TWHEEL_ABSENT;
-	slot = &slots->at[index];
-	age = slot->generation - generation;
-	if (generation > slot->generation || age > HISTORY)
-		return TWHEEL_ABSENT;
-	if (age)
-		return slot->cancelled >> (age - 1) & 1 ? TWHEEL_CANCELLED : TWHEEL_EXPIRED;
-	if (slot->state == SLOT_FREE)
-		return TWHEEL_ABSENT;
-	*found = slot;
-	return slot_is_pending(slot) ? TWHEEL_PENDING : TWHEEL_EXPIRED;
+	for (struct slot *slot = chunk->slots; left; slot++) {
+		if (slot->state == SLOT_FREE)
+			continue;
+		twheel_discard(unused, slot);
+		unused = slot + 1;
+		left--;
+	}
+	twheel_discard(unused, chunk->slots + CHUNK_SLOTS);
 }
 
-void twheel_slots_describe(const struct slots *slots, const struct slot *slot,
-			   struct twheel_task *task)
+void twheel_chunk_wait(struct chunk *chunk)
 {
-	*task = (struct twheel_task){
-		.handle = slot_handle(slots, slot),
-		.callback = slot->callback,
-		.arg = slot->arg,
-		.deadline_ns = slot->deadline_ns,
-		.interval_ns = slot->interval_ns,
-		.cron = slot->cron,
-		.clock = slot->clock,
-	};
+	for (int i = 0; i < SPINS; i++)
+		if (!__atomic_load_n(&chunk->lock, __ATOMIC_RELAXED) && chunk_trylock(chunk))
+			return;
+	while (__atomic_exchange_n(&chunk->lock, 2, __ATOMIC_ACQUIRE))
+		syscall(SYS_futex, &chunk->lock, FUTEX_WAIT_PRIVATE, 2, NULL);
+}
+
+void twheel_chunk_wake(struct chunk *chunk)
+{
+	__atomic_store_n(&chunk->lock, 0, __ATOMIC_RELEASE);
+	syscall(SYS_futex, &chunk->lock, FUTEX_WAKE_PRIVATE, 1);
+}
+
+int twheel_chunk_state(struct chunk *chunk, uint64_t handle)
+{
+	const struct mark *mark = &chunk->marks[handle % CHUNK_SLOTS];
+	uint32_t generation = handle >> 32, age = mark->generation - generation;
+	const struct slot *slot = chunk_find(chunk, handle);
+
+	if (slot)
+		return slot_is_pending(slot) ? TWHEEL_PENDING : TWHEEL_EXPIRED;
+	if (generation >= mark->generation || age > HISTORY)
+		return TWHEEL_ABSENT;
+	return mark->cancelled >> (age - 1) & 1 ? TWHEEL_CANCELLED : TWHEEL_EXPIRED;
 }

@@ -1,315 +1,268 @@
 // SPDX-License-Identifier: MIT
-/* The life of one task: added, reset, fired and cancelled. */
+/* The life of any task, under the scheduler's lock: added, reset, fired and cancelled. */
 #include <errno.h>
+#include <stdlib.h>
 
-#include "../saturate.h"
 #include "scheduler.h"
 
-static bool is_clock(int clock)
+/* Reading its event leaves the timer of a task that repeats in the queue. */
+static bool has_key(const struct twheel_sched *sched, const struct slot *slot)
 {
-	return clock == CLOCK_MONOTONIC || clock == CLOCK_BOOTTIME || clock == CLOCK_REALTIME;
-}
-
-static int64_t deadline_after(int64_t delay_ns)
-{
-	return saturating_add(twheel_now(CLOCK_MONOTONIC), delay_ns);
+	return slot->state == SLOT_KEYED || (slot->state == SLOT_ORDERED && slot_repeats(slot) &&
+					     sched->mode != TWHEEL_SCHED_DELAY_QUEUE);
 }
 
 /*
  * Reading a one-shot timer frees it, and arming it anew could fail where there is nobody to
- * tell. So a timer that may have to be armed after a read gets a period that never ends: it
- * stays in the queue, where replacing it needs no memory.
+ * tell. So a cron task's timer gets a period that never ends: it stays in the queue, where
+ * replacing it needs no memory.
  */
-static int64_t queue_interval(const struct twheel_sched *sched, const struct slot *slot)
+static int arm_key(struct twheel_sched *sched, const struct slot *slot, int clock,
+		   int64_t deadline_ns)
 {
-	if (slot->cron || sched->mode == TWHEEL_SCHED_DELAY_QUEUE)
-		return TWHEEL_NEVER;
-	return slot->interval_ns;
-}
+	struct twheel_op op = twheel_op_arm_at(slot_handle(slot), 0, clock, deadline_ns);
 
-static int arm(struct twheel_sched *sched, const struct slot *slot, int clock, int64_t deadline_ns)
-{
-	struct twheel_op op = twheel_op_arm_at(slot_handle(&sched->slots, slot), 0, clock,
-					       deadline_ns);
-
-	op.interval_ns = queue_interval(sched, slot);
+	op.interval_ns = slot->is_cron ? TWHEEL_NEVER : slot->interval_ns;
+	sched->has_keys = true;
 	return twheel_apply(sched->queue, &op);
-}
-
-void twheel_task_rearm(struct twheel_sched *sched, struct slot *slot)
-{
-	arm(sched, slot, slot->clock, slot->deadline_ns);
 }
 
 static void disarm(struct twheel_sched *sched, const struct slot *slot)
 {
-	if (slot->state == SLOT_ARMED || queue_interval(sched, slot))
-		twheel_cancel(sched->queue, slot_handle(&sched->slots, slot));
+	if (slot->state == SLOT_ON_TABLE)
+		twheel_table_cancel(slot_chunk(slot)->table, slot_index(slot));
+	else if (has_key(sched, slot))
+		twheel_cancel(sched->queue, slot_handle(slot));
 }
 
-static void enter(struct twheel_sched *sched, struct slot *slot, int clock, int64_t deadline_ns)
+/*
+ * Gives the task a timer in place of any that it has, and returns the state that goes with it. One
+ * that is due already is keyed, and so has its event at once.
+ */
+static int arm(struct twheel_sched *sched, const struct slot *slot, int clock, int64_t deadline_ns,
+	       int64_t now_ns)
 {
-	slot->state = SLOT_ARMED;
+	struct twheel_table *table = slot_chunk(slot)->table;
+	int error;
+
+	if (sched->mode == TWHEEL_SCHED_DELAY_QUEUE)
+		return SLOT_ORDERED;
+	if (table && clock == CLOCK_MONOTONIC && deadline_ns > now_ns && !slot_repeats(slot) &&
+	    twheel_table_arm(table, slot_index(slot), deadline_ns) >= 0) {
+		if (slot->state != SLOT_ON_TABLE)
+			disarm(sched, slot);
+		return SLOT_ON_TABLE;
+	}
+	error = arm_key(sched, slot, clock, deadline_ns);
+	if (error < 0)
+		return error;
+	if (slot->state == SLOT_ON_TABLE)
+		disarm(sched, slot);
+	return SLOT_KEYED;
+}
+
+static void leave_order(struct twheel_sched *sched, struct slot *slot)
+{
+	if (slot->state == SLOT_ORDERED)
+		twheel_order_remove(&sched->order, slot);
+}
+
+static void enter(struct twheel_sched *sched, struct slot *slot, enum slot_state state, int clock,
+		  int64_t deadline_ns)
+{
+	slot->state = state;
 	slot->clock = clock;
 	slot->deadline_ns = deadline_ns;
-	sched->pending++;
-	if (sched->mode == TWHEEL_SCHED_DELAY_QUEUE)
-		twheel_order_insert(&sched->order, &sched->slots, slot);
+	if (state == SLOT_ORDERED)
+		twheel_order_insert(&sched->order, slot);
 }
 
-static void leave(struct twheel_sched *sched, struct slot *slot)
+/* Takes now all that a task on @clock will need when it comes due. */
+static int provide(struct twheel_sched *sched, int clock)
 {
-	sched->pending--;
-	if (slot->state == SLOT_READY || sched->mode == TWHEEL_SCHED_DELAY_QUEUE)
-		twheel_order_remove(&sched->order, &sched->slots, slot);
+	size_t slots = (size_t)(sched->nr_chunks - 1) * CHUNK_SLOTS;
+
+	return twheel_order_reserve(&sched->order, clock, slots) ?:
+								   twheel_heads_ensure(sched, clock);
 }
 
 /* Arms a task, be it pending or not. A failure changes nothing. */
 static int schedule(struct twheel_sched *sched, struct slot *slot, int clock, int64_t deadline_ns)
 {
-	int error = arm(sched, slot, clock, deadline_ns);
+	int64_t now_ns = sched_now(sched, CLOCK_MONOTONIC);
+	int state = provide(sched, clock);
 
-	if (error < 0)
-		return error;
-	if (slot_is_pending(slot))
-		leave(sched, slot);
-	slot->sequence = sched->sequence++;
-	enter(sched, slot, clock, deadline_ns);
+	if (!state && slot->is_cron)
+		state = provide(sched, CLOCK_REALTIME);
+	if (!state)
+		state = arm(sched, slot, clock, deadline_ns, now_ns);
+	if (state < 0)
+		return state;
+	leave_order(sched, slot);
+	slot->turn = sched_turn(sched, now_ns);
+	enter(sched, slot, state, clock, deadline_ns);
 	return 0;
 }
 
-static int add(struct twheel_sched *sched, const struct twheel_task *task, uint64_t *handle)
+void twheel_task_move(struct twheel_sched *sched, struct slot *slot, int clock, int64_t deadline_ns,
+		      bool in_step)
 {
-	struct slot *slot;
-	int error;
+	bool keyed = sched->mode != TWHEEL_SCHED_DELAY_QUEUE;
 
-	if (sched->refusal)
-		return sched->refusal;
-	if (sched->pending >= sched->max_pending)
-		return -ENOSPC;
-	error = twheel_worker_ensure(sched);
-	if (error)
-		return error;
-	slot = twheel_slots_alloc(&sched->slots);
-	if (!slot)
-		return -ENOMEM;
-	slot->callback = task->callback;
-	slot->arg = task->arg;
-	slot->interval_ns = task->interval_ns;
-	slot->cron = task->cron;
-	error = schedule(sched, slot, task->clock, task->deadline_ns);
-	if (error)
-		twheel_slots_release(&sched->slots, slot, true);
-	else if (handle)
-		*handle = slot_handle(&sched->slots, slot);
-	return error;
+	if (keyed && !in_step)
+		arm_key(sched, slot, clock, deadline_ns);
+	leave_order(sched, slot);
+	enter(sched, slot, keyed ? SLOT_KEYED : SLOT_ORDERED, clock, deadline_ns);
 }
 
-int twheel_sched_add(struct twheel_sched *sched, const struct twheel_task *task, uint64_t *handle)
+void twheel_task_order(struct twheel_sched *sched, struct slot *slot)
 {
-	bool wants_callback = sched->mode != TWHEEL_SCHED_DELAY_QUEUE;
-	int error;
-
-	if (!is_clock(task->clock) || task->interval_ns < 0 || (task->interval_ns && task->cron) ||
-	    wants_callback != !!task->callback || task->reserved)
-		return -EINVAL;
-	pthread_mutex_lock(&sched->lock);
-	error = add(sched, task, handle);
-	pthread_mutex_unlock(&sched->lock);
-	return error;
+	enter(sched, slot, SLOT_ORDERED, slot->clock, slot->deadline_ns);
 }
 
-int twheel_sched_at(struct twheel_sched *sched, int clock, int64_t deadline_ns,
-		    twheel_callback *callback, void *arg, uint64_t *handle)
+void twheel_task_release(struct twheel_sched *sched, struct slot *slot)
 {
-	struct twheel_task task = {
-		.callback = callback,
-		.arg = arg,
-		.clock = clock,
-		.deadline_ns = deadline_ns,
-	};
+	struct chunk *chunk = slot_chunk(slot);
+	bool cancelled = slot->state != SLOT_LAST_RUN;
 
-	return twheel_sched_add(sched, &task, handle);
-}
-
-int twheel_sched_after(struct twheel_sched *sched, int64_t delay_ns, twheel_callback *callback,
-		       void *arg, uint64_t *handle)
-{
-	return twheel_sched_at(sched, CLOCK_MONOTONIC, deadline_after(delay_ns), callback, arg,
-			       handle);
-}
-
-int twheel_sched_put(struct twheel_sched *sched, int64_t delay_ns, void *arg, uint64_t *handle)
-{
-	return twheel_sched_after(sched, delay_ns, NULL, arg, handle);
-}
-
-int twheel_sched_every(struct twheel_sched *sched, int64_t delay_ns, int64_t interval_ns,
-		       twheel_callback *callback, void *arg, uint64_t *handle)
-{
-	struct twheel_task task = {
-		.callback = callback,
-		.arg = arg,
-		.clock = CLOCK_MONOTONIC,
-		.deadline_ns = deadline_after(delay_ns),
-		.interval_ns = interval_ns,
-	};
-
-	return interval_ns > 0 ? twheel_sched_add(sched, &task, handle) : -EINVAL;
-}
-
-int twheel_sched_cron(struct twheel_sched *sched, const struct twheel_cron *cron,
-		      twheel_callback *callback, void *arg, uint64_t *handle)
-{
-	struct twheel_task task = {
-		.callback = callback,
-		.arg = arg,
-		.clock = CLOCK_REALTIME,
-		.cron = cron,
-	};
-
-	if (!cron)
-		return -EINVAL;
-	task.deadline_ns = twheel_cron_next(cron, twheel_now(CLOCK_REALTIME));
-	return task.deadline_ns == TWHEEL_NEVER ? -ERANGE : twheel_sched_add(sched, &task, handle);
-}
-
-static void next_period(struct twheel_sched *sched, struct slot *slot, struct twheel_task *task)
-{
-	int64_t late_ns = saturating_sub(twheel_now(slot->clock), slot->deadline_ns);
-	int64_t missed = late_ns > 0 ? late_ns / slot->interval_ns : 0;
-	int64_t latest_ns = slot->deadline_ns + missed * slot->interval_ns;
-	/* Reading its event has moved the timer on by one period. */
-	bool in_step = slot->state == SLOT_READY && !missed;
-
-	task->overruns = missed < UINT32_MAX ? missed : UINT32_MAX;
-	enter(sched, slot, slot->clock, saturating_add(latest_ns, slot->interval_ns));
-	if (!in_step)
-		twheel_task_rearm(sched, slot);
-}
-
-static bool next_firing(struct twheel_sched *sched, struct slot *slot)
-{
-	int64_t after_ns = twheel_now(CLOCK_REALTIME), next_ns;
-
-	/* A backward step of the clock must not repeat this firing. */
-	if (slot->clock == CLOCK_REALTIME && slot->deadline_ns > after_ns)
-		after_ns = slot->deadline_ns;
-	next_ns = twheel_cron_next(slot->cron, after_ns);
-	if (next_ns == TWHEEL_NEVER)
-		return false;
-	enter(sched, slot, CLOCK_REALTIME, next_ns);
-	twheel_task_rearm(sched, slot);
-	return true;
+	if (cancelled)
+		sched_dismiss(sched);
+	leave_order(sched, slot);
+	if (slot->is_cron)
+		free(slot->firings);
+	if (chunk_release(chunk, slot - chunk->slots, cancelled))
+		twheel_memory_drained(sched, chunk);
 }
 
 bool twheel_task_fire(struct twheel_sched *sched, struct slot *slot, struct twheel_task *task)
 {
-	twheel_slots_describe(&sched->slots, slot, task);
-	leave(sched, slot);
-	if (slot->interval_ns) {
-		next_period(sched, slot, task);
-		return true;
+	twheel_task_describe(slot, task);
+	if (slot_repeats(slot)) {
+		if (twheel_repeat(sched, slot, task))
+			return true;
+		disarm(sched, slot);
 	}
-	if (slot->cron && next_firing(sched, slot))
-		return true;
-	disarm(sched, slot);
+	twheel_order_remove(&sched->order, slot);
 	slot->state = SLOT_LAST_RUN;
+	sched_dismiss(sched);
 	return false;
 }
 
-/* Only the running task can be SLOT_LAST_RUN, so a callback revives none but its own. */
-static bool may_revive(const struct twheel_sched *sched)
+static int fill(struct twheel_sched *sched, struct slot *slot, const struct twheel_task *task)
 {
-	return sched_in_callback(sched) && !sched->running_cancelled;
+	*slot = (struct slot){
+		.callback = task->callback,
+		.arg = task->arg,
+		.interval_ns = task->interval_ns,
+		.is_cron = task->cron,
+	};
+	if (task->cron) {
+		slot->firings = twheel_firings_new(task->cron);
+		if (!slot->firings)
+			return -ENOMEM;
+		twheel_chores_watch_wall_clock(sched);
+	}
+	return schedule(sched, slot, task->clock, task->deadline_ns);
 }
 
-static int reset(struct twheel_sched *sched, uint64_t handle, int clock, int64_t deadline_ns)
+static int add(struct twheel_sched *sched, const struct twheel_task *task, uint64_t *handle)
 {
+	int error = sched->refusal ?: twheel_worker_ensure(sched);
 	struct slot *slot;
-	int state = twheel_slots_find(&sched->slots, handle, &slot), error;
 
-	if (!slot || (state != TWHEEL_PENDING && !may_revive(sched)))
-		return state;
+	if (error)
+		return error;
+	if (!sched_admit(sched))
+		return -ENOSPC;
+	slot = twheel_memory_take(sched);
+	if (!slot) {
+		sched_dismiss(sched);
+		return -ENOMEM;
+	}
+	error = fill(sched, slot, task);
+	if (error)
+		twheel_task_release(sched, slot);
+	else if (handle)
+		*handle = slot_handle(slot);
+	chunk_unlock(slot_chunk(slot));
+	return error;
+}
+
+static int finish(struct twheel_sched *sched, int result)
+{
+	twheel_heads_update(sched);
+	twheel_sched_unlock(sched);
+	return result;
+}
+
+int twheel_task_add(struct twheel_sched *sched, const struct twheel_task *task, uint64_t *handle)
+{
+	return twheel_sched_lock(sched) ? finish(sched, add(sched, task, handle)) : -ECHILD;
+}
+
+/* Only the running task can be SLOT_LAST_RUN, so a callback revives none but its own. */
+static int revive(struct twheel_sched *sched, struct slot *slot, int clock, int64_t deadline_ns)
+{
+	int error;
+
+	if (!sched_in_callback(sched) || sched->running_cancelled)
+		return TWHEEL_EXPIRED;
 	if (sched->refusal)
 		return sched->refusal;
-	if (state != TWHEEL_PENDING && sched->pending >= sched->max_pending)
+	if (!sched_admit(sched))
 		return -ENOSPC;
 	error = schedule(sched, slot, clock, deadline_ns);
-	return error ? error : TWHEEL_PENDING;
+	if (error) {
+		sched_dismiss(sched);
+		return error;
+	}
+	sched->last_run = NULL;
+	return TWHEEL_PENDING;
 }
 
-int twheel_sched_reset_at(struct twheel_sched *sched, uint64_t handle, int clock,
-			  int64_t deadline_ns)
+int twheel_task_reset(struct twheel_sched *sched, uint64_t handle, int clock, int64_t deadline_ns)
 {
+	struct chunk *chunk = sched_chunk(sched, handle);
+	struct slot *slot;
 	int state;
 
-	if (!is_clock(clock))
-		return -EINVAL;
-	pthread_mutex_lock(&sched->lock);
-	state = reset(sched, handle, clock, deadline_ns);
-	pthread_mutex_unlock(&sched->lock);
-	return state;
-}
-
-int twheel_sched_reset(struct twheel_sched *sched, uint64_t handle, int64_t delay_ns)
-{
-	return twheel_sched_reset_at(sched, handle, CLOCK_MONOTONIC, deadline_after(delay_ns));
-}
-
-void twheel_task_drop(struct twheel_sched *sched, struct slot *slot)
-{
-	leave(sched, slot);
-	twheel_slots_release(&sched->slots, slot, true);
-}
-
-static int cancel(struct twheel_sched *sched, uint64_t handle)
-{
-	struct slot *slot;
-	int state = twheel_slots_find(&sched->slots, handle, &slot);
-
+	if (!twheel_sched_lock(sched))
+		return -ECHILD;
+	if (!chunk)
+		return finish(sched, TWHEEL_ABSENT);
+	chunk_lock(chunk);
+	slot = chunk_find(chunk, handle);
 	if (!slot)
-		return state;
+		state = twheel_chunk_state(chunk, handle);
+	else if (slot->state == SLOT_LAST_RUN)
+		state = revive(sched, slot, clock, deadline_ns);
+	else
+		state = sched->refusal					  ?:
+				schedule(sched, slot, clock, deadline_ns) ?:
+									    TWHEEL_PENDING;
+	chunk_unlock(chunk);
+	return finish(sched, state);
+}
+
+int twheel_task_cancel(struct twheel_sched *sched, uint64_t handle)
+{
+	struct chunk *chunk = sched_chunk(sched, handle);
+	int state;
+
+	if (!twheel_sched_lock(sched))
+		return -ECHILD;
+	if (!chunk)
+		return finish(sched, TWHEEL_ABSENT);
 	if (handle == sched->running)
 		sched->running_cancelled = true;
+	chunk_lock(chunk);
+	state = twheel_chunk_state(chunk, handle);
 	if (state == TWHEEL_PENDING) {
+		struct slot *slot = chunk_find(chunk, handle);
+
 		disarm(sched, slot);
-		twheel_task_drop(sched, slot);
+		twheel_task_release(sched, slot);
 	}
-	return state;
-}
-
-int twheel_sched_cancel(struct twheel_sched *sched, uint64_t handle)
-{
-	int state;
-
-	pthread_mutex_lock(&sched->lock);
-	state = cancel(sched, handle);
-	pthread_mutex_unlock(&sched->lock);
-	return state;
-}
-
-int twheel_sched_cancel_sync(struct twheel_sched *sched, uint64_t handle)
-{
-	int state;
-
-	pthread_mutex_lock(&sched->lock);
-	state = cancel(sched, handle);
-	while (handle && sched->running == handle && !sched_in_callback(sched))
-		pthread_cond_wait(&sched->callback_done, &sched->lock);
-	pthread_mutex_unlock(&sched->lock);
-	return state;
-}
-
-int twheel_sched_get(struct twheel_sched *sched, uint64_t handle, struct twheel_task *task)
-{
-	struct slot *slot;
-	int state;
-
-	pthread_mutex_lock(&sched->lock);
-	state = twheel_slots_find(&sched->slots, handle, &slot);
-	if (state == TWHEEL_PENDING && task)
-		twheel_slots_describe(&sched->slots, slot, task);
-	pthread_mutex_unlock(&sched->lock);
-	return state;
+	chunk_unlock(chunk);
+	return finish(sched, state);
 }

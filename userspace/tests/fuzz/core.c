@@ -37,7 +37,7 @@ static _Noreturn void fail(const char *condition, int line)
 	abort();
 }
 
-int64_t twheel_now(int clock)
+s64 twheel_shim_now(int clock)
 {
 	return world.now[clock == CLOCK_BOOTTIME ? TWHEEL_BOOTTIME : clock];
 }

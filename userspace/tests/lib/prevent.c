@@ -18,6 +18,23 @@ TEST(prevent_on_a_queue_succeeds_until_the_event_is_read)
 	twheel_close(queue);
 }
 
+TEST(prevent_on_a_table_succeeds_until_the_event_is_read)
+{
+	struct twheel_table *table;
+
+	CHECK_EQ(twheel_table_open(&table, TWHEEL_BACKEND_BEST, CLOCK_MONOTONIC, 4, 0), 0);
+	CHECK_EQ(twheel_table_arm(table, 1, 1), TWHEEL_ABSENT);
+	CHECK_EQ(next_event(twheel_table_queue(table)).key, 1);
+	CHECK_EQ(twheel_table_arm(table, 2, 1), TWHEEL_ABSENT);
+	CHECK_EQ(twheel_table_arm(table, 3, TWHEEL_NEVER), TWHEEL_ABSENT);
+	for (uint32_t entry = 1; entry <= 3; entry++) {
+		CHECK_EQ(twheel_prevent(table, entry), entry > 1);
+		CHECK_EQ(twheel_prevent(table, entry), 0);
+	}
+	CHECK_EQ(twheel_prevent(table, 4), 0);
+	twheel_table_close(table);
+}
+
 TEST(prevent_on_a_scheduler_succeeds_until_the_callback_begins)
 {
 	struct twheel_sched *sched = new_sched(TWHEEL_SCHED_LOOP);

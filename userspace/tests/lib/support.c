@@ -68,6 +68,22 @@ struct twheel_sched *new_sched(enum twheel_sched_mode mode)
 	return sched;
 }
 
+struct twheel_manual *new_manual(int64_t realtime_ns)
+{
+	struct twheel_manual *manual;
+
+	CHECK_EQ(twheel_manual_new(&manual, realtime_ns), 0);
+	return manual;
+}
+
+struct twheel_sched *new_manual_sched(struct twheel_manual *manual, enum twheel_sched_mode mode)
+{
+	struct twheel_sched *sched;
+
+	CHECK_EQ(twheel_manual_sched_new(&sched, manual, mode, NULL), 0);
+	return sched;
+}
+
 struct twheel_cron *parse_cron(const char *expression)
 {
 	struct twheel_cron *cron;
@@ -84,6 +100,11 @@ void must_not_run(struct twheel_sched *sched, const struct twheel_task *task)
 void count_run(struct twheel_sched *sched, const struct twheel_task *task)
 {
 	CHECK_GE(twheel_now(task->clock), task->deadline_ns);
+	count_up(task->arg);
+}
+
+void count_up_task(struct twheel_sched *sched, const struct twheel_task *task)
+{
 	count_up(task->arg);
 }
 

@@ -30,11 +30,16 @@ struct twheel_event next_event(struct twheel *queue);
 void wait_until_expired(struct twheel *queue, uint64_t key);
 
 struct twheel_sched *new_sched(enum twheel_sched_mode mode);
+struct twheel_manual *new_manual(int64_t realtime_ns);
+struct twheel_sched *new_manual_sched(struct twheel_manual *manual, enum twheel_sched_mode mode);
 struct twheel_cron *parse_cron(const char *expression);
 
 /* Callbacks. The second adds one, atomically, to the int that is its argument. */
 void must_not_run(struct twheel_sched *sched, const struct twheel_task *task);
 void count_run(struct twheel_sched *sched, const struct twheel_task *task);
+
+/* The same, but leaves out the check that it is not early by the real clock. */
+void count_up_task(struct twheel_sched *sched, const struct twheel_task *task);
 
 int count_of(const int *counter);
 void count_up(int *counter);

@@ -106,6 +106,46 @@ TEST(step_over_cron_firings_runs_once_and_never_again)
 	twheel_cron_free(hourly);
 }
 
+static void wait_for_deadline(struct twheel_sched *sched, uint64_t handle, int64_t wanted_ns)
+{
+	int64_t limit_ns = monotonic_now() + PATIENCE;
+	struct twheel_task task;
+
+	do {
+		CHECK_LE(monotonic_now(), limit_ns);
+		sleep_for(MS);
+		CHECK_EQ(twheel_sched_get(sched, handle, &task), TWHEEL_PENDING);
+	} while (task.deadline_ns != wanted_ns);
+}
+
+/* Only the step itself can wake the worker. */
+TEST(step_ten_years_ahead_and_back_does_not_silence_cron)
+{
+	struct twheel_sched *sched = new_sched(TWHEEL_SCHED_THREAD);
+	int64_t to_ten_past_ns = HOUR / 6 - twheel_now(CLOCK_REALTIME) % HOUR, hour_ns;
+	struct twheel_cron *hourly = parse_cron("@hourly");
+	const int64_t ten_years_ns = 3652 * 24 * HOUR;
+	uint64_t handle;
+	int ran = 0;
+
+	step_clock(to_ten_past_ns);
+	hour_ns = twheel_now(CLOCK_REALTIME) / HOUR * HOUR;
+	CHECK_EQ(twheel_sched_cron(sched, hourly, count_run, &ran, &handle), 0);
+	step_clock(ten_years_ns);
+	wait_for_count(&ran, 1);
+	wait_for_deadline(sched, handle, hour_ns + ten_years_ns + HOUR);
+	sleep_for(50 * MS);
+	step_clock(-ten_years_ns);
+	/* The next firing has run already, early. */
+	wait_for_deadline(sched, handle, hour_ns + 2 * HOUR);
+	CHECK_EQ(count_of(&ran), 1);
+	step_clock(2 * HOUR);
+	wait_for_count(&ran, 2);
+	twheel_sched_free(sched);
+	step_clock(-2 * HOUR - to_ten_past_ns);
+	twheel_cron_free(hourly);
+}
+
 static void check_restored(uint64_t key, int64_t wanted_ns)
 {
 	struct twheel *queue = open_queue();

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+#include "manual.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "fork.h"
+#include "table.h"
+
+/* Not 0, which a table cannot hold as a deadline. */
+#define START_NS TWHEEL_SEC
+
+int twheel_manual_new(struct twheel_manual **result, int64_t realtime_ns)
+{
+	struct twheel_manual *manual;
+
+	*result = NULL;
+	if (realtime_ns < 0 || realtime_ns == TWHEEL_NEVER)
+		return -EINVAL;
+	manual = calloc(1, sizeof(*manual));
+	if (!manual)
+		return -ENOMEM;
+	manual->forks = twheel_forks_watch();
+	pthread_mutex_init(&manual->lock, NULL);
+	manual->monotonic_ns = START_NS;
+	manual->realtime_ns = realtime_ns;
+	*result = manual;
+	return 0;
+}
+
+/* In a child, the lock may be held for ever. */
+static bool lock(struct twheel_manual *manual)
+{
+	return manual->forks == twheel_forks && !pthread_mutex_lock(&manual->lock);
+}
+
+static void unlock(struct twheel_manual *manual)
+{
+	bool unused = manual->freed && LIST_EMPTY(&manual->listeners);
+
+	pthread_mutex_unlock(&manual->lock);
+	if (unused) {
+		pthread_mutex_destroy(&manual->lock);
+		free(manual);
+	}
+}
+
+void twheel_manual_free(struct twheel_manual *manual)
+{
+	if (!manual || !lock(manual))
+		return;
+	manual->freed = true;
+	unlock(manual);
+}
+
+int twheel_manual_listen(struct twheel_manual *manual, struct twheel_listener *listener)
+{
+	if (!lock(manual))
+		return -ECHILD;
+	LIST_INSERT_HEAD(&manual->listeners, listener, link);
+	unlock(manual);
+	return 0;
+}
+
+void twheel_manual_unlisten(struct twheel_manual *manual, struct twheel_listener *listener)
+{
+	if (!lock(manual))
+		return;
+	LIST_REMOVE(listener, link);
+	unlock(manual);
+}
+
+int twheel_manual_table_open(struct twheel_table **table, struct twheel_manual *manual, int clock,
+			     uint32_t entries)
+{
+	struct twheel *queue;
+	int error;
+
+	*table = NULL;
+	if (!entries || entries > TWHEEL_MAX_ENTRIES)
+		return -EINVAL;
+	error = twheel_manual_open(&queue, manual) ?:
+						     twheel_table_wrap(table, queue, clock, entries);
+	if (error)
+		twheel_close(queue);
+	return error;
+}
+
+int64_t twheel_manual_now(const struct twheel_manual *manual, int clock)
+{
+	return is_clock(clock) ? clock_read(manual, clock) : -EINVAL;
+}
+
+static bool stays_in_range(int64_t time_ns, int64_t by_ns)
+{
+	return by_ns >= -time_ns && by_ns < TWHEEL_NEVER - time_ns;
+}
+
+static int move(struct twheel_manual *manual, int64_t elapsed_ns, int64_t wall_ns)
+{
+	struct twheel_listener *listener;
+	bool valid;
+
+	if (!lock(manual))
+		return -ECHILD;
+	valid = stays_in_range(manual->monotonic_ns, elapsed_ns) &&
+		stays_in_range(manual->realtime_ns, wall_ns);
+	if (valid) {
+		__atomic_add_fetch(&manual->monotonic_ns, elapsed_ns, __ATOMIC_RELEASE);
+		__atomic_add_fetch(&manual->realtime_ns, wall_ns, __ATOMIC_RELEASE);
+		LIST_FOREACH(listener, &manual->listeners, link)
+			listener->moved(listener, wall_ns != elapsed_ns);
+	}
+	unlock(manual);
+	return valid ? 0 : -EINVAL;
+}
+
+int twheel_manual_advance(struct twheel_manual *manual, int64_t by_ns)
+{
+	return by_ns < 0 ? -EINVAL : move(manual, by_ns, by_ns);
+}
+
+int twheel_manual_step(struct twheel_manual *manual, int64_t by_ns)
+{
+	return move(manual, 0, by_ns);
+}

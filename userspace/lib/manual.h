@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/* A clock that moves only when the program says, and reading either it or the real one. */
+#ifndef TWHEEL_MANUAL_H
+#define TWHEEL_MANUAL_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <sys/queue.h>
+#include <twheel.h>
+
+struct twheel_listener {
+	/* Called under the clock's lock, which therefore comes before a queue's. */
+	void (*moved)(struct twheel_listener *listener, bool stepped);
+
+	LIST_ENTRY(twheel_listener) link;
+};
+
+struct twheel_manual {
+	unsigned int forks;
+
+	pthread_mutex_t lock; /* over all that follows */
+	int64_t monotonic_ns, realtime_ns; /* these are also read without it */
+	bool freed; /* so it ends with its last listener */
+	LIST_HEAD(, twheel_listener) listeners;
+};
+
+/* Returns 0, or -ECHILD. */
+int twheel_manual_listen(struct twheel_manual *manual, struct twheel_listener *listener);
+void twheel_manual_unlisten(struct twheel_manual *manual, struct twheel_listener *listener);
+
+/* The time on a valid @clock: of @manual or, if that is NULL, of the machine. */
+static inline int64_t clock_read(const struct twheel_manual *manual, int clock)
+{
+	struct timespec now;
+
+	if (__builtin_expect(!!manual, 0))
+		return __atomic_load_n(clock == CLOCK_REALTIME ? &manual->realtime_ns :
+								 &manual->monotonic_ns,
+				       __ATOMIC_ACQUIRE);
+	clock_gettime(clock, &now);
+	return now.tv_sec * TWHEEL_SEC + now.tv_nsec;
+}
+
+static inline bool is_clock(int clock)
+{
+	return clock == CLOCK_MONOTONIC || clock == CLOCK_BOOTTIME || clock == CLOCK_REALTIME;
+}
+
+#endif

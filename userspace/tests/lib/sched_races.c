@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: MIT
+/* Threads that each have a chunk of their own, and reach into each other's. */
+#include "support.h"
+
+#define THREADS 3
+#define ROUNDS 60000
+#define WINDOW 512
+
+static struct {
+	struct twheel_sched *sched;
+	struct job {
+		uint64_t handle;
+		int outcomes;
+	} jobs[THREADS][ROUNDS];
+	uint64_t recent[WINDOW]; /* handles, which any thread may act on */
+} race;
+
+static void hand_back_job(const struct twheel_task *task, void *unused)
+{
+	count_up(&((struct job *)task->arg)->outcomes);
+}
+
+static void run_job(struct twheel_sched *sched, const struct twheel_task *task)
+{
+	CHECK_GE(twheel_now(task->clock), task->deadline_ns);
+	CHECK_EQ(((struct job *)task->arg)->handle, task->handle);
+	hand_back_job(task, NULL);
+}
+
+/* Resets move a task between the table, the queue and the batch. */
+static void meddle(uint64_t handle)
+{
+	int64_t delay_ns = test_random() % (2 * MS) - MS / 20;
+	struct twheel_task task;
+
+	if (twheel_sched_get(race.sched, handle, &task) != TWHEEL_PENDING)
+		return;
+	switch (test_random() % 16) {
+	case 0:
+		twheel_sched_reset_at(race.sched, handle, CLOCK_BOOTTIME,
+				      twheel_now(CLOCK_BOOTTIME) + delay_ns);
+		break;
+	case 1 ... 6:
+		twheel_sched_reset(race.sched, handle, delay_ns);
+		break;
+	case 7:
+		if (twheel_sched_cancel_sync(race.sched, handle) == TWHEEL_PENDING)
+			hand_back_job(&task, NULL);
+		else
+			CHECK_LE(count_of(&((struct job *)task.arg)->outcomes), 1);
+		break;
+	default:
+		if (twheel_prevent(race.sched, handle))
+			hand_back_job(&task, NULL);
+	}
+}
+
+static void *add_and_meddle(void *arg)
+{
+	intptr_t number = (intptr_t)arg;
+
+	test_seed(number);
+	for (struct job *job = race.jobs[number]; job < race.jobs[number] + ROUNDS; job++) {
+		int error = twheel_sched_after(race.sched, test_random() % (2 * MS), run_job, job,
+					       &job->handle);
+
+		CHECK(!error || error == -ESHUTDOWN);
+		meddle(__atomic_exchange_n(&race.recent[test_random() % WINDOW], job->handle,
+					   __ATOMIC_RELAXED));
+		if (!number && job == &race.jobs[0][ROUNDS * 3 / 4])
+			twheel_sched_stop(race.sched, hand_back_job, NULL);
+	}
+	return NULL;
+}
+
+TEST(sched_race_task_has_one_outcome_whichever_threads_meddle)
+{
+	pthread_t threads[THREADS];
+
+	race.sched = new_sched(TWHEEL_SCHED_THREAD);
+	for (intptr_t i = 0; i < THREADS; i++)
+		threads[i] = start_thread(add_and_meddle, (void *)i);
+	for (int i = 0; i < THREADS; i++)
+		join_thread(threads[i]);
+	CHECK_EQ(twheel_sched_count(race.sched), 0);
+	twheel_sched_free(race.sched);
+	for (int i = 0; i < THREADS; i++)
+		for (int j = 0; j < ROUNDS; j++)
+			CHECK_EQ(race.jobs[i][j].outcomes, !!race.jobs[i][j].handle);
+}
+
+static void check_turn(struct twheel_sched *sched, const struct twheel_task *task)
+{
+	static intptr_t turn;
+
+	CHECK_EQ(task->arg, turn++);
+}
+
+static int64_t tie_ns;
+
+static void *add_one(void *turn)
+{
+	CHECK_EQ(twheel_sched_at(race.sched, CLOCK_MONOTONIC, tie_ns, check_turn, turn, NULL), 0);
+	return NULL;
+}
+
+TEST(sched_ties_from_many_threads_run_as_scheduled)
+{
+	race.sched = new_sched(TWHEEL_SCHED_LOOP);
+	tie_ns = monotonic_now() + 300 * MS;
+	for (intptr_t turn = 0; turn < 200; turn += 2) {
+		join_thread(start_thread(add_one, (void *)turn));
+		add_one((void *)(turn + 1));
+	}
+	sleep_until(tie_ns + 50 * MS);
+	CHECK_EQ(twheel_sched_dispatch(race.sched, PATIENCE), 200);
+	twheel_sched_free(race.sched);
+}

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: MIT
+/* Schedulers with more tasks than one chunk holds. */
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "support.h"
+
+#define MANY 200000
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZED true
+#else
+#define SANITIZED false
+#endif
+
+static uint64_t handles[MANY];
+
+static void fill(struct twheel_sched *sched, twheel_callback *callback, void *arg)
+{
+	for (int i = 0; i < MANY; i++)
+		CHECK_EQ(twheel_sched_after(sched, HOUR, callback, arg, &handles[i]), 0);
+}
+
+/* With the module, this counts the table's shared pages too. */
+static long resident_bytes(void)
+{
+	FILE *file = fopen("/proc/self/statm", "r");
+	char line[128];
+
+	CHECK(file && fgets(line, sizeof(line), file));
+	fclose(file);
+	return atol(strchr(line, ' ')) * getpagesize();
+}
+
+static int serve(struct twheel_sched *sched, bool takes, int64_t timeout_ns)
+{
+	struct twheel_task task;
+
+	return takes ? twheel_sched_take(sched, &task, 1, timeout_ns) :
+		       twheel_sched_dispatch(sched, timeout_ns);
+}
+
+static void check_memory_returns(bool takes)
+{
+	struct twheel_sched *sched = new_sched(takes ? TWHEEL_SCHED_DELAY_QUEUE :
+						       TWHEEL_SCHED_LOOP);
+	const int survivors[] = { 0, MANY / 2, MANY - 1 };
+	int64_t limit_ns = monotonic_now() + PATIENCE;
+	long before, peak;
+	int ran = 0;
+
+	memset(handles, 1, sizeof(handles));
+	before = resident_bytes();
+	fill(sched, takes ? NULL : count_run, &ran);
+	peak = resident_bytes() - before;
+	for (int i = 1; i < MANY - 1; i++)
+		if (i != MANY / 2)
+			CHECK_EQ(twheel_sched_cancel(sched, handles[i]), TWHEEL_PENDING);
+	/* The descriptor asks for the call. A sanitizer keeps memory of its own. */
+	do {
+		CHECK(readable(twheel_sched_fd(sched), limit_ns - monotonic_now()));
+		CHECK_EQ(serve(sched, takes, 0), 0);
+	} while (!SANITIZED && resident_bytes() - before > peak / 3);
+	printf("# %ld KiB of %ld are left\n", (resident_bytes() - before) >> 10, peak >> 10);
+
+	CHECK_EQ(twheel_sched_get(sched, handles[MANY / 3], NULL), TWHEEL_CANCELLED);
+	CHECK_EQ(twheel_sched_count(sched), ARRAY_SIZE(survivors));
+	for (size_t i = 0; i < ARRAY_SIZE(survivors); i++) {
+		CHECK_EQ(twheel_sched_reset(sched, handles[survivors[i]], MS), TWHEEL_PENDING);
+		CHECK_EQ(serve(sched, takes, PATIENCE), 1);
+	}
+	fill(sched, takes ? NULL : must_not_run, NULL);
+	CHECK_EQ(twheel_sched_stop(sched, NULL, NULL), MANY);
+	twheel_sched_free(sched);
+}
+
+TEST(sched_scale_memory_comes_back_after_a_peak)
+{
+	check_memory_returns(false);
+}
+
+TEST(sched_scale_memory_of_a_delay_queue_comes_back_too)
+{
+	check_memory_returns(true);
+}
+
+TEST(sched_scale_survivors_of_a_peak_run_on_time_from_the_new_table)
+{
+	struct twheel_manual *manual = new_manual(0);
+	struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_LOOP);
+	int ran = 0;
+
+	fill(sched, count_up_task, &ran);
+	for (int i = 0; i < MANY; i++)
+		if (i % 1000)
+			CHECK_EQ(twheel_sched_cancel(sched, handles[i]), TWHEEL_PENDING);
+	CHECK_EQ(twheel_manual_advance(manual, HOUR - 1), 0);
+	CHECK_EQ(twheel_sched_dispatch(sched, 0), 0);
+	CHECK_EQ(twheel_manual_advance(manual, 1), 0);
+	CHECK(readable(twheel_sched_fd(sched), 0));
+	CHECK_EQ(twheel_sched_dispatch(sched, 0), MANY / 1000);
+	twheel_sched_free(sched);
+	twheel_manual_free(manual);
+}
+
+TEST(sched_scale_budget_holds_through_a_burst)
+{
+	struct twheel_manual *manual = new_manual(0);
+	struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_LOOP);
+	int ran = 0;
+
+	fill(sched, count_up_task, &ran);
+	CHECK_EQ(twheel_manual_advance(manual, HOUR), 0);
+	while (ran < MANY) {
+		int before = ran;
+
+		CHECK(readable(twheel_sched_fd(sched), 0));
+		CHECK_GE(twheel_sched_dispatch_some(sched, 1000, 0), 1);
+		CHECK_LE(ran - before, 1000);
+	}
+	CHECK_EQ(twheel_sched_count(sched), 0);
+	twheel_sched_free(sched);
+	twheel_manual_free(manual);
+}
+
+TEST(sched_scale_listing_and_info_cover_every_chunk)
+{
+	struct twheel_sched *sched = new_sched(TWHEEL_SCHED_LOOP);
+	struct twheel_task tasks[999];
+	struct twheel_info info;
+	uint64_t cursor = 0;
+	int listed, seen = 0;
+
+	fill(sched, must_not_run, NULL);
+	CHECK_EQ(twheel_sched_reset(sched, handles[7], 0), TWHEEL_PENDING);
+	while ((listed = twheel_sched_list(sched, &cursor, tasks, ARRAY_SIZE(tasks))) > 0)
+		for (int i = 0; i < listed; i++)
+			CHECK_EQ(tasks[i].handle, handles[seen++]);
+	CHECK_EQ(seen, MANY);
+	CHECK_EQ(twheel_get_info(twheel_sched_queue(sched), &info), 0);
+	CHECK_EQ(info.pending, MANY - 1);
+	CHECK_EQ(info.expired, 1);
+	twheel_sched_free(sched);
+}
+
+static void churn(void)
+{
+	struct twheel_sched *sched = new_sched(TWHEEL_SCHED_LOOP);
+
+	CHECK_EQ(ptrace(PTRACE_TRACEME, 0, NULL, NULL), 0);
+	raise(SIGSTOP);
+	for (int i = 0; i < MANY; i++) {
+		CHECK_EQ(twheel_sched_after(sched, HOUR, must_not_run, NULL, &handles[i]), 0);
+		CHECK_EQ(twheel_sched_reset(sched, handles[i], 2 * HOUR), TWHEEL_PENDING);
+		CHECK(i < 1000 || twheel_prevent(sched, handles[i - 1000]));
+	}
+	_exit(0);
+}
+
+/* Where the clock has no vDSO, each reading is a system call. */
+static bool reads_the_clock(pid_t child)
+{
+	char path[32], line[32] = "";
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/syscall", child);
+	file = fopen(path, "r");
+	CHECK(file && fgets(line, sizeof(line), file));
+	fclose(file);
+	return atoi(line) == SYS_clock_gettime;
+}
+
+TEST(sched_scale_calls_seldom_enter_the_kernel)
+{
+	int status, stops = 0;
+	pid_t child = fork();
+
+	if (!child)
+		churn();
+	while (waitpid(child, &status, 0) == child && WIFSTOPPED(status)) {
+		if (++stops == 2000 && reads_the_clock(child))
+			test_skip("reading the clock is a system call here");
+		CHECK_EQ(ptrace(PTRACE_SYSCALL, child, NULL, NULL), 0);
+	}
+	CHECK_EQ(status, 0);
+	printf("# %d system calls in %d calls\n", stops / 2, 3 * MANY);
+	CHECK_LE(stops / 2, MANY / 100);
+}
+
+static void *stop_all(void *sched)
+{
+	CHECK_EQ(twheel_sched_stop(sched, NULL, NULL), MANY);
+	return NULL;
+}
+
+/* A count between all and none shows that the lock was let go. A busy machine may need retries. */
+TEST(sched_scale_stop_lets_other_threads_in)
+{
+	for (int mode = TWHEEL_SCHED_LOOP; mode <= TWHEEL_SCHED_DELAY_QUEUE; mode += 2) {
+		bool got_in = false;
+
+		for (int tries = 0; !got_in; tries++) {
+			struct twheel_sched *sched = new_sched(mode);
+			pthread_t stopper;
+			size_t count;
+
+			CHECK_LE(tries, 50);
+			fill(sched, mode == TWHEEL_SCHED_LOOP ? must_not_run : NULL, NULL);
+			stopper = start_thread(stop_all, sched);
+			while ((count = twheel_sched_count(sched)) == MANY)
+				sleep_for(100 * USEC);
+			got_in = count;
+			join_thread(stopper);
+			twheel_sched_free(sched);
+		}
+	}
+}
