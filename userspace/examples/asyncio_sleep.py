@@ -1,55 +1,63 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: MIT
-"""asyncio's sleep() on /dev/twheel, with nothing but the standard library."""
+"""asyncio's sleep() on libtwheel, through ctypes. It uses the module if there is one."""
 
 import asyncio
 import ctypes
-import fcntl
 import itertools
-import os
-import struct
+from ctypes import byref, c_char_p, c_int64, c_size_t, c_uint8, c_uint32, c_uint64, c_void_p
 
-# From <linux/twheel.h>.
-OP = struct.Struct("=QQqqBBHI")
-EVENT = struct.Struct("=QQqIB3x")
-SUBMIT = struct.Struct("=QQII")
-OP_ARM, OP_CANCEL = 1, 2
-IOC_SUBMIT = 1 << 30 | SUBMIT.size << 16 | 0xD7 << 8 | 1  # _IOW() as on x86 and Arm
+# From <twheel.h>.
+BACKEND_BEST = 2
+
+
+class Event(ctypes.Structure):
+    _fields_ = [("key", c_uint64), ("data", c_uint64), ("deadline_ns", c_int64),
+                ("overruns", c_uint32), ("clock", c_uint8), ("reserved", c_uint8 * 3)]
+
+
+lib = ctypes.CDLL("libtwheel.so.1")
+lib.twheel_strerror.restype = c_char_p
+lib.twheel_arm.argtypes = [c_void_p, c_uint64, c_uint64, c_int64]
+lib.twheel_prevent_timer.argtypes = [c_void_p, c_uint64]
+lib.twheel_read.argtypes = [c_void_p, c_void_p, c_size_t, c_int64]
+
+
+def check(result: int) -> int:
+    if result < 0:
+        raise OSError(-result, lib.twheel_strerror(result).decode())
+    return result
 
 
 class Timers:
     def __init__(self) -> None:
-        self._fd = os.open("/dev/twheel", os.O_RDWR | os.O_NONBLOCK)
+        self._queue = c_void_p()
+        check(lib.twheel_open(byref(self._queue), BACKEND_BEST, 0))
+        self._events = (Event * 256)()
         self._keys = itertools.count()
         self._sleepers: dict[int, asyncio.Event] = {}
-        asyncio.get_running_loop().add_reader(self._fd, self._wake)
+        asyncio.get_running_loop().add_reader(lib.twheel_fd(self._queue), self._wake)
 
     def close(self) -> None:
-        asyncio.get_running_loop().remove_reader(self._fd)
-        os.close(self._fd)
+        """Call it once nothing sleeps."""
+        asyncio.get_running_loop().remove_reader(lib.twheel_fd(self._queue))
+        lib.twheel_close(self._queue)
 
     async def sleep(self, seconds: float) -> None:
         key = next(self._keys)
-        self._submit(OP_ARM, key, round(seconds * 1e9))
+        check(lib.twheel_arm(self._queue, key, 0, round(seconds * 1e9)))
         expired = self._sleepers[key] = asyncio.Event()
         try:
             await expired.wait()
-        finally:
-            del self._sleepers[key]
-            if not expired.is_set():
-                self._submit(OP_CANCEL, key, 0)
-
-    def _submit(self, opcode: int, key: int, delay_ns: int) -> None:
-        op = ctypes.create_string_buffer(OP.pack(key, 0, delay_ns, 0, opcode, 0, 0, 0))
-        fcntl.ioctl(self._fd, IOC_SUBMIT, SUBMIT.pack(ctypes.addressof(op), 0, 1, 0))
+        except asyncio.CancelledError:
+            if lib.twheel_prevent_timer(self._queue, key):
+                del self._sleepers[key]
+            raise
 
     def _wake(self) -> None:
-        try:
-            events = os.read(self._fd, 256 * EVENT.size)
-        except BlockingIOError:  # the timer was cancelled after it woke the loop
-            return
-        for key, *_ in EVENT.iter_unpack(events):
-            self._sleepers[key].set()
+        count = check(lib.twheel_read(self._queue, self._events, len(self._events), 0))
+        for event in self._events[:count]:
+            self._sleepers.pop(event.key).set()
 
 
 async def main() -> None:

@@ -5,15 +5,14 @@
  *
  * usage: echo_server [IDLE_MS [PORT]]
  */
-#include <arpa/inet.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "check.h"
+#include "listen.h"
 
 #define MAX_FDS 65536
 
@@ -28,21 +27,6 @@ static void watch(int operation, int fd, uint32_t events)
 
 	if (epoll_ctl(epoll, operation, fd, &event))
 		err(1, "epoll_ctl");
-}
-
-static int listen_on(int port)
-{
-	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(port) };
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	socklen_t size = sizeof(address);
-
-	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-	if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) || listen(fd, SOMAXCONN) ||
-	    getsockname(fd, (struct sockaddr *)&address, &size))
-		err(1, "cannot listen on port %d", port);
-	printf("listening on port %d\n", ntohs(address.sin_port));
-	fflush(stdout);
-	return fd;
 }
 
 static void admit(int listener)

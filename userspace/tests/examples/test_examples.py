@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Runs each example as a user would. They need the module."""
+"""Runs each example as a user would. Those without "anywhere" in their names need the module."""
 
 import contextlib
 import os
@@ -8,6 +8,8 @@ import socket
 import subprocess
 import threading
 import time
+
+from testing import equal, spawn
 
 TEST_TIMEOUT = 120
 BUILT = "build/examples/"
@@ -43,13 +45,24 @@ def test_eventfd():
     expect_output(BUILT + "eventfd", "queue 0: timer 7 expired", "queue 1: timer 7 expired")
 
 
-def test_libuv():
+def test_libuv_anywhere():
     expect_output(BUILT + "libuv", "the reply came in time", "tick 1", "tick 2", "tick 3")
 
 
-def test_asyncio():
-    expect_output("userspace/examples/asyncio_sleep.py",
+def test_asyncio_anywhere():
+    expect_output(["env", "LD_LIBRARY_PATH=build/lib", "userspace/examples/asyncio_sleep.py"],
                   "order 1 closed", "order 2 paid", "order 3 closed")
+
+
+def test_rpc_server_anywhere_answers_and_shuts_down_cleanly():
+    server = spawn(BUILT + "rpc_server", stdout=subprocess.PIPE, text=True)
+    port = int(server.stdout.readline().split()[-1])
+    with socket.create_connection(("127.0.0.1", port)) as client, client.makefile() as answers:
+        client.sendall(b"1 3600000\r\n2 20\n")
+        equal(answers.readline(), "2 done\n")
+        server.terminate()
+        equal(answers.read(), "1 shutdown\n")
+    equal(server.wait(), 0)
 
 
 def test_echo_server_drops_the_idle_and_keeps_the_busy():
