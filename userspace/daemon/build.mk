@@ -13,6 +13,10 @@ else
 DAEMON_POSTGRES := store/no_postgres.c
 endif
 
+# So is --metrics-port, and MICROHTTPD=no leaves it out.
+MICROHTTPD ?= $(shell pkg-config --exists 'libmicrohttpd >= 0.9.71' 2>/dev/null && echo yes)
+DAEMON_NET := $(filter-out %/$(if $(filter yes,$(MICROHTTPD)),no_)http.c,$(wildcard userspace/daemon/net/*.c))
+
 # Everything that works without a socket.
 DAEMON_CORE := $(addprefix userspace/daemon/,base.c service/*.c commands/*.c client/*.c \
 	protocol/*.c db/*.c store/copy.c store/engine.c store/store.c store/sqlite/*.c \
@@ -22,10 +26,10 @@ ifeq ($(shell $(CC) $(CPPFLAGS) -E $(addprefix -include ,uv.h sqlite3.h sodium.h
 	</dev/null >/dev/null 2>&1 && echo found),found)
 PRODUCTS += $(O)/bin/twheeld
 NOTES += $(if $(LIBPQ),,"twheeld was built without PostgreSQL. That needs: apt-get install libpq-dev")
+NOTES += $(if $(MICROHTTPD),,"twheeld was built without metrics. They need: apt-get install libmicrohttpd-dev")
 else
 NOTES += "twheeld was not built. It needs: apt-get install $(DAEMON_PACKAGES)"
 endif
 
-$(O)/bin/twheeld: private LDLIBS += $(DAEMON_LIBS)
-$(O)/bin/twheeld: $(call objects,userspace/daemon/*.c userspace/daemon/net/*.c \
-	$(DAEMON_CORE)) $(LIBTWHEEL)
+$(O)/bin/twheeld: private LDLIBS += $(DAEMON_LIBS) $(if $(filter yes,$(MICROHTTPD)),-lmicrohttpd)
+$(O)/bin/twheeld: $(call objects,userspace/daemon/*.c $(DAEMON_NET) $(DAEMON_CORE)) $(LIBTWHEEL)

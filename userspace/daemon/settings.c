@@ -18,6 +18,7 @@ static const char usage[] =
 	"  --store-name NAME       which of the stores there; default 'default'\n"
 	"  --socket PATH           the Unix socket; default DIR/twheeld.sock\n"
 	"  --port N                listen on TCP too\n"
+	"  --metrics-port N        serve /metrics for Prometheus, over HTTP\n"
 	"  --bind ADDRESS          default 127.0.0.1; any but loopback needs a password\n"
 	"  --password-file FILE    clients must AUTH with the first line of FILE\n"
 	"  --sync always|everysec  answer a write once it is on disk (default), or before\n"
@@ -25,13 +26,13 @@ static const char usage[] =
 	"  --copy-to URL           copy the store in DIR into PostgreSQL, and exit\n"
 	"  --help, --version\n";
 
-static bool parse_port(struct settings *settings, const char *text)
+static bool parse_port(const char *option, const char *text, int *result)
 {
 	int64_t port;
 
 	if (!slice_to_integer(slice_of(text), &port) || port < 1 || port > 65535)
-		return report("--port takes a number from 1 to 65535, not '%s'", text);
-	settings->port = port;
+		return report("%s takes a number from 1 to 65535, not '%s'", option, text);
+	*result = port;
 	return true;
 }
 
@@ -85,8 +86,8 @@ static bool is_loopback(const struct settings *settings)
 
 static bool parse_address(struct settings *settings)
 {
-	if (!settings->port)
-		return !settings->bind || report("--bind needs --port");
+	if (!settings->port && !settings->metrics_port)
+		return !settings->bind || report("--bind needs --port or --metrics-port");
 	if (!settings->bind || !strcmp(settings->bind, "localhost"))
 		settings->bind = "127.0.0.1";
 	if (uv_ip4_addr(settings->bind, settings->port, &settings->address.v4) &&
@@ -148,7 +149,9 @@ static bool parse_option(struct settings *settings, int option)
 		settings->socket = slice_to_string(slice_of(optarg));
 		return *optarg || report("--socket needs a path");
 	case 'p':
-		return parse_port(settings, optarg);
+		return parse_port("--port", optarg, &settings->port);
+	case 'm':
+		return parse_port("--metrics-port", optarg, &settings->metrics_port);
 	case 'b':
 		settings->bind = optarg;
 		return true;
@@ -178,6 +181,7 @@ static bool parse(struct settings *settings, int argc, char **argv)
 		{ "repair", no_argument, NULL, 'R' },
 		{ "socket", required_argument, NULL, 's' },
 		{ "port", required_argument, NULL, 'p' },
+		{ "metrics-port", required_argument, NULL, 'm' },
 		{ "bind", required_argument, NULL, 'b' },
 		{ "password-file", required_argument, NULL, 'w' },
 		{ "sync", required_argument, NULL, 'y' },

@@ -14,18 +14,21 @@ enum task {
 	TASK_REPAIR,
 };
 
+union address {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
 struct settings {
 	enum task task;
 	struct store_options store;
 	char *url; /* owns store.url */
 	char *socket; /* or NULL */
 	int port; /* 0 for no TCP */
+	int metrics_port; /* 0 for none */
 	const char *bind;
-	union {
-		struct sockaddr any;
-		struct sockaddr_in v4;
-		struct sockaddr_in6 v6;
-	} address;
+	union address address;
 	const char *password_file; /* or NULL */
 	char *password; /* or NULL */
 };

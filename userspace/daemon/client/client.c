@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "client.h"
 
+#include <sodium.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -236,6 +237,25 @@ void hub_shed(struct hub *hub)
 				worst = client;
 		evict(worst);
 	}
+}
+
+/* Comparing hashes takes the same time whatever the guess has right, its length included. */
+bool hub_is_password(const struct hub *hub, struct slice guess)
+{
+	const char *password = hub->password;
+	unsigned char expected[crypto_generichash_BYTES], given[crypto_generichash_BYTES];
+
+	crypto_generichash(expected, sizeof(expected), (const unsigned char *)password,
+			   strlen(password), NULL, 0);
+	crypto_generichash(given, sizeof(given), (const unsigned char *)guess.data, guess.size,
+			   NULL, 0);
+	return !sodium_memcmp(expected, given, sizeof(given));
+}
+
+void hub_note_failed_login(struct hub *hub, const char *peer)
+{
+	hub->failed_logins++;
+	report_often("failed login from %s", peer);
 }
 
 void client_init(struct client *client, struct hub *hub)

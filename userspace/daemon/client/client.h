@@ -122,6 +122,9 @@ void client_count_buffers(struct client *client);
 /* Enforces MAX_BUFFERED. Call it only with everything committed. */
 void hub_shed(struct hub *hub);
 
+bool hub_is_password(const struct hub *hub, struct slice guess);
+void hub_note_failed_login(struct hub *hub, const char *peer);
+
 const struct request_limits *client_request_limits(const struct client *client);
 size_t client_backlog_limit(const struct client *client);
 bool client_is_congested(const struct client *client);

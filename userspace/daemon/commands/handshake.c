@@ -2,7 +2,6 @@
 /* What clients send to open, check and close a connection. */
 #include "commands.h"
 
-#include <sodium.h>
 #include <stdlib.h>
 
 static void ping(struct call *call)
@@ -37,26 +36,13 @@ static void select_database(struct call *call)
 		reply_error(call->output, "ERR DB index is out of range: twheeld has only 0");
 }
 
-/* Comparing hashes takes the same time whatever the guess has right, its length included. */
-static bool is_password(const char *password, struct slice guess)
-{
-	unsigned char expected[crypto_generichash_BYTES], given[crypto_generichash_BYTES];
-
-	crypto_generichash(expected, sizeof(expected), (const unsigned char *)password,
-			   strlen(password), NULL, 0);
-	crypto_generichash(given, sizeof(given), (const unsigned char *)guess.data, guess.size,
-			   NULL, 0);
-	return !sodium_memcmp(expected, given, sizeof(given));
-}
-
 static bool log_in(struct call *call, struct slice user, struct slice guess)
 {
-	const char *password = call->client->hub->password;
+	struct hub *hub = call->client->hub;
 
 	if (slice_compare(user, slice_of("default")) ||
-	    (password && !is_password(password, guess))) {
-		call->client->hub->failed_logins++;
-		report_often("failed login from %s", call->client->peer);
+	    (hub->password && !hub_is_password(hub, guess))) {
+		hub_note_failed_login(hub, call->client->peer);
 		reply_error(call->output,
 			    "WRONGPASS invalid username-password pair or user is disabled.");
 		return false;

@@ -174,7 +174,8 @@ static size_t make_room_for_clients(void)
 	struct rlimit limit = {};
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = MIN(limit.rlim_max, MAX_CLIENTS + SPARE_DESCRIPTORS + LANES);
+	/* More are spared, where they can be had, for lanes of timers and for scrapes. */
+	limit.rlim_cur = MIN(limit.rlim_max, MAX_CLIENTS + 2 * SPARE_DESCRIPTORS);
 	setrlimit(RLIMIT_NOFILE, &limit);
 	return MIN(MAX(limit.rlim_cur, SPARE_DESCRIPTORS + 1) - SPARE_DESCRIPTORS, MAX_CLIENTS);
 }
@@ -203,7 +204,8 @@ static bool start(struct server *server, const struct settings *settings)
 	}
 	server_mask_hangup(SIG_UNBLOCK);
 	/* The socket comes last, so that once it answers the port does too. */
-	if ((settings->port && !listen_on_port(server, settings)) ||
+	if ((settings->metrics_port && !http_start(server)) ||
+	    (settings->port && !listen_on_port(server, settings)) ||
 	    (settings->socket && !listen_on_socket(server, settings->socket)))
 		return false;
 	if (!settings->socket)
@@ -240,6 +242,7 @@ bool server_run(struct db *db, struct settings *settings)
 		stop(&server);
 	uv_run(&server.loop, UV_RUN_DEFAULT);
 	uv_loop_close(&server.loop);
+	http_stop(&server);
 	service_release(&server.service);
 	return started;
 }

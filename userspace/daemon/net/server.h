@@ -24,6 +24,11 @@ struct server {
 	LIST_HEAD(, connection) connections;
 	size_t connection_count; /* with those that are being turned away */
 
+	/* For --metrics-port */
+	struct MHD_Daemon *http;
+	uv_poll_t http_poll;
+	uv_timer_t http_timer;
+
 	/* For --sync everysec, or the store's heartbeat */
 	uv_timer_t sync_timer;
 	uv_fs_t sync_request;
@@ -53,6 +58,10 @@ static inline void server_stay_awake(struct server *server)
 /* These log why they fail. */
 bool listen_on_socket(struct server *server, const char *path);
 bool listen_on_port(struct server *server, const struct settings *settings);
+bool http_start(struct server *server);
+
+/* Call it once the loop has ended. */
+void http_stop(struct server *server);
 
 void connection_accept(uv_stream_t *listener, int status);
 void connection_update(struct client *client);

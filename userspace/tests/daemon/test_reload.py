@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: MIT
 """SIGHUP, and zones whose rules change."""
 
+import re
 import signal
 import struct
 import time
 
 from harness import HOUR, Daemon, fails_to_start, now, refused
-from testing import equal, eventually, scratch
+from testing import TOP, equal, eventually, scratch
 
 
 def hang_up(daemon):
@@ -89,6 +90,17 @@ def test_sighup_rereads_the_password_and_keeps_the_old_if_it_cannot():
         equal((stranger("AUTH", "new"), member("PING")), ("OK", "PONG"))
     log = daemon.log.read_text()
     equal((log.count("keeping the old password"), log.count("failed login from process")), (2, 3))
+
+
+def test_the_unit_takes_options_from_its_environment():
+    """Expands the unit's command as systemd does: an unbraced variable is split into words."""
+    unit = (TOP / "userspace/packaging/twheeld.service").read_text()
+    home = scratch()
+    line = re.search(r"^ExecStart=\S+ (.*)", unit, re.M)[1]
+    line = re.sub("%[St]", str(home), line).replace("$TWHEELD_OPTIONS", f"--sync everysec --socket {home}/mine")
+    daemon = Daemon(*line.split(), data=home)
+    daemon.socket = home / "mine"
+    equal(daemon.connect().info("sync"), "everysec")
 
 
 def test_a_password_file_that_is_a_directory_is_called_one():

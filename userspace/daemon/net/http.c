@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT
+/* The port that Prometheus scrapes, on libmicrohttpd within the event loop. */
+#include "server.h"
+
+#include <microhttpd.h>
+#include <unistd.h>
+
+#define MAX_CONNECTIONS 8
+#define IDLE_SECONDS 10
+
+static bool is_authorized(struct hub *hub, struct MHD_Connection *connection)
+{
+	char *user, *password = NULL, peer[INET6_ADDRSTRLEN] = "";
+	bool right;
+
+	if (!hub->password)
+		return true;
+	user = MHD_basic_auth_get_username_password(connection, &password);
+	right = password && hub_is_password(hub, slice_of(password));
+	if (user && !right) {
+		getnameinfo(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+				    ->client_addr,
+			    sizeof(struct sockaddr_in6), peer, sizeof(peer), NULL, 0,
+			    NI_NUMERICHOST);
+		hub_note_failed_login(hub, peer);
+	}
+	MHD_free(user);
+	MHD_free(password);
+	return right;
+}
+
+/* Returns the status. */
+static unsigned int answer(struct service *service, struct MHD_Connection *connection,
+			   const char *path, const char *method, FILE *text)
+{
+	if (!is_authorized(&service->hub, connection)) {
+		fputs("give twheeld's password, by basic authentication\n", text);
+		return MHD_HTTP_UNAUTHORIZED;
+	}
+	if (strcmp(path, "/metrics") != 0 ||
+	    (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)) {
+		fputs("there is only GET /metrics\n", text);
+		return MHD_HTTP_NOT_FOUND;
+	}
+	service_print_metrics(service, text);
+	return MHD_HTTP_OK;
+}
+
+static enum MHD_Result on_request(void *service, struct MHD_Connection *connection,
+				  const char *path, const char *method, const char *version,
+				  const char *upload, size_t *upload_size, void **state)
+{
+	struct buffer body = {};
+	FILE *text = open_memstream(&body.data, &body.size);
+	struct MHD_Response *response;
+	enum MHD_Result result;
+	unsigned int status;
+
+	if (!text)
+		out_of_memory();
+	status = answer(service, connection, path, method, text);
+	if (fclose(text))
+		out_of_memory();
+	response = MHD_create_response_from_buffer(body.size, body.data, MHD_RESPMEM_MUST_FREE);
+	if (!response)
+		out_of_memory();
+	MHD_add_response_header(response, "Content-Type",
+				"text/plain; version=0.0.4; charset=utf-8");
+	if (status == MHD_HTTP_UNAUTHORIZED)
+		result = MHD_queue_basic_auth_fail_response(connection, "twheeld", response);
+	else
+		result = MHD_queue_response(connection, status, response);
+	MHD_destroy_response(response);
+	return result;
+}
+
+static void run(uv_timer_t *timer)
+{
+	struct server *server = timer->loop->data;
+	MHD_UNSIGNED_LONG_LONG timeout_ms;
+
+	MHD_run(server->http);
+	if (MHD_get_timeout(server->http, &timeout_ms) == MHD_YES)
+		uv_timer_start(timer, run, MAX(timeout_ms, 1), 0);
+	else
+		uv_timer_stop(timer);
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events)
+{
+	run(&((struct server *)poll->loop->data)->http_timer);
+}
+
+/* Its own socket, since the library does not say why it could not have one. */
+static int open_socket(const struct settings *settings)
+{
+	union address address = settings->address;
+	int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	/* Both families have the port in one place. */
+	address.v4.sin_port = htons(settings->metrics_port);
+	if (fd >= 0 && !setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) &&
+	    !bind(fd, &address.any, sizeof(address)) && !listen(fd, SOMAXCONN))
+		return fd;
+	report("cannot listen on %s port %d: %m", settings->bind, settings->metrics_port);
+	if (fd >= 0)
+		close(fd);
+	return -1;
+}
+
+bool http_start(struct server *server)
+{
+	int fd = open_socket(server->settings);
+
+	if (fd < 0)
+		return false;
+	server->http = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, &server->service,
+					MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
+					MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+					IDLE_SECONDS, MHD_OPTION_END);
+	if (!server->http ||
+	    uv_poll_init(&server->loop, &server->http_poll,
+			 MHD_get_daemon_info(server->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd))
+		return report("cannot start the HTTP server for --metrics-port");
+	uv_timer_init(&server->loop, &server->http_timer);
+	uv_poll_start(&server->http_poll, UV_READABLE, on_readable);
+	server->service.hub.db->keeps_totals = true;
+	return true;
+}
+
+void http_stop(struct server *server)
+{
+	if (server->http)
+		MHD_stop_daemon(server->http);
+}
