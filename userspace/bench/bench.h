@@ -34,7 +34,8 @@ void warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Multiplies the time allowed for set-up. Doubles when a run is repeated for lack of it. */
 extern int patience;
 
-/* Ends this run, to be repeated with more patience, if @deadline has passed. */
+/* Ends this run, to be repeated with more patience. */
+_Noreturn void retry(void);
 void retry_if_past(int64_t deadline);
 
 /* plan.c */
@@ -101,19 +102,19 @@ void expect_expired(const struct timers *timers, size_t count);
 /* Workloads */
 
 void run_random(const struct job *job);
-void run_fifo(const struct job *job);
+void run_reused(const struct job *job);
+void run_churn(const struct job *job);
 void run_expire(const struct job *job);
 void run_threads(const struct job *job);
 void run_memory(const struct job *job);
+void run_peak(const struct job *job);
 void run_idle(const struct job *job);
 void run_rpc(const struct job *job);
 void run_heartbeats(const struct job *job);
 void run_lateness(const struct job *job);
-void run_lateness_far(const struct job *job);
 void run_quiet(const struct job *job);
 void run_growth(const struct job *job);
 void run_neighbour(const struct job *job);
 void run_burst(const struct job *job);
-void run_storm(const struct job *job);
 
 #endif

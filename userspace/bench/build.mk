@@ -7,10 +7,10 @@ TEST_PROGRAMS += $(BENCH)
 
 $(BENCH): $(call objects,userspace/bench/*.c userspace/bench/peers/*.c) $(LIBTWHEEL)
 # libev imitates libevent's functions, so the real ones must come first.
-$(BENCH): LDLIBS += -Wl,-z,now -levent_core -lev -luv -luring
+$(BENCH): LDLIBS += -Wl,-z,now -levent_core -levent_pthreads -lev -luv -luring
 
 # FULL=1 runs the long plan. ONLY holds twheel-bench's filters, as in ONLY='--workload idle'.
-BENCH_PARTS ?= icount $(if $(ONLY),,netty wall)
+BENCH_PARTS ?= icount $(if $(ONLY),,netty)
 BENCH_RUN = userspace/bench/run $(O) $(1) -- $(if $(FULL),--full) $(ONLY)
 
 .PHONY: bench-program bench bench-native bench-docs
@@ -24,7 +24,8 @@ bench: bench-program ## the module beside its peers, in QEMU; FULL=1 for the lon
 bench-native: bench-program ## the in-process back end beside libev, libuv and libevent
 	@$(call BENCH_RUN,native)
 
-bench-docs: bench-program ## both benchmarks, into docs/performance.md
-	@$(call BENCH_RUN,$(BENCH_PARTS) native)
+bench-docs: PARTS ?= $(BENCH_PARTS) native
+bench-docs: bench-program ## both benchmarks, or those in PARTS, into docs/performance.md
+	@$(call BENCH_RUN,$(PARTS))
 	@userspace/bench/report.py --page docs/performance.md \
-		$(wildcard docs/performance.tsv) $$(ls $(patsubst %,$(O)/bench/%.tsv,$(BENCH_PARTS) native))
+		$(wildcard docs/performance.tsv) $$(ls $(PARTS:%=$(O)/bench/%.tsv))

@@ -3,7 +3,7 @@
 
 from typing import NamedTuple
 
-from results import Results, number
+from results import USUAL_BATCH, Results, number
 
 WIDTH, PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT = 880, 430, 122, 208, 21
 OURS, THEIRS = "#0b6bcb", "#9aa4af"
@@ -20,23 +20,25 @@ class Panel(NamedTuple):
     size: int
 
 
+EMULATED = "instructions, 100,000 timers, emulated"
 PANELS = [
-    Panel("Arm + re-arm + cancel", "instructions, 100,000 timers, emulated",
-          "icount", "random", "total", 10**5),
-    Panel("Expire and deliver", "instructions, 100,000 timers, emulated",
-          "icount", "expire", "expire", 10**5),
-    Panel("Refresh an idle timeout", "instructions, 10,000 timers, emulated",
-          "icount", "idle", "refresh", 10**4),
-    Panel("Arm + re-arm + cancel, in process", "nanoseconds, a million timers, real CPU",
+    Panel("Arm + re-arm + cancel, one call each", EMULATED, "icount", "random", "total", 10**5),
+    Panel("Cancel the oldest and arm a new one", EMULATED, "icount", "churn", "replace", 10**5),
+    Panel("Expire and deliver a burst", EMULATED, "icount", "burst", "expire", 10**5),
+    Panel("Arm + re-arm + cancel, in the process", "nanoseconds, a million timers, real CPU",
           "native", "random", "total", 10**6),
 ]
+# Those that are called once for each change, and what the chart calls them.
+PEERS = {"twheel-table": "twheel table", "twheel-sched": "twheel scheduler"}
+PEERS |= {name: name for name in ("libev", "libevent", "libuv", "timerfd")}
 
 
 def bars_of(results: Results, panel: Panel) -> list[tuple[float, str]]:
     return sorted(
-        (results.figures[job][panel.metric], job.peer)
+        (results.figures[job][panel.metric].value, PEERS[job.peer])
         for job in results.jobs(panel.mode, panel.workload)
-        if (job.size, job.batch) == (panel.size, 256) and panel.metric in results.figures[job]
+        if job.peer in PEERS and (job.size, job.batch) == (panel.size, USUAL_BATCH)
+        and panel.metric in results.figures[job]
     )
 
 

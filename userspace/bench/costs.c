@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* What one timer costs: to arm, re-arm, cancel and expire, and to hold. */
+/* What one timer costs to arm, re-arm, cancel and expire. */
 #include <pthread.h>
 
 #include "bench.h"
 
 #define WARM_UP 256
 #define SEARCH_SAMPLE 100
+#define THREADS 2
+#define ROUNDS_PER_TIMEOUT 10
 #define DUE_PER_MSEC 1000
 
 enum {
@@ -23,19 +25,27 @@ struct passes {
 	double costs[NR_STEPS]; /* per operation */
 };
 
-static struct passes prepare(const struct job *job, size_t size, bool at_random)
+/* Delays are one to three times this. Where they must be waited for in earnest, it is short. */
+static uint32_t least_delay_us(const struct job *job)
 {
-	struct passes passes = { .timers = open_timers(job, size, at_random ? 0 : 30 * MINUTE_US) };
+	if (mode == MODE_ICOUNT || !job->peer->defers)
+		return MINUTE_US;
+	return (20 * USEC_PER_MSEC + job->size / 2) * patience;
+}
+
+static struct passes prepare(struct timers *timers, uint32_t first, size_t size, uint32_t least_us)
+{
+	struct passes passes = { .timers = timers };
 
 	for (int step = ARM; step < NR_STEPS; step++) {
 		passes.counts[step] = size;
-		passes.requests[step] = at_random ? make_requests(size, 10 * MINUTE_US,
-								  20 * MINUTE_US) :
-						    make_requests(size, 30 * MINUTE_US, 0);
-		if (!at_random || step == ARM)
+		passes.requests[step] = make_requests(size, least_us, 2 * least_us);
+		for (size_t i = 0; i < size; i++)
+			passes.requests[step][i].id += first;
+		if (step == ARM)
 			continue;
 		shuffle(passes.requests[step], size);
-		if (job->peer->searches)
+		if (timers->peer->searches)
 			passes.counts[step] = smaller(size, SEARCH_SAMPLE);
 	}
 	return passes;
@@ -50,51 +60,194 @@ static void play(struct passes *passes)
 		passes->costs[step] = (double)timed(changes[step], passes->timers,
 						    passes->requests[step], passes->counts[step]) /
 				      passes->counts[step];
-	expect_expired(passes->timers, 0);
 }
 
 /* Runs the code once on another queue, so that the first page faults and misses are paid. */
-static struct passes warm_up_and_prepare(const struct job *job, bool at_random)
+static void warm_up(const struct job *job)
 {
-	struct passes rehearsal = prepare(job, WARM_UP, at_random);
+	struct passes rehearsal = prepare(open_timers(job, WARM_UP, 0), 0, WARM_UP, 20 * MINUTE_US);
 
 	play(&rehearsal);
-	return prepare(job, job->size, at_random);
 }
 
-static void run_passes(const struct job *job, bool at_random)
+/*
+ * All that the CPU does until one more timer, with the last id, is delivered. In the process the
+ * loop turns only at the end: with delays this short, waking would be all that was measured.
+ */
+static int64_t cost_of_waiting(struct timers *timers, uint32_t delay_us)
 {
-	struct passes passes = warm_up_and_prepare(job, at_random);
+	struct request last = { timers->capacity - 1, delay_us };
+	int64_t idle = idle_clock(), start = work_clock();
 
-	play(&passes);
-	report("arm", passes.costs[ARM], NULL);
-	report("rearm", passes.costs[REARM], NULL);
-	report("cancel", passes.costs[CANCEL], NULL);
-	report("total", passes.costs[ARM] + passes.costs[REARM] + passes.costs[CANCEL], NULL);
+	timers->expired = 0;
+	timers->peer->arm(timers, &last, 1);
+	if (mode == MODE_NATIVE)
+		sleep_until(now_ns() + (delay_us + 2 * USEC_PER_MSEC) * TWHEEL_USEC);
+	while (!timers->expired)
+		timers->peer->turn(timers, true);
+	expect_expired(timers, 1);
+	return work_clock() - start - (idle_clock() - idle);
+}
+
+/* Waits out the cancelled timers' deadlines, and takes off what the same wait costs without any. */
+static double cost_of_later_visits(const struct job *job, struct timers *timers)
+{
+	uint32_t wait_us = 3 * least_delay_us(job);
+	int64_t cost;
+
+	if (!job->peer->defers)
+		return 0;
+	cost = cost_of_waiting(timers, wait_us);
+	cost -= cost_of_waiting(timers, mode == MODE_NATIVE ?
+						smaller(wait_us, 100 * USEC_PER_MSEC) :
+						wait_us);
+	return cost > 0 ? (double)cost / job->size : 0;
+}
+
+static void measure_passes(const struct job *job, int rounds)
+{
+	uint32_t least_us = least_delay_us(job);
+	struct passes passes = prepare(open_timers(job, job->size + 1, 0), 0, job->size, least_us);
+	const double *costs = passes.costs;
+	double later = 0;
+
+	while (rounds--) {
+		int64_t first_due;
+
+		warm_up(job);
+		first_due = now_ns() + least_us * TWHEEL_USEC;
+		play(&passes);
+		retry_if_past(first_due);
+		later = cost_of_later_visits(job, passes.timers);
+	}
+	report("arm", costs[ARM], NULL);
+	report("rearm", costs[REARM], NULL);
+	report("cancel", costs[CANCEL], NULL);
+	report("later", later, NULL);
+	report("total", costs[ARM] + costs[REARM] + costs[CANCEL] + later, NULL);
 }
 
 void run_random(const struct job *job)
 {
-	run_passes(job, true);
+	measure_passes(job, 1);
 }
 
-void run_fifo(const struct job *job)
+void run_reused(const struct job *job)
 {
-	run_passes(job, false);
+	measure_passes(job, 2);
+}
+
+struct worker {
+	struct passes passes;
+	pthread_t thread;
+	int cpu, *nr_ready;
+	int64_t start, end;
+};
+
+static void *work(void *argument)
+{
+	struct worker *worker = argument;
+
+	pin_to_cpu(worker->cpu);
+	/* Spins, since a thread that had to be woken would let the other run alone. */
+	__atomic_add_fetch(worker->nr_ready, 1, __ATOMIC_RELAXED);
+	while (__atomic_load_n(worker->nr_ready, __ATOMIC_RELAXED) < THREADS)
+		;
+	worker->start = now_ns();
+	play(&worker->passes);
+	worker->end = now_ns();
+	return NULL;
+}
+
+/* Each thread has half of the timers. The time is the clock's, from first start to last end. */
+void run_threads(const struct job *job)
+{
+	struct timers *timers = open_timers(job, job->size + 1, 0);
+	uint32_t least_us = least_delay_us(job), share = job->size / THREADS;
+	int64_t start = INT64_MAX, end = 0;
+	struct worker workers[THREADS];
+	int nr_ready = 0;
+
+	if (count_cpus() < THREADS)
+		fail("this needs %d CPUs", THREADS);
+	for (int i = 0; i < THREADS; i++)
+		workers[i] = (struct worker){ prepare(timers, i * share, share, least_us), .cpu = i,
+					      .nr_ready = &nr_ready };
+	warm_up(job);
+	for (int i = THREADS; i--;)
+		LIBRARY(-pthread_create(&workers[i].thread, NULL, work, &workers[i]));
+	for (int i = 0; i < THREADS; i++) {
+		pthread_join(workers[i].thread, NULL);
+		start = workers[i].start < start ? workers[i].start : start;
+		end = workers[i].end > end ? workers[i].end : end;
+	}
+	retry_if_past(start + least_us * TWHEEL_USEC);
+	report("total", (double)(end - start) / job->size + cost_of_later_visits(job, timers),
+	       NULL);
+}
+
+static void cancel_then_arm(struct timers *timers, const struct request *requests, size_t count)
+{
+	timers->peer->cancel(timers, requests, count);
+	timers->peer->arm(timers, requests, count);
+}
+
+/* A batch at a time, so that the clock is read often enough for the deadlines to differ. */
+static void in_batches(change_fn change, struct timers *timers, const struct request *requests)
+{
+	for (size_t done = 0; done < timers->capacity; done += timers->batch)
+		change(timers, requests + done, smaller(timers->batch, timers->capacity - done));
+}
+
+/* Replaces every timer, oldest first, round after round for @duration. Returns a round's cost. */
+static double churn(const struct job *job, uint32_t timeout_us, int64_t duration)
+{
+	struct request *requests = make_requests(job->size, timeout_us, 0);
+	struct timers *timers = open_timers(job, job->size, timeout_us);
+	int64_t start, end, cost;
+	size_t rounds = 0;
+
+	in_batches(job->peer->arm, timers, requests);
+	end = now_ns() + duration;
+	start = work_clock();
+	do {
+		in_batches(job->peer->replace ?: cancel_then_arm, timers, requests);
+		job->peer->turn(timers, false);
+		rounds++;
+	} while (now_ns() < end && !timers->expired);
+	cost = work_clock() - start;
+	if (timers->expired)
+		retry();
+	job->peer->cancel(timers, requests, job->size);
+	return (double)cost / rounds;
+}
+
+/* A timer lives for a tenth of its timeout. Deferred work is paid for by running past two. */
+void run_churn(const struct job *job)
+{
+	int64_t least = mode == MODE_ICOUNT ? 0 : 20 * TWHEEL_MSEC;
+	double round = churn(job, 30 * MINUTE_US, least);
+
+	if (job->peer->defers) {
+		int64_t timeout = (ROUNDS_PER_TIMEOUT * round + least / 4) * patience;
+
+		round = churn(job, timeout / TWHEEL_USEC + 1, 2 * timeout + least);
+	}
+	report("replace", round / job->size, NULL);
 }
 
 /*
  * All that the CPU does from the end of arming to the last delivery, cascades included. The
  * deadlines are whole milliseconds, so that every peer can take many in one interrupt.
  */
-void run_expire(const struct job *job)
+static void measure_expiry(const struct job *job, size_t due_together)
 {
 	struct request *requests = make_requests(job->size, 0, 0);
 	struct timers *timers = open_timers(job, job->size, 0);
 	int64_t idle, start, elapsed;
 
 	for (size_t i = 0; i < job->size; i++)
-		requests[i].delay_us = i / DUE_PER_MSEC * USEC_PER_MSEC;
+		requests[i].delay_us = i / due_together * USEC_PER_MSEC;
 	shuffle(requests, job->size);
 	for (size_t i = 0; i < job->size; i++)
 		requests[i].id = i;
@@ -110,72 +263,12 @@ void run_expire(const struct job *job)
 	report_busy("expire", elapsed, idle, job->size);
 }
 
-struct worker {
-	const struct job *job;
-	pthread_barrier_t *ready;
-	pthread_t thread;
-	int cpu;
-	int64_t start, end;
-	size_t operations;
-};
-
-static void *work(void *argument)
+void run_expire(const struct job *job)
 {
-	struct worker *worker = argument;
-	struct passes passes;
-
-	pin_to_cpu(worker->cpu);
-	passes = warm_up_and_prepare(worker->job, true);
-	pthread_barrier_wait(worker->ready);
-	worker->start = now_ns();
-	play(&passes);
-	worker->end = now_ns();
-	worker->operations = passes.counts[ARM] + passes.counts[REARM] + passes.counts[CANCEL];
-	return NULL;
+	measure_expiry(job, DUE_PER_MSEC);
 }
 
-/* Thousands of operations a second, from the first thread's start to the last one's end. */
-static double rate_on(const struct job *job, int cpus)
+void run_burst(const struct job *job)
 {
-	struct worker *workers = allocate(cpus, sizeof(*workers));
-	int64_t start = INT64_MAX, end = 0;
-	pthread_barrier_t ready;
-	size_t operations = 0;
-
-	pthread_barrier_init(&ready, NULL, cpus);
-	for (int i = 0; i < cpus; i++) {
-		workers[i] = (struct worker){ .job = job, .ready = &ready, .cpu = i };
-		LIBRARY(-pthread_create(&workers[i].thread, NULL, work, &workers[i]));
-	}
-	for (int i = 0; i < cpus; i++) {
-		pthread_join(workers[i].thread, NULL);
-		start = workers[i].start < start ? workers[i].start : start;
-		end = workers[i].end > end ? workers[i].end : end;
-		operations += workers[i].operations;
-	}
-	return operations * 1e6 / (end - start);
-}
-
-void run_threads(const struct job *job)
-{
-	report("one-cpu", rate_on(job, 1), "thousand/s");
-	report("all-cpus", rate_on(job, count_cpus()), "thousand/s");
-}
-
-/* The process's part includes what a caller must embed for each timer. */
-void run_memory(const struct job *job)
-{
-	struct request *requests = make_requests(job->size, 10 * MINUTE_US, 20 * MINUTE_US);
-	int64_t process, machine;
-
-	avoid_huge_pages();
-	process = process_memory();
-	machine = free_memory();
-	job->peer->arm(open_timers(job, job->size, 0), requests, job->size);
-	machine -= free_memory();
-	process = process_memory() - process;
-	report("process", (double)process / job->size, "bytes");
-	if (mode != MODE_NATIVE)
-		report("kernel", machine > process ? (double)(machine - process) / job->size : 0,
-		       "bytes");
+	measure_expiry(job, job->size);
 }

@@ -34,34 +34,19 @@ static double percentile(const int64_t *times, size_t count, size_t per_thousand
 	return time / 1e3;
 }
 
-static int64_t wheel_tick(void)
-{
-	struct twheel_info info;
-	struct twheel *queue;
-
-	LIBRARY(twheel_open(&queue, TWHEEL_BACKEND_KERNEL, 0));
-	LIBRARY(twheel_get_info(queue, &info));
-	twheel_close(queue);
-	return info.tick_ns;
-}
-
 static void report_lateness(const struct timers *timers, const struct request *requests,
 			    size_t size)
 {
-	int64_t tick = timers->peer->wheel ? wheel_tick() : 1, past_tick = 0;
 	const struct arrivals *arrivals = timers->context;
 	int64_t *late = arrivals->times;
 	size_t count = 0, early = 0;
 
 	for (size_t i = 0; i < size; i++) {
 		int64_t arrived = arrivals->times[i], deadline = time_of(timers, &requests[i]);
-		int64_t due = (deadline + tick - 1) / tick * tick;
 
 		if (!arrived)
 			continue;
 		early += arrived < deadline;
-		if (arrived - due > past_tick)
-			past_tick = arrived - due;
 		late[count++] = arrived - deadline;
 	}
 	if (!count)
@@ -69,43 +54,30 @@ static void report_lateness(const struct timers *timers, const struct request *r
 	qsort(late, count, sizeof(*late), compare_times);
 	report("p50", percentile(late, count, 500), "us");
 	report("p99", percentile(late, count, 990), "us");
-	report("p99.9", percentile(late, count, 999), "us");
 	report("max", percentile(late, count, 1000), "us");
-	if (timers->peer->wheel)
-		report("past-tick", past_tick / 1e3, "us");
 	report("early", early, "count");
 	report("lost", size - count, "count");
 	report("doubled", arrivals->doubled, "count");
 }
 
-static void measure_lateness(const struct job *job, uint32_t ahead_us)
+void run_lateness(const struct job *job)
 {
 	size_t size = job->size;
 	struct arrivals arrivals = { .times = allocate(size + 1, sizeof(int64_t)) };
-	struct request *requests = make_requests(size + 1, ahead_us, SPREAD_US);
+	struct request *requests = make_requests(size + 1, 0, SPREAD_US);
 	struct timers *timers = open_timers(job, size + 1, 0);
 
 	/* One more timer ends the run; whatever has not come by then is lost. */
-	requests[size].delay_us = ahead_us + SPREAD_US + GRACE_US;
+	requests[size].delay_us = SPREAD_US + GRACE_US;
 	avoid_huge_pages();
 	timers->on_expiry = on_arrival;
 	timers->context = &arrivals;
 	timers->origin = choose_origin(job, size);
 	job->peer->arm(timers, requests, size + 1);
-	retry_if_past(timers->origin + ahead_us * TWHEEL_USEC);
+	retry_if_past(timers->origin);
 	while (!arrivals.times[size])
 		job->peer->turn(timers, true);
 	report_lateness(timers, requests, size);
-}
-
-void run_lateness(const struct job *job)
-{
-	measure_lateness(job, 0);
-}
-
-void run_lateness_far(const struct job *job)
-{
-	measure_lateness(job, 30 * MINUTE_US);
 }
 
 /* The timers are 10 to 30 minutes away, but for one that ends the wait and is not counted. */
@@ -115,18 +87,13 @@ void run_quiet(const struct job *job)
 	struct request *requests = make_requests(job->size + 1, 10 * MINUTE_US, 20 * MINUTE_US);
 	struct timers *timers = open_timers(job, job->size + 1, 0);
 	double minutes = (double)wait_us / MINUTE_US;
-	int64_t callbacks;
 	long sleeps;
 
 	requests[job->size].delay_us = wait_us;
 	job->peer->arm(timers, requests, job->size + 1);
-	callbacks = job->peer->wheel ? wheel_counter("callbacks") : -1;
 	sleeps = count_sleeps();
 	while (!timers->expired)
 		job->peer->turn(timers, true);
 	report("wakeups", (count_sleeps() - sleeps - 1) / minutes, "per-minute");
-	if (callbacks >= 0)
-		report("interrupts", (wheel_counter("callbacks") - callbacks - 1) / minutes,
-		       "per-minute");
 	expect_expired(timers, 1);
 }

@@ -186,22 +186,17 @@ int64_t process_memory(void)
 	return find_number("/proc/self/smaps_rollup", NULL, "Anonymous") * 1024;
 }
 
-static const char *wheel_file(void)
-{
-	static char path[64];
-
-	snprintf(path, sizeof(path), "/sys/kernel/debug/twheel/cpu%d", sched_getcpu());
-	return path;
-}
-
 int64_t wheel_counter(const char *name)
 {
-	return find_number(wheel_file(), NULL, name);
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/kernel/debug/twheel/cpu%d", sched_getcpu());
+	return find_number(path, NULL, name);
 }
 
 void wheel_reset_longest(void)
 {
-	FILE *file = fopen(wheel_file(), "we");
+	FILE *file = fopen("/sys/kernel/debug/twheel/reset", "we");
 
 	if (file) {
 		fputs("0\n", file);

@@ -31,6 +31,7 @@ static struct figure *figures;
 static const char *const mode_names[] = { "icount", "wall", "native" };
 static const struct job *current;
 enum mode mode;
+enum twheel_backend backend = TWHEEL_BACKEND_KERNEL;
 int patience;
 
 static void complain(const char *format, va_list arguments)
@@ -84,18 +85,23 @@ void report(const char *metric, double value, const char *unit)
 	figure->values[figure->count++] = value;
 }
 
+void retry(void)
+{
+	if (patience == MAX_PATIENCE)
+		fail("the timers keep coming due too soon; is the machine busy?");
+	_exit(EXIT_RETRY);
+}
+
 void retry_if_past(int64_t deadline)
 {
-	if (now_ns() <= deadline)
-		return;
-	if (patience == MAX_PATIENCE)
-		fail("the timers keep coming due before all are armed; is the machine busy?");
-	_exit(EXIT_RETRY);
+	if (now_ns() > deadline)
+		retry();
 }
 
 static void measure(const struct job *job)
 {
-	bool watch_callbacks = job->peer->wheel && wheel_counter("longest_ns") >= 0;
+	bool watch_callbacks = job->peer->wheel && mode != MODE_NATIVE &&
+			       wheel_counter("longest_ns") >= 0;
 
 	/* The last job's leftovers are freed after a grace period, and its output is on its way. */
 	if (mode != MODE_NATIVE)
@@ -194,7 +200,7 @@ static void print_help(void)
 	     "  --size N,M      these numbers of timers (100000 or 1e5), not the plan's\n"
 	     "  --batch N,M     these batch sizes, not the plan's\n"
 	     "  --runs N        take the median of N runs (default: 1 to 9, by mode and size)\n"
-	     "  --native        only what runs inside the process; needs no module\n"
+	     "  --native        twheel on its in-process back end; needs no module\n"
 	     "  --full          the long plan\n"
 	     "  --list          show the jobs, and run none");
 	plan_describe();
@@ -208,7 +214,7 @@ static void insist_on_module(const struct job *jobs, size_t count)
 
 	while (count && !jobs[count - 1].peer->wheel)
 		count--;
-	if (!count)
+	if (!count || mode == MODE_NATIVE)
 		return;
 	error = twheel_open(&queue, TWHEEL_BACKEND_KERNEL, 0);
 	if (error)
@@ -256,6 +262,7 @@ int main(int argc, char **argv)
 			break;
 		case 'n':
 			mode = MODE_NATIVE;
+			backend = TWHEEL_BACKEND_PROCESS;
 			break;
 		case 'f':
 			selection.full = true;

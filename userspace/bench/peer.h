@@ -34,22 +34,30 @@ typedef void (*change_fn)(struct timers *timers, const struct request *requests,
 
 struct peer {
 	const char *name;
-	bool wheel; /* uses the module */
+	bool wheel; /* is twheel */
 	bool shared; /* a forked process can re-arm */
+	bool defers; /* looks at a cancelled or postponed timer again, near its old deadline */
 	bool costly; /* thousands of instructions per change, and none of it deferred */
 	bool searches; /* finds a timer by walking from the oldest */
 	/* Makes the queue and the memory that a caller would embed in its own objects. */
 	void (*open)(struct timers *timers);
 	change_fn arm, rearm, cancel;
+	/* Optional: cancels and arms each id before it goes on to the next. */
+	change_fn replace;
 	/* One turn of the event loop, which calls deliver() for what has expired. */
 	void (*turn)(struct timers *timers, bool block);
 	/* Optional: has a turn end when @fd is readable. */
 	void (*watch)(struct timers *timers, int fd);
 };
 
-extern const struct peer peer_twheel, peer_twheel_cell, peer_twheel_process;
+extern const struct peer peer_table, peer_sched, peer_sched_after;
+extern const struct peer peer_keyed, peer_cell, peer_fine;
 extern const struct peer peer_timerfd, peer_timerfd_pool, peer_posix, peer_uring;
-extern const struct peer peer_libuv, peer_libev, peer_libev_lazy, peer_libevent;
+extern const struct peer peer_libuv, peer_libev, peer_libev_lazy, peer_libev_mutex;
+extern const struct peer peer_libevent, peer_libevent_locks;
+
+/* What twheel's peers run on. */
+extern enum twheel_backend backend;
 
 static inline void deliver(struct timers *timers, uint32_t id)
 {
@@ -100,11 +108,21 @@ _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)
 	})
 #define LIBRARY(call)                                                    \
 	({                                                               \
-		long result_ = (call);                                   \
+		__auto_type result_ = (call);                            \
 		if (result_ < 0)                                         \
 			fail("%s: %s", #call, twheel_strerror(result_)); \
 		result_;                                                 \
 	})
+
+/* One turn of a twheel queue. @events has room for a batch. */
+static inline void deliver_events(struct timers *timers, struct twheel *queue,
+				  struct twheel_event *events, bool block)
+{
+	size_t count = LIBRARY(twheel_read(queue, events, timers->batch, block ? TWHEEL_NEVER : 0));
+
+	for (size_t i = 0; i < count; i++)
+		deliver(timers, events[i].key);
+}
 
 /* Zeroed, and already faulted in. */
 void *allocate(size_t count, size_t size);

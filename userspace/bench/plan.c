@@ -11,80 +11,67 @@
 #define MAX_SIZE 100000000
 
 static const struct peer *const peers[] = {
-	&peer_twheel,	    &peer_twheel_cell, &peer_twheel_process, &peer_timerfd,
-	&peer_timerfd_pool, &peer_posix,       &peer_uring,	     &peer_libuv,
-	&peer_libev,	    &peer_libev_lazy,  &peer_libevent,
+	&peer_table,	  &peer_sched,	     &peer_sched_after, &peer_keyed,
+	&peer_cell,	  &peer_fine,	     &peer_timerfd,	&peer_timerfd_pool,
+	&peer_posix,	  &peer_uring,	     &peer_libuv,	&peer_libev,
+	&peer_libev_lazy, &peer_libev_mutex, &peer_libevent,	&peer_libevent_locks,
 };
 
 static const struct workload workloads[] = {
 	{ "random", run_random, "arm, re-arm, cancel: random delays, in random order" },
-	{ "fifo", run_fifo, "arm, re-arm, cancel: one delay, oldest first" },
+	{ "reused", run_reused, "the same, on a queue that has done it once before" },
+	{ "threads", run_threads, "the same, by two threads on one queue" },
+	{ "churn", run_churn, "cancel the oldest and arm a new one, sustained" },
 	{ "expire", run_expire, "expire and deliver, 1,000 timers each millisecond" },
+	{ "burst", run_burst, "expire and deliver, all due at one instant" },
 	{ "idle", run_idle, "idle timeouts, refreshed 100 times per timeout" },
 	{ "rpc", run_rpc, "request timeouts, 99% of them cancelled" },
 	{ "heartbeats", run_heartbeats, "eight processes renew leases that a ninth watches" },
-	{ "threads", run_threads, "as random, with a queue per thread on each CPU" },
 	{ "lateness", run_lateness, "timers spread over 10 s" },
-	{ "lateness-far", run_lateness_far, "the same, 30 minutes ahead" },
 	{ "quiet", run_quiet, "wake-ups while nothing is due" },
 	/* After lateness: the kernel goes on tidying its free lists long after a large job. */
 	{ "memory", run_memory, "bytes per timer" },
+	{ "peak", run_peak, "memory kept when one timer in a thousand is left" },
 	{ "growth", run_growth, "the slowest call while a queue grows" },
-	{ "neighbour", run_neighbour,
-	  "a real-time thread beside a queue that arms, cascades, closes" },
-	{ "burst", run_burst, "the same, beside timers that are all due at one instant" },
-	{ "storm", run_storm, "the longest callback under hostile loads" },
+	{ "neighbour", run_neighbour, "a lone timer's lateness beside a large queue" },
 };
 
-#define ICOUNT (1U << MODE_ICOUNT)
+#define MODULE (1U << MODE_ICOUNT | 1U << MODE_WALL)
 #define WALL (1U << MODE_WALL)
 #define NATIVE (1U << MODE_NATIVE)
 #define FULL (1U << 3)
 
-#define LOOPS "libuv,libev,libevent"
-#define OTHERS "timerfd,posix,io_uring," LOOPS
-#define IN_PROCESS "twheel-process," LOOPS
-#define EVERYONE "twheel,twheel-process," OTHERS
+#define TWHEEL "twheel-table,twheel-sched,twheel-keyed,"
+#define LOOPS "libev,libevent,libuv"
+#define OTHERS LOOPS ",timerfd,posix,io_uring"
 
 static const struct row {
 	unsigned int when;
 	const char *workloads, *peers, *sizes, *batches;
 } plan[] = {
-	{ ICOUNT, "random,expire", EVERYONE, "1e5", "256" },
-	{ ICOUNT, "random,expire", "twheel", "1e5", "1,16" },
-	{ ICOUNT, "random,expire", "twheel", "1e3,1e4,1e6,1e7", "256" },
-	{ ICOUNT, "fifo", "twheel,twheel-process,io_uring," LOOPS, "1e5", "256" },
-	{ ICOUNT, "idle", "twheel,twheel-cell,libev-lazy," OTHERS, "1e4", "256" },
-	{ ICOUNT, "rpc", "twheel,timerfd-pool," OTHERS, "2e4", "256" },
-	{ ICOUNT | WALL, "heartbeats", "twheel,twheel-cell,timerfd,libev,libev-lazy", "1e3",
+	{ MODULE, "random,churn,expire,burst,memory", TWHEEL OTHERS, "1e5", "256" },
+	{ MODULE, "random,churn", "twheel-sched-after", "1e5", "256" },
+	{ MODULE, "random,churn,expire,burst", "twheel-keyed", "1e5", "1" },
+	{ MODULE, "random,expire", "twheel-table,twheel-keyed", "1e6,1e7", "256" },
+	{ MODULE, "idle", TWHEEL "twheel-cell,libev-lazy," OTHERS, "1e4", "256" },
+	{ MODULE, "rpc", TWHEEL "timerfd-pool," OTHERS, "2e4", "256" },
+	{ MODULE, "heartbeats", "twheel-table,twheel-keyed,twheel-cell,libev,libev-lazy,timerfd",
+	  "1e3", "256" },
+	{ MODULE, "lateness,quiet", "twheel-table,twheel-keyed,twheel-fine," OTHERS, "1e4", "256" },
+	{ MODULE, "peak", "twheel-table,twheel-sched,twheel-keyed,libev", "1e6", "256" },
+	{ MODULE, "neighbour", "twheel-table,twheel-keyed,twheel-cell", "1e6", "256" },
+	{ MODULE, "growth", "twheel-table,twheel-sched,twheel-keyed,libev", "4e6", "256" },
+	{ MODULE | FULL, "random,churn,expire,burst,memory", TWHEEL LOOPS, "1e4,1e6", "256" },
+	{ MODULE | FULL, "neighbour", "twheel-table,twheel-keyed", "1e7", "256" },
+
+	{ NATIVE, "random,expire", TWHEEL LOOPS, "1e3,1e4,1e5,1e6", "256" },
+	{ NATIVE, "reused", "twheel-table,libev", "1e3,1e4,1e5,1e6", "256" },
+	{ NATIVE, "churn", "twheel-table,twheel-sched,libev,libevent", "1e3,1e4,1e5,1e6", "256" },
+	{ NATIVE | WALL, "threads", "twheel-table,twheel-sched,libev-mutex,libevent-locks", "1e5",
 	  "256" },
-	{ ICOUNT, "memory", EVERYONE, "1e5", "256" },
-	{ ICOUNT, "lateness,quiet", "twheel," OTHERS, "1e4", "256" },
-	{ ICOUNT, "memory,lateness,lateness-far,neighbour,burst,storm", "twheel", "1e6", "256" },
-	{ ICOUNT, "growth", "twheel", "4e6", "250" },
-	{ ICOUNT | FULL, "random,fifo,expire", EVERYONE, "1e3,1e4,1e5,1e6", "256" },
-	{ ICOUNT | FULL, "random,expire", "twheel", "1e3,1e4,1e5,1e6,1e7", "1,16,256" },
-	{ ICOUNT | FULL, "random,expire", "io_uring", "1e5", "1,16" },
-	{ ICOUNT | FULL, "idle", "twheel,twheel-cell,libev-lazy," LOOPS, "1e5", "256" },
-	{ ICOUNT | FULL, "rpc,lateness,quiet", "twheel," OTHERS, "1e5", "256" },
-	{ ICOUNT | FULL, "memory", EVERYONE, "1e6", "256" },
-
-	{ WALL, "random,expire", "twheel," OTHERS, "1e4", "256" },
-	{ WALL, "threads", "twheel,libev", "1e5", "256" },
-	{ WALL, "threads", "timerfd", "1e4", "256" },
-	{ WALL | FULL, "random,fifo,expire", EVERYONE, "1e3,1e4,1e5", "256" },
-	{ WALL | FULL, "random,expire", "twheel", "1e5", "1,16" },
-	{ WALL | FULL, "idle", "twheel,twheel-cell,libev-lazy," OTHERS, "1e3", "256" },
-	{ WALL | FULL, "rpc", "twheel,timerfd-pool," OTHERS, "2e4", "256" },
-	{ WALL | FULL, "lateness,quiet", "twheel," OTHERS, "1e4", "256" },
-	{ WALL | FULL, "threads,memory", "twheel," OTHERS, "1e5", "256" },
-
-	{ NATIVE, "random,expire", IN_PROCESS, "1e3,1e4,1e5,1e6,1e7", "256" },
-	{ NATIVE, "fifo", IN_PROCESS, "1e6", "256" },
-	{ NATIVE | FULL, "fifo", IN_PROCESS, "1e3,1e4,1e5,1e7", "256" },
-	{ NATIVE | FULL, "random,expire", "twheel-process", "1e6", "1,16" },
-	{ NATIVE | FULL, "rpc,memory,threads", IN_PROCESS, "1e6", "256" },
-	{ NATIVE | FULL, "idle,lateness,quiet", IN_PROCESS, "1e4", "256" },
+	{ NATIVE | FULL, "random,expire", TWHEEL "libev", "1e7", "256" },
+	{ NATIVE | FULL, "burst,rpc,memory", TWHEEL LOOPS, "1e6", "256" },
+	{ NATIVE | FULL, "idle,lateness,quiet", TWHEEL LOOPS, "1e4", "256" },
 };
 
 static struct job jobs[MAX_JOBS];
@@ -172,13 +159,12 @@ static void add_row(const struct selection *selection, const struct row *row, st
 	}
 }
 
-static bool add_rows(const struct selection *selection, const struct workload *workload,
-		     enum mode rows_of, bool full)
+static bool add_rows(const struct selection *selection, const struct workload *workload, bool full)
 {
 	size_t before = nr_jobs;
 
 	for (const struct row *row = plan; row < plan + ARRAY_SIZE(plan); row++)
-		if (row->when & 1U << rows_of && (full || !(row->when & FULL)) &&
+		if (row->when & 1U << mode && (full || !(row->when & FULL)) &&
 		    allows(row->workloads, workload->name))
 			add_row(selection, row, (struct job){ .workload = workload });
 	return nr_jobs > before;
@@ -194,13 +180,10 @@ size_t plan_jobs(const struct selection *selection, const struct job **result)
 		find_peer(word);
 	for (const struct workload *each = workloads; each < workloads + ARRAY_SIZE(workloads);
 	     each++) {
-		if (!allows(selection->workloads, each->name) ||
-		    add_rows(selection, each, mode, selection->full) || !selection->workloads)
-			continue;
-		/* Asked for by name, so it runs even if this mode's plan leaves it out. */
-		if (!add_rows(selection, each, mode, true) && mode != MODE_NATIVE)
-			add_rows(selection, each, mode == MODE_WALL ? MODE_ICOUNT : MODE_WALL,
-				 false);
+		/* One that is asked for by name runs even if only the long plan has it. */
+		if (allows(selection->workloads, each->name) &&
+		    !add_rows(selection, each, selection->full) && selection->workloads)
+			add_rows(selection, each, true);
 	}
 	if (!nr_jobs)
 		bad_usage("none of those peers runs those workloads; see --list --full");

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import chart
 from results import Results
-from tables import TABLES
+from tables import TABLES, UNITS, everything
 
 MARKED = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -20,7 +20,7 @@ def refresh(page: Path, results: Results) -> None:
     def replace(match: re.Match[str]) -> str:
         if match[2] not in TABLES:
             raise ValueError(f"{page}: there is no table called '{match[2]}'")
-        table = TABLES[match[2]][1](results)
+        table = TABLES[match[2]](results)
         if not table:
             raise ValueError(f"{page}: the results have nothing for the table '{match[2]}'")
         return f"{match[1]}\n{table}\n{match[3]}"
@@ -52,9 +52,9 @@ def main() -> None:
             return
     except (OSError, ValueError) as error:
         sys.exit(f"report.py: {error}")
-    for title, make in TABLES.values():
-        if table := make(results):
-            print(f"## {title}\n\n{table}")
+    for mode, workload in dict.fromkeys((job.mode, job.workload) for job in results.figures):
+        print(f"## {workload} ({mode}: costs in {UNITS[mode]})\n")
+        print(everything(results, mode, workload))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from typing import NamedTuple
 SIGNATURE = "# twheel-bench results, format 1"
 HEADER = "mode\tworkload\tpeer\tsize\tbatch\tmetric\tvalue\tunit\tleast\tmost\truns"
 MODES = ("icount", "wall", "native")
+USUAL_BATCH = 256
 
 
 class Job(NamedTuple):
@@ -16,15 +17,21 @@ class Job(NamedTuple):
     size: int
     batch: int
 
+    @property
+    def label(self) -> str:
+        return self.peer + (f", batches of {self.batch}" if self.batch != USUAL_BATCH else "")
 
-class Missing(Exception):
-    """A figure was not measured."""
+
+class Figure(NamedTuple):
+    value: float
+    least: float
+    most: float
 
 
 class Results:
     def __init__(self) -> None:
         self.machines: dict[str, str] = {}
-        self.figures: dict[Job, dict[str, float]] = {}
+        self.figures: dict[Job, dict[str, Figure]] = {}
         self._lines: dict[Job, list[str]] = {}
 
     def load(self, path: Path) -> None:
@@ -40,14 +47,15 @@ class Results:
             if not line or line.startswith("#") or line == HEADER:
                 continue
             try:
-                mode, workload, peer, size, batch, metric, text, _, _, _, _ = line.split("\t")
-                job, value = Job(mode, workload, peer, int(size), int(batch)), float(text)
+                mode, workload, peer, size, batch, metric, value, _, least, most, _ = line.split("\t")
+                job = Job(mode, workload, peer, int(size), int(batch))
+                figure = Figure(float(value), float(least), float(most))
             except ValueError as error:
                 raise ValueError(f"{path}:{number}: not a line of results: {error}") from None
             if job not in seen:
                 seen.add(job)
                 self.figures[job], self._lines[job] = {}, []
-            self.figures[job][metric] = value
+            self.figures[job][metric] = figure
             self._lines[job].append(line)
 
     def text(self) -> str:
@@ -55,19 +63,8 @@ class Results:
         rows = [line for lines in self._lines.values() for line in lines]
         return "\n".join([SIGNATURE, *machines, HEADER, *rows, ""])
 
-    def jobs(self, mode: str, *workloads: str) -> list[Job]:
-        return [job for job in self.figures if job.mode == mode and job.workload in workloads]
-
-    def find(self, job: Job, metric: str) -> float | None:
-        return self.figures.get(job, {}).get(metric)
-
-    def get(self, figure: str, peer: str, size: int, batch: int = 256, mode: str = "icount") -> float:
-        """Looks up a figure that is named WORKLOAD/METRIC."""
-        workload, metric = figure.split("/")
-        value = self.find(Job(mode, workload, peer, size, batch), metric)
-        if value is None:
-            raise Missing(figure)
-        return value
+    def jobs(self, mode: str, workload: str) -> list[Job]:
+        return [job for job in self.figures if job.mode == mode and job.workload == workload]
 
 
 def number(value: float) -> str:

@@ -3,12 +3,18 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
-from results import MODES, Job, Results, number
-from targets import judge
+from results import USUAL_BATCH, Figure, Job, Results, number
 
-Columns = dict[str, str]  # heading: WORKLOAD/METRIC
 UNITS = {"icount": "instructions", "wall": "ns on the clock", "native": "ns of CPU time"}
+
+
+class Column(NamedTuple):
+    heading: str
+    workload: str
+    metric: str
+    size: int
 
 
 def markdown(headings: list[str], rows: list[list[str]], text_columns: int = 1) -> str:
@@ -27,47 +33,67 @@ def markdown(headings: list[str], rows: list[list[str]], text_columns: int = 1) 
     return "".join(line(cells) for cells in (headings, rule, *rows))
 
 
-def cell(results: Results, job: Job, figure: str) -> str:
-    workload, metric = figure.split("/")
-    job = job._replace(workload=workload)
-    value = results.find(job, metric)
-    if value is None:
-        return "failed" if results.find(job, "failed") else ""
-    return number(value)
+def cell(figures: dict[str, Figure], metric: str) -> str:
+    if metric not in figures:
+        return "failed" if "failed" in figures else ""
+    value, least, most = figures[metric]
+    return number(value) + (f" ({number(least)}–{number(most)})" if least != most else "")
 
 
-def by_peer(mode: str, columns: Columns, size: int | None, results: Results) -> str:
-    """A row for each peer, size and batch. If @size was measured, other sizes are left out."""
-    jobs = results.jobs(mode, *(figure.split("/")[0] for figure in columns.values()))
-    jobs = [job for job in jobs if job.size == size] or jobs
-    peers = [job.peer for job in jobs]
+def everything(results: Results, mode: str, workload: str) -> str:
+    """All that one workload measured."""
+    jobs = results.jobs(mode, workload)
+    metrics = list(dict.fromkeys(metric for job in jobs for metric in results.figures[job]))
     rows = [
-        [job.peer + (f", batches of {job.batch}" if job.batch != 256 else ""), f"{job.size:,}"]
-        + [cell(results, job, figure) for figure in columns.values()]
-        for job in sorted(
-            {job._replace(workload="") for job in jobs},
-            key=lambda job: (job.size, peers.index(job.peer), -job.batch),
-        )
+        [job.label, f"{job.size:,}", *(cell(results.figures[job], metric) for metric in metrics)]
+        for job in jobs
     ]
-    return markdown(["", "timers", *columns], rows)
+    return markdown(["", "timers", *metrics], rows)
 
 
-def by_size(mode: str, figures: Columns, results: Results) -> str:
-    """A column for each size, and a row for each peer that ran at more than one."""
-    workloads = [figure.split("/")[0] for figure in figures.values()]
-    jobs = [job for job in results.jobs(mode, *workloads) if job.batch == 256]
-    sizes = sorted({job.size for job in jobs})
-    rows = [
-        [name, peer] + [cell(results, Job(mode, "", peer, size, 256), figure) for size in sizes]
-        for name, figure in figures.items()
-        for peer in dict.fromkeys(job.peer for job in jobs)
-    ]
-    rows = [row for row in rows if sum(map(bool, row[2:])) > 1]
-    return markdown(["", "", *(f"{size:,}" for size in sizes)], rows, 2)
+def peer_rows(results: Results, mode: str, columns: list[Column]) -> list[list[str]]:
+    """A row for each peer and batch that has a figure in any column; twheel's come first."""
+    rows: dict[str, list[str]] = {}
+    for i, column in enumerate(columns):
+        for job in results.jobs(mode, column.workload):
+            if job.size == column.size:
+                row = rows.setdefault(job.label, [""] * len(columns))
+                row[i] = cell(results.figures[job], column.metric)
+    order = sorted(rows, key=lambda label: not label.startswith("twheel"))
+    return [[label, *rows[label]] for label in order]
 
 
-def targets(results: Results) -> str:
-    return markdown(["Measure", "Target", "Measured", ""], judge(results), 4)
+def emulated(columns: list[Column], results: Results) -> str:
+    headings = ["", *(column.heading for column in columns)]
+    return markdown(headings, peer_rows(results, "icount", columns))
+
+
+def by_size(workload: str, metric: str, sizes: list[int]) -> list[Column]:
+    return [Column(f"{size:,}", workload, metric, size) for size in sizes]
+
+
+def lead(results: Results, column: Column, rival: str) -> str:
+    """Claims a difference only where the ranges of the runs do not overlap."""
+    ours, theirs = (
+        results.figures.get(Job("native", column.workload, peer, column.size, USUAL_BATCH), {})
+        .get(column.metric)
+        for peer in ("twheel-table", rival)
+    )
+    if not ours or not theirs:
+        return ""
+    if ours.most < theirs.least:
+        return f"**{theirs.value / ours.value:.1f}× faster**"
+    if theirs.most < ours.least:
+        return f"**{ours.value / theirs.value:.1f}× slower**"
+    return "level"
+
+
+def native(workload: str, metric: str, sizes: list[int], rival: str, results: Results) -> str:
+    columns = by_size(workload, metric, sizes)
+    rows = peer_rows(results, "native", columns)
+    if rows:
+        rows.append([f"table against {rival}", *(lead(results, each, rival) for each in columns)])
+    return markdown([f"`{workload}`", *(column.heading for column in columns)], rows)
 
 
 def machines(results: Results) -> str:
@@ -75,73 +101,50 @@ def machines(results: Results) -> str:
     return markdown(["Mode", "Costs are in", "Machine"], rows, 3)
 
 
-def changes(workload: str) -> Columns:
-    names = {"arm": "arm", "re-arm": "rearm", "cancel": "cancel", "all three": "total"}
-    return {name: f"{workload}/{metric}" for name, metric in names.items()}
+SIZES = [10**3, 10**4, 10**5, 10**6]
 
-
-def lateness(workload: str) -> Columns:
-    metrics = ("p50", "p99", "p99.9", "max", "early", "lost", "doubled")
-    return {metric: f"{workload}/{metric}" for metric in metrics}
-
-
-OPERATIONS = changes("random") | {"expire": "expire/expire"}
-STEPS = {name: figure for name, figure in OPERATIONS.items() if name != "all three"}
-TOTALS = {"arm + re-arm + cancel": "random/total", "expire": "expire/expire"}
-
-# Name: its title, its columns, and the size to prefer.
-PEER_TABLES: dict[str, tuple[str, Columns, int | None]] = {
-    "operations": ("Random delays, in random order", OPERATIONS, 10**5),
-    "fifo": ("One delay, oldest first", changes("fifo"), 10**5),
-    "idle": ("Idle timeouts", {"per refresh": "idle/refresh"}, None),
-    "rpc": ("RPC timeouts", {"per request": "rpc/request"}, None),
-    "heartbeats": (
-        "Heartbeats",
-        {"per beat": "heartbeats/beat", "supervisor's wake-ups": "heartbeats/wakeups"},
-        None,
-    ),
-    "threads": (
-        "A queue per thread, in thousands of operations a second",
-        {"one CPU": "threads/one-cpu", "all CPUs": "threads/all-cpus"},
-        None,
-    ),
-    "memory": ("Bytes per timer", {"process": "memory/process", "kernel": "memory/kernel"}, 10**5),
-    "lateness": ("Lateness in µs", lateness("lateness"), None),
-    "lateness-far": ("Lateness in µs, 30 minutes ahead", lateness("lateness-far"), None),
-    "quiet": ("While nothing is due", {"wake-ups a minute": "quiet/wakeups"}, None),
-    "burst": (
-        "A burst, in µs",
-        {
-            "all read after": "burst/read",
-            "neighbour with a twheel timer": "burst/neighbour",
-            "neighbour in clock_nanosleep": "burst/sleeper",
-        },
-        None,
-    ),
-    "stalls": (
-        "Stalls in µs",
-        {
-            "slowest call": "growth/slowest",
-            "neighbour of arming": "neighbour/arm",
-            "of a cascade": "neighbour/cascade",
-            "of closing": "neighbour/close",
-            "burst expired": "burst/expired",
-            "callback in a storm": "storm/callback",
-        },
-        None,
-    ),
+# The page's tables, by the names in its markers. One with no rows is an empty string.
+TABLES: dict[str, Callable[[Results], str]] = {
+    "costs": partial(emulated, [
+        Column("arm + re-arm + cancel", "random", "total", 10**5),
+        Column("cancel oldest + arm", "churn", "replace", 10**5),
+        Column("expire a burst", "burst", "expire", 10**5),
+        Column("expire steadily", "expire", "expire", 10**5),
+        Column("bytes", "memory", "total", 10**5),
+    ]),
+    "sizes": partial(emulated, [
+        Column("`random`, 10⁶", "random", "total", 10**6),
+        Column("10⁷", "random", "total", 10**7),
+        Column("`expire`, 10⁶", "expire", "expire", 10**6),
+        Column("10⁷", "expire", "expire", 10**7),
+    ]),
+    "servers": partial(emulated, [
+        Column("`idle`, a refresh", "idle", "refresh", 10**4),
+        Column("`rpc`, a request", "rpc", "request", 2 * 10**4),
+        Column("`heartbeats`, a beat", "heartbeats", "beat", 10**3),
+        Column("its supervisor's wake-ups", "heartbeats", "wakeups", 10**3),
+    ]),
+    "lateness": partial(emulated, [
+        *(Column(metric, "lateness", metric, 10**4)
+          for metric in ("p50", "p99", "max", "early", "lost", "doubled")),
+        Column("`quiet`", "quiet", "wakeups", 10**4),
+    ]),
+    "neighbour": partial(emulated, [
+        Column("are armed", "neighbour", "arm", 10**6),
+        Column("are all postponed", "neighbour", "postponed", 10**6),
+        Column("come due at once", "neighbour", "due", 10**6),
+        Column("do so in 4,000 queues", "neighbour", "queues", 10**6),
+        Column("longest interrupt", "neighbour", "callback", 10**6),
+    ]),
+    "peak": partial(emulated, [
+        Column("MiB at the peak", "peak", "peak", 10**6),
+        Column("MiB after it", "peak", "after", 10**6),
+        Column("`growth`, µs", "growth", "slowest", 4 * 10**6),
+    ]),
+    "native-random": partial(native, "random", "total", SIZES, "libev"),
+    "native-reused": partial(native, "reused", "total", SIZES, "libev"),
+    "native-churn": partial(native, "churn", "replace", SIZES, "libev"),
+    "native-expire": partial(native, "expire", "expire", SIZES, "libev"),
+    "native-threads": partial(native, "threads", "total", [10**5], "libev-mutex"),
+    "machines": machines,
 }
-
-# Name: title, and the function that makes it. A table with no rows is an empty string.
-TABLES: dict[str, tuple[str, Callable[[Results], str]]] = {"machines": ("Machines", machines)}
-for _mode in MODES:
-    for _name, (_title, _columns, _size) in PEER_TABLES.items():
-        TABLES[f"{_mode}-{_name}"] = (
-            f"{_title} ({_mode})",
-            partial(by_peer, _mode, _columns, 10**6 if _mode == "native" else _size),
-        )
-    TABLES[f"{_mode}-sizes"] = (
-        f"By number of timers ({_mode})",
-        partial(by_size, _mode, TOTALS if _mode == "native" else STEPS),
-    )
-TABLES["targets"] = ("Targets", targets)

@@ -81,7 +81,6 @@ public final class Netty {
 		Arrays.sort(late);
 		report("lateness", size, "p50", late[size / 2] / 1e3, "us");
 		report("lateness", size, "p99", late[size * 99 / 100] / 1e3, "us");
-		report("lateness", size, "p99.9", late[size * 999 / 1000] / 1e3, "us");
 		report("lateness", size, "max", late[size - 1] / 1e3, "us");
 		report("lateness", size, "early", early, "count");
 		report("lateness", size, "lost", lost, "count");
@@ -106,8 +105,7 @@ public final class Netty {
 		long before = liveHeap();
 		Timeout[] handles = armFar(size);
 
-		report("memory", size, "process", (liveHeap() - before) / (double)size, "bytes");
-		report("memory", size, "kernel", 0, "bytes");
+		report("memory", size, "total", (liveHeap() - before) / (double)size, "bytes");
 		cancel(handles);
 	}
 

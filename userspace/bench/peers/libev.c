@@ -3,8 +3,10 @@
  * libev's timers, re-armed with ev_timer_again(). The lazy variant is the one that its manual
  * recommends for idle timeouts: a refresh only stores the new deadline, and the callback starts
  * the timer again if that has moved. The deadlines are in shared memory, for the heartbeats.
+ * The mutex variant is for threads, and is spared the ev_async_send() that a real one would need.
  */
 #include <ev.h>
+#include <pthread.h>
 
 #include "../peer.h"
 
@@ -12,6 +14,7 @@ struct state {
 	struct ev_loop *loop;
 	ev_timer *watchers;
 	ev_io input;
+	pthread_mutex_t mutex;
 	int64_t *deadlines;
 	int64_t now; /* of this turn, or 0 until it is needed */
 };
@@ -24,6 +27,7 @@ static void open_loop(struct timers *timers)
 	if (!state->loop)
 		fail("libev cannot make a loop");
 	state->watchers = allocate(timers->capacity, sizeof(*state->watchers));
+	pthread_mutex_init(&state->mutex, NULL);
 	timers->state = state;
 }
 
@@ -123,6 +127,54 @@ static void cancel(struct timers *timers, const struct request *requests, size_t
 		ev_timer_stop(state->loop, &state->watchers[requests[i].id]);
 }
 
+static void replace(struct timers *timers, const struct request *requests, size_t count)
+{
+	struct state *state = timers->state;
+	struct ev_loop *loop = state->loop;
+	ev_timer *watchers = state->watchers;
+
+	ev_now_update(loop);
+	for (size_t i = 0; i < count; i++) {
+		ev_timer *watcher = &watchers[requests[i].id];
+
+		ev_timer_stop(loop, watcher);
+		ev_timer_set(watcher, requests[i].delay_us * 1e-6, 0);
+		ev_timer_start(loop, watcher);
+	}
+}
+
+/* ev_timer_again() starts a timer, moves it or, given no period, stops it. */
+static void set_locked(struct timers *timers, const struct request *requests, size_t count,
+		       ev_tstamp per_us)
+{
+	struct state *state = timers->state;
+
+	for (size_t i = 0; i < count; i++) {
+		ev_timer *watcher = &state->watchers[requests[i].id];
+
+		pthread_mutex_lock(&state->mutex);
+		if (!i)
+			ev_now_update(state->loop);
+		if (!ev_is_active(watcher)) {
+			ev_init(watcher, on_timer);
+			watcher->data = timers;
+		}
+		watcher->repeat = requests[i].delay_us * per_us;
+		ev_timer_again(state->loop, watcher);
+		pthread_mutex_unlock(&state->mutex);
+	}
+}
+
+static void arm_locked(struct timers *timers, const struct request *requests, size_t count)
+{
+	set_locked(timers, requests, count, 1e-6);
+}
+
+static void cancel_locked(struct timers *timers, const struct request *requests, size_t count)
+{
+	set_locked(timers, requests, count, 0);
+}
+
 static void turn(struct timers *timers, bool block)
 {
 	struct state *state = timers->state;
@@ -150,8 +202,18 @@ const struct peer peer_libev = {
 	.arm = arm,
 	.rearm = rearm,
 	.cancel = cancel,
+	.replace = replace,
 	.turn = turn,
 	.watch = watch,
+};
+
+const struct peer peer_libev_mutex = {
+	.name = "libev-mutex",
+	.open = open_loop,
+	.arm = arm_locked,
+	.rearm = arm_locked,
+	.cancel = cancel_locked,
+	.turn = turn,
 };
 
 const struct peer peer_libev_lazy = {

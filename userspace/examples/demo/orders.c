@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * A shop gives each order a payment deadline. Most are paid, which cancels the timer; the rest
- * expire through epoll, on one thread. Every order must end in exactly one of the two ways.
+ * A shop gives each order a payment deadline, as one entry of a table. Most are paid, which cancels
+ * the timer; the rest expire through epoll. Every order must end in exactly one of the two ways.
  *
  * Build: cc -O2 orders.c -ltwheel
+ * With -DBESIDE_LIBEV -lev, it then runs the same orders through libev, and compares the costs.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -15,23 +16,32 @@
 #include <twheel.h>
 #include <unistd.h>
 
+#ifdef BESIDE_LIBEV
+#include <ev.h>
+#endif
+
 #define BATCH 256
 #define PAID_PERCENT 90
 #define BUCKETS 24
 #define BAR "########################################"
 
 struct order {
-	int64_t deadline_ns;
+	int64_t delay_ns;
 	unsigned int paid, expired;
 };
 
-static struct twheel *queue;
+/* The work of each phase, and the memory, over the number of orders. */
+struct costs {
+	double place, pay, wait, bytes;
+};
+
+static struct twheel_table *table;
 static struct order *orders;
 static uint32_t *payers; /* order numbers, shuffled; the first nr_payers pay */
 static size_t nr_orders = 1000000, nr_payers;
-static int64_t window_ns = 10 * TWHEEL_SEC, tick_ns;
+static int64_t window_ns = 10 * TWHEEL_SEC, tick_ns, opening_ns;
 
-static size_t histogram[BUCKETS], nr_early; /* bucket i: under 2^i us past the tick */
+static size_t histogram[BUCKETS], nr_expired, nr_early; /* bucket i: under 2^i us past the tick */
 static int64_t worst_past_tick, worst_past_deadline;
 
 static int check(int result, const char *what)
@@ -48,90 +58,56 @@ static int64_t now(void)
 	return twheel_now(CLOCK_MONOTONIC);
 }
 
-static size_t batch_size(size_t left)
+static void place_orders(void)
 {
-	return left < BATCH ? left : BATCH;
-}
-
-/* A short count hides the error; trying the rest again brings it out. */
-static void apply(const struct twheel_op *ops, size_t count, int32_t *states)
-{
-	for (size_t done = 0; done < count;)
-		done += check(twheel_apply_many(queue, ops + done, count - done,
-						states ? states + done : NULL),
-			      "cannot change a timer");
-}
-
-static void place_orders(int64_t start)
-{
-	struct twheel_op ops[BATCH];
-
-	for (size_t first = 0; first < nr_orders; first += BATCH) {
-		size_t count = batch_size(nr_orders - first);
-
-		for (size_t i = 0; i < count; i++) {
-			struct order *order = &orders[first + i];
-
-			order->deadline_ns += start;
-			ops[i] = twheel_op_arm_at(first + i, 0, CLOCK_MONOTONIC,
-						  order->deadline_ns);
-		}
-		apply(ops, count, NULL);
-	}
+	for (uint32_t i = 0; i < nr_orders; i++)
+		check(twheel_table_arm(table, i, opening_ns + orders[i].delay_ns),
+		      "cannot arm a timer");
 }
 
 static void take_payments(void)
 {
-	struct twheel_op ops[BATCH];
-	int32_t states[BATCH];
-
-	for (size_t first = 0; first < nr_payers; first += BATCH) {
-		size_t count = batch_size(nr_payers - first);
-
-		for (size_t i = 0; i < count; i++)
-			ops[i] = twheel_op_cancel(payers[first + i]);
-		apply(ops, count, states);
-		for (size_t i = 0; i < count; i++)
-			orders[ops[i].key].paid += states[i] != TWHEEL_ABSENT;
-	}
+	for (size_t i = 0; i < nr_payers; i++)
+		orders[payers[i]].paid += twheel_table_cancel(table, payers[i]) == TWHEEL_PENDING;
 }
 
 static void close_order(struct order *order, int64_t seen)
 {
-	int64_t tick = (order->deadline_ns + tick_ns - 1) / tick_ns * tick_ns;
+	int64_t deadline = opening_ns + order->delay_ns;
+	int64_t tick = (deadline + tick_ns - 1) / tick_ns * tick_ns;
 	int bucket = 0;
 
 	order->expired++;
-	nr_early += seen < order->deadline_ns;
+	nr_expired++;
+	nr_early += seen < deadline;
 	while (bucket < BUCKETS - 1 && seen - tick >= TWHEEL_USEC << bucket)
 		bucket++;
 	histogram[bucket]++;
 	if (seen - tick > worst_past_tick)
 		worst_past_tick = seen - tick;
-	if (seen - order->deadline_ns > worst_past_deadline)
-		worst_past_deadline = seen - order->deadline_ns;
+	if (seen - deadline > worst_past_deadline)
+		worst_past_deadline = seen - deadline;
 }
 
 /* Listens until a second after the last deadline, so that a stray event is caught too. */
-static size_t expire_orders(int64_t last_deadline)
+static void expire_orders(void)
 {
+	struct twheel *queue = twheel_table_queue(table);
 	struct epoll_event ready = { .events = EPOLLIN };
 	int epoll = epoll_create1(EPOLL_CLOEXEC);
 	struct twheel_event events[BATCH];
-	size_t wakeups = 0;
 
 	if (epoll < 0 || epoll_ctl(epoll, EPOLL_CTL_ADD, twheel_fd(queue), &ready))
 		check(-errno, "epoll");
 	for (;;) {
-		int64_t seen = now();
+		int64_t seen;
 		int count;
 
 		if (epoll_wait(epoll, &ready, 1, 1000) <= 0) {
-			if (seen > last_deadline)
+			if (now() > opening_ns + 2 * window_ns + TWHEEL_SEC)
 				break;
 			continue;
 		}
-		wakeups++;
 		count = check(twheel_read(queue, events, BATCH, 0), "cannot read events");
 		seen = now();
 		for (int i = 0; i < count; i++) {
@@ -140,7 +116,6 @@ static size_t expire_orders(int64_t last_deadline)
 		}
 	}
 	close(epoll);
-	return wakeups;
 }
 
 /* MemFree would leave out the megabytes that wait on each CPU's own list. */
@@ -159,6 +134,104 @@ static long long free_bytes(void)
 	return total * sysconf(_SC_PAGESIZE);
 }
 
+/*
+ * Under QEMU's instruction counter: all that the one CPU has done, interrupts included. Elsewhere:
+ * the CPU time of this process.
+ */
+static int64_t work_done(void)
+{
+	long long idle = 0;
+	char line[256];
+	FILE *timers;
+
+	if (!getenv("TWHEEL_ICOUNT"))
+		return twheel_now(CLOCK_PROCESS_CPUTIME_ID);
+	timers = fopen("/proc/timer_list", "re");
+	check(timers ? 0 : -errno, "/proc/timer_list");
+	while (fgets(line, sizeof(line), timers) &&
+	       sscanf(line, " .idle_sleeptime : %lld", &idle) < 1)
+		;
+	fclose(timers);
+	return now() - idle;
+}
+
+static double cost_of(void (*phase)(void))
+{
+	int64_t before = work_done();
+
+	phase();
+	return (double)(work_done() - before) / nr_orders;
+}
+
+static struct costs run_shop(long long free_before, void (*place)(void), void (*pay)(void),
+			     void (*expire)(void))
+{
+	struct costs costs;
+
+	opening_ns = now();
+	costs.place = cost_of(place);
+	costs.bytes = (double)(free_before - free_bytes()) / nr_orders;
+	costs.pay = cost_of(pay);
+	costs.wait = cost_of(expire);
+	return costs;
+}
+
+static void print_costs(const char *name, struct costs costs)
+{
+	printf("%-14s %7.0f %7.0f %7.0f %7.0f %7.0f\n", name, costs.place, costs.pay, costs.wait,
+	       costs.place + costs.pay + costs.wait, costs.bytes);
+}
+
+#ifdef BESIDE_LIBEV
+static struct ev_loop *loop;
+static ev_timer *watchers;
+static int64_t woke_ns; /* read once in each turn, as above */
+
+static void on_deadline(struct ev_loop *unused, ev_timer *watcher, int events)
+{
+	if (!woke_ns)
+		woke_ns = now();
+	close_order(&orders[watcher - watchers], woke_ns);
+}
+
+static void place_in_libev(void)
+{
+	ev_now_update(loop);
+	for (size_t i = 0; i < nr_orders; i++) {
+		ev_timer *watcher = &watchers[i];
+
+		ev_timer_init(watcher, on_deadline, orders[i].delay_ns * 1e-9, 0);
+		ev_timer_start(loop, watcher);
+	}
+}
+
+static void pay_in_libev(void)
+{
+	for (size_t i = 0; i < nr_payers; i++) {
+		orders[payers[i]].paid += ev_is_active(&watchers[payers[i]]) != 0;
+		ev_timer_stop(loop, &watchers[payers[i]]);
+	}
+}
+
+static void expire_in_libev(void)
+{
+	while (ev_run(loop, EVRUN_ONCE))
+		woke_ns = 0;
+}
+
+/* The watchers' pages are not charged, since a real order would embed one. Their bytes are. */
+static void compare_with_libev(void)
+{
+	long long free_before = free_bytes();
+
+	loop = ev_loop_new(EVBACKEND_EPOLL);
+	watchers = mmap(NULL, nr_orders * sizeof(*watchers), PROT_READ | PROT_WRITE,
+			MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	check(loop && watchers != MAP_FAILED ? 0 : -ENOMEM, "cannot start libev");
+	print_costs("libev", run_shop(free_before, place_in_libev, pay_in_libev, expire_in_libev));
+}
+#endif
+
 static void invent_orders(void)
 {
 	orders = calloc(nr_orders, sizeof(*orders));
@@ -168,17 +241,10 @@ static void invent_orders(void)
 	for (size_t i = 0; i < nr_orders; i++) {
 		size_t other = lrand48() % (i + 1);
 
-		orders[i].deadline_ns = window_ns + (int64_t)(drand48() * window_ns);
+		orders[i].delay_ns = window_ns + (int64_t)(drand48() * window_ns);
 		payers[i] = payers[other];
 		payers[other] = i;
 	}
-}
-
-static void print_rate(const char *what, size_t count, int64_t elapsed)
-{
-	printf("%-9s %8zu orders in %7.1f ms: %5.2f million a second, %.0f %s each\n", what, count,
-	       elapsed / 1e6, count * 1e3 / elapsed, (double)elapsed / count,
-	       getenv("TWHEEL_ICOUNT") ? "instructions" : "ns");
 }
 
 static void print_lateness(void)
@@ -193,8 +259,8 @@ static void print_lateness(void)
 	for (int i = first; i <= last; i++)
 		if (histogram[i] > tallest)
 			tallest = histogram[i];
-	printf("\nA deadline comes due at the next %g ms tick. From that tick to this program:\n",
-	       tick_ns / 1e6);
+	printf("%zu expired, each at the next %g ms tick. From that tick to this program:\n",
+	       nr_expired, tick_ns / 1e6);
 	for (int i = first; i <= last; i++)
 		printf("  %s %7ld us %8zu %.*s\n", i < BUCKETS - 1 ? "under" : " over",
 		       1L << (i < BUCKETS - 1 ? i : i - 1), histogram[i],
@@ -220,7 +286,7 @@ static int audit(void)
 static void exit_with_help(FILE *to)
 {
 	fputs("usage: twheel-demo [ORDERS [SECONDS]]\n"
-	      "Places ORDERS orders (10 to 100000000; a million by default), each due between SECONDS\n"
+	      "Places ORDERS orders (10 to 50000000; a million by default), each due between SECONDS\n"
 	      "and twice SECONDS later (1 to 86400; 10 by default). Needs /dev/twheel.\n",
 	      to);
 	exit(to == stderr ? 2 : 0);
@@ -238,20 +304,16 @@ static long parse(const char *text, long least, long most)
 
 int main(int argc, char **argv)
 {
-	int64_t start, placed, paying, paid;
-	size_t wakeups, expired = 0;
 	struct twheel_info info;
-	long long bytes;
+	struct costs costs;
+	int status;
 
 	if (argc > 3)
 		exit_with_help(stderr);
 	if (argc > 1)
-		nr_orders = parse(argv[1], 10, 100000000);
+		nr_orders = parse(argv[1], 10, 50000000);
 	if (argc > 2)
 		window_ns = parse(argv[2], 1, 86400) * TWHEEL_SEC;
-	check(twheel_open(&queue, TWHEEL_BACKEND_KERNEL, 0), "cannot open a queue");
-	check(twheel_get_info(queue, &info), "cannot query the queue");
-	tick_ns = info.resolution_ns;
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	if (getenv("TWHEEL_ICOUNT"))
@@ -265,25 +327,23 @@ int main(int argc, char **argv)
 	/* Waiting for a page, or for khugepaged to merge some, would pass for lateness. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	mlockall(MCL_CURRENT);
+	/* After that, or it would take the table's pages before their cost was counted. */
+	check(twheel_table_open(&table, TWHEEL_BACKEND_KERNEL, CLOCK_MONOTONIC, nr_orders, 0),
+	      "cannot open a table");
+	check(twheel_get_info(twheel_table_queue(table), &info), "cannot query the table");
+	tick_ns = info.resolution_ns;
 
-	bytes = free_bytes();
-	start = now();
-	place_orders(start);
-	placed = now();
-	bytes -= free_bytes();
-	paying = now();
-	take_payments();
-	paid = now();
-	print_rate("placed", nr_orders, placed - start);
-	print_rate("paid", nr_payers, paid - paying);
-	printf("memory    %8.1f bytes of kernel memory per timer (the fall in free memory)\n",
-	       (double)bytes / nr_orders);
-
-	wakeups = expire_orders(start + 2 * window_ns);
-	for (int i = 0; i < BUCKETS; i++)
-		expired += histogram[i];
-	printf("expired   %8zu orders through epoll, in %zu wake-ups\n", expired, wakeups);
+	costs = run_shop(free_bytes(), place_orders, take_payments, expire_orders);
 	print_lateness();
-	twheel_close(queue);
-	return audit();
+	status = audit();
+	printf("\n%s for each order, with one call to place it and one to pay. Waiting has the\n"
+	       "wake-ups, the expiries and the kernel's later look at each paid order.\n\n",
+	       getenv("TWHEEL_ICOUNT") ? "Instructions" : "Nanoseconds of CPU time");
+	printf("%-14s %7s %7s %7s %7s %7s\n", "", "place", "pay", "wait", "in all", "bytes");
+	print_costs("twheel table", costs);
+#ifdef BESIDE_LIBEV
+	compare_with_libev();
+#endif
+	twheel_table_close(table);
+	return status;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* twheel through libtwheel. Building the operations is part of what is timed. */
+/* twheel's keyed timers, in batches. Building the operations is part of what is timed. */
 #include "../peer.h"
 
 struct state {
@@ -9,33 +9,34 @@ struct state {
 	struct twheel_cell *cells;
 };
 
-static struct state *open_queue(struct timers *timers, enum twheel_backend backend)
+static struct state *open_queue(struct timers *timers, struct twheel_config config)
 {
 	struct state *state = allocate(1, sizeof(*state));
 
 	LIBRARY(twheel_open(&state->queue, backend, 0));
+	LIBRARY(twheel_configure(state->queue, &config));
 	state->ops = allocate(timers->batch, sizeof(*state->ops));
 	state->events = allocate(timers->batch, sizeof(*state->events));
 	timers->state = state;
 	return state;
 }
 
-static void open_kernel(struct timers *timers)
+static void open_plain(struct timers *timers)
 {
-	open_queue(timers, TWHEEL_BACKEND_KERNEL);
+	open_queue(timers, (struct twheel_config){ 0 });
 }
 
-static void open_process(struct timers *timers)
+static void open_fine(struct timers *timers)
 {
-	open_queue(timers, TWHEEL_BACKEND_PROCESS);
+	open_queue(timers, (struct twheel_config){ .resolution_ns = TWHEEL_MIN_RESOLUTION_NS,
+						   .flags = TWHEEL_CONFIG_FINE });
 }
 
 static void open_cells(struct timers *timers)
 {
-	struct state *state = open_queue(timers, TWHEEL_BACKEND_KERNEL);
-	struct twheel_config config = { .cells = timers->capacity };
+	struct state *state = open_queue(timers,
+					 (struct twheel_config){ .cells = timers->capacity });
 
-	LIBRARY(twheel_configure(state->queue, &config));
 	state->cells = allocate(timers->capacity, sizeof(*state->cells));
 }
 
@@ -79,7 +80,7 @@ static struct twheel_op build_cancel(struct state *state, int64_t origin, struct
 
 static struct twheel_op build_on_cell(struct state *state, int64_t origin, struct request request)
 {
-	struct twheel_op op = build_delay(state, origin, request);
+	struct twheel_op op = (origin ? build_deadline : build_delay)(state, origin, request);
 
 	LIBRARY(twheel_cell_alloc(state->queue, &state->cells[request.id]));
 	op.flags = TWHEEL_F_CELL;
@@ -109,7 +110,7 @@ static void arm_on_cells(struct timers *timers, const struct request *requests, 
 static void touch(struct timers *timers, const struct request *requests, size_t count)
 {
 	const struct twheel_cell *cells = ((struct state *)timers->state)->cells;
-	int64_t deadline = now_ns() + timers->common_us * TWHEEL_USEC;
+	int64_t deadline = (timers->origin ?: now_ns()) + timers->common_us * TWHEEL_USEC;
 
 	for (size_t i = 0; i < count; i++)
 		twheel_cell_touch(&cells[requests[i].id], deadline);
@@ -118,25 +119,22 @@ static void touch(struct timers *timers, const struct request *requests, size_t 
 static void turn(struct timers *timers, bool block)
 {
 	struct state *state = timers->state;
-	size_t count = LIBRARY(
-		twheel_read(state->queue, state->events, timers->batch, block ? TWHEEL_NEVER : 0));
 
-	for (size_t i = 0; i < count; i++)
-		deliver(timers, state->events[i].key);
+	deliver_events(timers, state->queue, state->events, block);
 }
 
-const struct peer peer_twheel = {
-	.name = "twheel",
+const struct peer peer_keyed = {
+	.name = "twheel-keyed",
 	.wheel = true,
 	.shared = true,
-	.open = open_kernel,
+	.open = open_plain,
 	.arm = arm,
 	.rearm = arm,
 	.cancel = cancel,
 	.turn = turn,
 };
 
-const struct peer peer_twheel_cell = {
+const struct peer peer_cell = {
 	.name = "twheel-cell",
 	.wheel = true,
 	.shared = true,
@@ -147,9 +145,10 @@ const struct peer peer_twheel_cell = {
 	.turn = turn,
 };
 
-const struct peer peer_twheel_process = {
-	.name = "twheel-process",
-	.open = open_process,
+const struct peer peer_fine = {
+	.name = "twheel-fine",
+	.wheel = true,
+	.open = open_fine,
 	.arm = arm,
 	.rearm = arm,
 	.cancel = cancel,
