@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A header, a record for each timer and a CRC-32 of both, all little-endian: docs/library.md. */
+/* A header, a record for each timer and a CRC-32 of both: docs/library/snapshots.md. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,8 +9,8 @@
 
 #define MAGIC "TWHEELSS"
 #define MAGIC_SIZE 8
-#define VERSION 1
-#define HEADER_SIZE 96
+#define NEWEST_VERSION 2
+#define HEADER_SIZE(version) ((version) == 2 ? 100U : 96U)
 #define RECORD_SIZE 40
 #define CRC_SIZE 4
 #define CRC_POLYNOMIAL 0xedb88320 /* as in gzip and PNG */
@@ -66,7 +66,8 @@ static uint64_t code_integer(struct codec *codec, uint64_t value, size_t size)
 #define CODE(codec, field) ((field) = code_integer(codec, field, sizeof(field)))
 
 /* What follows the magic and the version. */
-static void code_header(struct codec *codec, struct snapshot *snapshot, uint64_t *count)
+static void code_header(struct codec *codec, struct snapshot *snapshot, uint64_t version,
+			uint64_t *count)
 {
 	struct snapshot_moment *saved = &snapshot->saved;
 
@@ -80,6 +81,8 @@ static void code_header(struct codec *codec, struct snapshot *snapshot, uint64_t
 	CODE(codec, saved->boottime.now_ns);
 	CODE(codec, saved->boottime.offset_ns);
 	CODE(codec, *count);
+	if (version == 2)
+		CODE(codec, snapshot->config.flags);
 }
 
 static void code_record(struct codec *codec, struct twheel_op *op)
@@ -96,14 +99,15 @@ static void code_record(struct codec *codec, struct twheel_op *op)
 
 void twheel_snapshot_encode(struct snapshot *snapshot, FILE *file)
 {
-	uint64_t count = snapshot->count;
+	/* The oldest that suffices, so that an older library can read it. */
+	uint64_t version = snapshot->config.flags ? 2 : 1, count = snapshot->count;
 	char magic[] = MAGIC;
 	struct codec codec;
 
 	codec_init(&codec, file, true);
 	code_bytes(&codec, magic, MAGIC_SIZE);
-	code_integer(&codec, VERSION, sizeof(uint32_t));
-	code_header(&codec, snapshot, &count);
+	code_integer(&codec, version, sizeof(uint32_t));
+	code_header(&codec, snapshot, version, &count);
 	for (size_t i = 0; i < snapshot->count; i++)
 		code_record(&codec, &snapshot->ops[i]);
 	code_integer(&codec, ~codec.crc, CRC_SIZE);
@@ -118,18 +122,18 @@ static int decode_header(struct codec *codec, struct snapshot *snapshot, uint64_
 
 	code_bytes(codec, magic, compared);
 	version = code_integer(codec, 0, sizeof(uint32_t));
-	code_header(codec, snapshot, &count);
+	code_header(codec, snapshot, version, &count);
 	if (ferror(codec->file))
 		return twheel_snapshot_fail_errno(report, "read it");
 	if (memcmp(magic, MAGIC, compared) != 0)
 		return twheel_snapshot_fail(report, -EBADMSG, "not a twheel snapshot");
-	if (version > VERSION)
+	if (version > NEWEST_VERSION)
 		return twheel_snapshot_fail(report, -EPROTONOSUPPORT,
 					    "format version %" PRIu64 " needs a newer libtwheel",
 					    version);
-	if (size < HEADER_SIZE + CRC_SIZE)
+	if (size < HEADER_SIZE(version) + CRC_SIZE)
 		return twheel_snapshot_fail(report, -EBADMSG, "truncated within its header");
-	room = size - HEADER_SIZE - CRC_SIZE;
+	room = size - HEADER_SIZE(version) - CRC_SIZE;
 	if (count > room / RECORD_SIZE)
 		return twheel_snapshot_fail(report, -EBADMSG,
 					    "truncated: too short for its %" PRIu64 " timers",
@@ -137,6 +141,8 @@ static int decode_header(struct codec *codec, struct snapshot *snapshot, uint64_
 	if (!version || count * RECORD_SIZE != room)
 		return twheel_snapshot_fail(report, -EBADMSG, "damaged: wrong %s",
 					    version ? "length" : "version");
+	if (snapshot->config.flags & ~TWHEEL_CONFIG_FINE)
+		return twheel_snapshot_fail(report, -EBADMSG, "damaged: unknown flags");
 	snapshot->count = count;
 	snapshot->ops = count < SIZE_MAX ? calloc(count + 1, sizeof(*snapshot->ops)) : NULL;
 	return snapshot->ops ? 0 : twheel_snapshot_fail(report, -ENOMEM, "out of memory");

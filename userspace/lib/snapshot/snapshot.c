@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "../backend.h"
 #include "../cell.h"
 
 /* Timers for each call, which bounds how long other users of the queue wait. */
@@ -40,6 +41,7 @@ static struct twheel_config chosen_settings(const struct twheel_info *info)
 		.resolution_ns = info->resolution_ns == info->tick_ns ? 0 : info->resolution_ns,
 		.max_timers = info->max_timers == UINT64_MAX ? 0 : info->max_timers,
 		.cells = info->cells,
+		.flags = info->resolution_ns < info->tick_ns ? TWHEEL_CONFIG_FINE : 0,
 	};
 }
 
@@ -74,7 +76,7 @@ static int by_clock_and_deadline(const void *left, const void *right)
 }
 
 /* Returns how many keys it made. */
-static int64_t arm_all(struct twheel *queue, const struct snapshot *snapshot)
+static int64_t arm_keys(struct twheel *queue, const struct snapshot *snapshot)
 {
 	int32_t before[CHUNK];
 	int64_t created = 0;
@@ -97,10 +99,11 @@ static int64_t arm_all(struct twheel *queue, const struct snapshot *snapshot)
 static int64_t fill(struct twheel *queue, const struct twheel_info *info, struct snapshot *snapshot)
 {
 	struct twheel_config own = chosen_settings(info);
-	struct twheel_config undo = { .resolution_ns = info->resolution_ns };
+	struct twheel_config undo = { .resolution_ns = info->resolution_ns, .flags = own.flags };
 	struct twheel_config geometry = {
 		.resolution_ns = own.resolution_ns ? 0 : snapshot->config.resolution_ns,
 		.cells = own.cells ? 0 : snapshot->config.cells,
+		.flags = own.resolution_ns ? 0 : snapshot->config.flags,
 	};
 	struct twheel_config cap = { .max_timers = own.max_timers ? 0 :
 								    snapshot->config.max_timers };
@@ -110,12 +113,27 @@ static int64_t fill(struct twheel *queue, const struct twheel_info *info, struct
 		return result;
 	/* Overdue timers expire as they are armed. */
 	qsort(snapshot->ops, snapshot->count, sizeof(*snapshot->ops), by_clock_and_deadline);
-	result = arm_all(queue, snapshot);
+	if (queue->table)
+		return twheel_snapshot_arm_entries(snapshot, queue->table);
+	result = arm_keys(queue, snapshot);
 	while (result < 0 && twheel_take_timers(queue, snapshot->ops, snapshot->count) > 0)
 		;
 	/* The cap comes last, because it may have been lowered below the count. */
 	twheel_configure(queue, result < 0 ? &undo : &cap);
 	return result;
+}
+
+static int check_fit(const struct twheel *queue, const struct twheel_info *info,
+		     const struct snapshot *snapshot, const struct snapshot_report *report)
+{
+	if (info->pending || info->expired)
+		return twheel_snapshot_fail(report, -EBUSY, "the queue is not empty");
+	if (queue->table)
+		return twheel_snapshot_check_entries(snapshot, queue->table, report);
+	if (info->cells && info->cells < snapshot->config.cells)
+		return twheel_snapshot_fail(report, -EINVAL, "needs %u cells, and the queue has %u",
+					    snapshot->config.cells, info->cells);
+	return 0;
 }
 
 static int64_t apply(struct twheel *queue, struct snapshot *snapshot, unsigned int flags,
@@ -125,16 +143,16 @@ static int64_t apply(struct twheel *queue, struct snapshot *snapshot, unsigned i
 	int64_t result = twheel_get_info(queue, &info);
 
 	if (!result) {
-		if (info.pending || info.expired)
-			return twheel_snapshot_fail(report, -EBUSY, "the queue is not empty");
-		if (info.cells && info.cells < snapshot->config.cells)
-			return twheel_snapshot_fail(report, -EINVAL,
-						    "needs %u cells, and the queue has %u",
-						    snapshot->config.cells, info.cells);
+		result = check_fit(queue, &info, snapshot, report);
+		if (result)
+			return result;
 		twheel_snapshot_rebase(snapshot, flags & TWHEEL_RESTORE_PAUSED);
 		result = fill(queue, &info, snapshot);
 	}
-	if (result < 0)
+	if (result == -EBUSY && queue->table)
+		twheel_snapshot_fail(report, result,
+				     "has another resolution, which a used table cannot take");
+	else if (result < 0)
 		twheel_snapshot_fail(report, result, "cannot restore its %zu timers: %s",
 				     snapshot->count, twheel_strerror(result));
 	return result;

@@ -50,6 +50,11 @@ int twheel_snapshot_decode(struct snapshot *snapshot, FILE *file, uint64_t size,
 int twheel_snapshot_write(struct snapshot *snapshot, const struct snapshot_report *report);
 int twheel_snapshot_read(struct snapshot *snapshot, const struct snapshot_report *report);
 
+/* entries.c: restoring into a table. Arming returns how many, or an error and leaves none. */
+int twheel_snapshot_check_entries(const struct snapshot *snapshot, const struct twheel_table *table,
+				  const struct snapshot_report *report);
+int64_t twheel_snapshot_arm_entries(const struct snapshot *snapshot, struct twheel_table *table);
+
 /* rebase.c: the clocks. */
 void twheel_snapshot_stamp(struct snapshot *snapshot);
 void twheel_snapshot_rebase(struct snapshot *snapshot, bool paused);

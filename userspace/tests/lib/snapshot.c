@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * version-1.snapshot must restore for ever, so never make it anew. It was laid out from the table
- * in the manual, with zlib's CRC-32: saved on 2025-01-01, 1000 s into a boot that had slept
- * for another 1000 s.
+ * version-1.snapshot and version-2.snapshot must restore for ever, so never make them anew. They
+ * were laid out from the table in docs/library/snapshots.md, with zlib's CRC-32: saved on
+ * 2025-01-01, 1000 s into a boot that had slept for another 1000 s.
  */
 #include <fcntl.h>
 #include <signal.h>
@@ -13,6 +13,7 @@
 #include "support.h"
 
 #define FIXTURE "userspace/tests/lib/version-1.snapshot"
+#define FIXTURE_2 "userspace/tests/lib/version-2.snapshot"
 #define FIXTURE_SIZE 300
 #define FIXTURE_SAVED_NS (1735689600 * TWHEEL_SEC)
 #define HEADER_SIZE 96
@@ -177,6 +178,18 @@ static void check_wall_time(struct twheel_op op, int64_t wanted_ns)
 	CHECK_LE(twheel_now(CLOCK_REALTIME) + left_ns, wanted_ns + MINUTE);
 }
 
+TEST(snapshot_version_1_never_asks_for_a_fine_resolution)
+{
+	struct twheel *queue = open_queue();
+
+	load_image(FIXTURE);
+	enter_scratch_directory();
+	patch_image(16, 50 * TWHEEL_USEC, 8);
+	CHECK_EQ(restore_image(queue, FIXTURE_SIZE), 5);
+	CHECK_EQ(info_of(queue).resolution_ns, info_of(queue).tick_ns);
+	twheel_close(queue);
+}
+
 TEST(snapshot_version_1_from_another_boot_is_rebased)
 {
 	struct twheel *queue = open_queue();
@@ -197,6 +210,58 @@ TEST(snapshot_version_1_from_another_boot_is_rebased)
 	CHECK_EQ(timer_of(queue, UINT64_MAX, TWHEEL_PENDING).time_ns, TWHEEL_NEVER);
 	CHECK_EQ(timer_of(queue, 5, TWHEEL_EXPIRED).cell, 2);
 	twheel_close(queue);
+}
+
+TEST(snapshot_version_2_keeps_a_fine_resolution)
+{
+	struct twheel *queue = open_queue();
+	struct twheel *coarse = open_configured((struct twheel_config){ .resolution_ns = 10 * MS });
+	struct twheel *small = open_configured((struct twheel_config){ .max_timers = 1 });
+
+	CHECK_EQ(restore(queue, FIXTURE_2, 0), 2);
+	CHECK_EQ(info_of(queue).resolution_ns, 50 * TWHEEL_USEC);
+	CHECK_EQ(timer_of(queue, 7, TWHEEL_PENDING).time_ns, 4070908800 * TWHEEL_SEC);
+	CHECK_EQ(restore(coarse, FIXTURE_2, 0), 2);
+	CHECK_EQ(info_of(coarse).resolution_ns, 10 * MS);
+	CHECK_EQ(restore(small, FIXTURE_2, 0), -ENOSPC);
+	CHECK_EQ(info_of(small).resolution_ns, info_of(small).tick_ns);
+	twheel_close(queue);
+	twheel_close(coarse);
+	twheel_close(small);
+}
+
+static int version_saved_by(struct twheel *queue)
+{
+	int fd;
+
+	CHECK_EQ(save(queue, "timers"), 0);
+	twheel_close(queue);
+	fd = open("timers", O_RDONLY);
+	CHECK_GE(read(fd, image, sizeof(image)), HEADER_SIZE);
+	close(fd);
+	return image[8];
+}
+
+TEST(snapshot_is_version_2_only_below_the_tick)
+{
+	struct twheel_config config = { .resolution_ns = 10 * MS, .flags = TWHEEL_CONFIG_FINE };
+	struct twheel *copy = open_queue();
+
+	enter_scratch_directory();
+	CHECK_EQ(version_saved_by(open_configured(config)), 1);
+	config.resolution_ns = 30 * TWHEEL_USEC;
+	CHECK_EQ(version_saved_by(open_configured(config)), 2);
+	for (size_t i = 0; i < HEADER_SIZE + 8; i++) {
+		CHECK_EQ(restore_image(copy, i), -EBADMSG);
+		image[i] ^= 0x80;
+		CHECK_EQ(restore_image(copy, HEADER_SIZE + 8),
+			 i >= 8 && i < 12 ? -EPROTONOSUPPORT : -EBADMSG);
+		image[i] ^= 0x80;
+	}
+	check_untouched(copy);
+	CHECK_EQ(restore(copy, "timers", 0), 0);
+	CHECK_EQ(info_of(copy).resolution_ns, 30 * TWHEEL_USEC);
+	twheel_close(copy);
 }
 
 TEST(snapshot_keeps_the_time_left_if_paused_or_the_wall_clock_went_back)
@@ -246,9 +311,9 @@ TEST(snapshot_foreign_newer_or_missing_is_refused_by_name)
 	CHECK_EQ(restore(queue, FIXTURE, 2), -EINVAL);
 	load_image(FIXTURE);
 	enter_scratch_directory();
-	patch_image(8, 2, 4);
+	patch_image(8, 3, 4);
 	CHECK_EQ(restore_image(queue, FIXTURE_SIZE), -EPROTONOSUPPORT);
-	CHECK_CONTAINS(why, "version 2");
+	CHECK_CONTAINS(why, "version 3");
 	CHECK_EQ(restore(queue, "missing", 0), -ENOENT);
 	CHECK_CONTAINS(why, "missing: cannot open it: No such file");
 	CHECK_EQ(twheel_restore(queue, ".", 0, NULL, 0), -EISDIR);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The two halves of reboot.sh. Each timer's data is the wall-clock time that it is due. */
+#include <limits.h>
+#include <stdio.h>
+
 #include "../support.h"
 
 /* For the time between two readings of the clocks, on a busy host. */
@@ -41,4 +44,51 @@ TEST(reboot_second_boot_restores_with_deadlines_rebased)
 		CHECK_LE(next_event(queue).key, 2);
 	CHECK_EQ(info_of(queue).pending, 3);
 	twheel_close(queue);
+}
+
+static const char *table_path(void)
+{
+	static char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s.table", getenv("TWHEEL_SNAPSHOT"));
+	return path;
+}
+
+/* A table has no data, so the last entry's number is the wall-clock second that it is due. */
+#define ENTRIES (1U << 20)
+
+static uint32_t wall_second(int64_t deadline_ns)
+{
+	return (deadline_ns - monotonic_now() + twheel_now(CLOCK_REALTIME)) / TWHEEL_SEC % ENTRIES;
+}
+
+TEST(reboot_first_boot_saves_a_table)
+{
+	int64_t due_ns = monotonic_now() + HOUR;
+	struct twheel_table *table;
+
+	CHECK_EQ(twheel_table_open(&table, TWHEEL_BACKEND_KERNEL, CLOCK_MONOTONIC, ENTRIES + 1, 0),
+		 0);
+	CHECK_EQ(twheel_table_arm(table, 0, monotonic_now() + TWHEEL_SEC / 2), TWHEEL_ABSENT);
+	CHECK_EQ(twheel_table_arm(table, 1 + wall_second(due_ns), due_ns), TWHEEL_ABSENT);
+	CHECK_EQ(twheel_save(twheel_table_queue(table), table_path(), NULL, 0), 2);
+	twheel_table_close(table);
+}
+
+TEST(reboot_second_boot_restores_a_table)
+{
+	struct twheel_table *table;
+	uint64_t cursor = 0, apart;
+	struct twheel *queue;
+	struct twheel_op op;
+
+	CHECK_EQ(twheel_table_open(&table, TWHEEL_BACKEND_KERNEL, CLOCK_MONOTONIC, ENTRIES + 1, 0),
+		 0);
+	queue = twheel_table_queue(table);
+	CHECK_EQ(twheel_restore(queue, table_path(), 0, NULL, 0), 2);
+	CHECK_EQ(next_event(queue).key, 0);
+	CHECK_EQ(twheel_list_timers(queue, &cursor, &op, 1), 1);
+	apart = (1 + wall_second(op.time_ns) - op.key + TOLERANCE / TWHEEL_SEC) % ENTRIES;
+	CHECK_LE(apart, 2 * TOLERANCE / TWHEEL_SEC);
+	twheel_table_close(table);
 }
