@@ -22,6 +22,8 @@ struct queue {
 	int *fds;
 	size_t fd_count;
 	int cpu;
+	uint32_t entries; /* 0 unless it is a table */
+	int clock; /* of a table */
 	struct twheel_info info;
 };
 
@@ -50,6 +52,8 @@ static void add_descriptor(struct process *process, int fd, const char *fdinfo)
 					      sizeof(*queue));
 		process->queues[i] = (struct queue){
 			.cpu = number_field(fdinfo, "twheel-cpu"),
+			.entries = number_field(fdinfo, "twheel-entries"),
+			.clock = number_field(fdinfo, "twheel-clock"),
 			.info.resolution_ns = number_field(fdinfo, "twheel-resolution_ns"),
 			.info.max_timers = number_field(fdinfo, "twheel-max_timers"),
 			.info.pending = number_field(fdinfo, "twheel-pending"),
@@ -194,6 +198,8 @@ static void print_plain(const struct queue *queue, const struct timers *timers)
 		printf(", at most %llu timers", info->max_timers);
 	if (info->cells)
 		printf(", %u cells", info->cells);
+	if (queue->entries)
+		printf(", a %s table of %u entries", clock_name(queue->clock), queue->entries);
 	putchar('\n');
 	if (timers && timers->count)
 		printf("%20s %20s %9s %9s %9s %8s\n", "KEY", "DATA", "CLOCK", "DUE IN", "INTERVAL",
@@ -220,8 +226,13 @@ static void print_json(const struct queue *queue, const struct timers *timers)
 	print_fds(queue);
 	printf("],\"pending\":%llu,\"expired\":%llu,\"cpu\":%d,\"resolution_ns\":%llu",
 	       info->pending, info->expired, queue->cpu, info->resolution_ns);
-	printf(",\"max_timers\":%llu,\"cells\":%u,\"timers\":%s", info->max_timers, info->cells,
-	       timers ? "[" : "null");
+	printf(",\"max_timers\":%llu,\"cells\":%u,\"table\":", info->max_timers, info->cells);
+	if (queue->entries)
+		printf("{\"entries\":%u,\"clock\":\"%s\"}", queue->entries,
+		       clock_name(queue->clock));
+	else
+		fputs("null", stdout);
+	printf(",\"timers\":%s", timers ? "[" : "null");
 	for (size_t i = 0; timers && i < timers->count; i++) {
 		const struct twheel_op *op = &timers->ops[i];
 

@@ -104,6 +104,15 @@ static void examine(struct status *status)
 	}
 }
 
+static const struct {
+	const char *name;
+	uint64_t bit;
+} features[] = {
+	{ "cells", TWHEEL_FEATURE_CELLS },
+	{ "tables", TWHEEL_FEATURE_TABLES },
+	{ "fine", TWHEEL_FEATURE_FINE },
+};
+
 static void print_plain(const struct status *status)
 {
 	const char *setting = getenv("TWHEEL_BACKEND");
@@ -117,9 +126,9 @@ static void print_plain(const struct status *status)
 		printf("slots per level:  %s\n", status->wheel_size);
 	if (status->max_user_timers[0])
 		printf("timers per user:  %s\n", status->max_user_timers);
-	if (!status->error)
-		printf("cells:            %s\n",
-		       status->info.features & TWHEEL_FEATURE_CELLS ? "yes" : "no");
+	for (size_t i = 0; !status->error && i < ARRAY_SIZE(features); i++)
+		printf("%s:%*s%s\n", features[i].name, 17 - (int)strlen(features[i].name), "",
+		       status->info.features & features[i].bit ? "yes" : "no");
 	printf("best back end:    %s", status->backend ? status->backend : "none");
 	if (setting)
 		printf(" (TWHEEL_BACKEND=%s)", setting);
@@ -144,14 +153,16 @@ static void print_literal_member(const char *name, const char *value)
 
 static void print_json(const struct status *status)
 {
-	const char *cells = status->info.features & TWHEEL_FEATURE_CELLS ? "true" : "false";
-
 	printf("{\"loaded\":%s", status->loaded ? "true" : "false");
 	print_literal_member("usable", status->error ? "false" : "true");
 	print_literal_member("tick_ns", status->tick_ns);
 	print_literal_member("wheel_size", status->wheel_size);
 	print_literal_member("max_user_timers", status->max_user_timers);
-	print_literal_member("cells", status->error ? "" : cells);
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
+		const char *has = status->info.features & features[i].bit ? "true" : "false";
+
+		print_literal_member(features[i].name, status->error ? "" : has);
+	}
 	print_string_member("backend", status->backend);
 	print_string_member("error", status->error ? strerror(-status->error) : NULL);
 	print_string_member("advice", status->error ? advise(status) : NULL);

@@ -18,8 +18,8 @@
 #define BUCKETS 24 /* bucket i counts what was under 2^i us late; the last, the rest */
 #define CLEAR_SCREEN "\033[H\033[J"
 
-static const char *const counter_names[] = { "expiries", "callbacks", "cascades", "postponements",
-					     "exhausted" };
+static const char *const counter_names[] = { "expiries",      "callbacks", "cascades",
+					     "postponements", "exhausted", "flushes" };
 
 struct cpu {
 	int number; /* -1 for the total */
@@ -35,9 +35,8 @@ struct sample {
 
 static _Noreturn void explain(int error)
 {
-	if (error == EACCES || error == EPERM)
-		die(EXIT_FAILURE,
-		    "cannot read " COUNTERS ": it needs root, and no kernel lockdown");
+	if (error == EACCES)
+		die(EXIT_FAILURE, "cannot read " COUNTERS ": it needs root");
 	if (access("/sys/module/twheel", F_OK))
 		die(EXIT_FAILURE, "the module is not loaded; see twheel status");
 	die(EXIT_FAILURE, "cannot read " COUNTERS ": %s; is debugfs mounted there?",
@@ -145,7 +144,7 @@ static void print_change(const struct sample *before, const struct sample *now, 
 	if (json)
 		printf("{\"interval_ns\":%" PRId64 ",\"cpus\":[", interval_ns);
 	else
-		puts(" CPU    TIMERS  EXPIRE/s    RUNS/s CASCADE/s  POSTPN/s EXHAUST/s  LONGEST P99 LATE");
+		puts(" CPU    TIMERS  EXPIRE/s    RUNS/s CASCADE/s  POSTPN/s EXHAUST/s   FLUSH/s  LONGEST P99 LATE");
 	for (size_t i = 0; i < MIN(before->count, now->count); i++) {
 		struct cpu cpu = now->cpus[i];
 

@@ -4,6 +4,7 @@
 import contextlib
 import fcntl
 import json
+import mmap
 import os
 import shutil
 import struct
@@ -17,6 +18,7 @@ from command import TIMEOUT, equal, run, run_json, start
 assert "TWHEEL_GUEST" in os.environ, "run this through scripts/vm"
 
 SUBMIT, CONFIGURE = 0x4018D701, 0x4020D705
+TABLE_SETUP, TABLE_FLUSH = 0xC020D707, 0x4008D709
 ABS, CELL, NEVER, HOUR = 1, 8, 2**63 - 1, 3600 * 10**9
 LIMIT = Path("/sys/module/twheel/parameters/max_user_timers")
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
@@ -28,6 +30,20 @@ command.TWHEEL = shutil.copy(command.TWHEEL, "/dev/shm")
 def arm(queue, key, time_ns, interval_ns=0, clock=1, flags=0, cell=0):
     op = array("B", struct.pack("QQqqBBHI", key, key + 1, time_ns, interval_ns, 1, clock, flags, cell))
     fcntl.ioctl(queue, SUBMIT, struct.pack("QQII", op.buffer_info()[0], 0, 1, 0))
+
+
+@contextlib.contextmanager
+def table_of(deadlines):
+    """A realtime table of 5,000 entries, armed as twheel(4) says with one flush for each."""
+    with open("/dev/twheel", "r+b", 0) as table:
+        layout = fcntl.ioctl(table, TABLE_SETUP, struct.pack("III20x", 1, 0, 5000))
+        entries, size, first, _, inbox = struct.unpack("8x5I4x", layout)
+        with mmap.mmap(table.fileno(), first + entries * size) as memory:
+            for entry, deadline in deadlines.items():
+                struct.pack_into("q", memory, first + entry * size, deadline)
+                struct.pack_into("I", memory, inbox, entry + 1)
+                fcntl.ioctl(table, TABLE_FLUSH, struct.pack("q", deadline))
+        yield table
 
 
 @contextlib.contextmanager
@@ -62,7 +78,8 @@ def test_delay_reports_lines_past_the_limit():
 
 def test_status_shows_the_limits():
     status = run_json("status")
-    expected = {"usable": True, "tick_ns": 10**6, "wheel_size": 512, "cells": True, "advice": None}
+    expected = {"usable": True, "tick_ns": 10**6, "wheel_size": 512, "advice": None}
+    expected |= {"cells": True, "tables": True, "fine": True}
     equal(status, {**status, **expected, "max_user_timers": int(LIMIT.read_text())})
     assert "tick:             1ms\n" in run("status")[0]
 
@@ -91,6 +108,7 @@ def test_list_shows_all_and_disturbs_nothing():
         full, other = run_json("list", str(os.getpid()))["queues"]
         equal((full["fds"], other["fds"]), ([queue.fileno(), copy], [empty.fileno()]))
         equal([full[name] for name in ("pending", "expired", "max_timers", "cells")], [4, 1, 50, 16])
+        equal(full["table"], None)
         equal(
             [(t["key"], t["data"], t["clock"], t["interval_ns"], t["cell"]) for t in full["timers"]],
             [(5, 6, "monotonic", 0, None), (4, 5, "monotonic", HOUR // 2, None),
@@ -104,6 +122,30 @@ def test_list_shows_all_and_disturbs_nothing():
         assert os.get_blocking(copy)
         equal(struct.unpack("QQ16x", queue.read(4096)), (5, 6))
         os.close(copy)
+
+
+def test_list_shows_a_table():
+    deadline = time.time_ns() + HOUR
+    with table_of({7: deadline, 4999: 1, 0: NEVER}) as table:
+        (queue,) = run_json("list", str(os.getpid()))["queues"]
+        equal(queue["table"], {"entries": 5000, "clock": "realtime"})
+        equal((queue["pending"], queue["expired"]), (2, 1))
+        timers = [(timer["key"], timer["deadline_ns"]) for timer in queue["timers"]]
+        equal(timers, [(4999, 1), (7, deadline), (0, NEVER)])
+        assert "a realtime table of 5000 entries\n" in run("list", str(os.getpid()))[0]
+        equal(struct.unpack("Q24x", table.read(4096)), (4999,))
+
+
+def test_top_counts_flushes():
+    with start("top", "--json", "--count", "0", "--interval", "100ms") as top:
+        top.stdout.readline()
+        with table_of(dict.fromkeys(range(5), time.time_ns() + HOUR)):
+            flushes, deadline = 0, time.monotonic() + TIMEOUT
+            while flushes < 5 and time.monotonic() < deadline:
+                flushes += sum(cpu["flushes"] for cpu in json.loads(top.stdout.readline())["cpus"])
+    equal(flushes, 5)
+    heading, *_, total = run("top", "--interval", "10ms")[0].splitlines()
+    equal(len(heading), len(total))
 
 
 def test_top_counts_what_happens():
