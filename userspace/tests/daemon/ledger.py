@@ -25,7 +25,7 @@ def work(client, prefix, record):
         equal(client("SET", prefix, round_, "PX", HOUR), "OK")
         record("set", [b"%s=%d" % (prefix, round_)])
         messages = client("DQ.TAKE", "q", "COUNT", choose.randrange(1, 16), "LEASE", HOUR)
-        for name, _, _, _, receipt, _ in messages[:1]:
+        for name, _, _, _, receipt, *_ in messages[:1]:
             equal(client("DQ.NACK", "q", receipt, "DEAD"), 1)
             record("rejected", [name])
         if names := [message[0] for message in messages[1:]]:

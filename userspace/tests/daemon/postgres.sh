@@ -18,6 +18,12 @@ test_the_suite() {
 	$on_postgres build/tests/twheeld
 }
 
+# An idle leader wakes for its heartbeat, and the other timings are bounds on SQLite's.
+test_the_module_and_a_clock_that_is_stepped() {
+	scripts/vm --timeout 900 -- $on_postgres userspace/tests/run daemon/{guest,timing} \
+		'every_delay_*' 'due_times_*' 'schedules_resume_*' 'what_came_due_*'
+}
+
 test_three_nodes_lose_nothing_when_one_is_killed() {
 	scripts/need patroni python3-etcd etcd-server haproxy openssl gettext-base
 	userspace/examples/failover/run | sed 's/^/# /'

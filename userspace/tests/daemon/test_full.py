@@ -109,6 +109,15 @@ def test_scattered_messages_all_expire_into_their_dead_letter_queue():
     check_scattered_expiry(small_disk(), add_until_full)
 
 
+def test_a_purge_makes_room():
+    disk = small_disk("4m")
+    dq = Daemon(data=disk / "data").connect()
+    added = add_until_full(dq, scattered())
+    fill_disk(disk / "ballast")
+    equal([dq("DQ.PURGE", "q"), dq.counts("q")], [len(added), (0, 0, 0)])
+    assert len(add_until_full(dq, scattered())) > len(added) * 0.9
+
+
 def test_every_message_can_be_leased_at_once_and_acknowledged_in_one_command():
     disk = small_disk()
     dq = Daemon(data=disk / "data").connect()
@@ -116,6 +125,29 @@ def test_every_message_can_be_leased_at_once_and_acknowledged_in_one_command():
     fill_disk(disk / "ballast")
     leased = [message for messages in iter(lambda: take(dq, "q", 1000), []) for message in messages]
     equal(sorted(ack(dq, "q", leased[::2]) + ack(dq, "q", leased[1::2])), added)
+
+
+def test_when_the_reserve_runs_out_the_dead_wait_and_all_else_goes_on():
+    disk, dead = small_disk("4m"), "d" * 1000
+    daemon = Daemon(data=disk / "data")
+    dq = daemon.connect()
+    added = add_until_full(dq, scattered())
+    fill_disk(disk / "ballast")
+    failures = int(dq.info("failed_commits"))
+    equal(dq("DQ.CONFIG", "q", "TTL", 1, "DEADLETTER", dead), "OK")
+    eventually(lambda: int(dq.info("failed_commits")) > failures)
+    dq = daemon.kill().start().connect()
+    equal([dq("DQ.CANCEL", "q", *added[-9:]) + dq("DQ.CANCEL", dead, *added[-9:]), take(dq, "q", 1)], [9, []])
+
+    # Stalled, it tries about once a second.
+    time.sleep(1)
+    failures, began = int(dq.info("failed_commits")), time.monotonic()
+    time.sleep(2)
+    assert 0 < sum(dq.counts(dead)) < len(added) / 2
+    assert int(dq.info("failed_commits")) - failures < 10 * (time.monotonic() - began)
+    drained = []
+    eventually(lambda: drained.extend(drain(dq, dead)) or len(drained) >= len(added) - 9)
+    equal(sorted(drained), added[:-9])
 
 
 def mix_commands(seed):
@@ -146,11 +178,12 @@ def mix_commands(seed):
     def may_find_it_full(*command):
         if isinstance(reply := dq(*command), Error):
             refused(reply, "the disk is full")
+        return reply
 
     for _ in range(300):
         queue, key, count = choose.choice(queues), choose.randrange(50), choose.choice([1, 30, 1000])
         source, messages = held.pop(choose.randrange(len(held))) if held else (queue, [])
-        match choose.randrange(14):
+        match choose.randrange(18):
             case 0 | 1:
                 alive.update(add_until_full(dq, add))
                 fill_disk(disk / "ballast")
@@ -184,6 +217,23 @@ def mix_commands(seed):
                 choose.choice([Daemon.kill, Daemon.stop])(daemon)
                 fill_disk(disk / "ballast")
                 dq = daemon.start().connect()
+            case 14:
+                for message in messages:
+                    if may_find_it_full("DQ.NACK", source, message[4], "ERROR", "e" * 500) != 1:
+                        equal(must("DQ.NACK", source, message[4]), 1)
+                messages = []
+            case 15:
+                may_find_it_full("DQ.REDRIVE", choose.choice(queues[1:]), "COUNT", count)
+            case 16:
+                for message in must("DQ.SCAN", queue, 0, "COUNT", 30, "STATE", "ready")[1]:
+                    must("DQ.GET", queue, message[0])
+                    must("DQ.RESCHEDULE", queue, message[0], "DELAY", 1)
+                must("DQ.PAUSE", queue)
+                must("DQ.CONFIG", queue, "BACKOFF", key % 2, key % 2 * 5)
+                must("DQ.RESUME", queue)
+            case 17:
+                equal(dq.pipeline([("MULTI",), ("DQ.SCHEDULES", queue, 0), ("DEL", key)])[0], "OK")
+                must("EXEC")
         if messages:
             held.append((source, messages))
 

@@ -77,7 +77,7 @@ struct room {
 	int counted_changes; /* rows changed by then */
 	int64_t rows, committed_rows;
 	int64_t longest_names; /* of a queue and its dead-letter queue */
-	int64_t extras; /* see room_note_extra() */
+	int64_t errors, policies; /* written since there was last room to add */
 	enum growth growth;
 	uint64_t cramped_until; /* a count of commits */
 	int log_pages;
@@ -175,7 +175,7 @@ static inline void room_note(struct sqlite *db, enum growth kind, int new_rows)
 void room_note_policy(struct sqlite *db, const struct queue_row *row);
 
 /* For bytes that draining does not need, but that a consumer or an operator would miss. */
-void room_note_extra(struct sqlite *db, size_t size);
+void room_note_extra(struct sqlite *db, int64_t *total, size_t size);
 
 /* Fails the transaction if it has outgrown what its kind may use. */
 void room_check(struct sqlite *db);

@@ -128,10 +128,10 @@ void room_note_policy(struct sqlite *db, const struct queue_row *row)
 					     (int64_t)(row->name.size + row->dead_letter.size));
 }
 
-void room_note_extra(struct sqlite *db, size_t size)
+void room_note_extra(struct sqlite *db, int64_t *total, size_t size)
 {
-	db->room.extras += size;
-	room_note(db, db->room.extras > MAX_EXTRAS ? GROWTH_ADD : GROWTH_UPDATE, 0);
+	*total += size;
+	room_note(db, *total > MAX_EXTRAS ? GROWTH_ADD : GROWTH_UPDATE, 0);
 }
 
 void room_check(struct sqlite *db)
@@ -153,8 +153,10 @@ void room_check(struct sqlite *db)
 	}
 	room->size = size;
 	room->counted_changes = changes;
-	if (adding)
-		room->extras = 0;
+	if (adding) {
+		room->errors = 0;
+		room->policies = 0;
+	}
 }
 
 /* Copies the log into the file, as far as readers allow, so that it can be written over. */

@@ -124,7 +124,7 @@ static void set_error(struct store *store, int64_t number, struct slice error)
 	bind_if_any(statement, 2, error);
 	sql_execute(db, statement);
 	if (error.size)
-		room_note_extra(db, error.size);
+		room_note_extra(db, &db->room.errors, error.size);
 }
 
 static void move_message(struct store *store, int64_t number, const struct message_row *to)
@@ -278,7 +278,8 @@ static void put_queue(struct store *store, const struct queue_row *row)
 	delete_queue(store, row->name);
 	/* A row that counts or marks removed messages has taken their place. */
 	if (!sqlite3_changes(db->sql) && !row->dropped && !row->purged_below)
-		room_note_extra(db, row->name.size + row->dead_letter.size + sizeof(*row));
+		room_note_extra(db, &db->room.policies,
+				row->name.size + row->dead_letter.size + sizeof(*row));
 	room_note(db, GROWTH_UPDATE, 0);
 	room_note_policy(db, row);
 	bind_slice(statement, 1, row->name);
