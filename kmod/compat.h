@@ -39,6 +39,32 @@ static inline void vm_flags_set(struct vm_area_struct *vma, unsigned long flags)
 #define HK_TYPE_TIMER HK_FLAG_TIMER
 #endif
 
+/*
+ * Before 5.11, the mark of a page that is charged to a cgroup overlays its count of mappings.
+ * Our pages go without it while they can be mapped. The uncharge, at the last put, needs it back.
+ */
+#if defined(PG_kmemcg) && defined(CONFIG_MEMCG_KMEM)
+static inline unsigned long twheel_get_mappable_page(gfp_t gfp)
+{
+	unsigned long address = get_zeroed_page(gfp);
+
+	if (address && PageKmemcg(virt_to_page((void *)address)))
+		__ClearPageKmemcg(virt_to_page((void *)address));
+	return address;
+}
+
+static inline void twheel_free_mappable_page(unsigned long address)
+{
+	if (address && virt_to_page((void *)address)->mem_cgroup)
+		__SetPageKmemcg(virt_to_page((void *)address));
+	free_page(address);
+}
+
+#undef free_page
+#define free_page twheel_free_mappable_page
+#define get_zeroed_page twheel_get_mappable_page
+#endif
+
 #ifndef ITER_DEST
 #define ITER_DEST READ
 #endif
