@@ -18,10 +18,10 @@ test_the_suite() {
 	$on_postgres build/tests/twheeld
 }
 
-# An idle leader wakes for its heartbeat, and the other timings are bounds on SQLite's.
-test_the_module_and_a_clock_that_is_stepped() {
-	scripts/vm --timeout 900 -- $on_postgres userspace/tests/run daemon/{guest,timing} \
-		'every_delay_*' 'due_times_*' 'schedules_resume_*' 'what_came_due_*'
+# An idle leader wakes for its heartbeat.
+test_the_module_and_the_timings() {
+	scripts/vm --icount --timeout 1200 -- $on_postgres userspace/tests/run daemon/{guest,timing} \
+		'-it_never_wakes_*'
 }
 
 test_three_nodes_lose_nothing_when_one_is_killed() {

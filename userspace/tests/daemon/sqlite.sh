@@ -8,7 +8,7 @@
 # check NAME INCLUDE_DIR LIB_DIR
 check() {
 	local build=build/sqlite-$1
-	make -s -j"$(nproc)" O="$build" CPPFLAGS="-I$2" LDFLAGS="-L$3 -Wl,-rpath,$3" \
+	make -s -j"$(nproc)" O="$build" CFLAGS=-O0 CPPFLAGS="-I$2" LDFLAGS="-L$3 -Wl,-rpath,$3" \
 		"$build/bin/twheeld" >/dev/null
 	ldd "$build/bin/twheeld" | grep -qF "$3/libsqlite3.so"
 	sed -n 's/^#define SQLITE_VERSION /# SQLite/p' "$2/sqlite3.h"

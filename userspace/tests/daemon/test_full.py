@@ -109,6 +109,21 @@ def test_scattered_messages_all_expire_into_their_dead_letter_queue():
     check_scattered_expiry(small_disk(), add_until_full)
 
 
+def test_it_starts_after_a_crash_that_left_no_index_as_the_first_release_does():
+    disk = small_disk("4m")
+    daemon = Daemon(data=disk / "data")
+    added = add_until_full(daemon.connect(), scattered())
+    (daemon.kill().data / "twheeld.db-shm").unlink()
+    fill_disk(disk / "ballast")
+    equal(sorted(drain(daemon.start().connect(), "q")), added)
+
+
+def test_restarts_do_not_add_to_the_reserve():
+    daemon = Daemon(data=small_disk() / "data")
+    daemon.connect()("SET", "k", "v")
+    equal(len({(daemon.stop().start().stop().data / "twheeld.db").stat().st_blocks for _ in range(4)}), 1)
+
+
 def test_a_purge_makes_room():
     disk = small_disk("4m")
     dq = Daemon(data=disk / "data").connect()

@@ -62,6 +62,13 @@ void batch_send_all(struct postgres *pg)
 		PQclear(statements_wait(pg));
 }
 
+void batch_send_visible(struct postgres *pg)
+{
+	for (int which = 0; which < FIRST_DELETE; which++)
+		if (pg->batches[which].count && which != LEASE_MESSAGES)
+			batch_send_all(pg);
+}
+
 static struct slice encode(char type, const union value *value, uint64_t *space)
 {
 	if (type == 'b')

@@ -160,6 +160,9 @@ void batch_add(struct postgres *pg, enum statement which, const union value *val
 /* Sends what is held, or drops it if the transaction has failed. */
 void batch_send_all(struct postgres *pg);
 
+/* The same, unless no read could tell: none asks for a deleted row, or for a lease. */
+void batch_send_visible(struct postgres *pg);
+
 /* window.c */
 
 /* Returns a window that is at the first row numbered @number or higher, or one with no rows. */

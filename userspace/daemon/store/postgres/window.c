@@ -39,7 +39,7 @@ static void fetch(struct postgres *pg, enum statement which, int64_t number, int
 
 	forget(window);
 	*window = (struct window){};
-	batch_send_all(pg);
+	batch_send_visible(pg);
 	if (pg->store.failed)
 		return;
 	statement_send(pg, which, ARRAY_SIZE(values), values, sizes);

@@ -122,7 +122,8 @@ static bool open_file(struct sqlite *db)
 	/* Without a log, no other program has it open. */
 	if (!db->had_log && room_copies_on_write(db->file_fd))
 		replace_with_overwritable_copy(db, &status);
-	room_before_open(db);
+	if (!exists(db, LOG_INDEX))
+		room_before_open(db);
 	db->store.log_fd = open_or_create(db, STORE_LOG, 0, status.st_mode & 0777);
 	if (db->store.log_fd < 0 || fsync(db->directory_fd))
 		return report("cannot open %s-wal: %m", db->path);

@@ -190,7 +190,7 @@ void room_before_open(struct sqlite *db)
 	struct statfs system;
 	struct stat file;
 
-	if (!db->had_log && !fstat(db->file_fd, &file) && !fstatfs(db->file_fd, &system) &&
+	if (!fstat(db->file_fd, &file) && !fstatfs(db->file_fd, &system) &&
 	    (int64_t)(system.f_bavail * system.f_bsize) < log_needed(file.st_size) + MARGIN &&
 	    ftruncate(db->file_fd, file.st_size))
 		report("cannot release the reserve of %s: %m", db->path);
@@ -198,7 +198,10 @@ void room_before_open(struct sqlite *db)
 
 void room_after_close(struct sqlite *db)
 {
-	grow_towards(db->file_fd, &db->room.file, db->room.file + db->room.log + MARGIN / 4);
+	struct room *room = &db->room;
+
+	grow_towards(db->file_fd, &room->file,
+		     file_needed(room, room->size) + log_needed(room->size) + 2 * MARGIN);
 }
 
 static int keep_reserve(sqlite3_file *file, sqlite3_int64 size)
