@@ -105,7 +105,7 @@ end:	skip;
 	fi
 }
 
-inline visit()
+inline watch_entry()
 {
 	found = deadline[entry];
 	if
@@ -118,13 +118,27 @@ inline visit()
 		found = deadline[entry]
 #endif
 	:: else
-	fi;
-	hash()
+	fi
 }
 
-inline hash()
+/* Past the allowance, an entry that is not due can be put among the events too. */
+inline settle()
 {
-	atomic { watch[entry] = found; node[entry] = found; found = 0; entry = 0 }
+	atomic {
+		watch[entry] = found;
+		if
+		:: node[entry] = found
+		:: found -> node[entry] = EXPIRED
+		fi;
+		found = 0;
+		entry = 0
+	}
+}
+
+inline visit()
+{
+	watch_entry();
+	settle()
 }
 
 inline empty_inbox()
@@ -151,37 +165,37 @@ inline lower_look_by()
 	}
 }
 
-inline deliver()
-{
-	assert(found <= clock);
-	deadline[entry] = 0;
-	unanswered[entry]--;
-	found = 0
-}
+#ifdef READ_CLAIMS_BY_A_STORE
+#define UNCHANGED true
+#else
+#define UNCHANGED (deadline[entry] == found)
+#endif
 
 inline read()
 {
-#if defined(READ_READS_DEADLINE_FIRST)
 	found = deadline[entry];
-	watch[entry] = 0;
-#elif defined(READ_CLAIMS_FIRST)
-	found = deadline[entry];
-#else
-	watch[entry] = 0;
-	found = deadline[entry];
-#endif
 	if
-#ifdef READ_CLAIMS_BY_A_STORE
-	:: atomic { found && found <= clock -> deliver() }; hash()
-#else
-	:: atomic { found && found <= clock && deadline[entry] == found -> deliver() }; hash()
-	:: found && found <= clock && deadline[entry] != found -> visit()
+	:: found && found <= clock ->
+#if !defined(READ_CLAIMS_FIRST) && !defined(FAILED_CLAIM_IS_NO_BARRIER)
+		watch[entry] = 0;
 #endif
-#ifdef READ_READS_DEADLINE_FIRST
-	:: !found || found > clock -> hash()
-#else
-	:: !found || found > clock -> visit()
+		if
+		:: atomic {
+			UNCHANGED -> deadline[entry] = 0;
+#ifdef FAILED_CLAIM_IS_NO_BARRIER
+			watch[entry] = 0;
 #endif
+			unanswered[entry]--
+		   };
+		   atomic { watch[entry] = 0; node[entry] = 0; found = 0; entry = 0 }
+#ifdef FAILED_CLAIM_IS_NO_BARRIER
+		/* The kernel sees its own clearing of the watch, and nobody else does yet. */
+		:: atomic { !UNCHANGED -> found = deadline[entry] }; settle()
+#else
+		:: atomic { !UNCHANGED -> found = 0 }; visit()
+#endif
+		fi
+	:: else -> visit()
 	fi
 }
 
@@ -232,10 +246,7 @@ end:	do
 		:: is_due(ENTRIES - 1) -> entry = ENTRIES - 1
 		fi
 	   };
-	   if
-	   :: atomic { node[entry] = EXPIRED; entry = 0 } /* due, or past the allowance */
-	   :: !deadline[entry] || deadline[entry] > clock -> visit()
-	   fi
+	   visit()
 	:: atomic {
 		if
 		:: node[0] == EXPIRED -> entry = 0
