@@ -114,7 +114,8 @@ GUEST_TEST(stalled_page_of_one_caller_holds_up_no_other)
 		stalled = start_task(calls[i], fd, stall.page);
 		await_fault(&stall);
 		CHECK_EQ(next_event(fd).key, 1);
-		CHECK_EQ(arm(fd, 2, MSEC), TWHEEL_ABSENT);
+		/* The same key, for a listing may pass over one that is new. */
+		CHECK_EQ(arm(fd, 1, MSEC), TWHEEL_ABSENT);
 		CHECK_EQ(list(fd, NULL, &listed, 1, 0), 1);
 		CHECK_EQ(configure(fd, CONFIG(.max_timers = 5)), 0);
 		await_expired(fd, 1);

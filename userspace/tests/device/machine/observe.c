@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "../support/guest.h"
+#include "../support/table.h"
 
 #define TRACING "/sys/kernel/tracing/"
 #define HISTOGRAM "lateness_us:"
@@ -112,4 +113,35 @@ GUEST_TEST(tracepoints_follow_a_timer_only_while_enabled)
 	CHECK_EQ(times_traced("expire", due), 1);
 	CHECK_GE(times_traced("cascade", far), 1);
 	CHECK_EQ(times_traced("expire", far), 1);
+}
+
+GUEST_TEST(debugfs_and_tracepoints_follow_a_tables_entries)
+{
+	const uint32_t cancelled = 7001, far = 7002;
+	long long flushes = counter("flushes"), expiries = counter("expiries");
+	struct table *table = open_table(8000);
+
+	WRITE(TRACING "trace", "\n");
+	WRITE(TRACING "events/twheel/enable", "1");
+	table_arm(table, cancelled, now() + HOUR);
+	table_arm(table, far, now() + FAR);
+	CHECK_EQ(counter("flushes") - flushes, 2);
+	CHECK_EQ(counter("timers"), 2);
+	table_cancel(table, cancelled);
+	table_post(table, cancelled, TWHEEL_NEVER);
+	CHECK_EQ(flush(table->fd, TWHEEL_NEVER), 0);
+	CHECK_EQ(next_event(table->fd).key, far);
+	WRITE(TRACING "events/twheel/enable", "0");
+	CHECK_EQ(counter("expiries") - expiries, 1);
+	CHECK_EQ(counter("timers"), 0);
+
+	CHECK_EQ(times_traced("arm", cancelled), 1);
+	CHECK_EQ(times_traced("cancel", cancelled), 1);
+	CHECK_EQ(times_traced("expire", cancelled), 0);
+	CHECK_EQ(times_traced("arm", far), 1);
+	CHECK_EQ(times_traced("expire", far), 1);
+
+	table_arm_range(table, 0, 1000, now() + HOUR);
+	close_table(table);
+	CHECK_EQ(counter("timers"), 0);
 }

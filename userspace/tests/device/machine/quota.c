@@ -5,38 +5,13 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../support/guest.h"
+#include "../support/users.h"
 
 #define LIMIT 1000
-#define USER 1234
-#define OTHER_USER 1235
-
-static void set_limit(int timers)
-{
-	WRITE(PARAMETERS "max_user_timers", "%d", timers);
-	CHECK(!chmod(DEVICE, 0666));
-}
-
-/* Root stays the saved user, so that the test can change back. */
-static void become(uid_t user)
-{
-	CHECK(!setresuid(0, 0, 0) && !setresuid(user, user, 0));
-}
-
-static int open_as(uid_t user)
-{
-	int fd;
-
-	become(user);
-	fd = open_queue();
-	become(0);
-	return fd;
-}
 
 /* How many more timers the queue takes, up to three times the limit. */
 static int fill(int fd)

@@ -19,9 +19,22 @@ uint32_t slot_of(uint64_t key)
 	return key * GATHER;
 }
 
+struct twheel_config random_resolution(void)
+{
+	switch (random_below(4)) {
+	case 0:
+		return CONFIG(.resolution_ns = random_below(20 * MSEC));
+	case 1:
+		return CONFIG(.resolution_ns = random_below(2 * MSEC) >> random_below(8),
+			      .flags = TWHEEL_CONFIG_FINE);
+	default:
+		return CONFIG();
+	}
+}
+
 struct model *model_new(void)
 {
-	struct twheel_config config = { .cells = CELLS };
+	struct twheel_config config = random_resolution();
 	struct model *model = mmap(NULL, sizeof(*model), PROT_READ | PROT_WRITE,
 				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	pthread_mutexattr_t shared;
@@ -32,8 +45,7 @@ struct model *model_new(void)
 	pthread_mutexattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
 	CHECK_EQ(pthread_mutex_init(&model->lock, &shared), 0);
 	CHECK_EQ(twheel_open(&model->queue, TWHEEL_BACKEND_BEST, 0), 0);
-	if (!random_below(3))
-		config.resolution_ns = random_below(20 * MSEC);
+	config.cells = CELLS;
 	if (!random_below(4))
 		config.max_timers = 1 + random_below(300);
 	CHECK_EQ(twheel_configure(model->queue, &config), 0);

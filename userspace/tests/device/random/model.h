@@ -19,7 +19,7 @@
 #include "../support/tasks.h"
 
 #define MAX_KEYS 16384
-#define MAX_ARMINGS 200000
+#define MAX_ARMINGS 300000
 #define CONTESTED_KEYS 4 /* the first ones */
 
 /* Cell n serves all_clocks[n % CLOCK_COUNT], and only ever rises. */
@@ -64,6 +64,9 @@ struct model {
 struct reader {
 	int64_t tick[CLOCK_BOOTTIME + 1];
 };
+
+/* The default, a coarse one or a fine one. */
+struct twheel_config random_resolution(void);
 
 /* Opens a queue with a random configuration. */
 struct model *model_new(void);

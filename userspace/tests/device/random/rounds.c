@@ -17,7 +17,9 @@
 #define OPERATIONS_PER_ROUND 40000
 
 static struct model *models[QUEUES];
+static struct entries *entries;
 static int processes, threads, keys_each;
+static bool has_a_peak;
 
 static void run_process(int process)
 {
@@ -28,10 +30,12 @@ static void run_process(int process)
 	for (int i = 0; i < count; i++) {
 		workers[i] = (struct worker){
 			.models = models,
+			.entries = entries,
 			.first_key = CONTESTED_KEYS + (process * threads + i) * keys_each,
 			.keys = keys_each,
 			.operations = OPERATIONS_PER_ROUND / processes / threads,
 			.cancel_percent = 20,
+			.has_a_peak = has_a_peak,
 		};
 		tasks[i] = start_task(run_worker, -1, &workers[i]);
 	}
@@ -62,14 +66,18 @@ static long run_round(int round)
 	test_seed(round);
 	for (int i = 0; i < QUEUES; i++)
 		models[i] = model_new();
+	entries = entries_new();
 	shareable = twheel_get_backend(models[0]->queue) == TWHEEL_BACKEND_KERNEL;
 	processes = shareable ? 1 + round % MAX_PROCESSES : 1;
 	threads = 1 + random_below(MAX_THREADS);
 	keys_each = key_counts[round % ARRAY_SIZE(key_counts)];
+	has_a_peak = round % QUICK_ROUNDS == 5;
 	if (shareable)
 		run_processes();
 	else
 		run_process(0);
+	entries_audit(entries, CONTESTED_KEYS + processes * threads * keys_each);
+	entries_free(entries);
 	for (int i = 0; i < QUEUES; i++) {
 		model_audit(models[i], CONTESTED_KEYS + processes * threads * keys_each);
 		armings += models[i]->armings_used;

@@ -80,14 +80,19 @@ static void spoil(struct twheel_op *op)
 	}
 }
 
+static uint32_t random_slot(const struct worker *worker)
+{
+	return one_in(16) ? random_below(CONTESTED_KEYS) :
+			    worker->first_key + random_below(worker->keys);
+}
+
 static void submit_some(struct worker *worker, struct model *model)
 {
 	int count = random_size(MAX_CALL), invalid = one_in(8) ? random_below(count) : count;
 	struct twheel_op ops[MAX_CALL];
 
 	for (int i = 0; i < count; i++) {
-		uint32_t slot = one_in(16) ? random_below(CONTESTED_KEYS) :
-					     worker->first_key + random_below(worker->keys);
+		uint32_t slot = random_slot(worker);
 
 		ops[i] = random_below(100) < worker->cancel_percent ? CANCEL(key_of(slot)) :
 								      random_arm(slot);
@@ -96,6 +101,31 @@ static void submit_some(struct worker *worker, struct model *model)
 	}
 	model_submit(model, ops, count, invalid);
 	worker->operations -= count;
+}
+
+static void change_entries(struct worker *worker)
+{
+	for (int count = random_size(2 * MAX_CALL); count; count--) {
+		uint32_t slot = random_slot(worker);
+		int64_t delay = slot < CONTESTED_KEYS ? random_below(3 * MSEC) : random_delay();
+
+		if (random_below(100) < worker->cancel_percent)
+			entries_cancel(worker->entries, slot);
+		else
+			entries_arm(worker->entries, slot, now_on(worker->entries->clock) + delay,
+				    one_in(4));
+	}
+}
+
+static void use_the_table(struct worker *worker)
+{
+	if (one_in(8))
+		entries_get(worker->entries, worker->first_key + random_below(worker->keys));
+	else if (one_in(2))
+		entries_read(worker->entries, random_size(MAX_CALL),
+			     one_in(3) ? random_size(3 * MSEC) : 0);
+	else
+		change_entries(worker);
 }
 
 static void touch_a_cell(struct model *model)
@@ -134,7 +164,7 @@ static void change_cpu(void)
 
 static void take_a_step(struct worker *worker)
 {
-	int queue = random_below(QUEUES), choice = random_below(200);
+	int queue = random_below(QUEUES), choice = random_below(260);
 	struct model *model = worker->models[queue];
 
 	if (choice < 80)
@@ -150,6 +180,8 @@ static void take_a_step(struct worker *worker)
 		check_cap(model);
 	else if (choice < 173)
 		model_list(model, worker->first_key, worker->first_key + worker->keys);
+	else if (choice < 177 && worker->has_a_peak)
+		model_take(model, 1);
 	else if (choice < 176)
 		model_take(model, random_size(MAX_CALL / 4));
 	else if (choice < 177)
@@ -158,14 +190,50 @@ static void take_a_step(struct worker *worker)
 		worker->cancel_percent = one_in(3) ? 90 : random_below(40);
 	else if (choice < 184)
 		change_cpu();
+	else if (choice < 244)
+		use_the_table(worker);
 	else if (twheel_get_backend(model->queue) == TWHEEL_BACKEND_KERNEL)
 		make_raw_call(model);
+}
+
+/* Arms all of its keys, or cancels all but a few. */
+static void sweep(struct worker *worker, struct model *model, bool arming)
+{
+	struct twheel_op ops[MAX_CALL];
+	int count = 0;
+
+	for (uint32_t i = 0; i < worker->keys; i++) {
+		uint64_t key = key_of(worker->first_key + i);
+
+		if (arming || !one_in(40))
+			ops[count++] = arming ? ARM(key, .time_ns = 2 * FAR) : CANCEL(key);
+		if (count == MAX_CALL || (count && i == worker->keys - 1)) {
+			model_submit(model, ops, count, count);
+			count = 0;
+		}
+	}
+}
+
+static void live_through_a_peak(struct worker *worker)
+{
+	struct worker calm = *worker;
+
+	for (int step = 0; step < 2 * QUEUES; step++)
+		sweep(worker, worker->models[step % QUEUES], step < QUEUES);
+	/* The other keys must be found unharmed afterwards. */
+	calm.keys = 20;
+	for (int step = 0; step < 500; step++) {
+		take_a_step(&calm);
+		sleep_for(random_below(10 * MSEC));
+	}
 }
 
 long run_worker(struct task *task)
 {
 	struct worker *worker = task->context;
 
+	if (worker->has_a_peak)
+		live_through_a_peak(worker);
 	while (worker->operations > 0)
 		take_a_step(worker);
 	return 0;

@@ -3,16 +3,18 @@
 #ifndef TWHEEL_TESTS_WORKER_H
 #define TWHEEL_TESTS_WORKER_H
 
-#include "model.h"
+#include "entries.h"
 
 #define QUEUES 2
 
 struct worker {
 	struct model *const *models;
-	uint32_t first_key, keys; /* its own, in each queue */
+	struct entries *entries;
+	uint32_t first_key, keys; /* its own, in each queue and in the table */
 	int operations; /* it stops once it has submitted this many */
 	struct reader readers[QUEUES];
 	int cancel_percent;
+	bool has_a_peak; /* and then a lull, long enough for the queues to be compacted */
 };
 
 /* A task whose context is a struct worker. */

@@ -18,6 +18,14 @@ struct ledger *new_ledger(int fd, size_t capacity)
 	return ledger;
 }
 
+struct ledger *table_ledger(struct table *table)
+{
+	struct ledger *ledger = new_ledger(table->fd, table->layout.entries);
+
+	ledger->table = table;
+	return ledger;
+}
+
 void free_ledger(struct ledger *ledger)
 {
 	free(ledger->entries);
@@ -53,7 +61,11 @@ void ledger_flush(struct ledger *ledger)
 		ops[i] = ARM(key, .data = ~key, .time_ns = entries[i].deadline_ns,
 			     .clock = entries[i].clock, .flags = TWHEEL_F_ABS);
 	}
-	CHECK_EQ(submit(ledger->fd, ops, count, NULL), count);
+	if (ledger->table)
+		for (size_t i = 0; i < count; i++)
+			CHECK_EQ(table_arm(ledger->table, ops[i].key, ops[i].time_ns), 0);
+	else
+		CHECK_EQ(submit(ledger->fd, ops, count, NULL), count);
 	read_clocks(after);
 	for (size_t i = 0; i < count; i++)
 		entries[i].ordered = entries[i].deadline_ns > after[entries[i].clock];
@@ -69,7 +81,7 @@ static void record(struct ledger *ledger, const struct twheel_event *event, cons
 	CHECK(entry->outstanding);
 	entry->outstanding = false;
 	ledger->delivered++;
-	CHECK_EQ(event->data, ~event->key);
+	CHECK_EQ(event->data, ledger->table ? 0 : ~event->key);
 	CHECK_EQ(event->clock, entry->clock);
 	CHECK_EQ(event->deadline_ns, entry->deadline_ns);
 	CHECK_EQ(event->overruns, 0);

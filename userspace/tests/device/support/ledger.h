@@ -6,7 +6,7 @@
 #ifndef TWHEEL_TESTS_LEDGER_H
 #define TWHEEL_TESTS_LEDGER_H
 
-#include "device.h"
+#include "table.h"
 
 struct ledger_entry {
 	int64_t deadline_ns;
@@ -17,6 +17,7 @@ struct ledger_entry {
 
 struct ledger {
 	int fd;
+	struct table *table; /* or NULL, for keyed timers */
 	int64_t resolution_ns;
 	struct ledger_entry *entries;
 	size_t capacity, added, submitted, delivered;
@@ -25,6 +26,7 @@ struct ledger {
 };
 
 struct ledger *new_ledger(int fd, size_t capacity);
+struct ledger *table_ledger(struct table *table);
 void free_ledger(struct ledger *ledger);
 
 /* Timers are armed in batches, at the latest by the next of the calls below. */

@@ -188,3 +188,25 @@ TEST(step_or_time_namespace_does_not_move_a_restored_delay)
 	CHECK_EQ(setns(own, CLONE_NEWTIME), 0);
 	check_restored(1, due_ns);
 }
+
+TEST(step_moves_a_tables_entries_both_ways)
+{
+	struct twheel_table *table;
+	struct twheel_event event;
+	struct twheel *queue;
+
+	CHECK_EQ(twheel_table_open(&table, TWHEEL_BACKEND_BEST, CLOCK_REALTIME, 2, 0), 0);
+	queue = twheel_table_queue(table);
+	CHECK_EQ(twheel_table_arm(table, 0, now_on(CLOCK_REALTIME) + HOUR), TWHEEL_ABSENT);
+	step_clock(HOUR);
+	CHECK(readable(twheel_fd(queue), PATIENCE));
+	step_clock(-HOUR);
+	CHECK_EQ(twheel_read(queue, &event, 1, 5 * MS), 0);
+	CHECK_EQ(info_of(queue).pending, 1);
+	CHECK_EQ(twheel_table_arm(table, 1, now_on(CLOCK_REALTIME) + 5 * MS), TWHEEL_ABSENT);
+	CHECK_EQ(next_event(queue).key, 1);
+	step_clock(HOUR);
+	CHECK_EQ(next_event(queue).key, 0);
+	step_clock(-HOUR);
+	twheel_table_close(table);
+}
