@@ -68,7 +68,7 @@ def check_takeover(leader, standby, harm):
         ticks.append(new.take("ticks", "NOACK")[2])
     equal(ticks, sorted(set(ticks)))
 
-    for client, command in zip(old, (("GET", "k"), ("DQ.ADD", "q", "from the deposed"))):
+    for client, command in zip(old, (("DQ.STATS", "held"), ("DQ.ADD", "q", "from the deposed"))):
         with contextlib.suppress(ConnectionError):
             client.send(*command)
     leader.process.send_signal(signal.SIGCONT)
@@ -164,8 +164,8 @@ def test_no_read_is_stale_when_the_lock_is_lost_unawares():
     old("SET", "k", "old")
     cut.set()
     server.sql(f"SELECT pg_terminate_backend({pid})")
-    standby.connect()("SET", "k", "new")
-    old.send("GET", "k")
+    equal(standby.connect()("DEL", "k"), 1)
+    old.send("EXISTS", "k")  # which memory alone could answer
     assert old.is_closed()
 
 
