@@ -8,13 +8,14 @@ on_postgres=userspace/tests/daemon/postgres.py
 # A new file of tests runs on both stores unless it is named here.
 sqlite_only=(backup disk full sqlite sync upgrade)
 in_a_guest=(guest timing)
-run_elsewhere=(failover node)
+run_elsewhere=(failover metrics node)
 
 test_the_suite() {
 	local suites
 	mapfile -t suites < <(basename -s .py userspace/tests/daemon/test_*.py | sed 's/^test_//' |
 		grep -vxFf <(printf '%s\n' "${sqlite_only[@]}" "${in_a_guest[@]}" "${run_elsewhere[@]}"))
 	$on_postgres userspace/tests/run -j 8 "${suites[@]/#/daemon/}" | grep -v '^ok [^#]*$' | sed 's/^ok/#/'
+	$on_postgres userspace/tests/daemon/metrics.sh
 	$on_postgres build/tests/twheeld
 }
 
