@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* The calls on one task. They deal with one that is on the table, and leave the rest to task.c. */
+/*
+ * The calls on one task. They deal with one that is on the table, and leave the rest to task.c.
+ *
+ * Each is compiled twice. Most schedulers are @plain: they have no cap, and a real clock that tells
+ * calls apart. One test finds that out, along with that it is neither stopped nor a parent's.
+ */
 #include <errno.h>
 
 #include "../saturate.h"
@@ -7,91 +12,96 @@
 #include "scheduler.h"
 
 #define FORCED __attribute__((always_inline))
+#define APART __attribute__((noinline))
 
-/* Locks @chunk, unless there is none, or the scheduler is stopped or a parent's. */
-static inline FORCED bool enter(struct twheel_sched *sched, struct chunk *chunk)
+static inline FORCED bool is_plain(const struct twheel_sched *sched)
 {
-	if (unlikely(!chunk))
-		return false;
-	if (unlikely(!chunk_trylock(chunk))) {
-		if (sched_is_inherited(sched))
-			return false;
-		twheel_chunk_wait(chunk);
-	}
-	/* A stop sweeps this chunk after it has refused, so it either meets the task or we it. */
-	if (likely(__atomic_load_n(&sched->accepts_in, __ATOMIC_RELAXED) == twheel_forks))
-		return true;
-	chunk_unlock(chunk);
-	return false;
+	return likely(__atomic_load_n(&sched->plain_in, __ATOMIC_RELAXED) == twheel_forks);
+}
+
+static bool is_open(const struct twheel_sched *sched)
+{
+	return __atomic_load_n(&sched->open_in, __ATOMIC_RELAXED) == twheel_forks;
 }
 
 static inline FORCED bool is_on_table(const struct chunk *chunk, uint64_t handle)
 {
 	uint32_t place = handle % CHUNK_SLOTS;
 
-	return likely(chunk->marks[place].generation == handle >> 32 &&
-		      chunk->slots[place].state == SLOT_ON_TABLE);
+	return likely(chunk->marks[place].generation == (uint32_t)(handle >> 32)) &&
+	       likely(chunk->slots[place].state == SLOT_ON_TABLE);
+}
+
+/* The entry has memory, so this fails only if the descriptor is broken, as a dispatch will say. */
+static inline FORCED void arm_and_unlock(struct chunk *chunk, uint32_t entry, int64_t deadline_ns)
+{
+	if (deadline_ns <= 0)
+		__builtin_unreachable();
+	table_arm(chunk->table, entry, deadline_ns);
+	chunk_unlock(chunk);
 }
 
 /* Here and below, @deadline_ns is after @now_ns. */
-static inline FORCED bool add_on_table(struct twheel_sched *sched, int64_t now_ns,
+static inline FORCED bool add_on_table(struct twheel_sched *sched, bool plain, int64_t now_ns,
 				       int64_t deadline_ns, twheel_callback *callback, void *arg,
 				       uint64_t *handle)
 {
 	struct chunk *chunk = __atomic_load_n(&sched->lanes[twheel_caller.lane], __ATOMIC_ACQUIRE);
-	struct slot *slot;
-	uint32_t place, entry;
+	uint32_t place;
 
-	if (unlikely(!callback) || !enter(sched, chunk))
+	if (unlikely(!chunk) || unlikely(!callback))
 		return false;
-	if (unlikely(!chunk->table) || !sched_admit(sched))
-		goto unlock;
-	place = chunk_take(chunk);
-	if (unlikely(place == CHUNK_SLOTS))
-		goto dismiss;
-	slot = &chunk->slots[place];
-	*slot = (struct slot){
+	chunk_lock(chunk);
+	place = chunk_next(chunk);
+	if (unlikely(place == CHUNK_SLOTS) || unlikely(!(chunk->usable >> place / TABLE_BLOCK & 1)) ||
+	    (!plain && !sched_admit(sched))) {
+		chunk_unlock(chunk);
+		return false;
+	}
+	chunk_take(chunk);
+	chunk->slots[place] = (struct slot){
 		.deadline_ns = deadline_ns,
-		.turn = sched_turn(sched, now_ns),
+		.turn = plain ? caller_turn(now_ns) : sched_turn(sched, now_ns),
 		.callback = callback,
 		.arg = arg,
 		.state = SLOT_ON_TABLE,
 		.clock = CLOCK_MONOTONIC,
 	};
-	entry = chunk->first_index + place;
-	if (unlikely((table_has(chunk->table, entry) ?
-			      table_arm(chunk->table, entry, deadline_ns) :
-			      twheel_table_arm(chunk->table, entry, deadline_ns)) < 0))
-		goto release;
 	if (handle)
 		*handle = chunk_handle(chunk, place);
-	chunk_unlock(chunk);
+	arm_and_unlock(chunk, chunk->first_index + place, deadline_ns);
 	return true;
-
-release:
-	chunk_release(chunk, place, true);
-dismiss:
-	sched_dismiss(sched);
-unlock:
-	chunk_unlock(chunk);
-	return false;
 }
 
-static inline FORCED bool reset_on_table(struct twheel_sched *sched, uint64_t handle,
+static inline FORCED bool reset_on_table(struct twheel_sched *sched, bool plain, uint64_t handle,
 					 int64_t now_ns, int64_t deadline_ns)
 {
 	struct chunk *chunk = sched_chunk(sched, handle);
-	bool moved;
+	struct slot *slot;
 
-	if (!enter(sched, chunk))
+	if (unlikely(!chunk))
 		return false;
-	moved = is_on_table(chunk, handle) && table_arm(chunk->table, handle, deadline_ns) >= 0;
-	if (likely(moved)) {
-		chunk->slots[handle % CHUNK_SLOTS].deadline_ns = deadline_ns;
-		chunk->slots[handle % CHUNK_SLOTS].turn = sched_turn(sched, now_ns);
+	chunk_lock(chunk);
+	if (!is_on_table(chunk, handle)) {
+		chunk_unlock(chunk);
+		return false;
 	}
-	chunk_unlock(chunk);
-	return moved;
+	slot = &chunk->slots[handle % CHUNK_SLOTS];
+	slot->deadline_ns = deadline_ns;
+	slot->turn = plain ? caller_turn(now_ns) : sched_turn(sched, now_ns);
+	arm_and_unlock(chunk, handle, deadline_ns);
+	return true;
+}
+
+/* A sum that overflows comes out negative, and so not after @now_ns. */
+static inline FORCED int64_t wrapping_add(int64_t now_ns, int64_t delay_ns)
+{
+	return (uint64_t)now_ns + delay_ns;
+}
+
+static int64_t deadline_after(const struct twheel_sched *sched, int64_t delay_ns)
+{
+	return saturating_add(sched_now(sched, CLOCK_MONOTONIC), delay_ns);
 }
 
 int twheel_sched_add(struct twheel_sched *sched, const struct twheel_task *task, uint64_t *handle)
@@ -101,19 +111,19 @@ int twheel_sched_add(struct twheel_sched *sched, const struct twheel_task *task,
 	if (!is_clock(task->clock) || task->interval_ns < 0 || (task->interval_ns && task->cron) ||
 	    wants_callback != !!task->callback || task->reserved)
 		return -EINVAL;
-	if (wants_callback && task->clock == CLOCK_MONOTONIC && !task->interval_ns && !task->cron) {
+	if (wants_callback && task->clock == CLOCK_MONOTONIC && !task->interval_ns && !task->cron &&
+	    is_open(sched)) {
 		int64_t now_ns = sched_now(sched, CLOCK_MONOTONIC);
 
-		if (task->deadline_ns > now_ns && add_on_table(sched, now_ns, task->deadline_ns,
+		if (task->deadline_ns > now_ns && add_on_table(sched, false, now_ns, task->deadline_ns,
 							       task->callback, task->arg, handle))
 			return 0;
 	}
 	return twheel_task_add(sched, task, handle);
 }
 
-__attribute__((noinline)) int twheel_sched_at(struct twheel_sched *sched, int clock,
-					      int64_t deadline_ns, twheel_callback *callback,
-					      void *arg, uint64_t *handle)
+static APART int add_once(struct twheel_sched *sched, int clock, int64_t deadline_ns,
+			  twheel_callback *callback, void *arg, uint64_t *handle)
 {
 	struct twheel_task task = {
 		.callback = callback,
@@ -125,16 +135,33 @@ __attribute__((noinline)) int twheel_sched_at(struct twheel_sched *sched, int cl
 	return twheel_sched_add(sched, &task, handle);
 }
 
+int twheel_sched_at(struct twheel_sched *sched, int clock, int64_t deadline_ns,
+		    twheel_callback *callback, void *arg, uint64_t *handle)
+{
+	int64_t now_ns;
+
+	if (unlikely(clock != CLOCK_MONOTONIC) || !is_plain(sched))
+		return add_once(sched, clock, deadline_ns, callback, arg, handle);
+	now_ns = clock_read(NULL, CLOCK_MONOTONIC);
+	if (likely(deadline_ns > now_ns) &&
+	    add_on_table(sched, true, now_ns, deadline_ns, callback, arg, handle))
+		return 0;
+	return add_once(sched, CLOCK_MONOTONIC, deadline_ns, callback, arg, handle);
+}
+
 int twheel_sched_after(struct twheel_sched *sched, int64_t delay_ns, twheel_callback *callback,
 		       void *arg, uint64_t *handle)
 {
-	int64_t now_ns = sched_now(sched, CLOCK_MONOTONIC), deadline_ns;
+	if (is_plain(sched)) {
+		int64_t now_ns = clock_read(NULL, CLOCK_MONOTONIC);
+		int64_t deadline_ns = wrapping_add(now_ns, delay_ns);
 
-	if (likely(!__builtin_add_overflow(now_ns, delay_ns, &deadline_ns) && delay_ns > 0) &&
-	    add_on_table(sched, now_ns, deadline_ns, callback, arg, handle))
-		return 0;
-	return twheel_sched_at(sched, CLOCK_MONOTONIC, saturating_add(now_ns, delay_ns), callback,
-			       arg, handle);
+		if (likely(deadline_ns > now_ns) &&
+		    add_on_table(sched, true, now_ns, deadline_ns, callback, arg, handle))
+			return 0;
+	}
+	return add_once(sched, CLOCK_MONOTONIC, deadline_after(sched, delay_ns), callback, arg,
+			handle);
 }
 
 int twheel_sched_put(struct twheel_sched *sched, int64_t delay_ns, void *arg, uint64_t *handle)
@@ -149,7 +176,7 @@ int twheel_sched_every(struct twheel_sched *sched, int64_t delay_ns, int64_t int
 		.callback = callback,
 		.arg = arg,
 		.clock = CLOCK_MONOTONIC,
-		.deadline_ns = saturating_add(sched_now(sched, CLOCK_MONOTONIC), delay_ns),
+		.deadline_ns = deadline_after(sched, delay_ns),
 		.interval_ns = interval_ns,
 	};
 
@@ -172,41 +199,65 @@ int twheel_sched_cron(struct twheel_sched *sched, const struct twheel_cron *cron
 	return task.deadline_ns == TWHEEL_NEVER ? -ERANGE : twheel_sched_add(sched, &task, handle);
 }
 
-int twheel_sched_reset_at(struct twheel_sched *sched, uint64_t handle, int clock,
-			  int64_t deadline_ns)
+static APART int reset_any(struct twheel_sched *sched, uint64_t handle, int clock,
+			   int64_t deadline_ns)
 {
 	if (!is_clock(clock))
 		return -EINVAL;
-	if (clock == CLOCK_MONOTONIC) {
+	if (clock == CLOCK_MONOTONIC && is_open(sched)) {
 		int64_t now_ns = sched_now(sched, CLOCK_MONOTONIC);
 
-		if (deadline_ns > now_ns && reset_on_table(sched, handle, now_ns, deadline_ns))
+		if (deadline_ns > now_ns && reset_on_table(sched, false, handle, now_ns, deadline_ns))
 			return TWHEEL_PENDING;
 	}
 	return twheel_task_reset(sched, handle, clock, deadline_ns);
 }
 
-int twheel_sched_reset(struct twheel_sched *sched, uint64_t handle, int64_t delay_ns)
+int twheel_sched_reset_at(struct twheel_sched *sched, uint64_t handle, int clock,
+			  int64_t deadline_ns)
 {
-	int64_t now_ns = sched_now(sched, CLOCK_MONOTONIC), deadline_ns;
+	int64_t now_ns;
 
-	if (likely(!__builtin_add_overflow(now_ns, delay_ns, &deadline_ns) && delay_ns > 0) &&
-	    reset_on_table(sched, handle, now_ns, deadline_ns))
+	if (unlikely(clock != CLOCK_MONOTONIC) || !is_plain(sched))
+		return reset_any(sched, handle, clock, deadline_ns);
+	now_ns = clock_read(NULL, CLOCK_MONOTONIC);
+	if (likely(deadline_ns > now_ns) && reset_on_table(sched, true, handle, now_ns, deadline_ns))
 		return TWHEEL_PENDING;
-	return twheel_task_reset(sched, handle, CLOCK_MONOTONIC, saturating_add(now_ns, delay_ns));
+	return twheel_task_reset(sched, handle, CLOCK_MONOTONIC, deadline_ns);
 }
 
-static __attribute__((noinline)) void report_drained(struct twheel_sched *sched,
-						     struct chunk *chunk)
+int twheel_sched_reset(struct twheel_sched *sched, uint64_t handle, int64_t delay_ns)
 {
+	if (is_plain(sched)) {
+		int64_t now_ns = clock_read(NULL, CLOCK_MONOTONIC);
+		int64_t deadline_ns = wrapping_add(now_ns, delay_ns);
+
+		if (likely(deadline_ns > now_ns) &&
+		    reset_on_table(sched, true, handle, now_ns, deadline_ns))
+			return TWHEEL_PENDING;
+	}
+	return reset_any(sched, handle, CLOCK_MONOTONIC, deadline_after(sched, delay_ns));
+}
+
+/* These end a cancel that holds the chunk's lock, apart so that the usual one calls nothing. */
+
+static APART int cancel_drained(struct twheel_sched *sched, struct chunk *chunk)
+{
+	chunk_unlock(chunk);
 	twheel_sched_lock(sched);
 	twheel_memory_drained(sched, chunk);
 	twheel_sched_unlock(sched);
+	return TWHEEL_PENDING;
 }
 
-/* With @chunk locked. A task that is over needs no other lock. */
-static __attribute__((noinline)) int cancel_elsewhere(struct twheel_sched *sched, uint64_t handle,
-						      struct chunk *chunk)
+static APART int cancel_contended(struct chunk *chunk)
+{
+	twheel_chunk_wake(chunk);
+	return TWHEEL_PENDING;
+}
+
+/* A task that is over needs no other lock. */
+static APART int cancel_elsewhere(struct twheel_sched *sched, uint64_t handle, struct chunk *chunk)
 {
 	int state = twheel_chunk_state(chunk, handle);
 	bool over = !chunk_find(chunk, handle);
@@ -215,22 +266,36 @@ static __attribute__((noinline)) int cancel_elsewhere(struct twheel_sched *sched
 	return over ? state : twheel_task_cancel(sched, handle);
 }
 
-int twheel_sched_cancel(struct twheel_sched *sched, uint64_t handle)
+static inline FORCED int cancel_locked(struct twheel_sched *sched, bool plain, uint64_t handle,
+				       struct chunk *chunk)
 {
-	struct chunk *chunk = sched_chunk(sched, handle);
-	bool drained;
-
-	if (!enter(sched, chunk))
-		return twheel_task_cancel(sched, handle);
 	if (!is_on_table(chunk, handle))
 		return cancel_elsewhere(sched, handle, chunk);
 	table_cancel(chunk->table, handle);
-	drained = chunk_release(chunk, handle % CHUNK_SLOTS, true);
-	sched_dismiss(sched);
-	chunk_unlock(chunk);
-	if (unlikely(drained))
-		report_drained(sched, chunk);
-	return TWHEEL_PENDING;
+	if (!plain)
+		sched_dismiss(sched);
+	if (chunk_release(chunk, handle % CHUNK_SLOTS, true))
+		return cancel_drained(sched, chunk);
+	return chunk_unlock_quietly(chunk) ? TWHEEL_PENDING : cancel_contended(chunk);
+}
+
+static APART int cancel_any(struct twheel_sched *sched, uint64_t handle)
+{
+	struct chunk *chunk = sched_chunk(sched, handle);
+
+	if (!chunk || !is_open(sched))
+		return twheel_task_cancel(sched, handle);
+	chunk_lock(chunk);
+	return cancel_locked(sched, false, handle, chunk);
+}
+
+int twheel_sched_cancel(struct twheel_sched *sched, uint64_t handle)
+{
+	struct chunk *chunk = sched_chunk(sched, handle);
+
+	if (likely(chunk) && is_plain(sched) && likely(chunk_trylock(chunk)))
+		return cancel_locked(sched, true, handle, chunk);
+	return cancel_any(sched, handle);
 }
 
 int twheel_sched_cancel_sync(struct twheel_sched *sched, uint64_t handle)

@@ -168,6 +168,8 @@ static void *work(void *arg)
 	while (!sched->refusal) {
 		int result = dispatch(sched, SIZE_MAX, TWHEEL_NEVER);
 
+		if (sched_is_inherited(sched))
+			break;
 		/* Accept no task that would never run. A stop still hands back the others. */
 		if (result < 0 && result != -EINTR && result != -ENOMEM)
 			twheel_sched_refuse(sched, result);

@@ -88,9 +88,11 @@ struct slot *twheel_memory_take(struct twheel_sched *sched)
 			uint32_t place;
 
 			chunk_lock(chunk);
-			place = chunk_take(chunk);
-			if (place < CHUNK_SLOTS)
+			place = chunk_next(chunk);
+			if (place < CHUNK_SLOTS) {
+				chunk_take(chunk);
 				return &chunk->slots[place];
+			}
 			chunk_unlock(chunk);
 		}
 		next = choose_chunk(sched, lane);
@@ -149,6 +151,7 @@ static bool move_entries(struct chunk *chunk, struct twheel_table *table)
 			return false;
 	}
 	chunk->table = table;
+	chunk->usable = 0;
 	chunk->used_table = false;
 	return true;
 }

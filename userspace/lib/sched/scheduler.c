@@ -37,7 +37,14 @@ void twheel_sched_pause(struct twheel_sched *sched)
 void twheel_sched_refuse(struct twheel_sched *sched, int error)
 {
 	sched->refusal = error;
-	__atomic_store_n(&sched->accepts_in, ~sched->forks, __ATOMIC_RELAXED);
+	__atomic_store_n(&sched->open_in, ~sched->forks, __ATOMIC_RELAXED);
+	__atomic_store_n(&sched->plain_in, ~sched->forks, __ATOMIC_RELAXED);
+	/* For the calls that are already past those. */
+	for (uint32_t i = 1; i < sched->nr_chunks; i++) {
+		chunk_lock(sched->chunks[i]);
+		sched->chunks[i]->usable = 0;
+		chunk_unlock(sched->chunks[i]);
+	}
 }
 
 struct twheel_table *twheel_sched_open_table(struct twheel_sched *sched)
@@ -139,7 +146,8 @@ static int create(struct twheel_sched **result, enum twheel_sched_mode mode,
 	sched->config.max_timers = 0;
 	sched->counts_turns = manual || clock_is_coarse();
 	sched->forks = twheel_forks_watch();
-	sched->accepts_in = sched->forks;
+	sched->open_in = sched->forks;
+	sched->plain_in = sched->max_pending || sched->counts_turns ? ~sched->forks : sched->forks;
 	sched->nr_chunks = 1;
 	sched->alarm_fd = -1;
 	error = open_timers(sched, backend);

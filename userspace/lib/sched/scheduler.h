@@ -42,7 +42,8 @@ struct twheel_sched {
 	unsigned int forks;
 
 	/* Changed under the lock, and read without it. */
-	unsigned int accepts_in; /* @forks, until it refuses tasks */
+	unsigned int open_in; /* @forks, until it refuses tasks */
+	unsigned int plain_in; /* the same, if it has neither @max_pending nor @counts_turns */
 	uint32_t nr_chunks; /* with number 0, which does not exist, so that no handle is 0 */
 	struct chunk *lanes[1 + LANES]; /* [0] stays NULL, for a thread that has no lane yet */
 
@@ -92,13 +93,17 @@ static inline int64_t sched_now(const struct twheel_sched *sched, int clock)
  * A number that orders this call after every earlier one. The time is such a number, and unlike a
  * counter it is no cache line for threads to fight over.
  */
-static inline uint64_t sched_turn(struct twheel_sched *sched, int64_t now_ns)
+static inline uint64_t caller_turn(int64_t now_ns)
 {
-	if (unlikely(sched->counts_turns))
-		return __atomic_add_fetch(&sched->turns, 1, __ATOMIC_RELAXED);
 	if (unlikely((uint64_t)now_ns <= twheel_caller.turn))
 		return ++twheel_caller.turn;
 	return twheel_caller.turn = now_ns;
+}
+
+static inline uint64_t sched_turn(struct twheel_sched *sched, int64_t now_ns)
+{
+	return sched->counts_turns ? __atomic_add_fetch(&sched->turns, 1, __ATOMIC_RELAXED) :
+				     caller_turn(now_ns);
 }
 
 static inline bool sched_is_inherited(const struct twheel_sched *sched)
@@ -152,6 +157,7 @@ static inline bool sched_in_callback(const struct twheel_sched *sched)
 /* Lets a thread that waits for the lock have it first. */
 void twheel_sched_pause(struct twheel_sched *sched);
 
+/* Once this returns, no call can add a task. It takes each chunk's lock. */
 void twheel_sched_refuse(struct twheel_sched *sched, int error);
 
 /* Opens a table, and has the descriptor watch it. Returns NULL if it cannot. */

@@ -58,6 +58,7 @@ struct chunk {
 	uint32_t lock; /* 0, 1, or 2 if a thread may be asleep on it */
 	uint32_t first_index;
 	struct twheel_table *table; /* NULL if its tasks cannot be on one */
+	uint64_t usable; /* a bit for each TABLE_BLOCK of slots that calls.c may add tasks to */
 	uint32_t live; /* slots in use; may be read without the lock */
 	uint32_t fresh; /* this slot and those after it were never used */
 	uint32_t oldest, nr_returned; /* of @returned, which is a ring */
@@ -103,9 +104,15 @@ static inline void chunk_lock(struct chunk *chunk)
 		twheel_chunk_wait(chunk);
 }
 
+/* If this fails, twheel_chunk_wake() must finish it. */
+static inline bool chunk_unlock_quietly(struct chunk *chunk)
+{
+	return likely(!__atomic_sub_fetch(&chunk->lock, 1, __ATOMIC_RELEASE));
+}
+
 static inline void chunk_unlock(struct chunk *chunk)
 {
-	if (unlikely(__atomic_sub_fetch(&chunk->lock, 1, __ATOMIC_RELEASE)))
+	if (!chunk_unlock_quietly(chunk))
 		twheel_chunk_wake(chunk);
 }
 
@@ -146,21 +153,23 @@ static inline bool slot_repeats(const struct slot *slot)
 	return slot->is_cron || slot->interval_ns;
 }
 
-/* Takes a slot and returns its place, or CHUNK_SLOTS if none is ready. */
-static inline uint32_t chunk_take(struct chunk *chunk)
+/* The place of the slot that is next to be used, or CHUNK_SLOTS if none is ready. */
+static inline uint32_t chunk_next(const struct chunk *chunk)
 {
-	uint32_t place;
+	return chunk->nr_returned > RESTING ? chunk->returned[chunk->oldest % CHUNK_SLOTS] :
+					      chunk->fresh;
+}
 
+/* Takes that slot. */
+static inline void chunk_take(struct chunk *chunk)
+{
 	if (chunk->nr_returned > RESTING) {
 		chunk->nr_returned--;
-		place = chunk->returned[chunk->oldest++ % CHUNK_SLOTS];
-	} else if (likely(chunk->fresh < CHUNK_SLOTS)) {
-		place = chunk->fresh++;
+		chunk->oldest++;
 	} else {
-		return CHUNK_SLOTS;
+		chunk->fresh++;
 	}
 	__atomic_store_n(&chunk->live, chunk->live + 1, __ATOMIC_RELAXED);
-	return place;
 }
 
 /* Returns whether the chunk has drained by another half, and may be worth trimming. */

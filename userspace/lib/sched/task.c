@@ -3,7 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "../table.h"
 #include "scheduler.h"
+
+_Static_assert(CHUNK_SLOTS / TABLE_BLOCK <= 64, "chunk->usable has a bit for each block");
 
 /* Reading its event leaves the timer of a task that repeats in the queue. */
 static bool has_key(const struct twheel_sched *sched, const struct slot *slot)
@@ -42,13 +45,15 @@ static void disarm(struct twheel_sched *sched, const struct slot *slot)
 static int arm(struct twheel_sched *sched, const struct slot *slot, int clock, int64_t deadline_ns,
 	       int64_t now_ns)
 {
-	struct twheel_table *table = slot_chunk(slot)->table;
+	struct chunk *chunk = slot_chunk(slot);
+	struct twheel_table *table = chunk->table;
 	int error;
 
 	if (sched->mode == TWHEEL_SCHED_DELAY_QUEUE)
 		return SLOT_ORDERED;
 	if (table && clock == CLOCK_MONOTONIC && deadline_ns > now_ns && !slot_repeats(slot) &&
 	    twheel_table_arm(table, slot_index(slot), deadline_ns) >= 0) {
+		chunk->usable |= 1ULL << (slot - chunk->slots) / TABLE_BLOCK;
 		if (slot->state != SLOT_ON_TABLE)
 			disarm(sched, slot);
 		return SLOT_ON_TABLE;
