@@ -53,7 +53,8 @@ static inline FORCED bool add_on_table(struct twheel_sched *sched, bool plain, i
 		return false;
 	chunk_lock(chunk);
 	place = chunk_next(chunk);
-	if (unlikely(place == CHUNK_SLOTS) || unlikely(!(chunk->usable >> place / TABLE_BLOCK & 1)) ||
+	if (unlikely(place == CHUNK_SLOTS) ||
+	    unlikely(!(chunk->usable >> place / TABLE_BLOCK & 1)) ||
 	    (!plain && !sched_admit(sched))) {
 		chunk_unlock(chunk);
 		return false;
@@ -115,8 +116,9 @@ int twheel_sched_add(struct twheel_sched *sched, const struct twheel_task *task,
 	    is_open(sched)) {
 		int64_t now_ns = sched_now(sched, CLOCK_MONOTONIC);
 
-		if (task->deadline_ns > now_ns && add_on_table(sched, false, now_ns, task->deadline_ns,
-							       task->callback, task->arg, handle))
+		if (task->deadline_ns > now_ns &&
+		    add_on_table(sched, false, now_ns, task->deadline_ns, task->callback, task->arg,
+				 handle))
 			return 0;
 	}
 	return twheel_task_add(sched, task, handle);
@@ -207,7 +209,8 @@ static APART int reset_any(struct twheel_sched *sched, uint64_t handle, int cloc
 	if (clock == CLOCK_MONOTONIC && is_open(sched)) {
 		int64_t now_ns = sched_now(sched, CLOCK_MONOTONIC);
 
-		if (deadline_ns > now_ns && reset_on_table(sched, false, handle, now_ns, deadline_ns))
+		if (deadline_ns > now_ns &&
+		    reset_on_table(sched, false, handle, now_ns, deadline_ns))
 			return TWHEEL_PENDING;
 	}
 	return twheel_task_reset(sched, handle, clock, deadline_ns);
@@ -221,7 +224,8 @@ int twheel_sched_reset_at(struct twheel_sched *sched, uint64_t handle, int clock
 	if (unlikely(clock != CLOCK_MONOTONIC) || !is_plain(sched))
 		return reset_any(sched, handle, clock, deadline_ns);
 	now_ns = clock_read(NULL, CLOCK_MONOTONIC);
-	if (likely(deadline_ns > now_ns) && reset_on_table(sched, true, handle, now_ns, deadline_ns))
+	if (likely(deadline_ns > now_ns) &&
+	    reset_on_table(sched, true, handle, now_ns, deadline_ns))
 		return TWHEEL_PENDING;
 	return twheel_task_reset(sched, handle, CLOCK_MONOTONIC, deadline_ns);
 }

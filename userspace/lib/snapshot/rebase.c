@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "../backend.h"
 #include "../saturate.h"
 #include "snapshot.h"
 
@@ -68,24 +69,25 @@ static bool read_offsets(struct snapshot_moment *moment)
 	       parse_offset(text, "boottime", &moment->boottime);
 }
 
-static bool identify(struct snapshot_moment *moment)
+/* A manual clock belongs to no boot. */
+static bool identify(struct snapshot_moment *moment, const struct twheel *queue)
 {
 	*moment = (struct snapshot_moment){ 0 };
-	return read_offsets(moment) && read_boot_id(moment->boot_id);
+	return !queue->manual && read_offsets(moment) && read_boot_id(moment->boot_id);
 }
 
 /*
  * The wall clock is read last at a save and first at a restore, so the time between the
  * readings can only make a timer later.
  */
-void twheel_snapshot_stamp(struct snapshot *snapshot)
+void twheel_snapshot_stamp(struct snapshot *snapshot, const struct twheel *queue)
 {
 	struct snapshot_moment *saved = &snapshot->saved;
 
-	identify(saved);
-	saved->monotonic.now_ns = twheel_now(CLOCK_MONOTONIC);
-	saved->boottime.now_ns = twheel_now(CLOCK_BOOTTIME);
-	saved->realtime_ns = twheel_now(CLOCK_REALTIME);
+	identify(saved, queue);
+	saved->monotonic.now_ns = twheel_queue_now(queue, CLOCK_MONOTONIC);
+	saved->boottime.now_ns = twheel_queue_now(queue, CLOCK_BOOTTIME);
+	saved->realtime_ns = twheel_queue_now(queue, CLOCK_REALTIME);
 }
 
 static int64_t shift(const struct snapshot_clock *saved, const struct snapshot_clock *now,
@@ -96,17 +98,17 @@ static int64_t shift(const struct snapshot_clock *saved, const struct snapshot_c
 	return saturating_sub(saturating_sub(now->now_ns, saved->now_ns), passed_ns);
 }
 
-void twheel_snapshot_rebase(struct snapshot *snapshot, bool paused)
+void twheel_snapshot_rebase(struct snapshot *snapshot, const struct twheel *queue, bool paused)
 {
 	const struct snapshot_moment *saved = &snapshot->saved;
 	int64_t passed_ns = 0, monotonic_ns, boottime_ns;
 	struct snapshot_moment now;
-	bool exact = identify(&now) && !paused &&
+	bool exact = identify(&now, queue) && !paused &&
 		     !memcmp(now.boot_id, saved->boot_id, BOOT_ID_SIZE);
 
-	now.realtime_ns = twheel_now(CLOCK_REALTIME);
-	now.monotonic.now_ns = twheel_now(CLOCK_MONOTONIC);
-	now.boottime.now_ns = twheel_now(CLOCK_BOOTTIME);
+	now.realtime_ns = twheel_queue_now(queue, CLOCK_REALTIME);
+	now.monotonic.now_ns = twheel_queue_now(queue, CLOCK_MONOTONIC);
+	now.boottime.now_ns = twheel_queue_now(queue, CLOCK_BOOTTIME);
 	/* A machine without a battery may boot into the past. */
 	if (!paused && now.realtime_ns > saved->realtime_ns)
 		passed_ns = saturating_sub(now.realtime_ns, saved->realtime_ns);

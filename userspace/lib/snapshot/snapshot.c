@@ -59,7 +59,7 @@ int64_t twheel_save(struct twheel *queue, const char *path, char *why, size_t wh
 				     twheel_strerror(error));
 	} else {
 		snapshot.config = chosen_settings(&info);
-		twheel_snapshot_stamp(&snapshot);
+		twheel_snapshot_stamp(&snapshot, queue);
 		error = twheel_snapshot_write(&snapshot, &report);
 	}
 	free(snapshot.ops);
@@ -146,7 +146,7 @@ static int64_t apply(struct twheel *queue, struct snapshot *snapshot, unsigned i
 		result = check_fit(queue, &info, snapshot, report);
 		if (result)
 			return result;
-		twheel_snapshot_rebase(snapshot, flags & TWHEEL_RESTORE_PAUSED);
+		twheel_snapshot_rebase(snapshot, queue, flags & TWHEEL_RESTORE_PAUSED);
 		result = fill(queue, &info, snapshot);
 	}
 	if (result == -EBUSY && queue->table)

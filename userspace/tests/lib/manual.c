@@ -124,6 +124,24 @@ TEST(manual_clock_also_drives_batches_cells_and_tables)
 	twheel_manual_free(manual);
 }
 
+TEST(manual_snapshot_is_restored_as_after_a_reboot)
+{
+	struct twheel_manual *before = new_manual(NEW_YEAR),
+			     *after = new_manual(NEW_YEAR + 2 * DAY);
+	struct twheel *saved = open_on(before), *restored = open_on(after);
+
+	enter_scratch_directory();
+	advance(before, DAY);
+	CHECK_EQ(twheel_arm(saved, 1, 0, DAY + HOUR), TWHEEL_ABSENT);
+	CHECK_EQ(twheel_save(saved, "timers", NULL, 0), 1);
+	CHECK_EQ(twheel_restore(restored, "timers", 0, NULL, 0), 1);
+	check_due_in(after, restored, HOUR, 1);
+	twheel_close(saved);
+	twheel_close(restored);
+	twheel_manual_free(before);
+	twheel_manual_free(after);
+}
+
 static uint64_t fingerprint;
 
 static void note(uint64_t value)

@@ -321,6 +321,24 @@ TEST(sched_has_its_own_resolution_and_cap)
 	twheel_sched_free(sched);
 }
 
+TEST(sched_passes_a_fine_resolution_on_to_its_table_and_its_queue)
+{
+	struct twheel_config config = { .resolution_ns = 20 * USEC, .flags = TWHEEL_CONFIG_FINE };
+	struct twheel_manual *manual = new_manual(0);
+	struct twheel_sched *sched;
+	int ran = 0;
+
+	CHECK_EQ(twheel_manual_sched_new(&sched, manual, TWHEEL_SCHED_LOOP, &config), 0);
+	CHECK_EQ(twheel_sched_after(sched, 30 * USEC, count_up_task, &ran, NULL), 0);
+	CHECK_EQ(twheel_sched_every(sched, 30 * USEC, HOUR, count_up_task, &ran, NULL), 0);
+	CHECK_EQ(twheel_manual_advance(manual, 39 * USEC), 0);
+	CHECK_EQ(twheel_sched_dispatch(sched, 0), 0);
+	CHECK_EQ(twheel_manual_advance(manual, USEC), 0);
+	CHECK_EQ(twheel_sched_dispatch(sched, 0), 2);
+	twheel_sched_free(sched);
+	twheel_manual_free(manual);
+}
+
 TEST(sched_refuses_bad_arguments)
 {
 	struct twheel_config coarse = { .resolution_ns = 2 * HOUR }, cells = { .cells = 1 };
