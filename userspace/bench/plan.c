@@ -52,7 +52,7 @@ static const struct row {
 	{ MODULE, "random,churn,expire,burst,memory", TWHEEL OTHERS, "1e5", "256" },
 	{ MODULE, "random,churn", "twheel-sched-after", "1e5", "256" },
 	{ MODULE, "random,churn,expire,burst", "twheel-keyed", "1e5", "1" },
-	{ MODULE, "random,expire", "twheel-table,twheel-keyed", "1e6,1e7", "256" },
+	{ MODULE, "random,expire", "twheel-table,twheel-keyed,libev", "1e6", "256" },
 	{ MODULE, "idle", TWHEEL "twheel-cell,libev-lazy," OTHERS, "1e4", "256" },
 	{ MODULE, "rpc", TWHEEL "timerfd-pool," OTHERS, "2e4", "256" },
 	{ MODULE, "heartbeats", "twheel-table,twheel-keyed,twheel-cell,libev,libev-lazy,timerfd",
@@ -62,7 +62,7 @@ static const struct row {
 	{ MODULE, "neighbour", "twheel-table,twheel-keyed,twheel-cell", "1e6", "256" },
 	{ MODULE, "growth", "twheel-table,twheel-sched,twheel-keyed,libev", "4e6", "256" },
 	{ MODULE | FULL, "random,churn,expire,burst,memory", TWHEEL LOOPS, "1e4,1e6", "256" },
-	{ MODULE | FULL, "neighbour", "twheel-table,twheel-keyed", "1e7", "256" },
+	{ MODULE | FULL, "random,expire,neighbour", "twheel-table,twheel-keyed", "1e7", "256" },
 
 	{ NATIVE, "random,expire", TWHEEL LOOPS, "1e3,1e4,1e5,1e6", "256" },
 	{ NATIVE, "reused", "twheel-table,libev", "1e3,1e4,1e5,1e6", "256" },

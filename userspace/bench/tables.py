@@ -113,10 +113,8 @@ TABLES: dict[str, Callable[[Results], str]] = {
         Column("bytes", "memory", "total", 10**5),
     ]),
     "sizes": partial(emulated, [
-        Column("`random`, 10⁶", "random", "total", 10**6),
-        Column("10⁷", "random", "total", 10**7),
-        Column("`expire`, 10⁶", "expire", "expire", 10**6),
-        Column("10⁷", "expire", "expire", 10**7),
+        Column("arm + re-arm + cancel", "random", "total", 10**6),
+        Column("expire steadily", "expire", "expire", 10**6),
     ]),
     "servers": partial(emulated, [
         Column("`idle`, a refresh", "idle", "refresh", 10**4),
