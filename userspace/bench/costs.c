@@ -25,12 +25,10 @@ struct passes {
 	double costs[NR_STEPS]; /* per operation */
 };
 
-/* Delays are one to three times this. Where they must be waited for in earnest, it is short. */
-static uint32_t least_delay_us(const struct job *job)
+/* Delays are one to three times this. Only the emulator can skip the wait for them. */
+static uint32_t least_delay_us(void)
 {
-	if (mode == MODE_ICOUNT || !job->peer->defers)
-		return MINUTE_US;
-	return (20 * USEC_PER_MSEC + job->size / 2) * patience;
+	return mode == MODE_ICOUNT ? MINUTE_US : 1100 * USEC_PER_MSEC * patience;
 }
 
 static struct passes prepare(struct timers *timers, uint32_t first, size_t size, uint32_t least_us)
@@ -92,7 +90,7 @@ static int64_t cost_of_waiting(struct timers *timers, uint32_t delay_us)
 /* Waits out the cancelled timers' deadlines, and takes off what the same wait costs without any. */
 static double cost_of_later_visits(const struct job *job, struct timers *timers)
 {
-	uint32_t wait_us = 3 * least_delay_us(job);
+	uint32_t wait_us = 3 * least_delay_us();
 	int64_t cost;
 
 	if (!job->peer->defers)
@@ -106,7 +104,7 @@ static double cost_of_later_visits(const struct job *job, struct timers *timers)
 
 static void measure_passes(const struct job *job, int rounds)
 {
-	uint32_t least_us = least_delay_us(job);
+	uint32_t least_us = least_delay_us();
 	struct passes passes = prepare(open_timers(job, job->size + 1, 0), 0, job->size, least_us);
 	const double *costs = passes.costs;
 	double later = 0;
@@ -163,7 +161,7 @@ static void *work(void *argument)
 void run_threads(const struct job *job)
 {
 	struct timers *timers = open_timers(job, job->size + 1, 0);
-	uint32_t least_us = least_delay_us(job), share = job->size / THREADS;
+	uint32_t least_us = least_delay_us(), share = job->size / THREADS;
 	int64_t start = INT64_MAX, end = 0;
 	struct worker workers[THREADS];
 	int nr_ready = 0;
@@ -229,7 +227,7 @@ void run_churn(const struct job *job)
 	double round = churn(job, 30 * MINUTE_US, least);
 
 	if (job->peer->defers) {
-		int64_t timeout = (ROUNDS_PER_TIMEOUT * round + least / 4) * patience;
+		int64_t timeout = (ROUNDS_PER_TIMEOUT * (int64_t)round + least / 4) * patience;
 
 		round = churn(job, timeout / TWHEEL_USEC + 1, 2 * timeout + least);
 	}

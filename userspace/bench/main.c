@@ -186,9 +186,7 @@ static size_t default_runs(const struct job *job, bool full)
 {
 	if (mode == MODE_ICOUNT || (job->size > 1000000 && !full))
 		return 1;
-	if (mode == MODE_WALL || job->size > 1000000)
-		return 3;
-	return job->size > 10000 ? 5 : 9;
+	return mode == MODE_WALL || job->size > 1000000 ? 3 : 5;
 }
 
 static void print_help(void)
@@ -199,7 +197,7 @@ static void print_help(void)
 	     "  --peer A,B      only these peers\n"
 	     "  --size N,M      these numbers of timers (100000 or 1e5), not the plan's\n"
 	     "  --batch N,M     these batch sizes, not the plan's\n"
-	     "  --runs N        take the median of N runs (default: 1 to 9, by mode and size)\n"
+	     "  --runs N        take the median of N runs (default: 1 to 5, by mode and size)\n"
 	     "  --native        twheel on its in-process back end; needs no module\n"
 	     "  --full          the long plan\n"
 	     "  --list          show the jobs, and run none");

@@ -64,12 +64,13 @@ static const struct row {
 	{ MODULE | FULL, "random,churn,expire,burst,memory", TWHEEL LOOPS, "1e4,1e6", "256" },
 	{ MODULE | FULL, "random,expire,neighbour", "twheel-table,twheel-keyed", "1e7", "256" },
 
-	{ NATIVE, "random,expire", TWHEEL LOOPS, "1e3,1e4,1e5,1e6", "256" },
-	{ NATIVE, "reused", "twheel-table,libev", "1e3,1e4,1e5,1e6", "256" },
-	{ NATIVE, "churn", "twheel-table,twheel-sched,libev,libevent", "1e3,1e4,1e5,1e6", "256" },
+	{ NATIVE, "random,expire,churn", "twheel-table,libev", "1e3,1e4,1e5,1e6", "256" },
+	{ NATIVE, "random", "twheel-sched,twheel-keyed,libevent,libuv", "1e6", "256" },
+	{ NATIVE, "reused", "twheel-table,libev", "1e3", "256" },
+	{ NATIVE, "churn", "twheel-sched,libevent", "1e3,1e4,1e5,1e6", "256" },
 	{ NATIVE | WALL, "threads", "twheel-table,twheel-sched,libev-mutex,libevent-locks", "1e5",
 	  "256" },
-	{ NATIVE | FULL, "random,expire", TWHEEL "libev", "1e7", "256" },
+	{ NATIVE | FULL, "random,reused,expire", TWHEEL LOOPS, "1e3,1e4,1e5,1e6,1e7", "256" },
 	{ NATIVE | FULL, "burst,rpc,memory", TWHEEL LOOPS, "1e6", "256" },
 	{ NATIVE | FULL, "idle,lateness,quiet", TWHEEL LOOPS, "1e4", "256" },
 };
