@@ -24,6 +24,17 @@ static bool is_open(const struct twheel_sched *sched)
 	return __atomic_load_n(&sched->open_in, __ATOMIC_RELAXED) == twheel_forks;
 }
 
+/* A plain call leaves waiting to the other kind, and so saves no registers for it. */
+static inline FORCED bool enter(struct chunk *chunk, bool plain)
+{
+	if (unlikely(!chunk))
+		return false;
+	if (plain)
+		return likely(chunk_trylock(chunk));
+	chunk_lock(chunk);
+	return true;
+}
+
 static inline FORCED bool is_on_table(const struct chunk *chunk, uint64_t handle)
 {
 	uint32_t place = handle % CHUNK_SLOTS;
@@ -49,9 +60,8 @@ static inline FORCED bool add_on_table(struct twheel_sched *sched, bool plain, i
 	struct chunk *chunk = __atomic_load_n(&sched->lanes[twheel_caller.lane], __ATOMIC_ACQUIRE);
 	uint32_t place;
 
-	if (unlikely(!chunk) || unlikely(!callback))
+	if (unlikely(!callback) || !enter(chunk, plain))
 		return false;
-	chunk_lock(chunk);
 	place = chunk_next(chunk);
 	if (unlikely(place == CHUNK_SLOTS) ||
 	    unlikely(!(chunk->usable >> place / TABLE_BLOCK & 1)) ||
@@ -80,9 +90,8 @@ static inline FORCED bool reset_on_table(struct twheel_sched *sched, bool plain,
 	struct chunk *chunk = sched_chunk(sched, handle);
 	struct slot *slot;
 
-	if (unlikely(!chunk))
+	if (!enter(chunk, plain))
 		return false;
-	chunk_lock(chunk);
 	if (!is_on_table(chunk, handle)) {
 		chunk_unlock(chunk);
 		return false;
@@ -227,7 +236,7 @@ int twheel_sched_reset_at(struct twheel_sched *sched, uint64_t handle, int clock
 	if (likely(deadline_ns > now_ns) &&
 	    reset_on_table(sched, true, handle, now_ns, deadline_ns))
 		return TWHEEL_PENDING;
-	return twheel_task_reset(sched, handle, CLOCK_MONOTONIC, deadline_ns);
+	return reset_any(sched, handle, CLOCK_MONOTONIC, deadline_ns);
 }
 
 int twheel_sched_reset(struct twheel_sched *sched, uint64_t handle, int64_t delay_ns)
@@ -287,9 +296,8 @@ static APART int cancel_any(struct twheel_sched *sched, uint64_t handle)
 {
 	struct chunk *chunk = sched_chunk(sched, handle);
 
-	if (!chunk || !is_open(sched))
+	if (!is_open(sched) || !enter(chunk, false))
 		return twheel_task_cancel(sched, handle);
-	chunk_lock(chunk);
 	return cancel_locked(sched, false, handle, chunk);
 }
 
@@ -297,7 +305,7 @@ int twheel_sched_cancel(struct twheel_sched *sched, uint64_t handle)
 {
 	struct chunk *chunk = sched_chunk(sched, handle);
 
-	if (likely(chunk) && is_plain(sched) && likely(chunk_trylock(chunk)))
+	if (is_plain(sched) && enter(chunk, true))
 		return cancel_locked(sched, true, handle, chunk);
 	return cancel_any(sched, handle);
 }
