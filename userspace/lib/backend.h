@@ -65,6 +65,9 @@ int twheel_kernel_open(struct twheel **queue, bool inherit);
 int twheel_kernel_adopt(struct twheel **queue, int fd);
 int twheel_process_open(struct twheel **queue, struct twheel_manual *manual);
 
+/* Returns 0, also at the time-out, or an error such as -EINTR. */
+int twheel_wait_readable(int fd, int64_t timeout_ns);
+
 /* Turns an ARM operation's delay into a deadline, as the device would have now. */
 void twheel_op_pin(const struct twheel *queue, struct twheel_op *op);
 

@@ -188,7 +188,7 @@ int twheel_apply_many(struct twheel *queue, const struct twheel_op *ops, size_t 
 	return count > TWHEEL_MAX_BATCH ? -E2BIG : queue->ops->submit(queue, ops, count, results);
 }
 
-static int wait_readable(int fd, int64_t timeout_ns)
+int twheel_wait_readable(int fd, int64_t timeout_ns)
 {
 	int64_t seconds = timeout_ns / TWHEEL_SEC;
 	struct timespec timeout = { seconds, timeout_ns % TWHEEL_SEC };
@@ -215,7 +215,7 @@ int twheel_read(struct twheel *queue, struct twheel_event *events, size_t count,
 		left = deadline - twheel_now(CLOCK_MONOTONIC);
 		if (left <= 0)
 			return 0;
-		result = wait_readable(queue->fd, left);
+		result = twheel_wait_readable(queue->fd, left);
 		if (result)
 			return result;
 	}

@@ -3,13 +3,13 @@
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <twheel.h>
 #include <unistd.h>
 
+#include "../backend.h"
 #include "../saturate.h"
 
 struct sleeper {
@@ -152,24 +152,11 @@ static void abandon(void *arg)
 	pthread_mutex_unlock(sleeper->lock);
 }
 
-/* A time_t may have 32 bits. */
-static long seconds_of(int64_t ns)
-{
-	return ns / TWHEEL_SEC < INT32_MAX ? ns / TWHEEL_SEC : INT32_MAX;
-}
-
-static int sit(const struct sleeper *sleeper, int64_t left_ns)
-{
-	struct timespec left = { seconds_of(left_ns), left_ns % TWHEEL_SEC };
-	struct pollfd watch = { .fd = sleeper->fd, .events = POLLIN };
-
-	return ppoll(&watch, 1, left.tv_sec == INT32_MAX ? NULL : &left, NULL) < 0 ? -errno : 1;
-}
-
 /* Like ppoll(), this can be cancelled and, because it has a time-out, ends at any handler. */
 static int stand(const struct sleeper *sleeper, int64_t left_ns)
 {
-	long left[2] = { seconds_of(left_ns), left_ns % TWHEEL_SEC };
+	int64_t seconds = left_ns / TWHEEL_SEC;
+	long left[2] = { seconds < INT32_MAX ? seconds : INT32_MAX, left_ns % TWHEEL_SEC };
 	bool interrupted;
 	int type;
 
@@ -178,7 +165,7 @@ static int stand(const struct sleeper *sleeper, int64_t left_ns)
 			      sleeper->summonses, left) &&
 		      errno == EINTR;
 	pthread_setcanceltype(type, NULL);
-	return interrupted ? -EINTR : 1;
+	return interrupted ? -EINTR : 0;
 }
 
 int twheel_waiting_sleep(struct waiting *waiting, pthread_mutex_t *lock, int64_t until_ns)
@@ -191,10 +178,11 @@ int twheel_waiting_sleep(struct waiting *waiting, pthread_mutex_t *lock, int64_t
 		return 0;
 	lie_down(&sleeper);
 	pthread_cleanup_push(abandon, &sleeper);
-	result = sleeper.fd >= 0 ? sit(&sleeper, left_ns) : stand(&sleeper, left_ns);
+	result = sleeper.fd >= 0 ? twheel_wait_readable(sleeper.fd, left_ns) :
+				   stand(&sleeper, left_ns);
 	pthread_cleanup_pop(0);
 	get_up(&sleeper);
-	return result;
+	return result ?: 1;
 }
 
 void twheel_waiting_leave(struct waiting *waiting, int result)
