@@ -6,6 +6,7 @@
 #include <linux/eventfd.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <linux/time64.h>
 #include <linux/uio.h>
 
 #ifndef TWHEEL_HAS_HRTIMER_SETUP
@@ -63,6 +64,17 @@ static inline void twheel_free_mappable_page(unsigned long address)
 #undef free_page
 #define free_page twheel_free_mappable_page
 #define get_zeroed_page twheel_get_mappable_page
+#endif
+
+/* Until this limit came, a negative time, such as a time namespace's offset, became KTIME_MAX. */
+#ifndef KTIME_SEC_MIN
+static inline s64 twheel_timespec64_to_ns(const struct timespec64 *time)
+{
+	return time->tv_sec < 0 ? time->tv_sec * NSEC_PER_SEC + time->tv_nsec :
+				  timespec64_to_ns(time);
+}
+
+#define timespec64_to_ns twheel_timespec64_to_ns
 #endif
 
 #ifndef ITER_DEST
