@@ -31,5 +31,6 @@ GCOV_PROFILE := y
 endif
 
 obj-$(CONFIG_TWHEEL_KUNIT_TEST) += twheel_kunit.o
-twheel_kunit-y := $(addprefix kunit/, ticks_test.o wheel_test.o index_test.o queue_test.o)
+twheel_kunit-y := $(addprefix kunit/, ticks_test.o wheel_test.o index_test.o queue_test.o \
+	memory_test.o table_test.o turn_test.o)
 twheel-$(CONFIG_TWHEEL_KUNIT_TEST:m=y) += kunit/exports.o

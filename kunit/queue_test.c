@@ -1,58 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A queue's states, on the module's real bases. */
-#include <kunit/test.h>
 #include <linux/cpu.h>
-#include <linux/uio.h>
 
-#include "core/call.h"
-#include "home.h"
-
-#define HOUR (3600 * (s64)NSEC_PER_SEC)
-
-static int set_up(struct kunit *test)
-{
-	test->priv = twheel_home_open();
-	return test->priv ? 0 : -ENOMEM;
-}
-
-static void tear_down(struct kunit *test)
-{
-	if (test->priv)
-		twheel_home_close(test->priv);
-}
-
-static int apply(struct twheel_queue *queue, struct twheel_op op)
-{
-	struct twheel_call call = { .queue = queue };
-	s32 result;
-
-	twheel_call_submit(&call, &op, &result, 1);
-	return result;
-}
-
-#define ARM(queue, ...) apply(queue, (struct twheel_op){ .opcode = TWHEEL_OP_ARM, __VA_ARGS__ })
-
-static int cancel(struct twheel_queue *queue, u64 key)
-{
-	return apply(queue, (struct twheel_op){ .opcode = TWHEEL_OP_CANCEL, .key = key });
-}
-
-static int state_of(struct twheel_queue *queue, u64 key)
-{
-	struct twheel_op op = { .key = key };
-
-	return twheel_queue_get(queue, &op);
-}
-
-static int collect(int (*from)(struct twheel_queue *, struct iov_iter *),
-		   struct twheel_queue *queue, void *items, size_t size)
-{
-	struct kvec buffer = { items, size };
-	struct iov_iter to;
-
-	iov_iter_kvec(&to, ITER_DEST, &buffer, 1, size);
-	return from(queue, &to);
-}
+#include "support.h"
 
 static void expect_counts(struct kunit *test, u64 pending, u64 expired)
 {
@@ -62,15 +12,6 @@ static void expect_counts(struct kunit *test, u64 pending, u64 expired)
 	KUNIT_EXPECT_EQ(test, info.pending, pending);
 	KUNIT_EXPECT_EQ(test, info.expired, expired);
 	KUNIT_EXPECT_EQ(test, twheel_queue_ready(test->priv), expired > 0);
-}
-
-/* Runs the monotonic wheel as if it were @time. The next real reading rewinds it. */
-static void pretend(struct twheel_queue *queue, s64 time)
-{
-	spin_lock_bh(&queue->base->lock);
-	while (twheel_lane_run(queue->lane, TWHEEL_MONOTONIC, time, 1))
-		;
-	spin_unlock_bh(&queue->base->lock);
 }
 
 static void every_transition(struct kunit *test)
@@ -224,8 +165,8 @@ static struct kunit_case cases[] = {
 
 static struct kunit_suite queue_suite = {
 	.name = "twheel_queue",
-	.init = set_up,
-	.exit = tear_down,
+	.init = open_queue,
+	.exit = close_queue,
 	.test_cases = cases,
 };
 

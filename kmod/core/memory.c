@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A keyed queue's memory, which follows its count both ways. */
+#include <linux/delay.h>
 #include <linux/sched.h>
 
 #include "call.h"
@@ -7,8 +8,9 @@
 /* Long enough that a queue which keeps emptying does not keep reallocating. */
 #define SHRINK_DELAY HZ
 
-/* Pages of timers that compaction frees per hold of the mutex. */
-#define SHRINK_CHUNK 64
+/* Compaction frees this many pages of timers, then lets the CPU's tasks run for as long again. */
+#define SHRINK_CHUNK (TWHEEL_IN_PROCESS ? 256 : 16)
+#define SHRINK_REST_US 100
 
 #define REHASH_CHUNK 64U
 
@@ -191,6 +193,8 @@ void twheel_queue_shrink(struct work_struct *work)
 		compact(queue, count);
 unlock:
 	mutex_unlock(&queue->mutex);
+	if (count)
+		usleep_range(SHRINK_REST_US, 2 * SHRINK_REST_US);
 }
 
 /* Under the base's lock. */

@@ -242,6 +242,7 @@ typedef struct mutex wait_queue_head_t;
 #define eventfd_ctx_put eventfd_signal
 #define fatal_signal_pending(task) false
 #define cond_resched() ((void)0)
+#define usleep_range(least, most) ((void)0)
 #define pagefault_disable cond_resched
 #define pagefault_enable cond_resched
 

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Changing lanes, compaction and a new secret, none of which a queue's user may notice. */
+#include "support.h"
+
+#define PEAK 5000
+#define EVERY 125
+
+static void shrink_now(struct twheel_queue *queue)
+{
+	while (flush_delayed_work(&queue->shrink) && queue->pool.capacity > 2 * queue->count + 63)
+		;
+}
+
+static int list_one(struct twheel_queue *queue, u64 *cursor, struct twheel_op *op)
+{
+	struct kvec buffer = { op, sizeof(*op) };
+	struct iov_iter to;
+
+	iov_iter_kvec(&to, ITER_DEST, &buffer, 1, sizeof(*op));
+	return twheel_queue_list(queue, &to, cursor);
+}
+
+static void survivors_keep_their_events_deadlines_and_listing(struct kunit *test)
+{
+	struct twheel_queue *queue = test->priv;
+	u8 listed[PEAK / EVERY] = {};
+	struct twheel_event event;
+	struct twheel_op op;
+	u64 cursor = 0;
+	int key;
+
+	for (key = 0; key < PEAK; key++)
+		KUNIT_ASSERT_EQ(test, ARM(queue, .key = key, .time_ns = key % 2 * HOUR), 0);
+	KUNIT_EXPECT_PTR_EQ(test, queue->lane->owner, queue);
+	for (key = 0; key < PEAK; key++)
+		if (key % EVERY)
+			cancel(queue, key);
+	for (key = 0; list_one(queue, &cursor, &op); key++) {
+		listed[op.key / EVERY]++;
+		if (key == 10)
+			shrink_now(queue);
+	}
+	KUNIT_EXPECT_NULL(test, memchr_inv(listed, 1, sizeof(listed)));
+	KUNIT_EXPECT_EQ(test, queue->pool.pages.count, 1);
+	KUNIT_EXPECT_EQ(test, queue->index.pages.count, 1);
+	flush_delayed_work(&queue->shrink);
+	KUNIT_EXPECT_NULL(test, queue->lane->owner);
+
+	for (key = 0; key < PEAK; key += 2 * EVERY) {
+		KUNIT_ASSERT_EQ(test, collect(twheel_queue_read, queue, &event, sizeof(event)), 1);
+		KUNIT_ASSERT_EQ(test, event.key, key);
+	}
+	KUNIT_EXPECT_FALSE(test, twheel_queue_ready(queue));
+	pretend(queue, ktime_get_ns() + 2 * HOUR);
+	for (key = EVERY; key < PEAK; key += 2 * EVERY)
+		KUNIT_ASSERT_EQ(test, cancel(queue, key), TWHEEL_EXPIRED);
+}
+
+/* With this secret, keys below 2^32 all have the hash 0, once their bytes are swapped. */
+static void give_secret_away(struct twheel_queue *queue)
+{
+	queue->index.secret[0] = 1;
+	queue->index.secret[1] = 1;
+}
+
+static void timers_of_one_hash_are_listed_once_each(struct kunit *test)
+{
+	struct twheel_queue *queue = test->priv;
+	u8 listed[10] = {};
+	struct twheel_op op;
+	u64 cursor = 0, key;
+
+	give_secret_away(queue);
+	for (key = 0; key < sizeof(listed); key++)
+		ARM(queue, .key = swab64(key), .time_ns = HOUR);
+	while (list_one(queue, &cursor, &op)) {
+		key = swab64(op.key);
+		if (key >= sizeof(listed))
+			continue;
+		listed[key]++;
+		/* Neither of which may hide one that has yet to be listed. */
+		if (key % 2)
+			cancel(queue, op.key);
+		else
+			ARM(queue, .key = swab64(key + 100), .time_ns = HOUR);
+	}
+	KUNIT_EXPECT_NULL(test, memchr_inv(listed, 1, sizeof(listed)));
+}
+
+static void a_long_chain_changes_the_secret(struct kunit *test)
+{
+	struct twheel_queue *queue = test->priv;
+	unsigned int secrets = queue->index.secrets, listed = 0;
+	struct twheel_op op;
+	u64 cursor = 0, key;
+
+	give_secret_away(queue);
+	for (key = 0; key < TWHEEL_INDEX_LONG_CHAIN; key++)
+		ARM(queue, .key = swab64(key), .time_ns = HOUR);
+	KUNIT_EXPECT_EQ(test, queue->index.secrets, secrets);
+	for (; listed < 5; listed++)
+		list_one(queue, &cursor, &op);
+	KUNIT_EXPECT_EQ(test, ARM(queue, .key = swab64(key), .time_ns = HOUR), TWHEEL_ABSENT);
+	KUNIT_EXPECT_GT(test, queue->index.secrets, secrets);
+
+	/* The listing starts again, since it must miss nothing. */
+	for (listed = 0; list_one(queue, &cursor, &op);)
+		listed++;
+	KUNIT_EXPECT_EQ(test, listed, TWHEEL_INDEX_LONG_CHAIN + 1);
+	for (key = 0; key <= TWHEEL_INDEX_LONG_CHAIN; key++)
+		KUNIT_ASSERT_EQ(test, state_of(queue, swab64(key)), TWHEEL_PENDING);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(survivors_keep_their_events_deadlines_and_listing),
+	KUNIT_CASE(timers_of_one_hash_are_listed_once_each),
+	KUNIT_CASE(a_long_chain_changes_the_secret),
+	{},
+};
+
+static struct kunit_suite memory_suite = {
+	.name = "twheel_memory",
+	.init = open_queue,
+	.exit = close_queue,
+	.test_cases = cases,
+};
+
+kunit_test_suite(memory_suite);

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Turns, in a tree with one group of many leaves and one of a single leaf. */
+#include <kunit/test.h>
+
+#include "turn.h"
+
+#define MANY 100
+
+struct tree {
+	struct twheel_turn root, crowd, loner, many[MANY], one;
+};
+
+static int plant(struct kunit *test)
+{
+	struct tree *t = kunit_kzalloc(test, sizeof(*t), GFP_KERNEL);
+	struct twheel_lane *lane = (struct twheel_lane *)t; /* only ever compared with NULL */
+	int i;
+
+	if (!t)
+		return -ENOMEM;
+	twheel_turn_init(&t->root, NULL, NULL);
+	twheel_turn_init(&t->crowd, &t->root, NULL);
+	twheel_turn_init(&t->loner, &t->root, NULL);
+	twheel_turn_init(&t->one, &t->loner, lane);
+	for (i = 0; i < MANY; i++) {
+		twheel_turn_init(&t->many[i], &t->crowd, lane);
+		twheel_turn_set(&t->many[i], 1000 + i);
+	}
+	test->priv = t;
+	return 0;
+}
+
+static void the_root_knows_the_earliest_time(struct kunit *test)
+{
+	struct tree *t = test->priv;
+	int i;
+
+	twheel_turn_set(&t->one, 5000);
+	for (i = 0; i < MANY; i++) {
+		KUNIT_ASSERT_EQ(test, twheel_turn_next(&t->root), 1000 + i);
+		KUNIT_ASSERT_NULL(test, twheel_turn_pick(&t->root, 999 + i));
+		twheel_turn_set(&t->many[i], i % 2 ? TWHEEL_NEVER : 9000);
+	}
+	KUNIT_EXPECT_EQ(test, twheel_turn_next(&t->root), 5000);
+}
+
+static void a_crowd_gets_every_other_turn_and_shares_them(struct kunit *test)
+{
+	struct tree *t = test->priv;
+	int turns[MANY] = {}, i;
+
+	twheel_turn_set(&t->one, 2000);
+	for (i = 0; i < 4 * MANY; i++) {
+		struct twheel_turn *turn = twheel_turn_pick(&t->root, 2000);
+
+		KUNIT_ASSERT_PTR_EQ(test, turn->parent, &t->crowd);
+		turns[turn - t->many]++;
+		KUNIT_ASSERT_PTR_EQ(test, twheel_turn_pick(&t->root, 2000), &t->one);
+	}
+	for (i = 0; i < MANY; i++)
+		KUNIT_EXPECT_GE(test, turns[i], 3);
+}
+
+static void a_backlog_outlasts_a_step_back(struct kunit *test)
+{
+	struct tree *t = test->priv;
+
+	KUNIT_ASSERT_PTR_EQ(test, twheel_turn_pick(&t->root, 1000), &t->many[0]);
+	KUNIT_EXPECT_PTR_EQ(test, twheel_turn_pick(&t->root, 1), &t->many[0]);
+	twheel_turn_set(&t->many[0], TWHEEL_NEVER);
+	KUNIT_EXPECT_NULL(test, twheel_turn_pick(&t->root, 1));
+	KUNIT_EXPECT_EQ(test, twheel_turn_next(&t->root), 1001);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(the_root_knows_the_earliest_time),
+	KUNIT_CASE(a_crowd_gets_every_other_turn_and_shares_them),
+	KUNIT_CASE(a_backlog_outlasts_a_step_back),
+	{},
+};
+
+static struct kunit_suite turn_suite = {
+	.name = "twheel_turn",
+	.init = plant,
+	.test_cases = cases,
+};
+
+kunit_test_suite(turn_suite);
