@@ -3,6 +3,29 @@
 
 #include "core/table.h"
 
+#define MAP_AHEAD 16
+
+/* A fault costs as much as allocating the page did, so take one for those reserved with it. */
+static void map_ahead(struct vm_fault *vmf, const struct twheel_table_state *table, u32 first)
+{
+	unsigned long address = (vmf->address & PAGE_MASK) + PAGE_SIZE, count;
+	struct page *pages[MAP_AHEAD];
+
+	for (count = 0; count < MAP_AHEAD && address + count * PAGE_SIZE < vmf->vma->vm_end;
+	     count++) {
+		struct twheel_entry *entries;
+
+		first += TWHEEL_ENTRIES_PER_PAGE;
+		entries = twheel_table_entry(table, first);
+		if (!entries)
+			break;
+		pages[count] = virt_to_page(entries);
+	}
+	/* It stops at one that is mapped already. Any that it leaves out will fault. */
+	if (count)
+		vm_insert_pages(vmf->vma, address, pages, &count);
+}
+
 /* Taking the queue's mutex under mmap_lock is safe, since no fault is taken under that mutex. */
 static vm_fault_t table_fault(struct vm_fault *vmf)
 {
@@ -17,6 +40,7 @@ static vm_fault_t table_fault(struct vm_fault *vmf)
 		if (error)
 			return vmf_error(error);
 		page = twheel_table_entry(table, first);
+		map_ahead(vmf, table, first);
 	}
 	vmf->page = virt_to_page(page);
 	get_page(vmf->page);
@@ -34,7 +58,7 @@ int twheel_table_mmap(struct twheel_queue *queue, struct vm_area_struct *vma)
 
 	if (!(vma->vm_flags & VM_MAYSHARE) || vma->vm_pgoff || vma_pages(vma) > pages)
 		return -EINVAL;
-	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
+	vm_flags_set(vma, VM_MIXEDMAP | VM_DONTEXPAND | VM_DONTDUMP);
 	vma->vm_ops = &table_vm_ops;
 	vma->vm_private_data = queue;
 	return 0;

@@ -14,7 +14,7 @@ static_assert(sizeof(struct twheel_timer) == 64);
 int twheel_pool_grow(struct twheel_pool *pool, struct twheel_queue *queue, unsigned int count,
 		     spinlock_t *lock)
 {
-	struct twheel_timer *first, *timer;
+	struct twheel_timer *first, *last, *timer;
 
 	if (pool->capacity + count >= MAX_CAPACITY)
 		return -ENOMEM;
@@ -26,9 +26,14 @@ int twheel_pool_grow(struct twheel_pool *pool, struct twheel_queue *queue, unsig
 		page->queue = queue;
 	}
 	first = twheel_pool_at(pool, pool->capacity);
+	last = first + count - 1;
+	for (timer = first; timer != last; timer++) {
+		timer->next = timer + 1;
+		timer[1].previous = timer;
+	}
 	spin_lock_bh(lock);
-	for (timer = first + count; timer != first;)
-		twheel_pool_put(pool, --timer);
+	twheel_pool_put(pool, last);
+	pool->free = first;
 	pool->capacity += count;
 	spin_unlock_bh(lock);
 	return 0;

@@ -30,6 +30,9 @@
 /* Places of the inbox that are tested at once. */
 #define INBOX_RUN 16
 
+/* So few are hashed exactly, which spares them an interrupt, or their process a wake-up. */
+#define FEW_ENTRIES 256
+
 /* One hold of the lock, with what each visit needs close at hand. */
 struct pass {
 	struct twheel_queue *queue;
@@ -86,14 +89,20 @@ static noinline void trace_entry(void (*trace)(const void *, const struct twheel
 static __always_inline s64 watch_entry(struct twheel_entry *entry)
 {
 	s64 deadline = atomic64_read(twheel_shared(&entry->deadline_ns));
-	s64 watch = atomic64_read(twheel_shared(&entry->watch_ns));
 
-	if (deadline == watch)
-		return deadline;
-	if (watch && (!deadline || deadline > watch)) {
-		atomic64_xchg(twheel_shared(&entry->watch_ns), 0); /* (A) */
-		deadline = atomic64_read(twheel_shared(&entry->deadline_ns));
+	if (deadline) {
+		s64 watch = atomic64_read(twheel_shared(&entry->watch_ns));
+
+		if (deadline == watch)
+			return deadline;
+		if (!watch || deadline < watch)
+			goto lower;
 	}
+	atomic64_xchg(twheel_shared(&entry->watch_ns), 0); /* (A) */
+	deadline = atomic64_read(twheel_shared(&entry->deadline_ns));
+	if (!deadline)
+		return 0;
+lower:
 	atomic64_set(twheel_shared(&entry->watch_ns), deadline);
 	return deadline;
 }
@@ -103,56 +112,140 @@ static __always_inline void expire_entry(struct twheel_queue *queue, struct hlis
 {
 	TRACE_ENTRY(expire, queue, node, deadline);
 	twheel_queue_link_expired(queue, node);
-	queue->needs_signal = true;
 }
 
 static __always_inline void drop_entry(struct twheel_queue *queue, struct hlist_node *node)
 {
 	TRACE_ENTRY(cancel, queue, node, 0);
 	node->pprev = NULL;
-	queue->count--;
 }
 
-/* Puts a node that is counted, but on no list, where its entry now belongs. */
-static __always_inline void visit_entry(const struct pass *pass, struct hlist_node *node,
-					struct twheel_entry *entry)
+/* Returns the deadline of a node that is counted and on no list, if it still needs a slot. */
+static __always_inline s64 visit_entry(const struct pass *pass, struct hlist_node *node)
 {
-	struct twheel_queue *queue = pass->queue;
-	s64 deadline = watch_entry(entry);
+	s64 deadline = watch_entry(twheel_node_entry(node));
 
 	if (!deadline) {
-		drop_entry(queue, node);
-		return;
+		drop_entry(pass->queue, node);
+		pass->queue->count--;
+		return 0;
 	}
-	TRACE_ENTRY(arm, queue, node, deadline);
-	if (likely(deadline > pass->due)) {
-		u64 tick = deadline_tick(pass, deadline);
-
-		twheel_lane_expect(queue->lane, queue->table->clock, tick);
-		twheel_wheel_add(pass->wheel, node, tick);
-	} else {
-		expire_entry(queue, node, deadline);
-	}
+	TRACE_ENTRY(arm, pass->queue, node, deadline);
+	if (likely(deadline > pass->due))
+		return deadline;
+	expire_entry(pass->queue, node, deadline);
+	pass->queue->needs_signal = true;
+	return 0;
 }
 
-static __always_inline void visit_from_inbox(const struct pass *pass,
-					     const struct twheel_table_state *table, u32 number)
+static __always_inline struct hlist_head *hash_entry(const struct pass *pass,
+						     struct hlist_node *node, u64 tick)
 {
-	struct twheel_queue *queue = pass->queue;
-	struct twheel_entry *entry;
-	struct hlist_node *node;
+	twheel_lane_expect(pass->queue->lane, pass->queue->table->clock, tick);
+	return twheel_wheel_add(pass->wheel, node, tick);
+}
 
-	node = likely(number < table->layout.entries) ? twheel_table_node(table, number) : NULL;
-	if (unlikely(!node))
-		return;
-	entry = twheel_node_entry(node);
+/* Most of the inbox is like the entry before: near it in the table, and bound for its slot. */
+struct intake {
+	struct pass pass;
+	bool may_guess;
+	bool guessed;
+
+	/* Consecutive entries whose nodes are consecutive too. */
+	u32 first;
+	u32 length;
+	struct twheel_node *nodes;
+	unsigned long to_entry;
+
+	/* The deadlines that may join @slot, and the latest watch that it keeps. */
+	s64 earliest;
+	u64 span;
+	s64 watch;
+	struct hlist_head *slot;
+};
+
+/* Returns false if there is no such entry. */
+static noinline bool find_stretch(struct intake *in, u32 number)
+{
+	const struct twheel_table_state *table = in->pass.queue->table;
+	struct hlist_node *node = number < table->layout.entries ?
+					  twheel_table_node(table, number) :
+					  NULL;
+	u32 end = min_t(u32, (number | (TWHEEL_ENTRIES_PER_PAGE - 1)) + 1, table->layout.entries);
+
+	if (!node)
+		return false;
+	in->first = number;
+	in->length = min_t(u32, end, twheel_node_page(node)->first + TWHEEL_NODES_PER_PAGE) -
+		     number;
+	in->nodes = container_of(node, struct twheel_node, link);
+	in->to_entry = twheel_node_to_entry(node);
+	return true;
+}
+
+static noinline void take_in(struct intake *in, struct hlist_node *node)
+{
+	const struct pass *pass = &in->pass;
+	struct twheel_queue *queue = pass->queue;
+	s64 deadline;
+	u64 tick, halfway;
+
+	in->span = 0; /* this may empty the slot */
 	if (!node->pprev)
 		queue->count++;
 	else if (unlikely(queue->expired_tail == &node->next))
 		twheel_queue_unlink_expired(queue, node);
 	else
 		twheel_wheel_del(pass->wheel, node); /* which suits the other events too */
-	visit_entry(pass, node, entry);
+	deadline = visit_entry(pass, node);
+	if (!deadline)
+		return;
+
+	tick = deadline_tick(pass, deadline);
+	halfway = (tick - pass->wheel->cursor) / 2;
+	if (in->may_guess && halfway > pass->wheel->mask && deadline < pass->latest) {
+		/*
+		 * A far deadline will most likely change, so it is not worth a slot of its own yet. From
+		 * halfway, a re-arm needs no inbox even if it is earlier. Only beyond the finest level,
+		 * where the visit comes ahead of time and holds up no expiry.
+		 */
+		tick -= halfway;
+		in->earliest = tick * queue->tick_ns + queue->table->offset;
+		in->span = pass->latest - in->earliest;
+		in->watch = in->earliest;
+		in->guessed = true;
+		atomic64_set(twheel_shared(&twheel_node_entry(node)->watch_ns), in->watch);
+	} else {
+		in->earliest = tick * queue->tick_ns + queue->table->offset - pass->resolution_ns +
+			       1;
+		in->earliest = max(in->earliest, pass->due + 1);
+		in->span = tick * queue->tick_ns + queue->table->offset + 1 - in->earliest;
+		in->watch = TWHEEL_NEVER;
+	}
+	if (trace_twheel_arm_enabled() || deadline >= pass->latest)
+		in->span = 0;
+	in->slot = hash_entry(pass, node, tick);
+}
+
+/* Returns whether it took the entry in by the short way, and left counting it to the caller. */
+static __always_inline bool take_from_inbox(struct intake *in, u32 number)
+{
+	struct twheel_entry *entry;
+	struct hlist_node *node;
+	s64 deadline;
+
+	if (unlikely(number - in->first >= in->length) && !find_stretch(in, number))
+		return false;
+	node = &in->nodes[number - in->first].link;
+	entry = (struct twheel_entry *)((unsigned long)node + in->to_entry);
+	deadline = atomic64_read(twheel_shared(&entry->deadline_ns));
+	if (unlikely(node->pprev || (u64)deadline - in->earliest >= in->span)) {
+		take_in(in, node);
+		return false;
+	}
+	atomic64_set(twheel_shared(&entry->watch_ns), min(deadline, in->watch));
+	hlist_add_head(node, in->slot);
+	return true;
 }
 
 static bool run_is_empty(const u32 *places)
@@ -168,27 +261,31 @@ static bool run_is_empty(const u32 *places)
 }
 
 /* Entries up to @due, on the host's clock, expire at once. Returns about how many it visited. */
-static unsigned int empty_inbox(struct twheel_queue *queue, s64 due)
+static unsigned int empty_inbox(struct twheel_queue *queue, s64 due, bool may_guess)
 {
-	const struct twheel_table_state *table = queue->table;
-	const struct pass pass = begin_pass(queue, due + table->offset);
+	struct twheel_table_state *table = queue->table;
+	struct intake in = { .pass = begin_pass(queue, due + table->offset),
+			     .may_guess = may_guess };
 	u32 *run = table->front->inbox, *end = run + TWHEEL_INBOX_SIZE, *place;
-	unsigned int visited = 0;
+	unsigned int visited = 0, added = 0;
 
-	twheel_wheel_sync(pass.wheel, div64_u64(due, queue->tick_ns));
+	twheel_wheel_sync(in.pass.wheel, div64_u64(due, queue->tick_ns));
 	for (; run != end; run += INBOX_RUN) {
 		if (run_is_empty(run))
 			continue;
 		for (place = run; place != run + INBOX_RUN; place++) {
 			u32 number = smp_load_acquire(place); /* (C) */
 
-			if (!number)
+			if (unlikely(!number))
 				continue;
 			WRITE_ONCE(*place, 0);
-			visit_from_inbox(&pass, table, number - 1);
+			added += take_from_inbox(&in, number - 1);
 		}
 		visited += INBOX_RUN;
 	}
+	queue->count += added;
+	if (in.guessed)
+		table->guesses = min(table->guesses + visited, queue->count);
 	return visited;
 }
 
@@ -209,7 +306,7 @@ unsigned int twheel_table_catch_up(struct twheel_queue *queue, s64 now)
 		return 0;
 	set_look_by(queue->table, TWHEEL_NEVER);
 	/* Entries that relied on it go through the wheel, even if we are late, to keep their turn. */
-	return empty_inbox(queue, promised - 1);
+	return empty_inbox(queue, promised - 1, false);
 }
 
 /* Makes the look count as work for the wheel. */
@@ -255,7 +352,7 @@ int twheel_table_flush(struct twheel_queue *queue, s64 deadline)
 	deadline = twheel_time_shift(deadline, -table->offset);
 	if (deadline > now && deadline < table->look_by)
 		set_look_by(table, time_to_look(queue, now, deadline));
-	empty_inbox(queue, now);
+	empty_inbox(queue, now, queue->count >= FEW_ENTRIES);
 	twheel_table_expect_look(queue);
 	twheel_call_unlock(&call);
 	return 0;
@@ -268,6 +365,15 @@ struct drain {
 	unsigned int expired;
 	unsigned int dropped;
 };
+
+/* Undoing a guess has been paid for, by the flush that made it. */
+static __always_inline bool may_move_on(struct twheel_queue *queue)
+{
+	if (!queue->table->guesses)
+		return twheel_base_may_postpone(queue->base);
+	queue->table->guesses--;
+	return true;
+}
 
 static __always_inline u64 entry_tick(struct hlist_node *node, void *context)
 {
@@ -282,7 +388,7 @@ static __always_inline u64 entry_tick(struct hlist_node *node, void *context)
 	 * A cascade goes to a finer level, so there are only so many. Any other move could go on for
 	 * ever: past the allowance the entry counts as expired, and its reader does the postponing.
 	 */
-	if (tick >= drain->slot_end && !twheel_base_may_postpone(drain->pass.queue->base))
+	if (tick >= drain->slot_end && !may_move_on(drain->pass.queue))
 		return 0;
 	TRACE_ENTRY(cascade, drain->pass.queue, node, drain->deadline);
 	return tick;
@@ -317,6 +423,8 @@ unsigned int twheel_table_drain(struct twheel_queue *queue, struct hlist_head *s
 	visited = twheel_wheel_drain(wheel, slot, &left, entry_tick, expire_or_drop, &drain);
 	*budget = left;
 	*expired = drain.expired;
+	queue->count -= drain.dropped;
+	queue->needs_signal |= drain.expired > 0;
 	return visited - drain.dropped;
 }
 
@@ -364,12 +472,13 @@ unsigned int twheel_table_claim(struct twheel_queue *queue, unsigned int room)
 	twheel_table_catch_up(queue, now);
 	twheel_wheel_sync(pass.wheel, div64_u64(now, queue->tick_ns));
 	for (tries = table->nr_claimed; tries < room && (node = queue->expired.first); tries++) {
-		struct twheel_entry *entry = twheel_node_entry(node);
-		s64 deadline = claim_entry(entry, pass.due);
+		s64 deadline = claim_entry(twheel_node_entry(node), pass.due);
 
 		twheel_queue_unlink_expired(queue, node);
 		if (unlikely(!deadline)) {
-			visit_entry(&pass, node, entry);
+			deadline = visit_entry(&pass, node);
+			if (deadline)
+				hash_entry(&pass, node, deadline_tick(&pass, deadline));
 			not_due++;
 			continue;
 		}

@@ -56,6 +56,7 @@ struct twheel_table_state {
 
 	/* Under the base's lock. */
 	s64 look_by; /* the header's copy is not to be trusted */
+	unsigned long guesses; /* entries that may be hashed for earlier than their deadline */
 	struct hlist_node backlog; /* among the events while there are claimed ones */
 	unsigned int nr_claimed;
 	struct twheel_event claimed[TWHEEL_CHUNK]; /* and not yet copied to a reader */

@@ -35,8 +35,8 @@ void twheel_wheel_init(struct twheel_wheel *wheel, unsigned int size, u64 last_t
 	for (log = 0; log <= ilog2(last_tick) + 1U; log++) {
 		unsigned long level = log ? (log - 1) / wheel->step : 0;
 
-		wheel->by_distance[log].slots = wheel->slots + level * size;
-		wheel->by_distance[log].shift = level * wheel->step;
+		wheel->rings[log] = wheel->slots + level * size;
+		wheel->shifts[log] = level * wheel->step;
 	}
 }
 

@@ -35,11 +35,6 @@
 /* No tick. */
 #define TWHEEL_TICK_NONE U64_MAX
 
-struct twheel_level {
-	struct hlist_head *slots;
-	unsigned int shift;
-};
-
 /**
  * struct twheel_wheel - the wheel of one clock
  * @cursor: every node for an earlier tick has expired; never ahead of the clock
@@ -49,7 +44,8 @@ struct twheel_level {
  * @nr_slots: of all levels
  * @mask: N - 1
  * @step: log2(N / 2)
- * @by_distance: the level for a tick, by the log2 of its distance from the cursor
+ * @rings: the slots of the level for a tick, by the log2 of its distance from the cursor
+ * @shifts: log2 of the width of those slots
  */
 struct twheel_wheel {
 	u64 cursor;
@@ -59,7 +55,8 @@ struct twheel_wheel {
 	unsigned long nr_slots;
 	unsigned long mask;
 	unsigned int step;
-	struct twheel_level by_distance[64];
+	struct hlist_head *rings[64];
+	u8 shifts[64];
 };
 
 size_t twheel_wheel_bytes(unsigned int size, u64 last_tick);
@@ -84,25 +81,28 @@ static inline u64 twheel_wheel_slot_opens(u64 position, unsigned int shift)
 	return shift ? (position - 1) << shift : position;
 }
 
-/* @tick is after the cursor. */
-static inline void twheel_wheel_add(struct twheel_wheel *wheel, struct hlist_node *node, u64 tick)
+/* @tick is after the cursor. Returns the slot. */
+static __always_inline struct hlist_head *twheel_wheel_add(struct twheel_wheel *wheel,
+							   struct hlist_node *node, u64 tick)
 {
-	const struct twheel_level *level =
-		&wheel->by_distance[(unsigned int)ilog2(tick - wheel->cursor)];
-	u64 position = tick >> level->shift;
+	unsigned long log = BITS_PER_LONG == 64 ? __fls(tick - wheel->cursor) :
+						  ilog2(tick - wheel->cursor);
+	unsigned int shift = wheel->shifts[log];
+	u64 position = tick >> shift;
 	struct hlist_head *slot;
 
 	/* At the very end of a level's reach, the ring comes round to the cursor's own slot. */
-	if (unlikely(position - (wheel->cursor >> level->shift) > wheel->mask)) {
-		level++;
-		position = tick >> level->shift;
+	if (unlikely(position - (wheel->cursor >> shift) > wheel->mask)) {
+		shift = wheel->shifts[++log];
+		position = tick >> shift;
 	}
-	slot = &level->slots[position & wheel->mask];
+	slot = &wheel->rings[log][position & wheel->mask];
 	if (unlikely(!slot->first)) {
 		__set_bit(slot - wheel->slots, wheel->occupied);
-		wheel->next = min(wheel->next, twheel_wheel_slot_opens(position, level->shift));
+		wheel->next = min(wheel->next, twheel_wheel_slot_opens(position, shift));
 	}
 	hlist_add_head(node, slot);
+	return slot;
 }
 
 static inline void twheel_wheel_del(struct twheel_wheel *wheel, struct hlist_node *node)

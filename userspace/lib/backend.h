@@ -33,7 +33,7 @@ struct twheel_backend_ops {
 	int64_t (*due_in)(struct twheel *queue);
 	/* Makes it a table, or asks about one, as TWHEEL_IOC_TABLE_SETUP does, and maps it. */
 	int (*map_table)(struct twheel *queue, struct twheel_table_layout *layout, void **memory);
-	int (*reserve_entry)(struct twheel *queue, uint32_t entry);
+	int (*reserve_entries)(struct twheel *queue, uint32_t first, uint32_t count);
 	int (*flush_table)(struct twheel *queue, int64_t deadline);
 	/* Also undoes the mappings and frees the handle. */
 	void (*close)(struct twheel *queue);

@@ -108,9 +108,9 @@ static int kernel_map_table(struct twheel *queue, struct twheel_table_layout *la
 	return 0;
 }
 
-static int kernel_reserve_entry(struct twheel *queue, uint32_t entry)
+static int kernel_reserve_entries(struct twheel *queue, uint32_t first, uint32_t count)
 {
-	struct twheel_table_range range = { entry, 1 };
+	struct twheel_table_range range = { first, count };
 
 	return command(queue, TWHEEL_IOC_TABLE_RESERVE, &range);
 }
@@ -143,7 +143,7 @@ static const struct twheel_backend_ops kernel_ops = {
 	.map_cells = kernel_map_cells,
 	.due_in = kernel_due_in,
 	.map_table = kernel_map_table,
-	.reserve_entry = kernel_reserve_entry,
+	.reserve_entries = kernel_reserve_entries,
 	.flush_table = kernel_flush_table,
 	.close = kernel_close,
 };

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "backend.h"
 
@@ -13,8 +14,10 @@
 /* A thread that uses more tables than this in turn makes more system calls. */
 #define CURSORS 8U
 
+#define MOST_AHEAD 15U
+
 /* The next place of the thread's run, or a multiple of RUN if it has none. */
-static __thread uint32_t cursors[CURSORS];
+static __thread uint32_t cursors[CURSORS] FAST_TLS;
 
 static size_t flags_size(const struct twheel_table *table)
 {
@@ -57,6 +60,7 @@ int twheel_table_wrap(struct twheel_table **result, struct twheel *queue, int cl
 	}
 	table->header = memory;
 	table->inbox = memory + table->layout.inbox_offset;
+	table->inbox_mask = table->layout.inbox_size - 1;
 	table->entries = memory + table->layout.entries_offset;
 	queue->table = table;
 	*result = table;
@@ -144,28 +148,43 @@ int twheel_table_announce(struct twheel_table *table, uint32_t entry, int64_t de
 	if (__builtin_expect(next % RUN == 0, 0))
 		next = __atomic_fetch_add(&table->header->next_place, RUN, __ATOMIC_RELAXED);
 	*cursor = next + 1;
-	place = &table->inbox[next & (table->layout.inbox_size - 1)];
+	place = &table->inbox[next & table->inbox_mask];
 	if (!fill_place(place, entry))
 		return flush(table, entry, deadline, state, place);
 	return will_be_seen(table, deadline) ? state : flush(table, entry, deadline, state, NULL);
 }
 
 /* Makes it safe to touch @entry, which would otherwise be SIGBUS past the user's limit. */
-static int reserve(struct twheel_table *table, uint32_t entry)
+static int reserve(struct twheel_table *table, uint32_t entry, uint32_t blocks)
 {
-	int error = entry < table->layout.entries ?
-			    table->queue->ops->reserve_entry(table->queue, entry) :
-			    -EINVAL;
+	uint32_t block = entry / TABLE_BLOCK, first = block * TABLE_BLOCK;
+	uint32_t count = MIN(blocks * TABLE_BLOCK, table->layout.entries - first);
+	int error = table->queue->ops->reserve_entries(table->queue, first, count);
 
-	if (!error)
-		__atomic_store_n(&table->reserved[entry / TABLE_BLOCK], 1, __ATOMIC_RELAXED);
+	for (; !error && block * TABLE_BLOCK < first + count; block++)
+		__atomic_store_n(&table->reserved[block], 1, __ATOMIC_RELAXED);
 	return error;
+}
+
+/* A table that fills in order reserves ahead, by a quarter of the blocks just behind. */
+static uint32_t blocks_ahead(const struct twheel_table *table, uint32_t entry)
+{
+	uint32_t behind = 0;
+
+	while (behind < 4 * MOST_AHEAD && entry >= (behind + 1) * TABLE_BLOCK &&
+	       table_has(table, entry - (behind + 1) * TABLE_BLOCK))
+		behind++;
+	return behind / 4;
 }
 
 static __attribute__((noinline, cold)) int arm_first(struct twheel_table *table, uint32_t entry,
 						     int64_t deadline)
 {
-	return reserve(table, entry) ?: table_arm(table, entry, deadline);
+	if (entry >= table->layout.entries)
+		return -EINVAL;
+	if (!reserve(table, entry, 1 + blocks_ahead(table, entry)))
+		return table_arm(table, entry, deadline);
+	return reserve(table, entry, 1) ?: table_arm(table, entry, deadline);
 }
 
 /* Another process may have armed it. If not, this takes no memory. */
@@ -176,7 +195,7 @@ static __attribute__((noinline, cold)) int change_first(struct twheel_table *tab
 
 	if (state <= TWHEEL_ABSENT)
 		return state;
-	return reserve(table, entry) ?:
+	return reserve(table, entry, 1) ?:
 		       (renew ? table_renew(table, entry, deadline) : table_cancel(table, entry));
 }
 

@@ -15,6 +15,7 @@ struct twheel_table {
 	uint8_t *reserved; /* a flag for each block that is known to have memory */
 	struct twheel_table_header *header;
 	uint32_t *inbox;
+	uint32_t inbox_mask;
 	unsigned int cursor; /* which of each thread's inbox cursors it uses */
 	struct twheel *queue;
 };

@@ -329,11 +329,12 @@ static int process_map_table(struct twheel *handle, struct twheel_table_layout *
 	return leave(queue, twheel_table_setup(&queue->host.queue, layout, *memory));
 }
 
-static int process_reserve_entry(struct twheel *handle, uint32_t entry)
+static int process_reserve_entries(struct twheel *handle, uint32_t first, uint32_t count)
 {
 	struct process_queue *queue = lock(handle);
 
-	return queue ? leave(queue, twheel_table_reserve(&queue->host.queue, entry, 1)) : -ECHILD;
+	return queue ? leave(queue, twheel_table_reserve(&queue->host.queue, first, count)) :
+		       -ECHILD;
 }
 
 /* A bounded round, so that arming never waits for a whole burst. */
@@ -378,7 +379,7 @@ static const struct twheel_backend_ops process_ops = {
 	.map_cells = process_map_cells,
 	.due_in = process_due_in,
 	.map_table = process_map_table,
-	.reserve_entry = process_reserve_entry,
+	.reserve_entries = process_reserve_entries,
 	.flush_table = process_flush_table,
 	.close = process_close,
 };

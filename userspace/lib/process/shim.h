@@ -80,6 +80,7 @@ typedef s64 atomic64_t __aligned(8);
 #define check_add_overflow __builtin_add_overflow
 #define check_mul_overflow __builtin_mul_overflow
 #define DIV_ROUND_UP(a, b) (((a) + (b)-1) / (b))
+#define __fls(word) ((BITS_PER_LONG - 1) ^ __builtin_clzl(word))
 #define ilog2(value) (fls64(value) - 1)
 
 static inline int fls64(u64 value)
