@@ -165,7 +165,7 @@ struct intake {
 };
 
 /* Returns false if there is no such entry. */
-static noinline bool find_stretch(struct intake *in, u32 number)
+static bool find_stretch(struct intake *in, u32 number)
 {
 	const struct twheel_table_state *table = in->pass.queue->table;
 	struct hlist_node *node = number < table->layout.entries ?
@@ -183,7 +183,7 @@ static noinline bool find_stretch(struct intake *in, u32 number)
 	return true;
 }
 
-static noinline void take_in(struct intake *in, struct hlist_node *node)
+static void take_in(struct intake *in, struct hlist_node *node)
 {
 	const struct pass *pass = &in->pass;
 	struct twheel_queue *queue = pass->queue;
@@ -227,25 +227,39 @@ static noinline void take_in(struct intake *in, struct hlist_node *node)
 	in->slot = hash_entry(pass, node, tick);
 }
 
-/* Returns whether it took the entry in by the short way, and left counting it to the caller. */
-static __always_inline bool take_from_inbox(struct intake *in, u32 number)
+/* Takes entries from @place on while they suit the short way. Returns the first that does not. */
+static noinline u32 *take_alike(const struct intake *in, u32 *place, const u32 *end)
 {
-	struct twheel_entry *entry;
-	struct hlist_node *node;
-	s64 deadline;
+	const unsigned long first = in->first + 1, length = in->length, to_entry = in->to_entry;
+	const s64 earliest = in->earliest, watch = in->watch;
+	struct twheel_node *const nodes = in->nodes;
+	struct hlist_node *head = in->slot->first;
+	const u64 span = in->span;
+	const u32 *start = place;
 
-	if (unlikely(number - in->first >= in->length) && !find_stretch(in, number))
-		return false;
-	node = &in->nodes[number - in->first].link;
-	entry = (struct twheel_entry *)((unsigned long)node + in->to_entry);
-	deadline = atomic64_read(twheel_shared(&entry->deadline_ns));
-	if (unlikely(node->pprev || (u64)deadline - in->earliest >= in->span)) {
-		take_in(in, node);
-		return false;
+	for (; place != end; place++) {
+		unsigned long index = smp_load_acquire(place) - first; /* (C) */
+		struct twheel_entry *entry;
+		struct hlist_node *node;
+		s64 deadline;
+
+		if (index >= length || nodes[index].link.pprev)
+			break;
+		node = &nodes[index].link;
+		entry = (struct twheel_entry *)((unsigned long)node + to_entry);
+		deadline = atomic64_read(twheel_shared(&entry->deadline_ns));
+		if ((u64)deadline - earliest >= span)
+			break;
+		WRITE_ONCE(*place, 0);
+		atomic64_set(twheel_shared(&entry->watch_ns), min(deadline, watch));
+		node->next = head;
+		node->pprev = &in->slot->first;
+		head->pprev = &node->next;
+		head = node;
 	}
-	atomic64_set(twheel_shared(&entry->watch_ns), min(deadline, in->watch));
-	hlist_add_head(node, in->slot);
-	return true;
+	in->slot->first = head;
+	in->pass.queue->count += place - start;
+	return place;
 }
 
 static bool run_is_empty(const u32 *places)
@@ -266,24 +280,28 @@ static unsigned int empty_inbox(struct twheel_queue *queue, s64 due, bool may_gu
 	struct twheel_table_state *table = queue->table;
 	struct intake in = { .pass = begin_pass(queue, due + table->offset),
 			     .may_guess = may_guess };
-	u32 *run = table->front->inbox, *end = run + TWHEEL_INBOX_SIZE, *place;
-	unsigned int visited = 0, added = 0;
+	u32 *place = table->front->inbox, *end = place + TWHEEL_INBOX_SIZE;
+	unsigned int visited = 0;
 
 	twheel_wheel_sync(in.pass.wheel, div64_u64(due, queue->tick_ns));
-	for (; run != end; run += INBOX_RUN) {
-		if (run_is_empty(run))
-			continue;
-		for (place = run; place != run + INBOX_RUN; place++) {
-			u32 number = smp_load_acquire(place); /* (C) */
+	while (place != end) {
+		u32 *start = place, number;
 
-			if (unlikely(!number))
-				continue;
-			WRITE_ONCE(*place, 0);
-			added += take_from_inbox(&in, number - 1);
+		if ((end - place) % INBOX_RUN == 0 && run_is_empty(place)) {
+			place += INBOX_RUN;
+			continue;
 		}
-		visited += INBOX_RUN;
+		number = smp_load_acquire(place) - 1; /* (C) */
+		if (number != U32_MAX) {
+			WRITE_ONCE(*place, 0);
+			if (number - in.first < in.length || find_stretch(&in, number))
+				take_in(&in, &in.nodes[number - in.first].link);
+		}
+		place++;
+		if (number != U32_MAX && in.span)
+			place = take_alike(&in, place, end);
+		visited += place - start;
 	}
-	queue->count += added;
 	if (in.guessed)
 		table->guesses = min(table->guesses + visited, queue->count);
 	return visited;

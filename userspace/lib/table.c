@@ -141,7 +141,9 @@ static __attribute__((noinline, cold)) int flush(struct twheel_table *table, uin
 	}
 }
 
-int twheel_table_announce(struct twheel_table *table, uint32_t entry, int64_t deadline, int state)
+inline __attribute__((always_inline)) int twheel_table_announce(struct twheel_table *table,
+								uint32_t entry, int64_t deadline,
+								int state)
 {
 	uint32_t *cursor = &cursors[table->cursor], next = *cursor, *place;
 
