@@ -10,7 +10,7 @@ check() {
 	local build=build/sqlite-$1
 	make -s -j"$(nproc)" O="$build" CFLAGS=-O0 CPPFLAGS="-I$2" LDFLAGS="-L$3 -Wl,-rpath,$3" \
 		"$build/bin/twheeld" >/dev/null
-	ldd "$build/bin/twheeld" | grep -qF "$3/libsqlite3.so"
+	grep -qF "$3/libsqlite3.so" <(ldd "$build/bin/twheeld")
 	sed -n 's/^#define SQLITE_VERSION /# SQLite/p' "$2/sqlite3.h"
 	export TWHEEL_DAEMON=$PWD/$build/bin/twheeld
 	userspace/tests/run -j 6 daemon/{start,sqlite,queues,keys,upgrade,sync,backup}
