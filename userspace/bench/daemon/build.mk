@@ -3,7 +3,10 @@
 $(O)/tests/twheeld-load: private LDLIBS += -lhiredis
 $(O)/tests/twheeld-load: $(call objects,userspace/bench/daemon/*.c)
 
-.PHONY: bench-daemon
+.PHONY: bench-daemon bench-stalls
+bench-stalls: $(O)/bin/twheeld ## how long twheeld's clients wait behind a million messages
+	@TWHEEL_BUILD=$(O) userspace/bench/daemon/stalls.py
+
 bench-daemon: ## twheeld beside redis-server, in QEMU; FULL=1 is larger, and updates the docs
 	@scripts/need $(DAEMON_PACKAGES) libhiredis-dev redis-server redis-tools python3 e2fsprogs
 	@$(SUBMAKE) $(O)/bin/twheeld $(O)/tests/twheeld-load

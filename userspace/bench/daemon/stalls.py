@@ -77,6 +77,17 @@ def expiry(dq: Client) -> list[str]:
     return [f"DQ.TAKE none BLOCK {wait + 2}", "DQ.TAKE q"]
 
 
+def at_one_instant(template: str) -> Callable[[Client], list[str]]:
+    def prepare(dq: Client) -> list[str]:
+        instant = now() + 1000 + int(count * arguments.patience / 1000)
+        dq.load(template.format(i=i, instant=instant) for i in range(count))
+        if now() > instant:
+            raise SystemExit("they came due while they were being added: raise --patience")
+        return [f"DQ.TAKE none BLOCK {instant - now() + 10_000}"]
+
+    return prepare
+
+
 def attempts(dq: Client) -> list[str]:
     fill(dq)
     dq.load(f"DQ.TAKE q COUNT 10 LEASE {1000 + count // 50}" for _ in range(count // 10))
@@ -111,6 +122,8 @@ CASES = {
     "ttl": ("A new `TTL` that none has reached", command(f"DQ.CONFIG q TTL {9 * HOUR}")),
     "attempts": ("A new `MAXATTEMPTS`", attempts),
     "expiry": ("All expire at once, and a `DQ.TAKE`", expiry),
+    "due": ("All come due at once", at_one_instant(f"DQ.ADD q {PAYLOAD} AT {{instant}}")),
+    "keys": ("As many keys expire at once", at_one_instant("SET {i} v PXAT {instant}")),
     "large": ("Dropping 1 MiB payloads, one for each 2,000 messages", large),
     "purge": ("`DQ.PURGE`", command("DQ.PURGE q")),
     "redrive": ("`DQ.REDRIVE`", redrive),
@@ -153,6 +166,7 @@ def measure(pid: int, path: str, prepare: Callable[[Client], list[str]]) -> list
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
 parser.add_argument("--count", type=int, default=1_000_000, help="messages in the queue")
+parser.add_argument("--patience", type=int, default=15, help="microseconds to allow for adding each")
 arguments = parser.parse_args()
 count: int = arguments.count
 # On one CPU, and ahead of the daemon, a probe reads the daemon's clock as soon as its reply comes.

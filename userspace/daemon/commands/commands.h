@@ -13,6 +13,8 @@ enum command_flags {
 	NOT_IN_TRANSACTION = 1 << 4, /* since a commit that fails could not undo it */
 	NEVER_QUEUED = 1 << 5,
 	NEEDS_LIVE_HEAD = 1 << 6, /* the dead at the head of the queue must go first */
+	BLIND = 1
+		<< 7, /* its reply does not depend on the backlog, so a transaction allows it one */
 };
 
 /* A command as it runs. */

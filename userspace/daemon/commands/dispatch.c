@@ -84,15 +84,18 @@ static bool is_about_sorted_sets(struct slice name)
 
 static void reply_unknown(struct call *call)
 {
-	const char *advice = "this is twheeld, not a general Redis";
+	struct slice name = call->argv[0];
 
-	if (is_about_sorted_sets(call->argv[0]))
-		advice =
-			"twheeld has no sorted sets. For ZADD use DQ.ADD queue payload ID id AT ms, "
-			"for ZRANGEBYSCORE DQ.TAKE, for ZREM DQ.CANCEL and for ZCARD DQ.STATS. "
-			"See 'From a sorted set' in twheeld(8), which shows how to import one";
-	reply_error(call->output, "ERR unknown command '%.*s': %s", excerpt_size(call->argv[0]),
-		    call->argv[0].data, advice);
+	if (is_about_sorted_sets(name))
+		reply_error(
+			call->output, "ERR unknown command '%.*s': %s %s %s", excerpt_size(name),
+			name.data,
+			"twheeld has no sorted sets. For ZADD use DQ.ADD queue payload ID id AT ms,",
+			"for ZRANGEBYSCORE DQ.TAKE, for ZREM DQ.CANCEL and for ZCARD DQ.STATS.",
+			"See 'From a sorted set' in twheeld(8), which shows how to import one");
+	else
+		reply_error(call->output, "ERR unknown command '%.*s': %s", excerpt_size(name),
+			    name.data, "this is twheeld, not a general Redis");
 }
 
 /* As in Redis, too many arguments are an error in running, unless their number is fixed. */
@@ -148,13 +151,18 @@ static bool must_wait(struct call *call)
 	return call->queue->backlogs;
 }
 
+/* On a second try a transaction leaves its backlog undone, so it must go on regardless. */
+static bool goes_ahead(const struct call *call)
+{
+	return call->in_transaction && (call->db->careful || call->command->flags & BLIND);
+}
+
 static void run(struct call *call)
 {
 	if (call->command->flags & NAMES_QUEUE && call->argc > 1 &&
 	    !check_name(call, "a queue name", call->argv[1]))
 		return;
-	/* On a second try a transaction leaves its backlog undone, so it must go on regardless. */
-	if (!must_wait(call) || (call->in_transaction && call->db->careful)) {
+	if (!must_wait(call) || goes_ahead(call)) {
 		call->command->run(call);
 		queue_settle(call->db, call->queue);
 	} else if (call->in_transaction) {
@@ -165,7 +173,7 @@ static void run(struct call *call)
 }
 
 /* Stops, and returns false, when @visit does. */
-static bool for_each_queued(struct client *client, bool (*visit)(struct call *call))
+static bool visit_queued(struct client *client, bool (*visit)(struct call *call))
 {
 	const struct transaction *transaction = &client->transaction;
 	struct request request = {};
@@ -195,7 +203,8 @@ static bool await_queue(struct call *call)
 
 static bool run_queued(struct call *call)
 {
-	call->db->allowance = MAX(call->db->allowance, 0) + WORK_PER_COMMAND;
+	call->db->allowance = MAX(call->db->allowance, 0) + WORK_PER_COMMAND +
+			      call->request_size / WORK_PAGE_SIZE;
 	if (admit(call, false))
 		run(call);
 	return call->output->bytes.size <= 2 * MAX_BACKLOG;
@@ -210,10 +219,10 @@ static void exec(struct call *call)
 	} else if (client->transaction.spoiled) {
 		reply_error(call->output,
 			    "EXECABORT Transaction discarded because of previous errors.");
-	} else if (for_each_queued(client, await_queue)) {
+	} else if (visit_queued(client, await_queue)) {
 		call->db->allowance = TRANSACTION_WORK;
 		reply_array(call->output, client->transaction.commands);
-		if (!for_each_queued(client, run_queued))
+		if (!visit_queued(client, run_queued))
 			store_fail(call->db->store, "its replies are over the limit of %zu bytes",
 				   2 * MAX_BACKLOG);
 	} else {

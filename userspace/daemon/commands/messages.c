@@ -80,6 +80,10 @@ static void dq_add(struct call *call)
 	if (values[NX].given || values[XX].given) {
 		bool exists = values[ID].given && message_find(call->db, call->queue, message.id);
 
+		if (exists && call->queue->backlogs && !call->db->careful) {
+			reply_too_much_work(call); /* It may be about to go. */
+			return;
+		}
 		if (exists != values[XX].given) {
 			reply_nil(call->output);
 			return;
@@ -261,13 +265,13 @@ static void dq_cron(struct call *call)
 }
 
 const struct command message_commands[] = {
-	{ "dq.add", dq_add, 3, ANY, NAMES_QUEUE },
+	{ "dq.add", dq_add, 3, ANY, NAMES_QUEUE | BLIND },
 	{ "dq.take", dq_take, 2, ANY, NAMES_QUEUE | NEEDS_LIVE_HEAD },
 	{ "dq.ack", dq_ack, 3, ANY, NAMES_QUEUE },
 	{ "dq.nack", dq_nack, 3, ANY, NAMES_QUEUE },
 	{ "dq.extend", dq_extend, 4, 4, NAMES_QUEUE },
 	{ "dq.cancel", dq_cancel, 3, ANY, NAMES_QUEUE },
 	{ "dq.reschedule", dq_reschedule, 4, ANY, NAMES_QUEUE },
-	{ "dq.cron", dq_cron, 5, ANY, NAMES_QUEUE },
+	{ "dq.cron", dq_cron, 5, ANY, NAMES_QUEUE | BLIND },
 	{},
 };

@@ -154,8 +154,8 @@ static void dq_purge(struct call *call)
 const struct command queue_commands[] = {
 	{ "dq.stats", dq_stats, 1, 4, NAMES_QUEUE },
 	{ "dq.config", dq_config, 2, ANY, NAMES_QUEUE },
-	{ "dq.pause", dq_pause, 2, 2, NAMES_QUEUE },
-	{ "dq.resume", dq_resume, 2, 2, NAMES_QUEUE },
+	{ "dq.pause", dq_pause, 2, 2, NAMES_QUEUE | BLIND },
+	{ "dq.resume", dq_resume, 2, 2, NAMES_QUEUE | BLIND },
 	{ "dq.purge", dq_purge, 2, 2, NAMES_QUEUE },
 	{ "dq.redrive", dq_redrive, 2, ANY, NAMES_QUEUE },
 	{},

@@ -144,14 +144,12 @@ static bool take_step(struct db *db, struct queue *queue)
 		return true;
 	if (first && queue_is_overfull(queue))
 		message_doom(db, first, REASON_MAXLEN);
-	else if (queue->sweeps.fates)
+	else if (queue->sweeps.fates || (queue->sweeps.timers && !queue->doomed.count))
 		sweep_messages(db, queue);
 	else if (db->careful && (queue->doomed.count || queue->sweeps.schedules))
 		db->allowance = 0;
 	else if (queue->doomed.count)
 		message_bury(db, heap_first(&queue->doomed));
-	else if (queue->sweeps.timers)
-		sweep_messages(db, queue);
 	else if (queue->sweeps.schedules)
 		sweep_schedules(db, queue);
 	else

@@ -71,6 +71,7 @@ struct queue {
 
 	struct waiters waiters; /* for messages */
 	struct waiters watchers; /* for @backlogs to be 0 */
+
 	TAILQ_ENTRY(queue) pace_link, stirred_link;
 	LIST_ENTRY(queue) used_link, awaited_link;
 	bool used, stirred;

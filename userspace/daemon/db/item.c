@@ -80,7 +80,7 @@ void item_touch(struct db *db, struct item *item)
 
 static void count(const struct item *item, int change)
 {
-	if (item->kind != ITEM_MESSAGE)
+	if (!item->queue || item->kind != ITEM_MESSAGE)
 		return;
 	if (item->state == ITEM_DELAYED)
 		item->queue->delayed += change;

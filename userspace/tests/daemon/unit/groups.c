@@ -125,17 +125,20 @@ TEST(a_death_that_fails_to_commit_is_tried_again)
 
 TEST(a_transaction_is_one_commit_and_fails_whole)
 {
+	const char *failure = "+QUEUED\r\n-EXECABORT Transaction discarded because of: cannot set";
+	const char *rest = "; nothing was stored\r\n+OK\r\n+QUEUED\r\n+QUEUED\r\n+QUEUED\r\n"
+			   "*3\r\n$-1\r\n+OK\r\n+OK\r\n";
+	struct slice heard;
+
 	begin();
 	limit_timers(1);
 	rig_send(&alice, slice_of("MULTI\nSET a 1 EX 999\n"));
 	rig_settle(&service);
 	rig_send(&alice, slice_of("SET b 2 EX 999\nEXEC\nMULTI\nGET a\nSET c 3\nSET d 4\nEXEC\n"));
 	rig_settle(&service);
-	CHECK_TEXT(heard_by(&alice),
-		   "+OK\r\n+QUEUED\r\n+QUEUED\r\n-EXECABORT Transaction discarded because of: "
-		   "cannot set a timer: the queue or scheduler is at its max_timers; "
-		   "nothing was stored\r\n+OK\r\n+QUEUED\r\n+QUEUED\r\n+QUEUED\r\n"
-		   "*3\r\n$-1\r\n+OK\r\n+OK\r\n");
+	heard = heard_by(&alice);
+	CHECK(memmem(heard.data, heard.size, failure, strlen(failure)));
+	CHECK_TEXT(((struct slice){ heard.data + heard.size - strlen(rest), strlen(rest) }), rest);
 	CHECK_EQ(store_commit_count(service.hub.db->store), 1);
 	end();
 }

@@ -256,5 +256,6 @@ TEST(hours_that_the_clock_passes_twice_fire_once)
 	CHECK_EQ(go_to(schedule, 90), 0);
 	CHECK_EQ(next_hour(schedule), 10);
 	CHECK_EQ(next_hour(add_schedule("0 * * * *")), 10);
+	CHECK(!db_commit(db));
 	rig_discard(db);
 }
