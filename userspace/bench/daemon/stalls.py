@@ -148,6 +148,7 @@ def measure(pid: int, path: str, prepare: Callable[[Client], list[str]]) -> list
     done = False
     while not done:
         done = bool(select.select([dq.socket], [], [], 0)[0]) and b"END" in dq.socket.recv(9999, socket.MSG_PEEK)
+        done = done and b"\nkeys:0\r" in other.run("INFO stats")
         start = cpu_ms()
         other.run("PING")
         ping = max(ping, cpu_ms() - start)

@@ -237,11 +237,11 @@ TEST(backlog_of_timers_does_not_hold_up_those_of_another_queue)
 	begin();
 	fill(MANY, 1, 1);
 	message_add(db, queue("other"), &other);
-	CHECK(!db_commit(db));
+	fill(MANY, 1, 1);
 	/* In the module, they expire at the next tick. */
 	while (!queue("other")->dropped)
 		turn();
-	CHECK_LE(queue("q")->dropped, 4 * STEP_WORK);
+	CHECK_LE(MANY + MANY / 2, queue("q")->ready);
 	end();
 }
 
