@@ -52,14 +52,16 @@ static void add_descriptor(struct process *process, int fd, const char *fdinfo)
 					      sizeof(*queue));
 		process->queues[i] = (struct queue){
 			.cpu = number_field(fdinfo, "twheel-cpu"),
-			.entries = number_field(fdinfo, "twheel-entries"),
-			.clock = number_field(fdinfo, "twheel-clock"),
 			.info.resolution_ns = number_field(fdinfo, "twheel-resolution_ns"),
 			.info.max_timers = number_field(fdinfo, "twheel-max_timers"),
 			.info.pending = number_field(fdinfo, "twheel-pending"),
 			.info.expired = number_field(fdinfo, "twheel-expired"),
 			.info.cells = number_field(fdinfo, "twheel-cells"),
 		};
+		if (find_field(fdinfo, "twheel-clock")) {
+			process->queues[i].entries = number_field(fdinfo, "twheel-entries");
+			process->queues[i].clock = number_field(fdinfo, "twheel-clock");
+		}
 	}
 	queue = &process->queues[i];
 	queue->fds = must_resize(queue->fds, queue->fd_count + 1, sizeof(*queue->fds));
