@@ -90,9 +90,9 @@ struct sqlite {
 	int directory_fd; /* holds the lock */
 	int file_fd, index_fd;
 	bool had_log, loaded;
-	sqlite3 *sql;
-	sqlite3_file *file;
-	sqlite3_stmt *statements[STATEMENT_COUNT];
+	struct sqlite3 *sql;
+	struct sqlite3_file *file;
+	struct sqlite3_stmt *statements[STATEMENT_COUNT];
 	struct room room;
 
 	/* How many commits the log has had from any process, and how many it should have had */
