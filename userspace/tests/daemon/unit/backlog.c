@@ -1,32 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* No turn does more than a few steps of work, and replies are as if the backlog took no time. */
-#include "unit.h"
+#include "pair.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #define MANY 20000
 #define MOST_WORK (8 * STEP_WORK)
-
-static struct service service;
-static struct client alice, bob;
-static struct db *db;
-
-static void begin(void)
-{
-	db = rig_open();
-	rig_start_service(&service, db);
-	service_add_client(&service, &alice);
-	service_add_client(&service, &bob);
-}
-
-static void end(void)
-{
-	service_remove_client(&alice);
-	service_remove_client(&bob);
-	service_release(&service);
-	rig_discard(db);
-}
 
 static struct queue *queue(const char *name)
 {
@@ -243,11 +223,6 @@ TEST(backlog_of_timers_does_not_hold_up_those_of_another_queue)
 		turn();
 	CHECK_LE(MANY + MANY / 2, queue("q")->ready);
 	end();
-}
-
-static void limit_timers(uint64_t count)
-{
-	CHECK_EQ(twheel_configure(db->timers, &(struct twheel_config){ .max_timers = count }), 0);
 }
 
 TEST(at_the_limit_on_timers_replacing_and_dead_lettering_work)

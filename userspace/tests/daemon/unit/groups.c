@@ -1,33 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Clients that share a commit. */
-#include "unit.h"
+#include "pair.h"
 
 #include <poll.h>
-
-static struct service service;
-static struct client alice, bob;
-
-static void begin(void)
-{
-	rig_start_service(&service, rig_open());
-	service_add_client(&service, &alice);
-	service_add_client(&service, &bob);
-}
-
-static void end(void)
-{
-	service_remove_client(&alice);
-	service_remove_client(&bob);
-	service_release(&service);
-	rig_discard(service.hub.db);
-}
-
-static void limit_timers(uint64_t max_timers)
-{
-	struct twheel_config config = { .max_timers = max_timers };
-
-	CHECK_EQ(twheel_configure(service.hub.db->timers, &config), 0);
-}
 
 static void expire(void)
 {

@@ -14,12 +14,4 @@ static inline void check_text(const char *file, int line, struct slice got, cons
 			  expected);
 }
 
-static inline struct slice heard_by(struct client *client)
-{
-	struct slice heard = buffer_slice(&client->output.bytes);
-
-	client->output.bytes.size = 0;
-	return heard;
-}
-
 #endif
