@@ -4,8 +4,10 @@
 $(call objects,userspace/tests/fuzz/*.c): WARNINGS += -Wno-missing-prototypes
 $(O)/tests/fuzz-%: private LDFLAGS += -fsanitize=fuzzer
 
-$(O)/tests/fuzz-core: $(call objects,userspace/tests/fuzz/core.c userspace/lib/process/memory.c userspace/lib/process/host.c \
-	$(CORE_SOURCES))
+$(O)/tests/fuzz-core $(O)/tests/fuzz-table: $(O)/tests/fuzz-%: $(O)/obj/userspace/tests/fuzz/%.o \
+	$(call objects,userspace/lib/process/memory.c userspace/lib/process/host.c $(CORE_SOURCES))
+	@mkdir -p $(@D)
+	$(Q)$(LINK)
 
 $(O)/tests/fuzz-parsers: $(call objects,userspace/tests/fuzz/parsers.c userspace/cli/request.c \
 	userspace/cli/duration.c userspace/cli/instant.c) $(LIBTWHEEL)

@@ -1,68 +1,26 @@
 // SPDX-License-Identifier: MIT
 /*
- * A libFuzzer target for the files that the module and the in-process back end share. The input
- * drives a queue, its three clocks and its expiry budget; a table of timers says what must follow.
+ * A libFuzzer target for the core's keyed timers. The input drives a queue, its three clocks and
+ * its expiry budget; a list of timers says what must follow.
  */
-#include <stdio.h>
-
-#include "../../lib/process/host.h"
+#include "world.h"
 
 #define KEYS 24
 #define CELLS 4
-#define TICK_NS 10000
 
 /* Keys from here up only make the pool and the index grow. */
 #define BALLAST 1000
 
-#define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
+static struct expected {
+	int state;
+	enum twheel_clock clock;
+	s64 interval;
+	s64 deadline; /* its own, or the latest that its cell has held */
+	s64 *cell;
+	u64 data;
+} timers[KEYS];
 
-static struct {
-	const u8 *input, *end;
-	s64 now[TWHEEL_CLOCKS];
-	struct twheel_host host;
-	struct twheel_queue *queue;
-	struct expected {
-		int state;
-		enum twheel_clock clock;
-		s64 interval;
-		s64 deadline; /* its own, or the latest that its cell has held */
-		s64 *cell;
-		u64 data;
-	} timers[KEYS];
-} world;
-
-static _Noreturn void fail(const char *condition, int line)
-{
-	fprintf(stderr, "%s:%d: %s\n", __FILE__, line, condition);
-	abort();
-}
-
-s64 twheel_shim_now(int clock)
-{
-	return world.now[clock == CLOCK_BOOTTIME ? TWHEEL_BOOTTIME : clock];
-}
-
-static unsigned int byte(void)
-{
-	return world.input < world.end ? *world.input++ : 0;
-}
-
-/* Small or huge, and often next to a level's boundary. */
-static s64 span(unsigned int max_shift)
-{
-	s64 ticks = byte();
-
-	ticks <<= byte() % max_shift;
-	return ticks * TICK_NS + (signed char)byte();
-}
-
-static s64 due_time(const struct expected *timer)
-{
-	s64 resolution = world.queue->resolution_ns;
-	__int128 due = ((__int128)timer->deadline + resolution - 1) / resolution * resolution;
-
-	return min(due, TWHEEL_NEVER);
-}
+static unsigned int ballast;
 
 static void settle(struct expected *timer)
 {
@@ -81,7 +39,7 @@ static int submit(const struct twheel_op *op)
 static void arm(void)
 {
 	struct twheel_op op = twheel_op_arm(byte() % KEYS, world.end - world.input, 0);
-	struct expected *timer = &world.timers[op.key];
+	struct expected *timer = &timers[op.key];
 	struct expected armed = { .clock = byte() % TWHEEL_CLOCKS, .data = op.data };
 	unsigned int choices = byte();
 
@@ -117,8 +75,8 @@ static void cancel(void)
 {
 	struct twheel_op op = twheel_op_cancel(byte() % KEYS);
 
-	REQUIRE(submit(&op) == world.timers[op.key].state);
-	world.timers[op.key].state = TWHEEL_ABSENT;
+	REQUIRE(submit(&op) == timers[op.key].state);
+	timers[op.key].state = TWHEEL_ABSENT;
 }
 
 static void touch_cell(void)
@@ -134,22 +92,6 @@ static s64 with_cell(const struct expected *timer)
 	return timer->cell ? max(timer->deadline, *timer->cell) : timer->deadline;
 }
 
-static void move_clocks(void)
-{
-	unsigned int how = byte() % 4;
-	s64 delta = llabs(span(34));
-
-	if (max(world.now[TWHEEL_REALTIME], world.now[TWHEEL_BOOTTIME]) > TWHEEL_NEVER / 4)
-		return;
-	if (how == 0) /* a step back */
-		delta = -min(delta, world.now[TWHEEL_REALTIME]);
-	world.now[TWHEEL_REALTIME] += delta;
-	if (how >= 2) /* a suspend */
-		world.now[TWHEEL_BOOTTIME] += delta;
-	if (how == 3)
-		world.now[TWHEEL_MONOTONIC] += delta;
-}
-
 static void run_wheel(void)
 {
 	enum twheel_clock clock = byte() % TWHEEL_CLOCKS;
@@ -158,7 +100,7 @@ static void run_wheel(void)
 	bool more = twheel_host_run(&world.host, clock, now, budget ?: INT_MAX);
 
 	for (int key = 0; key < KEYS; key++) {
-		struct expected *timer = &world.timers[key], postponed = *timer;
+		struct expected *timer = &timers[key], postponed = *timer;
 		struct twheel_op op = { .key = key };
 
 		if (timer->state != TWHEEL_PENDING || timer->clock != clock)
@@ -169,12 +111,12 @@ static void run_wheel(void)
 		if (timer->state == TWHEEL_EXPIRED) {
 			*timer = postponed;
 			timer->state = TWHEEL_EXPIRED;
-			REQUIRE(due_time(timer) <= now);
-			last_expired = max(last_expired, due_time(timer));
+			REQUIRE(due_time(timer->deadline) <= now);
+			last_expired = max(last_expired, due_time(timer->deadline));
 		} else {
 			REQUIRE(timer->state == TWHEEL_PENDING);
-			REQUIRE(more || due_time(&postponed) > now);
-			first_pending = min(first_pending, due_time(&postponed));
+			REQUIRE(more || due_time(postponed.deadline) > now);
+			first_pending = min(first_pending, due_time(postponed.deadline));
 		}
 	}
 	REQUIRE(last_expired <= first_pending);
@@ -188,7 +130,7 @@ static void read_events(void)
 	unsigned int count = twheel_queue_read(world.queue, &to);
 
 	for (unsigned int i = 0; i < count; i++) {
-		struct expected *timer = &world.timers[events[i].key];
+		struct expected *timer = &timers[events[i].key];
 		s64 now = world.now[timer->clock];
 
 		REQUIRE(timer->state == TWHEEL_EXPIRED && events[i].data == timer->data);
@@ -203,7 +145,7 @@ static void read_events(void)
 		}
 	}
 	for (int key = 0; key < KEYS; key++) {
-		struct expected *timer = &world.timers[key];
+		struct expected *timer = &timers[key];
 		struct twheel_op op = { .key = key };
 
 		if (timer->state != TWHEEL_EXPIRED)
@@ -220,10 +162,32 @@ static void read_events(void)
 static void add_ballast(void)
 {
 	for (int i = byte(); i > 0; i--) {
-		struct twheel_op op = twheel_op_arm(BALLAST + world.queue->count, 0, TWHEEL_NEVER);
+		struct twheel_op op = twheel_op_arm(BALLAST + ballast++, 0, TWHEEL_NEVER);
 
 		REQUIRE(submit(&op) >= 0);
 	}
+}
+
+/* Leaves the timers scattered, has them packed together, and lists them meanwhile. */
+static void shed_ballast(void)
+{
+	unsigned int listed[KEYS] = {}, before = byte() % KEYS;
+	struct twheel_op op;
+	struct iov_iter to;
+	u64 cursor = 0;
+
+	while (ballast) {
+		op = twheel_op_cancel(BALLAST + --ballast);
+		REQUIRE(submit(&op) >= 0);
+	}
+	while (to = (struct iov_iter){ (char *)&op, sizeof(op) },
+	       twheel_queue_list(world.queue, &to, &cursor)) {
+		listed[op.key]++;
+		if (!before--)
+			world.queue->shrink.work.function(&world.queue->shrink.work);
+	}
+	for (int key = 0; key < KEYS; key++)
+		REQUIRE(listed[key] == !!timers[key].state);
 }
 
 /* Empties the queue, lets it shrink, and gives it a new resolution. */
@@ -237,12 +201,11 @@ static void take_all(void)
 	       twheel_queue_take(world.queue, &to)) {
 		if (op.key >= BALLAST)
 			continue;
-		REQUIRE(world.timers[op.key].state &&
-			op.time_ns == with_cell(&world.timers[op.key]));
-		world.timers[op.key].state = TWHEEL_ABSENT;
+		REQUIRE(timers[op.key].state && op.time_ns == with_cell(&timers[op.key]));
+		timers[op.key].state = TWHEEL_ABSENT;
 	}
 	for (int key = 0; key < KEYS; key++)
-		REQUIRE(world.timers[key].state == TWHEEL_ABSENT);
+		REQUIRE(timers[key].state == TWHEEL_ABSENT);
 	world.queue->shrink.work.function(&world.queue->shrink.work);
 	REQUIRE(!world.queue->pool.capacity && !twheel_queue_configure(world.queue, &config));
 }
@@ -252,12 +215,13 @@ static void check_bookings(void)
 	unsigned long expired = 0;
 
 	for (int key = 0; key < KEYS; key++) {
-		struct expected timer = world.timers[key];
+		struct expected timer = timers[key];
 
 		timer.deadline = with_cell(&timer);
 		expired += timer.state == TWHEEL_EXPIRED;
 		if (timer.state == TWHEEL_PENDING)
-			REQUIRE(twheel_host_alarm(&world.host, timer.clock) <= due_time(&timer));
+			REQUIRE(twheel_host_alarm(&world.host, timer.clock) <=
+				due_time(timer.deadline));
 	}
 	REQUIRE(world.queue->nr_expired == expired);
 	REQUIRE(twheel_queue_ready(world.queue) == !!expired);
@@ -266,14 +230,15 @@ static void check_bookings(void)
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	static void (*const steps[])(void) = {
-		arm,	     arm,	arm,	   cancel,	touch_cell,  move_clocks,
-		move_clocks, run_wheel, run_wheel, read_events, add_ballast, take_all,
+		arm,	     arm,	  arm,		cancel,	   touch_cell,
+		move_clocks, move_clocks, run_wheel,	run_wheel, read_events,
+		add_ballast, take_all,	  shed_ballast,
 	};
 	const struct twheel_config config = { .cells = CELLS };
 
-	world = (typeof(world)){ .input = data, .end = data + size, .now = { 1LL << 60, 1, 1 } };
-	twheel_host_init(&world.host, TICK_NS, TWHEEL_WHEEL_MIN_SIZE << byte() % 7);
-	world.queue = &world.host.queue;
+	begin_world(data, size);
+	ballast = 0;
+	memset(timers, 0, sizeof(timers));
 	REQUIRE(!twheel_queue_configure(world.queue, &config));
 	while (world.input < world.end) {
 		steps[byte() % (sizeof(steps) / sizeof(*steps))]();
