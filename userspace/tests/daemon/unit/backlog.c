@@ -271,3 +271,18 @@ TEST(at_the_limit_a_queue_whose_deaths_fail_stalls_and_still_serves)
 	CHECK_EQ(queue("dead")->ready, 8);
 	end();
 }
+
+TEST(at_the_limit_a_new_ttl_stalls_until_there_are_timers)
+{
+	begin();
+	limit_timers(400);
+	fill(1000, 1, 0);
+	run("DQ.CONFIG q TTL 4000000000000\nDQ.TAKE q NOACK\n");
+	CHECK_EQ(queue("q")->pace, QUEUE_STALLED);
+	CHECK_EQ(queue("q")->ready, 999);
+	limit_timers(9999);
+	db_retry_stalled(db);
+	rig_settle(&service);
+	CHECK_EQ(db_count_timers(db), 999);
+	end();
+}
