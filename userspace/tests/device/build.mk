@@ -3,7 +3,7 @@
 
 TEST_PACKAGES += libc6-dev-i386 lib32gcc-12-dev
 
-DEVICE_TESTS := contract timing scale machine faults random
+DEVICE_TESTS := contract timing scale machine faults random production
 DEVICE_SUPPORT := $(call objects,userspace/tests/device/support/*.c) $(SUPPORT)
 TEST_PROGRAMS += $(DEVICE_TESTS:%=$(O)/tests/%) tests-32
 
@@ -15,7 +15,7 @@ $(O)/tests/random: $(LIBTWHEEL)
 
 # gcc-multilib would supply <asm/...>, but it conflicts with the arm64 compiler.
 tests-32:
-	@$(MAKE) -s --no-print-directory O=$(O)/m32 CC="$(CC) -m32" LDFLAGS=-static SANITIZE= \
+	@$(MAKE) -s --no-print-directory O=$(O)/m32 CC="$(CC) -m32 -Wno-psabi" LDFLAGS=-static SANITIZE= \
 		CPPFLAGS="-D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64 -idirafter /usr/include/x86_64-linux-gnu" \
 		$(O)/m32/tests/contract $(O)/m32/tests/machine
 

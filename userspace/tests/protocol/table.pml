@@ -121,7 +121,7 @@ inline watch_entry()
 	fi
 }
 
-/* Past the allowance, an entry that is not due can be put among the events too. */
+/* An entry that is not due may be put among the events too, or be watched from early on. */
 inline settle()
 {
 	atomic {
@@ -129,6 +129,7 @@ inline settle()
 		if
 		:: node[entry] = found
 		:: found -> node[entry] = EXPIRED
+		:: found > 1 -> watch[entry] = 1; node[entry] = 1
 		fi;
 		found = 0;
 		entry = 0
@@ -145,8 +146,12 @@ inline empty_inbox()
 {
 	do
 	:: atomic { place < PLACES && inbox[place] -> entry = inbox[place] - 1 };
-	   atomic { inbox[place] = 0; place++ };
-	   visit()
+	   if
+	   :: atomic { inbox[place] = 0; place++ }; visit()
+	   :: atomic { !node[entry] && deadline[entry] -> found = deadline[entry] }; /* the short way */
+	      atomic { inbox[place] = 0; place++ };
+	      settle()
+	   fi
 	:: atomic { place < PLACES && !inbox[place] -> place++ }
 	:: atomic { place == PLACES -> place = 0; break }
 	od

@@ -13,10 +13,12 @@
 static struct table *table;
 
 /* Each deadline is added when it is armed, and subtracted at its outcome. */
-static struct accounts {
+struct accounts {
 	atomic_uint_least64_t balance[ENTRIES];
 	atomic_uint events, withdrawn;
-} * accounts;
+};
+
+static struct accounts *accounts;
 
 static void arm_on_account(uint32_t number, int64_t deadline)
 {

@@ -109,7 +109,7 @@ TEST(table_flush_empties_the_inbox_and_never_raises_look_by)
 	for (uint32_t place = 0; place < table->layout.inbox_size; place++)
 		CHECK_EQ(table->inbox[place], 0);
 	for (int i = 0; i < 600; i++)
-		CHECK_EQ(entry_of(table, i)->watch_ns, deadline);
+		CHECK(entry_of(table, i)->watch_ns && entry_of(table, i)->watch_ns <= deadline);
 	CHECK_EQ(flush(table->fd, INT64_MIN), 0);
 	CHECK_EQ(flush(table->fd, 0), 0);
 	CHECK_COUNTS(table->fd, 600, 0);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "../support/guest.h"
+#include "../support/table.h"
 
 #define FAULTS "/sys/kernel/debug/"
 #define TIMERS 150
@@ -105,8 +106,8 @@ FAULT_TEST(fault_in_open)
 
 FAULT_TEST(fault_in_submit)
 {
-	/* Enough for the index to grow as well as the pool. */
-	static struct twheel_op many[1200];
+	/* Enough for the index to grow as well as the pool, and for a lane of its own. */
+	static struct twheel_op many[2200];
 	static int32_t results[ARRAY_SIZE(many)];
 	int count = ARRAY_SIZE(many), applied;
 
@@ -211,6 +212,83 @@ FAULT_TEST(fault_in_a_cell_page)
 	CHECK(!munmap(cells, count * sizeof(*cells)));
 }
 
+FAULT_TEST(fault_in_a_fine_resolution)
+{
+	struct twheel_config config = { .resolution_ns = 10 * USEC, .flags = TWHEEL_CONFIG_FINE };
+	int error;
+
+	start_fault();
+	error = end_fault(configure(fd, config), -ENOMEM, -EFAULT);
+	CHECK_EQ(info_of(fd).resolution_ns, error ? MSEC : 10 * USEC);
+	CHECK_EQ(arm(fd, 1, 100 * USEC), TWHEEL_ABSENT);
+	CHECK_EQ(next_event(fd).key, 1);
+}
+
+static void unmap(struct table *table)
+{
+	CHECK(!munmap(table->memory, table->size));
+	free(table);
+}
+
+FAULT_TEST(fault_in_table_setup)
+{
+	struct table *table;
+	int error;
+
+	start_fault();
+	error = end_fault(make_table(fd, CLOCK_MONOTONIC, 1 << 20), -ENOMEM, -EFAULT);
+	CHECK_EQ(make_table(fd, CLOCK_MONOTONIC, 1 << 20), error ? 0 : -EBUSY);
+	table = map_table(fd);
+	table_arm(table, 5, now() + MSEC);
+	CHECK_EQ(next_event(fd).key, 5);
+	unmap(table);
+}
+
+FAULT_TEST(fault_in_table_reserve)
+{
+	struct table *table = new_table(fd, CLOCK_MONOTONIC, 1 << 20);
+
+	table_arm(table, 0, 1);
+	start_fault();
+	end_fault(reserve(fd, 500000, 600), -ENOMEM, -EFAULT);
+	table_arm_range(table, 500000, 600, 1);
+	CHECK_EQ(flush(fd, 1), 0);
+	CHECK_EQ(drain(fd), 601);
+	unmap(table);
+}
+
+FAULT_TEST(fault_in_a_table_page)
+{
+	struct table *table = new_table(fd, CLOCK_MONOTONIC, 1 << 20);
+	struct twheel_op *op = (void *)entry_of(table, 500000);
+
+	start_fault();
+	end_fault(call(fd, TWHEEL_IOC_GET, op), -EFAULT, -EFAULT);
+	table_arm(table, 500000, 1);
+	CHECK_EQ(next_event(fd).key, 500000);
+	unmap(table);
+}
+
+FAULT_TEST(fault_in_a_table_read)
+{
+	struct table *table = new_table(fd, CLOCK_MONOTONIC, TIMERS);
+	bool seen[TIMERS] = { false };
+	int got;
+
+	table_arm_range(table, 0, TIMERS, 1);
+	CHECK_EQ(flush(fd, 1), 0);
+	start_fault();
+	got = or_zero(end_fault(read_events(fd, events, TIMERS), -EFAULT, -ENOMEM));
+	CHECK_COUNTS(fd, 0, TIMERS - got);
+	while (got < TIMERS)
+		events[got++] = next_event(fd);
+	for (int i = 0; i < TIMERS; i++) {
+		CHECK(events[i].key < TIMERS && !seen[events[i].key]);
+		seen[events[i].key] = true;
+	}
+	unmap(table);
+}
+
 static void fail_all_allocations(bool failing)
 {
 	static int make_it_fail = -1;
@@ -246,6 +324,22 @@ GUEST_TEST(without_memory_all_but_new_timers_work)
 	await_expired(fd, count);
 	CHECK_EQ(drain(fd), count);
 	CHECK(!close(fd));
+	fail_all_allocations(false);
+	aim_at_marked_tasks(0);
+}
+
+GUEST_TEST(without_memory_a_tables_pages_in_use_work)
+{
+	struct table *table = open_table(1 << 20);
+
+	set_up();
+	table_arm_range(table, 0, 1000, now() + HOUR);
+	aim_at_marked_tasks(100);
+	fail_all_allocations(true);
+	CHECK_EQ(reserve(table->fd, 500000, 1), -ENOMEM);
+	table_arm_range(table, 0, 1000, now() + MSEC);
+	for (int i = 0; i < 1000; i++)
+		next_event(table->fd);
 	fail_all_allocations(false);
 	aim_at_marked_tasks(0);
 }
