@@ -190,16 +190,19 @@ static long ioctl_table_setup(struct twheel_queue *queue,
 			      struct twheel_table_layout __user *argument)
 {
 	struct twheel_table_layout layout;
+	bool asking;
 	int error;
 
 	/* Writing it back first, so that a call which fails has changed nothing. */
 	if (copy_from_user(&layout, argument, sizeof(layout)) ||
 	    copy_to_user(argument, &layout, sizeof(layout)))
 		return -EFAULT;
+	asking = !layout.entries;
 	error = twheel_table_setup(queue, &layout, NULL);
 	if (error)
 		return error;
-	return copy_to_user(argument, &layout, sizeof(layout)) ? -EFAULT : 0;
+	/* Writable a moment ago. If it no longer is, a new table has been made all the same. */
+	return copy_to_user(argument, &layout, sizeof(layout)) && asking ? -EFAULT : 0;
 }
 
 static long ioctl_table_reserve(struct twheel_queue *queue,

@@ -58,7 +58,8 @@ int twheel_table_mmap(struct twheel_queue *queue, struct vm_area_struct *vma)
 
 	if (!(vma->vm_flags & VM_MAYSHARE) || vma->vm_pgoff || vma_pages(vma) > pages)
 		return -EINVAL;
-	vm_flags_set(vma, VM_MIXEDMAP | VM_DONTEXPAND | VM_DONTDUMP);
+	/* VM_IO keeps mlockall() from allocating every page up to the ceiling. */
+	vm_flags_set(vma, VM_IO | VM_MIXEDMAP | VM_DONTEXPAND | VM_DONTDUMP);
 	vma->vm_ops = &table_vm_ops;
 	vma->vm_private_data = queue;
 	return 0;

@@ -153,6 +153,19 @@ TEST(table_of_the_largest_size_works_at_both_ends)
 	CHECK_EQ(next_event(table->fd).key, TWHEEL_MAX_ENTRIES - 1);
 }
 
+/* The resolution can be changed only while no entry has a page. */
+TEST(table_takes_no_memory_for_a_program_that_locks_all_of_its_own)
+{
+	struct table *before = open_table(100000), *after;
+
+	CHECK(!mlockall(MCL_CURRENT | MCL_FUTURE));
+	after = open_table(100000);
+	CHECK_EQ(configure(before->fd, CONFIG(.resolution_ns = SEC)), 0);
+	CHECK_EQ(configure(after->fd, CONFIG(.resolution_ns = SEC)), 0);
+	table_arm(after, 99999, 1);
+	CHECK_EQ(next_event(after->fd).key, 99999);
+}
+
 static void touch_past_the_end(int fd)
 {
 	size_t size = round_up(map_table(fd)->size, getpagesize());
