@@ -56,7 +56,7 @@ static int take_due(struct twheel_sched *sched, struct twheel_task *tasks, int c
 	int taken = 0;
 
 	while (taken < count && !sched->refusal) {
-		struct slot *slot = twheel_order_first(&sched->order, sched->manual);
+		struct slot *slot = order_first(&sched->order, sched->manual);
 
 		if (!slot || slot->deadline_ns > sched_now(sched, slot->clock))
 			break;
@@ -125,7 +125,7 @@ int twheel_sched_peek(struct twheel_sched *sched, struct twheel_task *task)
 		return -EINVAL;
 	if (!twheel_sched_lock(sched))
 		return -ECHILD;
-	slot = twheel_order_first(&sched->order, sched->manual);
+	slot = order_first(&sched->order, sched->manual);
 	if (slot)
 		twheel_task_describe(slot, task);
 	twheel_sched_unlock(sched);

@@ -68,7 +68,7 @@ static int collect(struct twheel_sched *sched, size_t budget)
 		if (tables[i])
 			error = collect_from(sched, twheel_table_queue(tables[i]), most) ?: error;
 	/* Even a queue that was never used may be readable, after a step of the wall clock. */
-	if (sched->has_keys || !order_count(&sched->order))
+	if (sched->has_keys || !order_has_any(&sched->order))
 		error = collect_from(sched, sched->queue, most) ?: error;
 	return error;
 }
@@ -110,15 +110,15 @@ static int run_batch(struct twheel_sched *sched, size_t budget)
 	twheel_chores_acknowledge(sched);
 	twheel_chores_run(sched);
 	/* Read even when stopped, or a last false alarm would keep a poller spinning. */
-	if (budget == SIZE_MAX || !order_count(&sched->order))
+	if (budget == SIZE_MAX || !order_has_any(&sched->order))
 		error = collect(sched, budget);
-	while (ran < budget && !sched->refusal && order_count(&sched->order)) {
-		if (!run(sched, twheel_order_first(&sched->order, sched->manual)))
+	while (ran < budget && !sched->refusal && order_has_any(&sched->order)) {
+		if (!run(sched, order_first(&sched->order, sched->manual)))
 			return -ECHILD;
 		if (++ran % STEP == 0)
 			twheel_sched_pause(sched);
 	}
-	twheel_waiting_ring(&sched->waiting, !sched->refusal && order_count(&sched->order));
+	twheel_waiting_ring(&sched->waiting, !sched->refusal && order_has_any(&sched->order));
 	return ran ? (int)ran : error ?: sched->refusal;
 }
 

@@ -9,6 +9,10 @@
 /* The children of an item are about one cache line. */
 #define FAN_OUT 4
 
+/* A run's head has its position in the heap. The others have this, and their predecessor's place. */
+#define FOLLOWS (1U << 31)
+#define NO_NEXT UINT16_MAX
+
 int twheel_order_reserve(struct order *order, int clock, size_t count)
 {
 	struct heap *heap = &order->heaps[clock_number(clock)];
@@ -65,22 +69,11 @@ static void sift_up(struct heap_item *items, size_t hole, struct heap_item item)
 	put(items, hole, item);
 }
 
-void twheel_order_insert(struct order *order, struct slot *slot)
+static void sift(struct heap *heap, size_t hole, struct heap_item item)
 {
-	struct heap *heap = &order->heaps[clock_number(slot->clock)];
-
-	sift_up(heap->items, heap->count++, (struct heap_item){ slot->deadline_ns, slot });
-}
-
-/* The hole sinks to the bottom, which is nearly always where the last item belongs. */
-void twheel_order_remove(struct order *order, struct slot *slot)
-{
-	struct heap *heap = &order->heaps[clock_number(slot->clock)];
-	size_t hole = slot->position, count = --heap->count, first;
 	struct heap_item *items = heap->items;
+	size_t first, count = heap->count;
 
-	if (hole == count)
-		return;
 	while ((first = hole * FAN_OUT + 1) < count) {
 		struct heap_item *end = items + (first + FAN_OUT < count ? first + FAN_OUT : count);
 		struct heap_item *least = items + first;
@@ -88,10 +81,75 @@ void twheel_order_remove(struct order *order, struct slot *slot)
 		for (struct heap_item *child = least + 1; child < end; child++)
 			if (precedes(child, least))
 				least = child;
+		if (!precedes(least, &item))
+			break;
 		put(items, hole, *least);
 		hole = least - items;
 	}
-	sift_up(items, hole, items[count]);
+	sift_up(items, hole, item);
+}
+
+static struct heap_item item_of(struct slot *slot)
+{
+	return (struct heap_item){ slot->deadline_ns, slot };
+}
+
+static bool slot_precedes(const struct slot *a, const struct slot *b)
+{
+	return a->deadline_ns != b->deadline_ns ? a->deadline_ns < b->deadline_ns :
+						  a->turn < b->turn;
+}
+
+static void join(struct slot *slot, struct slot *next)
+{
+	slot->next = next - slot_chunk(slot)->slots;
+	next->position = FOLLOWS | (slot - slot_chunk(slot)->slots);
+}
+
+void twheel_order_insert(struct order *order, struct slot *slot)
+{
+	struct heap *heap = &order->heaps[clock_number(slot->clock)];
+	bool near = heap->head && slot_chunk(heap->head) == slot_chunk(slot);
+	size_t hole;
+
+	slot->next = NO_NEXT;
+	if (near && slot_precedes(heap->tail, slot)) {
+		join(heap->tail, slot);
+		heap->tail = slot;
+		return;
+	}
+	if (near && slot_precedes(slot, heap->head)) {
+		hole = heap->head->position;
+		join(slot, heap->head);
+	} else {
+		hole = heap->count++;
+		heap->tail = slot;
+	}
+	heap->head = slot;
+	sift_up(heap->items, hole, item_of(slot));
+}
+
+void twheel_order_remove(struct order *order, struct slot *slot)
+{
+	struct heap *heap = &order->heaps[clock_number(slot->clock)];
+	struct slot *slots = slot_chunk(slot)->slots;
+	struct slot *next = slot->next == NO_NEXT ? NULL : &slots[slot->next];
+
+	if (slot == heap->head)
+		heap->head = next;
+	if (slot->position & FOLLOWS) {
+		struct slot *previous = &slots[slot->position & ~FOLLOWS];
+
+		previous->next = slot->next;
+		if (next)
+			next->position = slot->position;
+		if (slot == heap->tail)
+			heap->tail = previous;
+	} else if (next) {
+		sift(heap, slot->position, item_of(next));
+	} else if (slot->position != --heap->count) {
+		sift(heap, slot->position, heap->items[heap->count]);
+	}
 }
 
 static int64_t time_left(const struct slot *slot, const struct twheel_manual *manual)

@@ -42,10 +42,11 @@ struct slot {
 		int64_t interval_ns;
 		struct firings *firings; /* if @is_cron */
 	};
-	uint32_t position; /* in the order */
+	uint32_t position; /* these two are order.c's, under the scheduler's lock alone */
+	uint16_t next;
 	uint8_t state;
-	uint8_t clock;
-	bool is_cron;
+	uint8_t clock : 7;
+	bool is_cron : 1;
 };
 
 /* What stale handles need of a slot. */

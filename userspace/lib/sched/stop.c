@@ -41,8 +41,8 @@ int twheel_sched_stop(struct twheel_sched *sched,
 	while (twheel_take_timers(sched->queue, ops, STEP) > 0)
 		twheel_sched_pause(sched);
 	twheel_sched_sweep(sched, recall, hand_back ? NULL : &count);
-	while (order_count(&sched->order)) {
-		struct slot *slot = hand_back ? twheel_order_first(&sched->order, sched->manual) :
+	while (order_has_any(&sched->order)) {
+		struct slot *slot = hand_back ? order_first(&sched->order, sched->manual) :
 						twheel_order_any(&sched->order);
 		struct twheel_task task;
 

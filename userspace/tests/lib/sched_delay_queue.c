@@ -164,6 +164,36 @@ TEST(delay_queue_agrees_with_a_model)
 	twheel_sched_free(sched);
 }
 
+static void check_handed_back(const struct twheel_task *task, void *context)
+{
+	int64_t *last_ns = context;
+
+	CHECK_GE(task->deadline_ns, *last_ns);
+	*last_ns = task->deadline_ns;
+}
+
+/* Deadlines that rise or fall for a while make runs, which cancels then cut at both ends. */
+TEST(delay_queue_hands_back_rising_and_falling_runs_in_order)
+{
+	struct twheel_sched *sched = new_sched(TWHEEL_SCHED_DELAY_QUEUE);
+	int64_t due_ns = 0, step_ns = 1, last_ns = INT64_MIN;
+	uint64_t recent[8] = { 0 };
+	int pending = 0;
+
+	for (int i = 0; i < 40000; i++, pending++) {
+		if (test_random() % 50 == 0)
+			step_ns = -step_ns;
+		due_ns += step_ns;
+		CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, due_ns, NULL, NULL,
+					 &recent[i % 8]),
+			 0);
+		if (test_random() % 2)
+			pending -= twheel_prevent(sched, recent[test_random() % 8]);
+	}
+	CHECK_EQ(twheel_sched_stop(sched, check_handed_back, &last_ns), pending);
+	twheel_sched_free(sched);
+}
+
 static int consumed;
 
 static void *consume(void *sched)
