@@ -27,6 +27,9 @@
 /* More spare pages than this are worth a wake-up to free them. */
 #define IDLE_PAGES 16
 
+/* Of a table's memory: whole pages on any machine, and few mappings if its entries are sparse. */
+#define TABLE_STRETCH (256UL << 10)
+
 struct process_queue {
 	struct twheel handle;
 	struct twheel_listener listener; /* to the manual clock, if it has one */
@@ -312,29 +315,48 @@ static int64_t process_due_in(struct twheel *handle)
 	return delay;
 }
 
-/* Only the pages that are touched take memory. */
+/* A table is mapped without access until it is used, or mlockall() would take its whole ceiling. */
+static int allow_access(const struct twheel *handle, size_t start, size_t end)
+{
+	start -= start % TABLE_STRETCH;
+	end = DIV_ROUND_UP(end, TABLE_STRETCH) * TABLE_STRETCH;
+	return mprotect(handle->mapping + start, min(end, handle->mapping_size) - start,
+			PROT_READ | PROT_WRITE) ?
+		       -errno :
+		       0;
+}
+
+static size_t entry_offset(size_t entry)
+{
+	return PAGE_SIZE + entry * sizeof(struct twheel_entry);
+}
+
 static int process_map_table(struct twheel *handle, struct twheel_table_layout *layout,
 			     void **memory)
 {
-	size_t size = PAGE_SIZE + (size_t)layout->entries * sizeof(struct twheel_entry);
+	size_t size = entry_offset(layout->entries);
 	struct process_queue *queue;
 
-	*memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
-		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	*memory = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (*memory == MAP_FAILED)
 		return -errno;
 	handle->mapping = *memory;
 	handle->mapping_size = size;
 	queue = lock(handle);
-	return leave(queue, twheel_table_setup(&queue->host.queue, layout, *memory));
+	return leave(queue, allow_access(handle, 0, PAGE_SIZE) ?:
+				    twheel_table_setup(&queue->host.queue, layout, *memory));
 }
 
 static int process_reserve_entries(struct twheel *handle, uint32_t first, uint32_t count)
 {
 	struct process_queue *queue = lock(handle);
+	size_t end = entry_offset((size_t)first + count);
+	int error;
 
-	return queue ? leave(queue, twheel_table_reserve(&queue->host.queue, first, count)) :
-		       -ECHILD;
+	if (!queue)
+		return -ECHILD;
+	error = end > TABLE_STRETCH ? allow_access(handle, entry_offset(first), end) : 0;
+	return leave(queue, error ?: twheel_table_reserve(&queue->host.queue, first, count));
 }
 
 /* A bounded round, so that arming never waits for a whole burst. */

@@ -2,6 +2,7 @@
 /* Schedulers with more tasks than one chunk holds. */
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -85,6 +86,20 @@ TEST(sched_scale_memory_comes_back_after_a_peak)
 TEST(sched_scale_memory_of_a_delay_queue_comes_back_too)
 {
 	check_memory_returns(true);
+}
+
+TEST(sched_scale_locked_memory_is_not_the_tables_ceiling)
+{
+	struct twheel_sched *sched;
+	long before;
+
+	if (SANITIZED || mlockall(MCL_FUTURE))
+		test_skip("memory cannot be locked here");
+	before = resident_bytes();
+	sched = new_sched(TWHEEL_SCHED_LOOP);
+	CHECK_EQ(twheel_sched_after(sched, HOUR, must_not_run, NULL, NULL), 0);
+	CHECK_LE(resident_bytes() - before, 16 << 20);
+	twheel_sched_free(sched);
 }
 
 TEST(sched_scale_survivors_of_a_peak_run_on_time_from_the_new_table)
