@@ -231,3 +231,18 @@ fn values_are_dropped_once_and_may_use_a_handle_then() {
         assert!(handle.remove(&last).is_none() && !handle.reset(&last, HOUR));
     });
 }
+
+#[test]
+#[ignore = "needs the module, and a low max_user_timers"]
+fn the_users_limit_is_named_and_loses_no_value() {
+    run(async {
+        let mut queue = DelayQueue::new().unwrap();
+        let refusal = (0..10_000).find_map(|i| queue.try_insert(i, Duration::ZERO).err());
+        let (error, value) = refusal.unwrap();
+        assert!(error.to_string().contains("max_user_timers"), "{error}");
+        assert_eq!(value, queue.len());
+        queue.next().await.unwrap();
+        queue.insert(value, Duration::ZERO);
+        assert_eq!(queue.count().await, value);
+    });
+}

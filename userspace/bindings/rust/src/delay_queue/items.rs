@@ -15,7 +15,7 @@ const SERIAL_RUN: u64 = 256;
 /// Names one item of one queue. Once the item has left, or in another queue, it names nothing.
 ///
 /// Keys carry a serial number, which the process repeats only after 2<sup>37</sup> others.
-// One word, because at 100,000 items a second made every call a fifth slower.
+// One word: with two, the benchmark at 100,000 items takes a fifth longer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key(NonZeroU64);
 
