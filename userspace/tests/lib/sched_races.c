@@ -116,3 +116,44 @@ TEST(sched_ties_from_many_threads_run_as_scheduled)
 	CHECK_EQ(twheel_sched_dispatch(race.sched, PATIENCE), 200);
 	twheel_sched_free(race.sched);
 }
+
+static struct {
+	struct twheel_manual *manual;
+	uint64_t handles[WINDOW];
+	int done;
+} chase;
+
+static void run_again(struct twheel_sched *sched, const struct twheel_task *task)
+{
+	CHECK_GE(twheel_manual_now(chase.manual, CLOCK_MONOTONIC), task->deadline_ns);
+	CHECK_EQ(twheel_sched_reset(sched, task->handle, MS), TWHEEL_PENDING);
+}
+
+static void *postpone_at_random(void *sched)
+{
+	while (!count_of(&chase.done))
+		twheel_sched_reset(sched, chase.handles[test_random() % WINDOW], MS);
+	return NULL;
+}
+
+TEST(sched_race_task_reset_after_its_event_was_read_does_not_run_early)
+{
+	struct twheel_sched *sched;
+	pthread_t postponer;
+	int64_t end_ns;
+
+	chase.manual = new_manual(0);
+	sched = new_manual_sched(chase.manual, TWHEEL_SCHED_LOOP);
+	for (int i = 0; i < WINDOW; i++)
+		CHECK_EQ(twheel_sched_after(sched, MS, run_again, NULL, &chase.handles[i]), 0);
+	postponer = start_thread(postpone_at_random, sched);
+	for (end_ns = monotonic_now() + SEC; monotonic_now() < end_ns;) {
+		CHECK_EQ(twheel_manual_advance(chase.manual, MS), 0);
+		CHECK_GE(twheel_sched_dispatch(sched, 0), 0);
+	}
+	count_up(&chase.done);
+	join_thread(postponer);
+	CHECK_EQ(twheel_sched_count(sched), WINDOW);
+	twheel_sched_free(sched);
+	twheel_manual_free(chase.manual);
+}
