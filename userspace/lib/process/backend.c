@@ -47,7 +47,7 @@ struct process_queue {
 };
 
 /* The core reads the time without saying for which queue, so each way into it sets this. */
-static const _Thread_local struct twheel_manual *current_clock FAST_TLS;
+static _Thread_local struct twheel_manual *current_clock FAST_TLS;
 
 s64 twheel_shim_now(int clock)
 {
