@@ -102,7 +102,6 @@ void expect_expired(const struct timers *timers, size_t count);
 /* Workloads */
 
 void run_random(const struct job *job);
-void run_reused(const struct job *job);
 void run_churn(const struct job *job);
 void run_expire(const struct job *job);
 void run_threads(const struct job *job);

@@ -102,37 +102,24 @@ static double cost_of_later_visits(const struct job *job, struct timers *timers)
 	return cost > 0 ? (double)cost / job->size : 0;
 }
 
-static void measure_passes(const struct job *job, int rounds)
+void run_random(const struct job *job)
 {
 	uint32_t least_us = least_delay_us();
 	struct passes passes = prepare(open_timers(job, job->size + 1, 0), 0, job->size, least_us);
 	const double *costs = passes.costs;
-	double later = 0;
+	int64_t first_due;
+	double later;
 
-	while (rounds--) {
-		int64_t first_due;
-
-		warm_up(job);
-		first_due = now_ns() + least_us * TWHEEL_USEC;
-		play(&passes);
-		retry_if_past(first_due);
-		later = cost_of_later_visits(job, passes.timers);
-	}
+	warm_up(job);
+	first_due = now_ns() + least_us * TWHEEL_USEC;
+	play(&passes);
+	retry_if_past(first_due);
+	later = cost_of_later_visits(job, passes.timers);
 	report("arm", costs[ARM], NULL);
 	report("rearm", costs[REARM], NULL);
 	report("cancel", costs[CANCEL], NULL);
 	report("later", later, NULL);
 	report("total", costs[ARM] + costs[REARM] + costs[CANCEL] + later, NULL);
-}
-
-void run_random(const struct job *job)
-{
-	measure_passes(job, 1);
-}
-
-void run_reused(const struct job *job)
-{
-	measure_passes(job, 2);
 }
 
 struct worker {

@@ -19,7 +19,6 @@ static const struct peer *const peers[] = {
 
 static const struct workload workloads[] = {
 	{ "random", run_random, "arm, re-arm, cancel: random delays, in random order" },
-	{ "reused", run_reused, "the same, on a queue that has done it once before" },
 	{ "threads", run_threads, "the same, by two threads on one queue" },
 	{ "churn", run_churn, "cancel the oldest and arm a new one, sustained" },
 	{ "expire", run_expire, "expire and deliver, 1,000 timers each millisecond" },
@@ -66,11 +65,10 @@ static const struct row {
 
 	{ NATIVE, "random,expire,churn", "twheel-table,libev", "1e3,1e4,1e5,1e6", "256" },
 	{ NATIVE, "random", "twheel-sched,twheel-keyed,libevent,libuv", "1e6", "256" },
-	{ NATIVE, "reused", "twheel-table,libev", "1e3", "256" },
 	{ NATIVE, "churn", "twheel-sched,libevent", "1e3,1e4,1e5,1e6", "256" },
 	{ NATIVE | WALL, "threads", "twheel-table,twheel-sched,libev-mutex,libevent-locks", "1e5",
 	  "256" },
-	{ NATIVE | FULL, "random,reused,expire", TWHEEL LOOPS, "1e3,1e4,1e5,1e6,1e7", "256" },
+	{ NATIVE | FULL, "random,expire", TWHEEL LOOPS, "1e3,1e4,1e5,1e6,1e7", "256" },
 	{ NATIVE | FULL, "burst,rpc,memory", TWHEEL LOOPS, "1e6", "256" },
 	{ NATIVE | FULL, "idle,lateness,quiet", TWHEEL LOOPS, "1e4", "256" },
 };

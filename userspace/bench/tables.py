@@ -140,7 +140,6 @@ TABLES: dict[str, Callable[[Results], str]] = {
         Column("`growth`, µs", "growth", "slowest", 4 * 10**6),
     ]),
     "native-random": partial(native, "random", "total", SIZES, "libev"),
-    "native-reused": partial(native, "reused", "total", [10**3], "libev"),
     "native-churn": partial(native, "churn", "replace", SIZES, "libev"),
     "native-expire": partial(native, "expire", "expire", SIZES, "libev"),
     "native-threads": partial(native, "threads", "total", [10**5], "libev-mutex"),
