@@ -3,6 +3,9 @@ package org.twheel.netty;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.junit.Assert;
 import org.junit.runner.Description;
 import org.junit.runner.JUnitCore;
 import org.junit.runner.Request;
@@ -29,7 +32,19 @@ public final class Runner extends RunListener {
         failed = false;
     }
 
-    public static void main(String[] arguments) throws ClassNotFoundException {
+    /** A guest takes seconds to load this code, which would count against the first test's time limit. */
+    private static void warmUp() throws InterruptedException {
+        TwheelTimer timer = new TwheelTimer(1, TimeUnit.MILLISECONDS);
+        CountDownLatch ran = new CountDownLatch(1);
+        timer.newTimeout(timeout -> {}, 1, TimeUnit.HOURS);
+        timer.newTimeout(timeout -> ran.countDown(), 1, TimeUnit.MILLISECONDS);
+        Assert.assertTrue(ran.await(2, TimeUnit.MINUTES));
+        Assert.assertEquals(1, timer.stop().size());
+        System.gc();
+    }
+
+    public static void main(String[] arguments) throws ClassNotFoundException, InterruptedException {
+        warmUp();
         List<Class<?>> classes = new ArrayList<>();
         for (String argument : arguments) {
             if (!argument.startsWith("-")) {
