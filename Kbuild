@@ -10,7 +10,7 @@ obj-$(CONFIG_TWHEEL) += twheel.o
 twheel-y := $(addprefix kmod/, main.o dev.o stats.o home.o tenant.o cpu.o turn.o cells.o \
 	table_map.o pages.o trace.o)
 twheel-y += $(addprefix kmod/core/, submit.o read.o list.o collect.o due.o call.o table.o \
-	entries.o queue.o memory.o lane.o pool.o index.o wheel.o)
+	inbox.o entries.o queue.o memory.o lane.o pool.o index.o wheel.o)
 
 # Not $(src): before Linux 6.10, that can be relative to another directory.
 twheel-top := $(dir $(lastword $(MAKEFILE_LIST)))
@@ -24,6 +24,7 @@ twheel-probes := $(call twheel-has,hrtimer.h,void hrtimer_setup\b,TWHEEL_HAS_HRT
 	$(call twheel-has,sched/isolation.h,HK_TYPE_TIMER,TWHEEL_HAS_HK_TYPE) \
 	$(call twheel-has,mm.h,void vm_flags_set\b,TWHEEL_HAS_VM_FLAGS_SET) \
 	$(call twheel-has,eventfd.h,eventfd_signal.struct eventfd_ctx .ctx. __u64,TWHEEL_HAS_EVENTFD_COUNT)
+twheel-probes += $(shell grep -qsw int_active_memcg $(objtree)/Module.symvers && echo -DTWHEEL_HAS_ACTIVE_MEMCG)
 ccflags-y += $(twheel-probes)
 
 ifneq ($(TWHEEL_GCOV),)

@@ -6,6 +6,7 @@
 #include <linux/eventfd.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <linux/sched/mm.h>
 #include <linux/time64.h>
 #include <linux/uio.h>
 
@@ -75,6 +76,11 @@ static inline s64 twheel_timespec64_to_ns(const struct timespec64 *time)
 }
 
 #define timespec64_to_ns twheel_timespec64_to_ns
+#endif
+
+#if !defined(TWHEEL_HAS_ACTIVE_MEMCG) && defined(CONFIG_MEMCG)
+/* The real one needs a symbol, for interrupts, that is not exported. */
+#define set_active_memcg(memcg) xchg(&current->active_memcg, memcg)
 #endif
 
 #ifndef ITER_DEST

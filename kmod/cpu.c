@@ -20,6 +20,7 @@
 
 /* A slice ends with the first turn that finds SLICE_NS spent. */
 #define TURN_BUDGET 512
+#define SHORT_TURN_BUDGET 64
 #define SLICE_NS (100 * NSEC_PER_USEC)
 
 /*
@@ -154,9 +155,11 @@ void twheel_lane_book(struct twheel_lane *lane, enum twheel_clock clock)
 static bool give_turn(struct twheel_cpu *cpu, enum twheel_clock clock)
 {
 	s64 now = twheel_clock_now(clock);
-	struct twheel_turn *turn = twheel_turn_pick(&cpu->roots[clock], now);
+	bool jumped = false;
+	struct twheel_turn *turn = twheel_turn_pick(&cpu->roots[clock], now, &jumped);
+	int budget = jumped ? SHORT_TURN_BUDGET : TURN_BUDGET;
 
-	if (turn && twheel_lane_run(turn->lane, clock, now, TURN_BUDGET))
+	if (turn && twheel_lane_run(turn->lane, clock, now, budget))
 		turn->lane->booked[clock] = 0; /* and it stays ready */
 	else if (turn)
 		book_next_tick(container_of(turn->lane, struct twheel_cpu_lane, lane), clock);

@@ -290,7 +290,7 @@ static __poll_t twheel_poll(struct file *file, poll_table *wait)
 {
 	struct twheel_queue *queue = file->private_data;
 
-	poll_wait(file, &queue->pollers, wait);
+	twheel_home_poll_wait(queue, file, wait);
 	return twheel_queue_ready(queue) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 

@@ -10,6 +10,8 @@
  */
 #include "home.h"
 
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 
 #include "core/table.h"
@@ -25,9 +27,14 @@
 /* Calls in a row from one other CPU, after which a queue goes there. */
 #define CALLS_TO_FOLLOW 32
 
+/* Waking more than this would take a good part of a slice. */
+#define MANY_POLLERS 128
+
 struct twheel_home {
 	struct twheel_queue queue;
 	struct twheel_tenant *process;
+	struct mem_cgroup *cgroup; /* the opener's */
+	struct work_struct wake_pollers;
 	struct twheel_share *share; /* under the queue's mutex; NULL unless it is placed */
 
 	/* Hints, under no lock. */
@@ -187,6 +194,7 @@ static int move_queue(struct twheel_home *home, int cpu, gfp_t gfp)
 		if (!lane->lane.owner || lane->large != large)
 			lane = twheel_cpu_lane_create(cpu, queue, large, gfp);
 	} else {
+		/* Readers may lower the count meanwhile, which does no harm. */
 		lane = data_race(queue->count) < SEAT_ROOM ? hold_seat(share, base) : NULL;
 		if (lane)
 			room = SEAT_ROOM;
@@ -210,6 +218,7 @@ static void stand_by(struct twheel_queue *queue, int cpu)
 
 int twheel_queue_place(struct twheel_queue *queue)
 {
+	/* As above. */
 	bool fits = queue->table ? queue->lane_room : data_race(queue->count) < queue->lane_room;
 
 	if (fits && lane_of(queue)->large == is_large(queue))
@@ -258,6 +267,39 @@ void twheel_home_note_call(struct twheel_queue *queue)
 	mutex_unlock(&queue->mutex);
 }
 
+static void wake_pollers(struct work_struct *work)
+{
+	struct twheel_home *home = container_of(work, struct twheel_home, wake_pollers);
+
+	wake_up_interruptible_poll(&home->queue.pollers, EPOLLIN | EPOLLRDNORM);
+}
+
+/* Adds a poller, and decides whether they are now too many to wake under the CPU's lock. */
+void twheel_home_poll_wait(struct twheel_queue *queue, struct file *file, poll_table *wait)
+{
+	struct list_head *poller;
+	int count = 0;
+
+	if (!wait || !wait->_qproc)
+		return;
+	poll_wait(file, &queue->pollers, wait);
+	spin_lock_irq(&queue->pollers.lock);
+	list_for_each(poller, &queue->pollers.head) if (++count > MANY_POLLERS) break;
+	WRITE_ONCE(queue->wake_pollers,
+		   count > MANY_POLLERS ? &home_of(queue)->wake_pollers : NULL);
+	spin_unlock_irq(&queue->pollers.lock);
+}
+
+/* Shrinking allocates smaller lanes and arrays, which a worker would charge to nobody. */
+static void shrink_in_cgroup(struct work_struct *work)
+{
+	struct twheel_home *home = container_of(work, struct twheel_home, queue.shrink.work);
+	struct mem_cgroup *own = set_active_memcg(home->cgroup);
+
+	twheel_queue_shrink(work);
+	set_active_memcg(own);
+}
+
 /* Returns a new queue for the current task, or NULL. */
 struct twheel_queue *twheel_home_open(void)
 {
@@ -271,6 +313,9 @@ struct twheel_queue *twheel_home_open(void)
 	}
 	twheel_queue_init(&home->queue, &twheel_cpu_common_lane(twheel_cpu_for_caller())->lane,
 			  twheel_tenant_payer(home->process));
+	home->cgroup = get_mem_cgroup_from_mm(current->mm);
+	INIT_DELAYED_WORK(&home->queue.shrink, shrink_in_cgroup);
+	INIT_WORK(&home->wake_pollers, wake_pollers);
 	return &home->queue;
 }
 
@@ -279,6 +324,8 @@ void twheel_home_close(struct twheel_queue *queue)
 	struct twheel_home *home = home_of(queue);
 
 	twheel_queue_destroy(queue);
+	cancel_work_sync(&home->wake_pollers);
+	mem_cgroup_put(home->cgroup);
 	twheel_tenant_put(home->process);
 	kfree(home);
 }

@@ -37,8 +37,9 @@ static vm_fault_t table_fault(struct vm_fault *vmf)
 		u32 first = (vmf->pgoff - 1) * TWHEEL_ENTRIES_PER_PAGE;
 		int error = twheel_table_reserve(queue, first, 1);
 
+		/* VM_FAULT_OOM would retry for ever, since this allocation calls no OOM killer. */
 		if (error)
-			return vmf_error(error);
+			return VM_FAULT_SIGBUS;
 		page = twheel_table_entry(table, first);
 		map_ahead(vmf, table, first);
 	}

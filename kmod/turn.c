@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "turn.h"
 
-/* How many children may come due in one pick. More than one, so that none waits long to queue. */
-#define MOST_PROMOTED 8
+/* Children that have just come due go first, but the ring gets one turn after this many. */
+#define MOST_NEWCOMERS 16
 
 void twheel_turn_init(struct twheel_turn *turn, struct twheel_turn *parent,
 		      struct twheel_lane *lane)
@@ -47,29 +47,32 @@ void twheel_turn_set(struct twheel_turn *turn, s64 time)
 	}
 }
 
-/* Returns the leaf whose turn it is, which the caller must set afresh, or NULL if none has work. */
-struct twheel_turn *twheel_turn_pick(struct twheel_turn *root, s64 now)
+/*
+ * Returns the leaf whose turn it is, which the caller must set afresh, or NULL if none has work.
+ * @jumped is set if it went ahead of others, and so should have only a short turn.
+ */
+struct twheel_turn *twheel_turn_pick(struct twheel_turn *root, s64 now, bool *jumped)
 {
 	struct twheel_turn *turn = root;
 
 	while (!turn->lane) {
-		struct timerqueue_node *first;
-		int i;
+		struct timerqueue_node *first = timerqueue_getnext(&turn->waiting);
+		bool ring = !list_empty(&turn->ready);
 
-		for (i = 0; i < MOST_PROMOTED; i++) {
-			first = timerqueue_getnext(&turn->waiting);
-			if (!first || first->expires > now)
-				break;
-			requeue_turn(container_of(first, struct twheel_turn, node),
-				     TWHEEL_TURN_READY);
-		}
-		if (list_empty(&turn->ready)) {
+		if (first && first->expires <= now && (!ring || turn->newcomers < MOST_NEWCOMERS)) {
+			turn->newcomers = ring ? turn->newcomers + 1 : 0;
+			turn = container_of(first, struct twheel_turn, node);
+			requeue_turn(turn, TWHEEL_TURN_READY);
+			*jumped |= ring;
+		} else if (ring) {
+			turn->newcomers = 0;
+			turn = list_first_entry(&turn->ready, struct twheel_turn, link);
+			list_move_tail(&turn->link, &turn->parent->ready);
+		} else {
 			/* Below the root, this takes a clock that has stepped back. */
 			twheel_turn_set(turn, twheel_turn_next(turn));
 			return NULL;
 		}
-		turn = list_first_entry(&turn->ready, struct twheel_turn, link);
-		list_move_tail(&turn->link, &turn->parent->ready);
 	}
 	return turn;
 }

@@ -26,6 +26,7 @@ struct twheel_lane;
  * @link: in the parent's @ready
  * @waiting: children, by time
  * @ready: children, in turn
+ * @newcomers: turns in a row that have gone to children which had just come due
  */
 struct twheel_turn {
 	struct twheel_turn *parent;
@@ -34,12 +35,13 @@ struct twheel_turn {
 	struct list_head link;
 	struct timerqueue_head waiting;
 	struct list_head ready;
+	unsigned int newcomers;
 };
 
 void twheel_turn_init(struct twheel_turn *turn, struct twheel_turn *parent,
 		      struct twheel_lane *lane);
 void twheel_turn_set(struct twheel_turn *turn, s64 time);
 s64 twheel_turn_next(struct twheel_turn *turn);
-struct twheel_turn *twheel_turn_pick(struct twheel_turn *root, s64 now);
+struct twheel_turn *twheel_turn_pick(struct twheel_turn *root, s64 now, bool *jumped);
 
 #endif

@@ -8,6 +8,7 @@
 
 struct tree {
 	struct twheel_turn root, crowd, loner, many[MANY], one;
+	bool jumped;
 };
 
 static int plant(struct kunit *test)
@@ -30,6 +31,12 @@ static int plant(struct kunit *test)
 	return 0;
 }
 
+static struct twheel_turn *pick(struct tree *t, s64 now)
+{
+	t->jumped = false;
+	return twheel_turn_pick(&t->root, now, &t->jumped);
+}
+
 static void the_root_knows_the_earliest_time(struct kunit *test)
 {
 	struct tree *t = test->priv;
@@ -38,7 +45,7 @@ static void the_root_knows_the_earliest_time(struct kunit *test)
 	twheel_turn_set(&t->one, 5000);
 	for (i = 0; i < MANY; i++) {
 		KUNIT_ASSERT_EQ(test, twheel_turn_next(&t->root), 1000 + i);
-		KUNIT_ASSERT_NULL(test, twheel_turn_pick(&t->root, 999 + i));
+		KUNIT_ASSERT_NULL(test, pick(t, 999 + i));
 		twheel_turn_set(&t->many[i], i % 2 ? TWHEEL_NEVER : 9000);
 	}
 	KUNIT_EXPECT_EQ(test, twheel_turn_next(&t->root), 5000);
@@ -51,30 +58,47 @@ static void a_crowd_gets_every_other_turn_and_shares_them(struct kunit *test)
 
 	twheel_turn_set(&t->one, 2000);
 	for (i = 0; i < 4 * MANY; i++) {
-		struct twheel_turn *turn = twheel_turn_pick(&t->root, 2000);
+		struct twheel_turn *turn = pick(t, 2000);
 
 		KUNIT_ASSERT_PTR_EQ(test, turn->parent, &t->crowd);
 		turns[turn - t->many]++;
-		KUNIT_ASSERT_PTR_EQ(test, twheel_turn_pick(&t->root, 2000), &t->one);
+		KUNIT_ASSERT_PTR_EQ(test, pick(t, 2000), &t->one);
 	}
 	for (i = 0; i < MANY; i++)
 		KUNIT_EXPECT_GE(test, turns[i], 3);
+}
+
+static void a_newcomer_goes_first_but_cannot_starve_the_ring(struct kunit *test)
+{
+	struct tree *t = test->priv;
+	int i, ring_turns = 0;
+
+	pick(t, 2000);
+	for (i = 0; i < 100; i++) {
+		twheel_turn_set(&t->one, 2000);
+		if (pick(t, 2000) == &t->one)
+			KUNIT_ASSERT_TRUE(test, t->jumped);
+		else
+			ring_turns++;
+	}
+	KUNIT_EXPECT_EQ(test, ring_turns, 100 / 17);
 }
 
 static void a_backlog_outlasts_a_step_back(struct kunit *test)
 {
 	struct tree *t = test->priv;
 
-	KUNIT_ASSERT_PTR_EQ(test, twheel_turn_pick(&t->root, 1000), &t->many[0]);
-	KUNIT_EXPECT_PTR_EQ(test, twheel_turn_pick(&t->root, 1), &t->many[0]);
+	KUNIT_ASSERT_PTR_EQ(test, pick(t, 1000), &t->many[0]);
+	KUNIT_EXPECT_PTR_EQ(test, pick(t, 1), &t->many[0]);
 	twheel_turn_set(&t->many[0], TWHEEL_NEVER);
-	KUNIT_EXPECT_NULL(test, twheel_turn_pick(&t->root, 1));
+	KUNIT_EXPECT_NULL(test, pick(t, 1));
 	KUNIT_EXPECT_EQ(test, twheel_turn_next(&t->root), 1001);
 }
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(the_root_knows_the_earliest_time),
 	KUNIT_CASE(a_crowd_gets_every_other_turn_and_shares_them),
+	KUNIT_CASE(a_newcomer_goes_first_but_cannot_starve_the_ring),
 	KUNIT_CASE(a_backlog_outlasts_a_step_back),
 	{},
 };

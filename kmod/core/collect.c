@@ -2,24 +2,6 @@
 #include "collect.h"
 
 #include <linux/sched/signal.h>
-#include <linux/uaccess.h>
-
-/* Returns how many whole items it copied. */
-unsigned int twheel_collect_copy(struct twheel_collection *c, const void *items, unsigned int count)
-{
-	size_t bytes;
-
-	pagefault_disable();
-	bytes = copy_to_iter(items, count * c->item_size, c->to);
-	pagefault_enable();
-	if (unlikely(bytes < count * c->item_size)) {
-		iov_iter_revert(c->to, bytes % c->item_size);
-		count = bytes / c->item_size;
-		c->faulted = true;
-	}
-	c->copied += count;
-	return count;
-}
 
 /* By a real write: a buffer can be mapped and still refuse one, as with a wrong memory tag. */
 static bool fault_in(struct twheel_collection *c)

@@ -7,6 +7,7 @@
 #ifndef TWHEEL_COLLECT_H
 #define TWHEEL_COLLECT_H
 
+#include <linux/uaccess.h>
 #include <linux/uio.h>
 
 #include "call.h"
@@ -24,14 +25,30 @@ struct twheel_collection {
 };
 
 int twheel_collect(struct twheel_collection *c, void (*chunk)(struct twheel_collection *c));
-unsigned int twheel_collect_copy(struct twheel_collection *c, const void *items,
-				 unsigned int count);
 
 /* @item_size is c->item_size, as a constant. */
 static inline unsigned int twheel_collect_room(const struct twheel_collection *c, size_t item_size,
 					       size_t most)
 {
 	return min(iov_iter_count(c->to) / item_size, most);
+}
+
+/* Returns how many whole items it copied. */
+static inline unsigned int twheel_collect_copy(struct twheel_collection *c, const void *items,
+					       unsigned int count)
+{
+	size_t bytes;
+
+	pagefault_disable();
+	bytes = copy_to_iter(items, count * c->item_size, c->to);
+	pagefault_enable();
+	if (unlikely(bytes < count * c->item_size)) {
+		iov_iter_revert(c->to, bytes % c->item_size);
+		count = min_t(size_t, count, bytes / c->item_size);
+		c->faulted = true;
+	}
+	c->copied += count;
+	return count;
 }
 
 #endif

@@ -6,11 +6,8 @@
 
 #include "table.h"
 
-/* Against the user's limit, for its wheel and its state: 32 KiB. */
-#define TABLE_COST 512
-
 static_assert(sizeof(struct twheel_table_front) <= PAGE_SIZE);
-static_assert(sizeof(struct twheel_node_page) == PAGE_SIZE);
+static_assert(sizeof(struct twheel_node_page) <= PAGE_SIZE);
 
 static int add_page(struct twheel_queue *queue, struct twheel_table_state *table, void **page)
 {
@@ -25,7 +22,7 @@ static int add_page(struct twheel_queue *queue, struct twheel_table_state *table
 
 static void free_table(struct twheel_queue *queue, struct twheel_table_state *table)
 {
-	unsigned long charged = TABLE_COST + table->pages.count * TWHEEL_QUOTA_PER_PAGE;
+	unsigned long charged = TWHEEL_QUOTA_PER_LANE + table->pages.count * TWHEEL_QUOTA_PER_PAGE;
 
 	twheel_pages_trim(&table->pages, 0);
 	kvfree(table);
@@ -52,11 +49,11 @@ static int create_table(struct twheel_queue *queue, const struct twheel_table_la
 	    queue->max_timers != U64_MAX)
 		return -EBUSY;
 	twheel_queue_free_memory(queue);
-	if (!twheel_quota_charge(queue->user, TABLE_COST, TABLE_COST))
+	if (!twheel_quota_charge(queue->user, TWHEEL_QUOTA_PER_LANE, TWHEEL_QUOTA_PER_LANE))
 		return -EDQUOT;
 	table = kvzalloc(sizeof(*table) + leaves * sizeof(*table->leaves), GFP_TWHEEL);
 	if (!table) {
-		twheel_quota_refund(queue->user, TABLE_COST);
+		twheel_quota_refund(queue->user, TWHEEL_QUOTA_PER_LANE);
 		return -ENOMEM;
 	}
 	error = front ? 0 : add_page(queue, table, &front);

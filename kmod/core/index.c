@@ -16,6 +16,9 @@
 /* Merging may not make a longer chain. The next arm into a long one changes the secret. */
 #define LONGEST_MERGED (2 * TWHEEL_INDEX_LONG_CHAIN)
 
+/* Nor walk more timers than this, which is 8 times a page's share. */
+#define MOST_MERGED (4 * TWHEEL_INDEX_PER_PAGE)
+
 /* A cursor's fields, below TWHEEL_CURSOR_END: the secret's number, a rank, and a count. */
 #define CURSOR_SECRET_SHIFT 48
 #define CURSOR_SECRET_MASK 0x7fff
@@ -136,11 +139,16 @@ static unsigned int chain_length(const struct twheel_timer *timer)
 
 static bool merge_buckets(struct twheel_timer **low, struct twheel_timer **high)
 {
+	unsigned int total = 0;
 	size_t i;
 
-	for (i = 0; i < TWHEEL_INDEX_PER_PAGE; i++)
-		if (high[i] && chain_length(low[i]) + chain_length(high[i]) > LONGEST_MERGED)
+	for (i = 0; i < TWHEEL_INDEX_PER_PAGE; i++) {
+		unsigned int length = high[i] ? chain_length(low[i]) + chain_length(high[i]) : 0;
+
+		total += length;
+		if (length > LONGEST_MERGED || total > MOST_MERGED)
 			return false;
+	}
 	for (i = 0; i < TWHEEL_INDEX_PER_PAGE; i++) {
 		struct twheel_timer **end = &low[i];
 
@@ -160,8 +168,12 @@ bool twheel_index_shrink(struct twheel_index *index, unsigned int timers, spinlo
 		bool merged;
 
 		if (entry < half) {
-			if (resize_directory(index, half, lock))
-				return false;
+			/* Without the memory, half of the old one will do. */
+			if (resize_directory(index, half, lock)) {
+				spin_lock_bh(lock);
+				index->mask = half - 1;
+				spin_unlock_bh(lock);
+			}
 			continue;
 		}
 		spin_lock_bh(lock);

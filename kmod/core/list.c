@@ -62,7 +62,6 @@ static void list_chunk(struct twheel_collection *c)
 	struct twheel_op ops[LIST_CHUNK] __uninitialized;
 	u64 before[LIST_CHUNK] __uninitialized;
 
-	c->call.queue->listed = true;
 	while (steps-- && count < room && c->cursor < TWHEEL_CURSOR_END) {
 		before[count] = c->cursor;
 		count += table ? step_in_table(&c->call, &c->cursor, &ops[count]) :
@@ -72,6 +71,7 @@ static void list_chunk(struct twheel_collection *c)
 	if (copied < count)
 		c->cursor = before[copied];
 	c->finished = c->cursor >= TWHEEL_CURSOR_END;
+	c->call.queue->listed = !c->finished;
 }
 
 int twheel_queue_list(struct twheel_queue *queue, struct iov_iter *to, u64 *cursor)

@@ -55,6 +55,7 @@ static int add_places(struct twheel_queue *queue)
 /* Makes room for at least one more timer. Under the mutex. */
 int twheel_queue_grow(struct twheel_queue *queue)
 {
+	/* If a reader frees a place meanwhile, there is only more room. */
 	int error = data_race(queue->count) < queue->pool.capacity ? 0 : add_places(queue);
 
 	if (!error)

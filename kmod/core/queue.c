@@ -26,6 +26,11 @@ void twheel_queue_init(struct twheel_queue *queue, struct twheel_lane *lane,
 	INIT_DELAYED_WORK(&queue->shrink, twheel_queue_shrink);
 }
 
+static bool is_fine(const struct twheel_queue *queue)
+{
+	return queue->tick_ns != queue->base->tick_ns;
+}
+
 /*
  * Expiry reaches a queue only through its lane, and is done with it before it unlocks the base. So
  * once the queue has left its lane, under that lock, it is ours alone.
@@ -36,6 +41,8 @@ void twheel_queue_destroy(struct twheel_queue *queue)
 	mutex_lock(&queue->mutex);
 	twheel_queue_free_memory(queue);
 	mutex_unlock(&queue->mutex);
+	if (is_fine(queue))
+		twheel_quota_refund(queue->user, TWHEEL_QUOTA_PER_LANE);
 	twheel_table_destroy(queue);
 	twheel_cells_destroy(&queue->cells);
 	if (queue->eventfd)
@@ -91,6 +98,7 @@ unsigned long twheel_queue_count(struct twheel_queue *queue)
 static int configure_locked(struct twheel_queue *queue, const struct twheel_config *config)
 {
 	u64 tick_ns = queue->base->tick_ns, ticks;
+	unsigned int charged = 0;
 	bool new_resolution;
 
 	if (config->flags & TWHEEL_CONFIG_FINE && config->resolution_ns < tick_ns)
@@ -102,16 +110,25 @@ static int configure_locked(struct twheel_queue *queue, const struct twheel_conf
 		return -EOPNOTSUPP;
 	if (new_resolution && (queue->table ? queue->table->end : twheel_queue_count(queue)))
 		return -EBUSY;
-	if (config->cells && config->cells != queue->cells.count) {
-		int error;
+	if (config->cells && queue->cells.count && config->cells != queue->cells.count)
+		return -EBUSY;
+	if (new_resolution && tick_ns != queue->base->tick_ns && !is_fine(queue)) {
+		charged = twheel_quota_charge(queue->user, TWHEEL_QUOTA_PER_LANE,
+					      TWHEEL_QUOTA_PER_LANE);
+		if (!charged)
+			return -EDQUOT;
+	}
+	if (config->cells && !queue->cells.count) {
+		int error = twheel_cells_init(&queue->cells, config->cells, queue->user);
 
-		if (queue->cells.count)
-			return -EBUSY;
-		error = twheel_cells_init(&queue->cells, config->cells, queue->user);
-		if (error)
+		if (error) {
+			twheel_quota_refund(queue->user, charged);
 			return error;
+		}
 	}
 	if (new_resolution) {
+		if (is_fine(queue) && tick_ns == queue->base->tick_ns)
+			twheel_quota_refund(queue->user, TWHEEL_QUOTA_PER_LANE);
 		twheel_queue_unplace(queue);
 		queue->tick_ns = tick_ns;
 		queue->resolution_ticks = ticks;
@@ -185,12 +202,17 @@ void twheel_queue_set_eventfd(struct twheel_queue *queue, struct eventfd_ctx *ev
 /* Announces that events were added. */
 void twheel_queue_signal(struct twheel_queue *queue)
 {
+	struct work_struct *later = READ_ONCE(queue->wake_pollers);
+
 	lockdep_assert_held(&queue->base->lock);
 	queue->needs_signal = false;
 	/* Pairs with the barrier in prepare_to_wait(). */
 	if (wq_has_sleeper(&queue->readers))
 		wake_up_interruptible(&queue->readers);
-	wake_up_interruptible_poll(&queue->pollers, EPOLLIN | EPOLLRDNORM);
+	if (unlikely(later))
+		queue_work(twheel_workqueue, later);
+	else
+		wake_up_interruptible_poll(&queue->pollers, EPOLLIN | EPOLLRDNORM);
 	if (queue->eventfd)
 		eventfd_signal(queue->eventfd);
 }

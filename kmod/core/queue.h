@@ -34,7 +34,7 @@ struct twheel_queue {
 	unsigned long lane_room; /* the most timers for its lane; 0 until it is placed */
 	unsigned long room; /* the most for its lane, its pool and its cap */
 	unsigned int take_cursor;
-	bool listed; /* since the last submit, so a listing may be relying on the order */
+	bool listed; /* in part, since the last submit, so someone may be relying on the order */
 
 	/* Changed under the mutex while the queue is empty, when no lane can reach it. */
 	u64 tick_ns;
@@ -61,6 +61,7 @@ struct twheel_queue {
 	/* Apart, so that one reader waking the next is no edge for epoll. */
 	wait_queue_head_t readers;
 	wait_queue_head_t pollers;
+	struct work_struct *wake_pollers; /* the host sets it while they are too many for a slice */
 	struct delayed_work shrink;
 };
 
@@ -126,6 +127,16 @@ static inline void twheel_queue_unlink_expired(struct twheel_queue *queue, struc
 	if (!node->next)
 		queue->expired_tail = node->pprev;
 	__hlist_del(node);
+}
+
+/* The same for @node at the head of the list. */
+static inline void twheel_queue_unlink_first(struct twheel_queue *queue, struct hlist_node *node)
+{
+	WRITE_ONCE(queue->expired.first, node->next);
+	if (node->next)
+		node->next->pprev = &queue->expired.first;
+	else
+		queue->expired_tail = &queue->expired.first;
 }
 
 static inline void twheel_queue_add_event(struct twheel_queue *queue, struct twheel_timer *timer)

@@ -157,7 +157,7 @@ static void look_ahead(struct twheel_index *index, const struct twheel_op *ops,
 		prefetch(lookups[i].bucket);
 	}
 	for (i = 0; i < count; i++)
-		prefetchw(data_race(*lookups[i].bucket));
+		prefetchw(data_race(*lookups[i].bucket)); /* only a hint */
 }
 
 /* Returns how many operations it applied. */
@@ -207,7 +207,7 @@ unsigned int twheel_call_submit(struct twheel_call *call, const struct twheel_op
 		goto unlock;
 	}
 	queue->listed = false;
-	if (!data_race(queue->count))
+	if (!data_race(queue->count)) /* 0 stays 0 under the mutex */
 		twheel_queue_follow(queue);
 	look_ahead(&queue->index, ops, lookups, count);
 	for (;;) {

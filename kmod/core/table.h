@@ -73,10 +73,12 @@ void twheel_table_count(const struct twheel_table_state *table, struct twheel_in
 bool twheel_table_describe(const struct twheel_table_state *table, u64 number,
 			   struct twheel_op *op);
 
-/* table.c */
+/* inbox.c */
 int twheel_table_flush(struct twheel_queue *queue, s64 deadline);
 unsigned int twheel_table_catch_up(struct twheel_queue *queue, s64 now);
 void twheel_table_expect_look(struct twheel_queue *queue);
+
+/* table.c */
 unsigned int twheel_table_drain(struct twheel_queue *queue, struct hlist_head *slot, int *budget,
 				unsigned int *expired);
 unsigned int twheel_table_claim(struct twheel_queue *queue, unsigned int room);

@@ -51,7 +51,7 @@ typedef int gfp_t;
 #define prefetchw(address) __builtin_prefetch(address, 1)
 #define READ_ONCE(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define WRITE_ONCE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
-#define data_race(value) (value)
+#define data_race(value) (value) /* there is none under the back end's lock */
 #define WARN_ON_ONCE(condition) assert(!(condition))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
@@ -59,7 +59,9 @@ typedef int gfp_t;
 
 typedef s64 atomic64_t __aligned(8);
 
+/* So loads are seq_cst, to be ordered after an exchange. */
 #define smp_load_acquire(place) __atomic_load_n(place, __ATOMIC_SEQ_CST)
+/* Stores need no more than they get in the kernel. */
 #define smp_store_release(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
 #define atomic64_read smp_load_acquire
 #define atomic64_set(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
@@ -81,7 +83,7 @@ typedef s64 atomic64_t __aligned(8);
 #define check_mul_overflow __builtin_mul_overflow
 #define DIV_ROUND_UP(a, b) (((a) + (b)-1) / (b))
 #define __fls(word) ((BITS_PER_LONG - 1) ^ __builtin_clzl(word))
-#define ilog2(value) (fls64(value) - 1)
+#define ilog2(value) (63 ^ __builtin_clzll(value))
 
 static inline int fls64(u64 value)
 {
@@ -217,6 +219,7 @@ static inline void run_later(struct delayed_work *work, s64 delay)
 		work->due = ktime_get_ns() + delay;
 }
 
+#define queue_work(workqueue, work) abort() /* only for pollers */
 #define INIT_DELAYED_WORK(delayed, callback) ((delayed)->work.function = (callback))
 #define cancel_delayed_work_sync(delayed) ((delayed)->due = 0)
 

@@ -35,9 +35,12 @@ static void arm_entry(u32 number, s64 deadline)
 static void change(void)
 {
 	unsigned int how = byte(), number = byte() * 3, count = how & 1 ? byte() * 2 : 1;
-	s64 deadline = now() + (how & 14 ? span(41) : -span(20)), step = (signed char)byte();
+	s64 deadline = now() + (how & 8 ? span(41) :
+				how & 6 ? span(2) :
+					  -span(20)),
+	    step = (signed char)byte();
 
-	step *= 1LL << byte() % 24;
+	step *= 1LL << byte() % 16;
 	if (how >> 4 == 15)
 		deadline = TWHEEL_NEVER - byte();
 	for (; count--; deadline = twheel_time_add(deadline, step))

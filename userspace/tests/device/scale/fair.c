@@ -266,3 +266,4 @@ FAIR_TEST(2000_tables_of_another_user, .live = passed_by_a_step, .tables = true,
 	  .user = USER)
 FAIR_TEST(200_processes_of_another_user, .live = due_at_once, .queues = 2000, .processes = 200,
 	  .user = USER)
+FAIR_TEST(200_processes_of_the_same_user, .live = due_at_once, .queues = 200, .processes = 200)

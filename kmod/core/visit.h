@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Visiting an entry of a table. The letters are those of the barriers at the top of table.c. */
+#ifndef TWHEEL_VISIT_H
+#define TWHEEL_VISIT_H
+
+#include "table.h"
+
+/* One hold of the lock, with what each visit needs close at hand. */
+struct pass {
+	struct twheel_queue *queue;
+	struct twheel_wheel *wheel;
+	s64 due; /* deadlines up to this have expired */
+	s64 latest; /* deadlines beyond this are past the end of the host's clock */
+	u64 bias; /* moves a deadline to the host's clock, and rounds it up */
+	u64 resolution_ns;
+	u64 resolution_ticks;
+};
+
+static __always_inline struct pass begin_pass(struct twheel_queue *queue, s64 due)
+{
+	const struct twheel_table_state *table = queue->table;
+
+	return (struct pass){
+		.queue = queue,
+		.wheel = &queue->lane->wheels[table->clock],
+		.due = due,
+		.latest = TWHEEL_NEVER + min(table->offset, 0LL),
+		.bias = queue->resolution_ns - 1 - table->offset,
+		.resolution_ns = queue->resolution_ns,
+		.resolution_ticks = queue->resolution_ticks,
+	};
+}
+
+/* For a deadline that is not before the start of the host's clock. */
+static __always_inline u64 deadline_tick(const struct pass *pass, s64 deadline)
+{
+	return div64_u64(min(deadline, pass->latest) + pass->bias, pass->resolution_ns) *
+	       pass->resolution_ticks;
+}
+
+static inline void trace_entry(void (*trace)(const void *, const struct twheel_timer *),
+			       const struct twheel_queue *queue, const struct hlist_node *node,
+			       s64 deadline)
+{
+	struct twheel_timer timer = {
+		.key = twheel_node_number(node),
+		.deadline = deadline ? twheel_time_shift(deadline, -queue->table->offset) : 0,
+		.clock = queue->table->clock,
+	};
+
+	trace(queue, &timer);
+}
+
+#define TRACE_ENTRY(event, queue, node, deadline)                                 \
+	do {                                                                      \
+		if (trace_twheel_##event##_enabled())                             \
+			trace_entry(trace_twheel_##event, queue, node, deadline); \
+	} while (0)
+
+/* Returns the entry's deadline. Unless that is 0, the caller must look again by then. */
+static __always_inline s64 watch_entry(struct twheel_entry *entry)
+{
+	s64 deadline = atomic64_read(twheel_shared(&entry->deadline_ns));
+
+	if (deadline) {
+		s64 watch = atomic64_read(twheel_shared(&entry->watch_ns));
+
+		if (deadline == watch)
+			return deadline;
+		if (!watch || deadline < watch)
+			goto lower;
+	}
+	atomic64_xchg(twheel_shared(&entry->watch_ns), 0); /* (A) */
+	deadline = atomic64_read(twheel_shared(&entry->deadline_ns));
+	if (!deadline)
+		return 0;
+lower:
+	atomic64_set(twheel_shared(&entry->watch_ns), deadline);
+	return deadline;
+}
+
+static __always_inline void expire_entry(struct twheel_queue *queue, struct hlist_node *node,
+					 s64 deadline)
+{
+	TRACE_ENTRY(expire, queue, node, deadline);
+	twheel_queue_link_expired(queue, node);
+}
+
+static __always_inline void drop_entry(struct twheel_queue *queue, struct hlist_node *node)
+{
+	TRACE_ENTRY(cancel, queue, node, 0);
+	node->pprev = NULL;
+}
+
+/* Returns the deadline of a node that is counted and on no list, if it still needs a slot. */
+static __always_inline s64 visit_entry(const struct pass *pass, struct hlist_node *node)
+{
+	s64 deadline = watch_entry(twheel_node_entry(node));
+
+	if (!deadline) {
+		drop_entry(pass->queue, node);
+		pass->queue->count--;
+		return 0;
+	}
+	TRACE_ENTRY(arm, pass->queue, node, deadline);
+	if (likely(deadline > pass->due))
+		return deadline;
+	expire_entry(pass->queue, node, deadline);
+	pass->queue->needs_signal = true;
+	return 0;
+}
+
+static __always_inline struct hlist_head *hash_entry(const struct pass *pass,
+						     struct hlist_node *node, u64 tick)
+{
+	twheel_lane_expect(pass->queue->lane, pass->queue->table->clock, tick);
+	return twheel_wheel_add(pass->wheel, node, tick);
+}
+
+#endif
