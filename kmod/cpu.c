@@ -20,7 +20,7 @@
 
 /* A slice ends with the first turn that finds SLICE_NS spent. */
 #define TURN_BUDGET 512
-#define SHORT_TURN_BUDGET 64
+#define SHORT_TURN_BUDGET 16
 #define SLICE_NS (100 * NSEC_PER_USEC)
 
 /*

@@ -2,7 +2,7 @@
 #include "turn.h"
 
 /* Children that have just come due go first, but the ring gets one turn after this many. */
-#define MOST_NEWCOMERS 16
+#define MOST_NEWCOMERS 64
 
 void twheel_turn_init(struct twheel_turn *turn, struct twheel_turn *parent,
 		      struct twheel_lane *lane)

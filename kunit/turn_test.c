@@ -74,14 +74,14 @@ static void a_newcomer_goes_first_but_cannot_starve_the_ring(struct kunit *test)
 	int i, ring_turns = 0;
 
 	pick(t, 2000);
-	for (i = 0; i < 100; i++) {
+	for (i = 0; i < 200; i++) {
 		twheel_turn_set(&t->one, 2000);
 		if (pick(t, 2000) == &t->one)
 			KUNIT_ASSERT_TRUE(test, t->jumped);
 		else
 			ring_turns++;
 	}
-	KUNIT_EXPECT_EQ(test, ring_turns, 100 / 17);
+	KUNIT_EXPECT_EQ(test, ring_turns, 200 / 65);
 }
 
 static void a_backlog_outlasts_a_step_back(struct kunit *test)

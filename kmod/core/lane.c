@@ -91,8 +91,9 @@ static __always_inline void expire_timer(struct hlist_node *node, void *context)
 	if (unlikely(!queue->needs_signal)) {
 		queue->needs_signal = true;
 		queue->next_to_signal = expiry->to_signal;
+		/* The first is free, or it would use up a short turn. */
+		expiry->budget -= expiry->to_signal ? WAKE_COST : 0;
 		expiry->to_signal = queue;
-		expiry->budget -= WAKE_COST;
 	}
 }
 

@@ -17,7 +17,7 @@ $(O)/tests/random: $(LIBTWHEEL)
 tests-32:
 	@$(MAKE) -s --no-print-directory O=$(O)/m32 CC="$(CC) -m32 -Wno-psabi" LDFLAGS=-static SANITIZE= \
 		CPPFLAGS="-D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64 -idirafter /usr/include/x86_64-linux-gnu" \
-		$(O)/m32/tests/contract $(O)/m32/tests/machine $(O)/m32/tests/random
+		$(O)/m32/tests/contract $(O)/m32/tests/machine $(O)/m32/tests/lib
 
 arm64-tests: ## the device's tests, static, for arm64
 	@scripts/need gcc-aarch64-linux-gnu libc6-dev-arm64-cross
