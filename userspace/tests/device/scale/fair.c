@@ -15,6 +15,12 @@
 
 #define MAX_QUEUES 16000
 
+/*
+ * The page allocator empties a CPU's list of free pages in one piece, which can take 1 ms after any
+ * program has freed much memory. A high value keeps the list short, and 0 is the default.
+ */
+#define FREE_LIST_DIVISOR "/proc/sys/vm/percpu_pagelist_high_fraction"
+
 struct neighbour {
 	void (*live)(void);
 	bool tables;
@@ -219,6 +225,7 @@ static void live_beside(struct neighbour who)
 	timers_each = timers / neighbour.queues;
 	shared = map_before_hole(sizeof(*shared));
 	set_limit(INT32_MAX);
+	WRITE(FREE_LIST_DIVISOR, "1000000");
 	CHECK(!setrlimit(RLIMIT_NOFILE, &files) && !reserve(table->fd, 0, 1));
 	require_icount();
 	CHECK(!sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &priority));
@@ -229,6 +236,7 @@ static void live_beside(struct neighbour who)
 		start_child(run_neighbour, -1);
 	WRITE(COUNTERS "reset", "1");
 	worst = worst_lateness(fd, table, &when);
+	WRITE(FREE_LIST_DIVISOR, "0");
 	printf("# %ld timers: %lld us late at worst, %lld ms in; longest callback %lld us", timers,
 	       worst / USEC, when / MSEC, counter("longest_ns") / USEC);
 	if (neighbour.processes == 1)
