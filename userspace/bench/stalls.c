@@ -74,6 +74,12 @@ static int64_t *start_neighbour(void)
 	return worst;
 }
 
+/* A whole millisecond, by which every timer can have been armed and re-armed. */
+static int64_t far_enough(const struct job *job)
+{
+	return (now_ns() / TWHEEL_MSEC + (1000 + job->size / 1000) * patience) * TWHEEL_MSEC;
+}
+
 static void deliver_all(struct timers *timers)
 {
 	while (timers->expired < timers->capacity)
@@ -89,7 +95,7 @@ static void expire_in_many_queues(const struct job *job, const struct request *r
 
 	for (size_t i = 0; i < count; i++)
 		queues[i] = open_timers(job, job->size / count, 0);
-	origin = choose_origin(job, job->size) + TWHEEL_SEC * patience;
+	origin = far_enough(job);
 	for (size_t i = 0; i < count; i++) {
 		queues[i]->origin = origin;
 		job->peer->arm(queues[i], requests, queues[i]->capacity);
@@ -110,13 +116,13 @@ void run_neighbour(const struct job *job)
 	report("alone", take_worst(worst), "us");
 	requests = make_requests(job->size, 0, 0);
 	timers = open_timers(job, job->size, 0);
-	first_due = choose_origin(job, 2 * job->size);
+	first_due = far_enough(job);
 	take_worst(worst);
 
 	timers->origin = first_due;
 	job->peer->arm(timers, requests, job->size);
 	report("arm", take_worst(worst), "us");
-	timers->origin = choose_origin(job, 4 * job->size) + TWHEEL_SEC;
+	timers->origin = first_due + 2 * TWHEEL_SEC;
 	job->peer->rearm(timers, requests, job->size);
 	retry_if_past(first_due);
 	sleep_until(timers->origin - 100 * TWHEEL_MSEC);

@@ -83,7 +83,7 @@ static struct twheel_op build_on_cell(struct state *state, int64_t origin, struc
 	struct twheel_op op = (origin ? build_deadline : build_delay)(state, origin, request);
 
 	LIBRARY(twheel_cell_alloc(state->queue, &state->cells[request.id]));
-	op.flags = TWHEEL_F_CELL;
+	op.flags |= TWHEEL_F_CELL;
 	op.cell = state->cells[request.id].index;
 	return op;
 }
