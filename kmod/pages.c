@@ -42,6 +42,7 @@ void twheel_pages_trim(struct twheel_pages *pages, unsigned int count)
 	if (!count) {
 		kvfree(pages->page);
 		*pages = (struct twheel_pages){};
+		cond_resched();
 	} else if (count + LEAST_ROOM < pages->room / 4) {
 		resize_array(pages, 2 * count);
 	}

@@ -2,6 +2,7 @@
 /* Expiry: moving timers from a lane's wheels to their queues. It allocates nothing. */
 #include "lane.h"
 
+#include <linux/sched.h>
 #include <linux/slab.h>
 #include <linux/topology.h>
 
@@ -54,8 +55,11 @@ void twheel_lane_destroy(struct twheel_lane *lane)
 {
 	int clock;
 
-	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
+	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
 		kvfree(lane->wheels[clock].slots);
+		/* Each such free can make the page allocator drain its per-CPU list. */
+		cond_resched();
+	}
 }
 
 static __always_inline u64 timer_tick(struct hlist_node *node, void *context)

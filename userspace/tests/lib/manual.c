@@ -204,7 +204,7 @@ static void check_turn(struct twheel_sched *sched, const struct twheel_task *tas
 {
 	static intptr_t turn;
 
-	CHECK_EQ(task->arg, turn++);
+	CHECK_EQ((uintptr_t)task->arg, turn++);
 }
 
 TEST(manual_ties_run_as_scheduled_across_clocks)

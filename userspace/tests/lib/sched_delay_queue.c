@@ -61,7 +61,7 @@ TEST(delay_queue_keeps_ties_in_order_through_a_burst)
 	for (intptr_t turn = 0; turn < 5000;) {
 		CHECK_EQ(twheel_sched_take(sched, tasks, 100, PATIENCE), 100);
 		for (int i = 0; i < 100; i++)
-			CHECK_EQ(tasks[i].arg, turn++);
+			CHECK_EQ((uintptr_t)tasks[i].arg, turn++);
 	}
 	twheel_sched_free(sched);
 }

@@ -83,7 +83,7 @@ static void check_turn(struct twheel_sched *sched, const struct twheel_task *tas
 {
 	static intptr_t turn;
 
-	CHECK_EQ(task->arg, turn++);
+	CHECK_EQ((uintptr_t)task->arg, turn++);
 }
 
 TEST(sched_batch_is_ordered_across_clocks)

@@ -93,7 +93,7 @@ static void check_turn(struct twheel_sched *sched, const struct twheel_task *tas
 {
 	static intptr_t turn;
 
-	CHECK_EQ(task->arg, turn++);
+	CHECK_EQ((uintptr_t)task->arg, turn++);
 }
 
 static int64_t tie_ns;

@@ -111,7 +111,7 @@ static void check_turn(struct twheel_sched *sched, const struct twheel_task *tas
 {
 	static intptr_t turn;
 
-	CHECK_EQ(task->arg, turn++);
+	CHECK_EQ((uintptr_t)task->arg, turn++);
 }
 
 TEST(sched_budget_splits_a_batch_and_keeps_its_order)

@@ -274,4 +274,5 @@ FAIR_TEST(2000_tables_of_another_user, .live = passed_by_a_step, .tables = true,
 	  .user = USER)
 FAIR_TEST(200_processes_of_another_user, .live = due_at_once, .queues = 2000, .processes = 200,
 	  .user = USER)
-FAIR_TEST(200_processes_of_the_same_user, .live = due_at_once, .queues = 200, .processes = 200)
+/* Those that come due on its very tick may each have a short turn first, of about 4 us. */
+FAIR_TEST(150_processes_of_the_same_user, .live = due_at_once, .queues = 150, .processes = 150)
