@@ -3,10 +3,11 @@
 #include "commands.h"
 
 #define DEFAULT_LIST_COUNT 10
+/* A scan reads rows in no order, while every other client waits. */
+#define MAX_SCAN_COUNT 1000
 
-/* A scan returns once this many buckets have given it nothing: for each one wanted, and in all. */
+/* A scan returns once this many buckets have given it nothing, for each one wanted. */
 #define MISSES_PER_WANTED 10
-#define MAX_MISSES 16384
 
 static bool list_message(void *context, struct item *message)
 {
@@ -110,12 +111,13 @@ static void scan_index(struct call *call, const struct index *index, size_t opti
 {
 	struct option_value values[OPTIONS] = {};
 	struct scan scan = { .state = &values[STATE] };
-	int64_t cursor, misses;
+	int64_t cursor, wanted, misses;
 
 	if (!parse_scan(call, option_count, values, &cursor))
 		return;
-	scan.listing = listing_start(call->client, integer_or(&values[COUNT], DEFAULT_LIST_COUNT));
-	misses = MIN(MISSES_PER_WANTED * scan.listing.wanted, MAX_MISSES);
+	wanted = MIN(integer_or(&values[COUNT], DEFAULT_LIST_COUNT), MAX_SCAN_COUNT);
+	scan.listing = listing_start(call->client, wanted);
+	misses = MISSES_PER_WANTED * wanted;
 	do {
 		int64_t before = scan.listing.count;
 

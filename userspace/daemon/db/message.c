@@ -218,8 +218,28 @@ struct item *message_next(struct db *db, struct queue *queue)
 	return queue->policy.paused ? NULL : message_first_due(db, queue);
 }
 
+static void return_to_line(struct db *db, struct item *message, int64_t due)
+{
+	bool moves = due != message->due;
+
+	/* It may be in the heap, and must leave before its due time changes. */
+	item_set_state(db, message, ITEM_LEASED);
+	message->due = due;
+	message->has_receipt = false;
+	store_return_message(db->store, message->number, due, message->attempt);
+	item_set_state(db, message, moves ? message_waiting_state(db, message) : ITEM_READY);
+}
+
+/* A late receipt finds its message backing off, with a due time that must not outlast that. */
+static void end_backoff(struct db *db, struct item *message)
+{
+	if (message->state == ITEM_DELAYED && message->due > db->now)
+		return_to_line(db, message, db->now);
+}
+
 void message_lease(struct db *db, struct item *message, int64_t lease)
 {
+	end_backoff(db, message);
 	item_set_state(db, message, ITEM_LEASED);
 	message->lease_end_ns = add_saturating(twheel_now(CLOCK_MONOTONIC), to_ns(lease));
 	message->has_receipt = true;
@@ -250,18 +270,6 @@ static int64_t backoff(const struct item *message)
 	return wait + random() % (wait / 4 + 1);
 }
 
-static void return_to_line(struct db *db, struct item *message, int64_t due)
-{
-	bool moves = due != message->due;
-
-	/* It may be in the heap, and must leave before its due time changes. */
-	item_set_state(db, message, ITEM_LEASED);
-	message->due = due;
-	message->has_receipt = false;
-	store_return_message(db->store, message->number, due, message->attempt);
-	item_set_state(db, message, moves ? message_waiting_state(db, message) : ITEM_READY);
-}
-
 void message_put_back(struct db *db, struct item *message, int64_t delay)
 {
 	unsigned int fate = fate_by_now(db, message);
@@ -270,6 +278,7 @@ void message_put_back(struct db *db, struct item *message, int64_t delay)
 		message_kill(db, message, fate);
 		return;
 	}
+	end_backoff(db, message);
 	if (delay < 0)
 		delay = backoff(message);
 	return_to_line(db, message, delay ? db_after(db, delay) : message->due);

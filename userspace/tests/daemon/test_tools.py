@@ -77,6 +77,13 @@ def test_a_scan_finds_all_that_stay_while_others_come_and_go():
     refused(dq("DQ.SCAN", "q", 0, "STATE", "dead"), "STATE must be")
 
 
+def test_a_page_of_a_scan_is_short_whatever_its_count():
+    dq = connect("--sync", "everysec")
+    dq.pipeline([("DQ.ADD", "q", "x")] * 3000)
+    assert 1000 <= len(dq("DQ.SCAN", "q", 0, "COUNT", 10**9)[1]) < 1100
+    equal(len(set(ids(scan(dq, "DQ.SCAN", "q", "COUNT", 10**9)))), 3000)
+
+
 def test_schedules_are_listed_with_their_next_firings():
     dq = connect()
     expected = [[b"%d" % i, b"0 0 0 1 1 ? %d" % (2100 + i), b"x", b"Asia/Tokyo" if i % 2 else None] for i in range(50)]
@@ -116,6 +123,18 @@ def test_an_ended_lease_backs_off_and_its_receipt_still_counts():
     before = dq("DQ.GET", "q", "a")
     dq = daemon.kill().start().connect()
     equal((dq("DQ.GET", "q", "a"), dq("DQ.ACK", "q", receipt)), (before, 1))
+
+
+def test_a_late_receipt_can_end_the_wait_that_followed_its_lease():
+    daemon = Daemon()
+    dq = daemon.connect()
+    dq.pipeline([("DQ.CONFIG", "q", "BACKOFF", 2 * HOUR, 2 * HOUR), ("DQ.ADD", "q", "x", "ID", "later", "DELAY", HOUR),
+                 *(("DQ.ADD", "q", "x", "ID", name) for name in "ab")])
+    a, b = (message[4] for message in dq("DQ.TAKE", "q", "COUNT", 2, "LEASE", 1))
+    eventually(lambda: dq.counts("q") == (3, 0, 0))
+    equal(dq.pipeline([("DQ.NACK", "q", a, "DELAY", 0), ("DQ.EXTEND", "q", b, HOUR), ("DQ.NACK", "q", b, "DELAY", 0)]), [1] * 3)
+    equal(ids(dq("DQ.LIST", "q")), [b"a", b"b", b"later"])
+    equal(ids(daemon.kill().start().connect()("DQ.TAKE", "q", "COUNT", 9)), [b"a", b"b"])
 
 
 def test_redrive_returns_the_oldest_first_and_overwrites_nothing():
