@@ -26,12 +26,19 @@ static const char usage[] =
 	"  --copy-to URL           copy the store in DIR into PostgreSQL, and exit\n"
 	"  --help, --version\n";
 
+/* How much of a misplaced argument to quote. The rest may be a URL or a password. */
+static int quotable(const char *argument)
+{
+	return strcspn(argument, "=:");
+}
+
 static bool parse_port(const char *option, const char *text, int *result)
 {
 	int64_t port;
 
 	if (!slice_to_integer(slice_of(text), &port) || port < 1 || port > 65535)
-		return report("%s takes a number from 1 to 65535, not '%s'", option, text);
+		return report("%s takes a number from 1 to 65535, not '%.*s'", option,
+			      quotable(text), text);
 	*result = port;
 	return true;
 }
@@ -40,7 +47,7 @@ static bool parse_sync(struct settings *settings, const char *text)
 {
 	settings->store.sync_each_commit = !strcmp(text, "always");
 	return settings->store.sync_each_commit || !strcmp(text, "everysec") ||
-	       report("--sync takes always or everysec, not '%s'", text);
+	       report("--sync takes always or everysec, not '%.*s'", quotable(text), text);
 }
 
 bool settings_read_password(struct settings *settings)
@@ -191,13 +198,25 @@ static bool parse(struct settings *settings, int argc, char **argv)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1)
+	/* The colon silences getopt, which would quote a mistyped option whole. */
+	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+		const char *last = argv[optind - 1];
+
+		if (option == ':')
+			return report("%s needs a value", last);
+		if (option == '?' && !optopt)
+			return report("unrecognized option '%.*s'", quotable(last), last);
+		if (option == '?' && strchr("Rhv", optopt) && strchr(last, '='))
+			return report("%.*s takes no value", quotable(last), last);
+		if (option == '?')
+			return report("unrecognized option '-%c'", optopt);
 		if (!parse_option(settings, option))
 			return false;
+	}
 	if (optind < argc && strstr(argv[optind], "://"))
 		return report("unexpected argument: a URL goes with --store or --copy-to");
 	if (optind < argc)
-		return report("unexpected argument '%s'", argv[optind]);
+		return report("unexpected argument '%.*s'", quotable(argv[optind]), argv[optind]);
 	if (!check_store(settings))
 		return false;
 	if (!settings->socket && settings->store.directory &&

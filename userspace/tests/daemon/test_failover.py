@@ -6,6 +6,7 @@ import select
 import signal
 import socket
 import threading
+import time
 from pathlib import Path
 
 import ledger
@@ -92,7 +93,7 @@ def test_a_frozen_leader_is_deposed_and_says_nothing_when_it_thaws():
     leader.check_deposed()
 
 
-def relay(server):
+def relay(server, latency=0):
     """Returns a URL that leads to server, and an event that makes the way drop all it is given."""
     home, cut = scratch(), threading.Event()
     listener = socket.create_server(f"{home}/.s.PGSQL.5432", family=socket.AF_UNIX)
@@ -107,6 +108,7 @@ def relay(server):
                 for end in select.select([near] if cut.is_set() else [near, far], [], [])[0]:
                     if not (data := end.recv(65536)):
                         return
+                    time.sleep(latency)
                     if not cut.is_set():
                         (far if end is near else near).sendall(data)
 
@@ -120,6 +122,14 @@ def test_a_leader_that_is_cut_off_is_deposed_and_gives_up():
     leader = Node(url)
     check_takeover(leader, Node(server.url), cut.set)
     leader.check_deposed()
+
+
+def test_a_leader_that_is_busy_reading_keeps_its_place():
+    server = postgres()
+    dq, standby = Node(relay(server, latency=0.01)[0]).connect(), Node(server.url)
+    dq.pipeline(("DQ.ADD", "q", "x", "AT", 1000 - i) for i in range(600))
+    equal(len(dq("DQ.LIST", "q", "COUNT", 600)), 600)  # a round trip each, so 12 s without a commit
+    assert "is silent" not in standby.log.read_text()
 
 
 def replicated():
@@ -234,6 +244,10 @@ def test_the_password_is_never_shown():
         (["--store", f"mysql://shop:hunter@{place}"], "URL is not valid"),
         (["--data", f"postgresql://shop:hunter@{place}"], "goes with --store"),
         ([f"postgresql://shop:hunter@{place}"], "goes with --store"),
+        ([f"--url=postgresql://shop:hunter@{place}"], "option '--url'"),
+        ([f"--stor=postgresql://shop:hunter@{place}"], "option '--stor'"),
+        (["--port", f"--store=postgresql://shop:hunter@{place}"], "not '--store'"),
+        (["--store", f"host={server.home}", "password=hunter"], "argument 'password'"),
     ):
         status, said = fails_to_start("--socket", scratch() / "s", *options)
         assert status and words in said, said

@@ -7,7 +7,8 @@
  * that. A heartbeat is a write, so it also fails on a primary whose replica has been promoted.
  *
  * A leader that is frozen or cut off keeps its session, and so the lock. A standby that sees no
- * heartbeat for SILENCE_MS ends that session.
+ * statement from it for SILENCE_MS ends that session. Heartbeats alone would not do, since one
+ * command can read for longer.
  */
 #include "internal.h"
 
@@ -29,7 +30,7 @@ _Static_assert(TERM_MS < STORE_HEARTBEAT_MS, "each tick of an idle leader must b
 /* What a standby knows */
 struct vigil {
 	uint32_t key[2]; /* of the lock */
-	int64_t pid, beat;
+	int64_t pid, beat, asked;
 	int64_t looked_ms, changed_ms;
 	char said[400];
 };
@@ -66,15 +67,20 @@ static void watch_leader(struct postgres *pg, struct vigil *vigil)
 	static const char holder[] =
 		"FROM pg_locks l, pg_database d WHERE locktype = 'advisory' AND granted\n"
 		" AND objsubid = 2 AND l.database = d.oid AND datname = current_database()";
-	int64_t looked_ms = now_ms(), pid, beat;
+	static const char last_statement[] =
+		"SELECT extract(epoch FROM query_start)::bigint FROM pg_stat_activity";
+	int64_t looked_ms = now_ms(), pid, beat, asked;
 
 	pid = integer_of(link_ask(pg, "SELECT pid::bigint %s AND classid = %u AND objid = %u",
 				  holder, vigil->key[0], vigil->key[1]));
 	beat = integer_of(link_ask(pg, "SELECT beat FROM meta"));
+	/* This is 0 on a server that does not track activities. */
+	asked = integer_of(link_ask(pg, "%s WHERE pid = %d", last_statement, (int)pid));
 	vigil->looked_ms = looked_ms;
-	if (!pid || pid != vigil->pid || beat != vigil->beat) {
+	if (!pid || pid != vigil->pid || beat != vigil->beat || asked != vigil->asked) {
 		vigil->pid = pid;
 		vigil->beat = beat;
+		vigil->asked = asked;
 		vigil->changed_ms = now_ms();
 	} else if (looked_ms - vigil->changed_ms >= SILENCE_MS) {
 		report("the leader of store '%s' is silent: ending its session", pg->options.name);
