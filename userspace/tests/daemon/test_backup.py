@@ -104,6 +104,16 @@ def test_repair_sets_bad_rows_aside_names_them_and_keeps_the_rest():
     check_answers(daemon.start(), daemon.data)
 
 
+def test_repair_does_not_empty_a_store_whose_key_is_damaged():
+    daemon = Daemon()
+    daemon.connect().pipeline([("DQ.ADD", "q", "x")] * 3)
+    run_sql(daemon.stop().data / "twheeld.db", "UPDATE meta SET secret = zeroblob(16)")
+    before = contents(daemon.data)
+    status, _, said = repair(daemon.data)
+    assert status == 1 and "the key in meta" in said, said
+    equal(contents(daemon.data), before)
+
+
 def test_repair_mends_the_limit_on_numbers_and_creates_no_store():
     path = filled(Daemon.stop)
     run_sql(path, "UPDATE meta SET number_limit = 5")

@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 #define EXCERPT_SIZE 64
+/* So many may all be bad by chance. */
+#define FEW_ROWS 2
 /* More numbers than can have been used by rows that are gone, and so are in old receipts. */
 #define NUMBER_GAP (1LL << 40)
 
@@ -54,20 +56,24 @@ static bool mend_meta(struct sqlite *db, const char *table, sqlite3_stmt *row)
 	return note_row(db, table, row);
 }
 
-static void ignore_queue(void *context, const struct queue_row *row)
+static void keep_queue(void *any_kept, const struct queue_row *row)
 {
+	*(bool *)any_kept = true;
 }
 
-static void ignore_message(void *context, const struct message_row *row)
+static void keep_message(void *any_kept, const struct message_row *row)
 {
+	*(bool *)any_kept = true;
 }
 
-static void ignore_key(void *context, const struct key_row *row)
+static void keep_key(void *any_kept, const struct key_row *row)
 {
+	*(bool *)any_kept = true;
 }
 
-static void ignore_schedule(void *context, const struct schedule_row *row)
+static void keep_schedule(void *any_kept, const struct schedule_row *row)
 {
+	*(bool *)any_kept = true;
 }
 
 static bool set_aside(struct sqlite *db, const char *table, const char *condition)
@@ -113,19 +119,23 @@ static bool set_all_aside(struct sqlite *db)
 
 bool repair_rows(struct sqlite *db)
 {
-	static const struct store_visitor visitor = { ignore_queue, ignore_message, ignore_key,
-						      ignore_schedule };
+	static const struct store_visitor visitor = { keep_queue, keep_message, keep_key,
+						      keep_schedule };
+	bool any_kept = false;
 	int count;
 
 	db->store.writing = true;
 	if (!sql_run(db, "CREATE TEMP TABLE bad (origin, key)") || !scan_meta(db, mend_meta) ||
-	    !scan_rows(db, &visitor, NULL, note_row))
+	    !scan_rows(db, &visitor, &any_kept, note_row))
 		return false;
 	count = sqlite3_total_changes(db->sql);
 	if (!count) {
 		report("%s is sound; it was left untouched", db->path);
 		return true;
 	}
+	if (!any_kept && count > FEW_ROWS)
+		return sql_refuse_as_damaged(
+			db, "every row fails its check, so probably the key in meta is wrong");
 	if (!set_all_aside(db) || !sql_run(db, "COMMIT"))
 		return false;
 	db->loaded = true;
