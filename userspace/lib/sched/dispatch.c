@@ -8,6 +8,9 @@
 /* Under a budget, how many events of each source are put in order at once: a millisecond's work. */
 #define LOOK_AHEAD 16384
 
+/* At a fine resolution, every look may find something new. */
+#define MOST_LOOKS 6
+
 /* Returns false if the task is in the batch already. */
 static bool accept_key(struct twheel_sched *sched, struct chunk *chunk,
 		       const struct twheel_event *event)
@@ -31,8 +34,9 @@ static bool accept_entry(struct twheel_sched *sched, struct chunk *chunk,
 	return true;
 }
 
-/* Adds to the batch what has expired in @queue, or about @most of it. */
-static int collect_from(struct twheel_sched *sched, struct twheel *queue, size_t most)
+/* Adds to the batch what has expired in @queue, or about @most of it, and counts it in *@found. */
+static int collect_from(struct twheel_sched *sched, struct twheel *queue, size_t most,
+			size_t *found)
 {
 	for (size_t collected = 0; collected < most; collected += STEP) {
 		struct twheel_event events[STEP];
@@ -47,6 +51,7 @@ static int collect_from(struct twheel_sched *sched, struct twheel *queue, size_t
 			more &= queue == sched->queue ? accept_key(sched, chunk, &events[i]) :
 							accept_entry(sched, chunk, &events[i]);
 			chunk_unlock(chunk);
+			++*found;
 		}
 		if (!more)
 			return count < 0 ? count : 0;
@@ -55,21 +60,46 @@ static int collect_from(struct twheel_sched *sched, struct twheel *queue, size_t
 	return 0;
 }
 
-static int collect(struct twheel_sched *sched, size_t budget)
+static int collect_entries(struct twheel_sched *sched, size_t most, size_t *found)
 {
 	struct twheel_table *tables[] = { sched->table, sched->old_table };
-	/* Other threads may add due tasks as fast as we read them. */
-	size_t most = (size_t)sched->nr_chunks * CHUNK_SLOTS;
 	int error = 0;
+
+	for (int i = 0; i < 2; i++)
+		if (tables[i])
+			error = collect_from(sched, twheel_table_queue(tables[i]), most, found) ?:
+					error;
+	return error;
+}
+
+static int collect_keys(struct twheel_sched *sched, size_t most, size_t *found)
+{
+	/* Even a queue that was never used may be readable, after a step of the wall clock. */
+	if (!sched->has_keys && order_has_any(&sched->order))
+		return 0;
+	return collect_from(sched, sched->queue, most, found);
+}
+
+/*
+ * A tick may pass between the look at the tables and that at the queue. So they take turns until
+ * one has nothing new, or a task could run before an earlier one that the other holds.
+ */
+static int collect(struct twheel_sched *sched, size_t budget)
+{
+	/* Other threads may add due tasks as fast as we read them. */
+	size_t most = (size_t)sched->nr_chunks * CHUNK_SLOTS, found = 0;
+	int error;
 
 	if (budget < most)
 		most = budget > LOOK_AHEAD ? budget : LOOK_AHEAD;
-	for (int i = 0; i < 2; i++)
-		if (tables[i])
-			error = collect_from(sched, twheel_table_queue(tables[i]), most) ?: error;
-	/* Even a queue that was never used may be readable, after a step of the wall clock. */
-	if (sched->has_keys || !order_has_any(&sched->order))
-		error = collect_from(sched, sched->queue, most) ?: error;
+	error = collect_entries(sched, most, &found);
+	for (int look = 1; look < MOST_LOOKS; look++) {
+		size_t before = found;
+
+		error = (look % 2 ? collect_keys : collect_entries)(sched, most, &found) ?: error;
+		if (found == before || found >= most)
+			break;
+	}
 	return error;
 }
 

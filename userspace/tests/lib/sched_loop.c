@@ -100,6 +100,37 @@ TEST(sched_batch_is_ordered_across_clocks)
 	twheel_sched_free(sched);
 }
 
+static void check_not_overtaken(struct twheel_sched *sched, const struct twheel_task *task)
+{
+	CHECK_GE(task->deadline_ns, *(int64_t *)task->arg);
+	*(int64_t *)task->arg = task->deadline_ns;
+	twheel_sched_cancel(sched, task->handle);
+}
+
+/* The loop does not sleep, so that the tick often comes in the middle of a dispatch. */
+TEST(sched_repeating_task_does_not_overtake_one_of_its_tick)
+{
+	struct twheel_sched *sched;
+	int64_t last_ns = 0;
+
+	CHECK_EQ(twheel_sched_new(&sched, TWHEEL_SCHED_LOOP, TWHEEL_BACKEND_PROCESS, NULL), 0);
+	for (int round = 0; round < 50; round++) {
+		struct twheel_task repeating = {
+			.callback = check_not_overtaken,
+			.arg = &last_ns,
+			.clock = CLOCK_MONOTONIC,
+			.deadline_ns = (monotonic_now() / MS + 2) * MS,
+			.interval_ns = HOUR,
+		};
+
+		schedule_at(sched, repeating.deadline_ns - 1, check_not_overtaken, &last_ns);
+		CHECK_EQ(twheel_sched_add(sched, &repeating, NULL), 0);
+		while (twheel_sched_count(sched))
+			CHECK_GE(twheel_sched_dispatch(sched, 0), 0);
+	}
+	twheel_sched_free(sched);
+}
+
 static void meddle(struct twheel_sched *sched, const struct twheel_task *task)
 {
 	const uint64_t *later = task->arg;
