@@ -14,10 +14,16 @@
 /* A thread that uses more tables than this in turn makes more system calls. */
 #define CURSORS 8U
 
+/*
+ * For a table on a manual clock. It takes its places one by one, so that the order of its events
+ * does not depend on what the thread did with other tables. This cursor stays 0.
+ */
+#define NO_RUNS CURSORS
+
 #define MOST_AHEAD 15U
 
 /* The next place of the thread's run, or a multiple of RUN if it has none. */
-static __thread uint32_t cursors[CURSORS] FAST_TLS;
+static __thread uint32_t cursors[CURSORS + 1] FAST_TLS;
 
 static size_t flags_size(const struct twheel_table *table)
 {
@@ -53,6 +59,8 @@ int twheel_table_wrap(struct twheel_table **result, struct twheel *queue, int cl
 		.cursor = __atomic_fetch_add(&opened, 1, __ATOMIC_RELAXED) % CURSORS,
 		.queue = queue,
 	};
+	if (queue->manual)
+		table->cursor = NO_RUNS;
 	error = queue->ops->map_table(queue, &table->layout, &memory) ?: map_flags(table);
 	if (error) {
 		free(table);
@@ -147,9 +155,14 @@ inline __attribute__((always_inline)) int twheel_table_announce(struct twheel_ta
 {
 	uint32_t *cursor = &cursors[table->cursor], next = *cursor, *place;
 
-	if (__builtin_expect(next % RUN == 0, 0))
+	if (__builtin_expect(next % RUN != 0, 1)) {
+		*cursor = next + 1;
+	} else if (table->cursor == NO_RUNS) {
+		next = __atomic_fetch_add(&table->header->next_place, 1, __ATOMIC_RELAXED);
+	} else {
 		next = __atomic_fetch_add(&table->header->next_place, RUN, __ATOMIC_RELAXED);
-	*cursor = next + 1;
+		*cursor = next + 1;
+	}
 	place = &table->inbox[next & table->inbox_mask];
 	if (!fill_place(place, entry))
 		return flush(table, entry, deadline, state, place);

@@ -200,6 +200,32 @@ TEST(manual_run_gives_the_same_order_every_time)
 	CHECK_EQ(play(), first);
 }
 
+static void expire_ties(struct twheel_event *events, int count)
+{
+	struct twheel_manual *manual = new_manual(NEW_YEAR);
+	struct twheel_table *table;
+
+	CHECK_EQ(twheel_manual_table_open(&table, manual, CLOCK_MONOTONIC, count), 0);
+	for (int i = 0; i < count; i++)
+		CHECK_EQ(twheel_table_arm(table, i, 2 * SEC), TWHEEL_ABSENT);
+	advance(manual, SEC);
+	CHECK_EQ(twheel_read(twheel_table_queue(table), events, count, 0), count);
+	twheel_table_close(table);
+	twheel_manual_free(manual);
+}
+
+TEST(manual_table_order_does_not_depend_on_earlier_tables)
+{
+	struct twheel_event first[21], again[ARRAY_SIZE(first)];
+
+	expire_ties(first, ARRAY_SIZE(first));
+	for (int run = 0; run < 40; run++) {
+		expire_ties(again, ARRAY_SIZE(again));
+		for (size_t i = 0; i < ARRAY_SIZE(first); i++)
+			CHECK_EQ(again[i].key, first[i].key);
+	}
+}
+
 static void check_turn(struct twheel_sched *sched, const struct twheel_task *task)
 {
 	static intptr_t turn;
