@@ -68,7 +68,7 @@ static void place_orders(void)
 static void take_payments(void)
 {
 	for (size_t i = 0; i < nr_payers; i++)
-		orders[payers[i]].paid += twheel_table_cancel(table, payers[i]) == TWHEEL_PENDING;
+		orders[payers[i]].paid += twheel_prevent(table, payers[i]);
 }
 
 static void close_order(struct order *order, int64_t seen)
