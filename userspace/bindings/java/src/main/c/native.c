@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The methods of org.twheel.netty.Native. They keep no state, and return errors as libtwheel does. */
 #include <stdint.h>
+#include <stdlib.h>
 #include <twheel.h>
 
 #include "org_twheel_netty_Native.h"
@@ -71,16 +72,27 @@ jint NATIVE(cancel, jlong table, jint entry)
 	return twheel_table_cancel(pointer(table), entry);
 }
 
+static int by_deadline(const void *a, const void *b)
+{
+	const struct twheel_event *first = a, *second = b;
+
+	return (first->deadline_ns > second->deadline_ns) -
+	       (first->deadline_ns < second->deadline_ns);
+}
+
 jint NATIVE(read, jlong table, jintArray out, jlong timeout_ns)
 {
 	struct twheel_event events[org_twheel_netty_Native_BATCH];
 	jint entries[org_twheel_netty_Native_BATCH];
 	int count = twheel_read(queue_of(table), events, org_twheel_netty_Native_BATCH, timeout_ns);
 
+	if (count <= 0)
+		return count;
+	/* The wheel tends to reverse a tick's entries, and Netty's users are used to their order. */
+	qsort(events, count, sizeof(*events), by_deadline);
 	for (int i = 0; i < count; i++)
 		entries[i] = (jint)events[i].key;
-	if (count > 0)
-		(*env)->SetIntArrayRegion(env, out, 0, count, entries);
+	(*env)->SetIntArrayRegion(env, out, 0, count, entries);
 	return count;
 }
 

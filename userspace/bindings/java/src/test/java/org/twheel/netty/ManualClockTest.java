@@ -88,6 +88,16 @@ public class ManualClockTest {
     }
 
     @Test
+    public void theTasksOfOneTickRunByDeadline() {
+        List<Integer> ran = new ArrayList<>();
+        for (int nanos : List.of(1, 2, 3, 6, 5, 4)) {
+            timer.newTimeout(timeout -> ran.add(nanos), SECONDS.toNanos(1) + nanos, NANOSECONDS);
+        }
+        clock.advance(2, SECONDS);
+        assertEquals(List.of(1, 2, 3, 4, 5, 6), ran);
+    }
+
+    @Test
     public void misuseIsRefused() {
         assertThrows(IllegalArgumentException.class, () -> clock.advance(-1, SECONDS));
         assertThrows(IllegalArgumentException.class, () -> clock.advance(Long.MAX_VALUE, DAYS));
