@@ -5,6 +5,7 @@
  *
  * usage: rpc_server [PORT]
  */
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -35,6 +36,8 @@ int main(int argc, char **argv)
 
 		if (fd >= 0)
 			server_admit(server, fd);
+		else if (errno == EMFILE || errno == ENFILE)
+			poll(watch, 1, 100); /* the listener stays readable until a client leaves */
 	}
 	server_stop(server);
 	return 0;

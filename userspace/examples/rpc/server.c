@@ -174,6 +174,10 @@ static void *read_requests(void *arg)
 		parse(connection, line);
 		if (idle != TWHEEL_PENDING)
 			break;
+		/* The rest of a line that is too long is no request. */
+		while (strlen(line) == sizeof(line) - 1 && !strchr(line, '\n') &&
+		       fgets(line, sizeof(line), connection->input))
+			;
 	}
 	drop_connection(connection, 1 + twheel_prevent(server->timeouts, connection->idle_timeout));
 	count_readers(server, -1);

@@ -103,8 +103,8 @@ TEST(rpc_shutdown_answers_what_is_pending_and_bad_input_is_named)
 
 	start();
 	client = new_client();
-	CHECK_GE(dprintf(fileno(client), "hello\n1 -5\n"), 0);
-	for (int i = 0; i < 2; i++)
+	CHECK_GE(dprintf(fileno(client), "hello\n1 -5\n%600s\n", "9 0"), 0);
+	for (int i = 0; i < 3; i++)
 		expect(client, "error: expected ID MILLISECONDS, up to an hour\n");
 	ask(client, "7 1000\n");
 	stop();

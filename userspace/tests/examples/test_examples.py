@@ -65,6 +65,22 @@ def test_rpc_server_anywhere_answers_and_shuts_down_cleanly():
     equal(server.wait(), 0)
 
 
+def test_rpc_server_anywhere_rests_when_it_has_no_descriptors():
+    server = spawn("prlimit", "--nofile=32", BUILT + "rpc_server", stdout=subprocess.PIPE, text=True)
+    port = int(server.stdout.readline().split()[-1])
+    clients = [socket.create_connection(("127.0.0.1", port)) for _ in range(32)]
+    time.sleep(1)
+    with open(f"/proc/{server.pid}/status") as status:
+        sleeps = next(line for line in status if line.startswith("voluntary_ctxt_switches"))
+    time.sleep(1)
+    with open(f"/proc/{server.pid}/status") as status:
+        assert sleeps not in status, "it has not slept for a second"
+    for client in clients[:-1]:
+        client.close()
+    clients[-1].sendall(b"1 0\n")
+    equal(clients[-1].recv(64), b"1 done\n")
+
+
 def test_echo_server_drops_the_idle_and_keeps_the_busy():
     with echo_server(2000) as connect:
         start = time.monotonic()
