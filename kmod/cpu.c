@@ -137,17 +137,17 @@ static void set_alarm(struct twheel_cpu *cpu, enum twheel_clock clock)
 		wake_clock(cpu, clock);
 }
 
-static void book_next_tick(struct twheel_cpu_lane *lane, enum twheel_clock clock)
+/* Returns the time of the wheel's next work. */
+static s64 book_next_tick(struct twheel_lane *lane, enum twheel_clock clock)
 {
-	u64 tick = lane->lane.wheels[clock].next;
-
-	lane->lane.booked[clock] = tick;
-	twheel_turn_set(&lane->turns[clock], twheel_tick_time(tick, lane->lane.tick_ns));
+	lane->booked[clock] = lane->wheels[clock].next;
+	return twheel_tick_time(lane->booked[clock], lane->tick_ns);
 }
 
 void twheel_lane_book(struct twheel_lane *lane, enum twheel_clock clock)
 {
-	book_next_tick(container_of(lane, struct twheel_cpu_lane, lane), clock);
+	twheel_turn_set(&container_of(lane, struct twheel_cpu_lane, lane)->turns[clock],
+			book_next_tick(lane, clock));
 	set_alarm(container_of(lane->base, struct twheel_cpu, base), clock);
 }
 
@@ -162,7 +162,7 @@ static bool give_turn(struct twheel_cpu *cpu, enum twheel_clock clock)
 	if (turn && twheel_lane_run(turn->lane, clock, now, budget))
 		turn->lane->booked[clock] = 0; /* and it stays ready */
 	else if (turn)
-		book_next_tick(container_of(turn->lane, struct twheel_cpu_lane, lane), clock);
+		twheel_turn_end(turn, book_next_tick(turn->lane, clock), now);
 	return twheel_turn_next(&cpu->roots[clock]) <= now;
 }
 

@@ -284,7 +284,9 @@ void twheel_home_poll_wait(struct twheel_queue *queue, struct file *file, poll_t
 		return;
 	poll_wait(file, &queue->pollers, wait);
 	spin_lock_irq(&queue->pollers.lock);
-	list_for_each(poller, &queue->pollers.head) if (++count > MANY_POLLERS) break;
+	list_for_each(poller, &queue->pollers.head)
+		if (++count > MANY_POLLERS)
+			break;
 	WRITE_ONCE(queue->wake_pollers,
 		   count > MANY_POLLERS ? &home_of(queue)->wake_pollers : NULL);
 	spin_unlock_irq(&queue->pollers.lock);

@@ -38,17 +38,22 @@ static void requeue_turn(struct twheel_turn *turn, s64 time)
 		timerqueue_add(&turn->parent->waiting, &turn->node);
 }
 
-/* Says when @turn has work, and tells its ancestors. */
-void twheel_turn_set(struct twheel_turn *turn, s64 time)
+/*
+ * Says when @turn has work, and tells its ancestors. One that still has work by @now stays in its
+ * ring: among the waiting, its old time would put it ahead of all who came due since.
+ */
+void twheel_turn_end(struct twheel_turn *turn, s64 time, s64 now)
 {
 	for (; turn->parent && time != turn->node.expires; turn = turn->parent) {
 		requeue_turn(turn, time);
 		time = twheel_turn_next(turn->parent);
+		if (time <= now)
+			time = TWHEEL_TURN_READY;
 	}
 }
 
 /*
- * Returns the leaf whose turn it is, which the caller must set afresh, or NULL if none has work.
+ * Returns the leaf whose turn it is, which the caller must end unless it has more work, or NULL if none has work.
  * @jumped is set if it went ahead of others, and so should have only a short turn.
  */
 struct twheel_turn *twheel_turn_pick(struct twheel_turn *root, s64 now, bool *jumped)

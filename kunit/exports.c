@@ -28,6 +28,6 @@ EXPORT_SYMBOL_GPL(twheel_table_setup);
 EXPORT_SYMBOL_GPL(twheel_table_reserve);
 EXPORT_SYMBOL_GPL(twheel_table_flush);
 EXPORT_SYMBOL_GPL(twheel_turn_init);
-EXPORT_SYMBOL_GPL(twheel_turn_set);
+EXPORT_SYMBOL_GPL(twheel_turn_end);
 EXPORT_SYMBOL_GPL(twheel_turn_next);
 EXPORT_SYMBOL_GPL(twheel_turn_pick);

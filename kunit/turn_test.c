@@ -84,6 +84,15 @@ static void a_newcomer_goes_first_but_cannot_starve_the_ring(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, ring_turns, 200 / 65);
 }
 
+static void many_short_jobs_do_not_keep_their_group_in_front(struct kunit *test)
+{
+	struct tree *t = test->priv;
+
+	twheel_turn_set(&t->one, 2000);
+	twheel_turn_end(pick(t, 1999), TWHEEL_NEVER, 1999);
+	KUNIT_EXPECT_PTR_EQ(test, pick(t, 2000), &t->one);
+}
+
 static void a_backlog_outlasts_a_step_back(struct kunit *test)
 {
 	struct tree *t = test->priv;
@@ -99,6 +108,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(the_root_knows_the_earliest_time),
 	KUNIT_CASE(a_crowd_gets_every_other_turn_and_shares_them),
 	KUNIT_CASE(a_newcomer_goes_first_but_cannot_starve_the_ring),
+	KUNIT_CASE(many_short_jobs_do_not_keep_their_group_in_front),
 	KUNIT_CASE(a_backlog_outlasts_a_step_back),
 	{},
 };

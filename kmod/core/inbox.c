@@ -208,10 +208,12 @@ void twheel_table_expect_look(struct twheel_queue *queue)
  */
 static s64 time_to_look(const struct twheel_queue *queue, s64 now, s64 deadline)
 {
-	u64 halfway = twheel_time_ceil(deadline - (deadline - now) / 2, queue->tick_ns);
+	u64 halfway;
 
-	return TWHEEL_IN_PROCESS ? deadline :
-				   min(deadline, twheel_tick_time(halfway, queue->tick_ns));
+	if (TWHEEL_IN_PROCESS)
+		return deadline;
+	halfway = twheel_time_ceil(deadline - (deadline - now) / 2, queue->tick_ns);
+	return min(deadline, twheel_tick_time(halfway, queue->tick_ns));
 }
 
 /* Empties the inbox, for a program that has just armed an entry for @deadline. */

@@ -38,7 +38,7 @@ static void change(void)
 	s64 deadline = now() + (how & 8 ? span(41) :
 				how & 6 ? span(2) :
 					  -span(20)),
-	    step = (signed char)byte();
+	    step = (int)byte() - 128;
 
 	step *= 1LL << byte() % 16;
 	if (how >> 4 == 15)

@@ -269,7 +269,8 @@ FAIR_TEST(a_table_cancelled, .live = cancelled, .tables = true)
 
 FAIR_TEST(4000_queues_of_the_same_user, .live = due_at_once, .queues = 4000)
 FAIR_TEST(16000_queues_of_another_user, .live = due_at_once, .queues = 16000, .user = USER)
-FAIR_TEST(2000_tables_of_the_same_user, .live = due_at_once, .tables = true, .queues = 2000)
+/* Each of these is done in one turn. */
+FAIR_TEST(4000_tables_of_the_same_user, .live = due_at_once, .tables = true, .queues = 4000)
 FAIR_TEST(2000_tables_of_another_user, .live = passed_by_a_step, .tables = true, .queues = 2000,
 	  .user = USER)
 FAIR_TEST(200_processes_of_another_user, .live = due_at_once, .queues = 2000, .processes = 200,
