@@ -65,7 +65,7 @@ static void check_order(struct twheel_sched *sched, const struct twheel_task *ta
 
 	CHECK_GE(task->deadline_ns, last.deadline_ns);
 	if (task->deadline_ns == last.deadline_ns)
-		CHECK_THAT(task->arg, >, last.arg);
+		CHECK_THAT((uintptr_t)task->arg, >, (uintptr_t)last.arg);
 	last = *task;
 }
 
