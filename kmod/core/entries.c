@@ -194,6 +194,7 @@ int twheel_table_reserve(struct twheel_queue *queue, u32 first, u32 count)
 		return -EINVAL;
 	for (first -= first % TWHEEL_ENTRIES_PER_PAGE; count && !error && first < end;
 	     first += TWHEEL_ENTRIES_PER_PAGE) {
+		cond_resched();
 		if (twheel_table_node(table, first))
 			continue;
 		mutex_lock(&queue->mutex);
@@ -201,7 +202,6 @@ int twheel_table_reserve(struct twheel_queue *queue, u32 first, u32 count)
 		mutex_unlock(&queue->mutex);
 		if (!error && fatal_signal_pending(current))
 			error = -EINTR;
-		cond_resched();
 	}
 	return error;
 }
