@@ -206,7 +206,11 @@ public class TwheelTimer implements Timer {
 
     /** Returns how many timeouts have neither expired nor been cancelled. */
     public long pendingTimeouts() {
-        return Arrays.stream(stripes).mapToLong(Stripe::pending).sum();
+        long count = 0;
+        for (Stripe stripe : stripes) {
+            count += stripe.pending();
+        }
+        return count;
     }
 
     /**

@@ -39,6 +39,7 @@ public final class Runner extends RunListener {
         timer.newTimeout(timeout -> {}, 1, TimeUnit.HOURS);
         timer.newTimeout(timeout -> ran.countDown(), 1, TimeUnit.MILLISECONDS);
         Assert.assertTrue(ran.await(2, TimeUnit.MINUTES));
+        Assert.assertEquals(1, timer.pendingTimeouts());
         Assert.assertEquals(1, timer.stop().size());
         System.gc();
     }
