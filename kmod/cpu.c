@@ -31,6 +31,8 @@
 #define MIN_REST_NS (20 * NSEC_PER_USEC)
 #define MAX_REST_NS NSEC_PER_MSEC
 
+#define MOST_FORGOTTEN 16
+
 #define POSTPONEMENTS_PER_SECOND 500000
 
 /* Slots a level in a lane for few timers, which should not outweigh them. */
@@ -189,6 +191,20 @@ static s64 give_turns(struct twheel_cpu *cpu, s64 begin)
 	return end;
 }
 
+/* Cancelling leaves a lane booked. Before the alarm is set for the first, sees that it has work. */
+static void forget_empty_lanes(struct twheel_cpu *cpu, enum twheel_clock clock)
+{
+	int i;
+
+	for (i = 0; i < MOST_FORGOTTEN; i++) {
+		struct twheel_turn *turn = twheel_turn_first(&cpu->roots[clock]);
+
+		if (!turn || !twheel_lane_forget_if_empty(turn->lane, clock))
+			break;
+		twheel_turn_set(turn, book_next_tick(turn->lane, clock));
+	}
+}
+
 static void run_slice(struct twheel_cpu *cpu, s64 begin)
 {
 	struct twheel_base *base = &cpu->base;
@@ -201,6 +217,7 @@ static void run_slice(struct twheel_cpu *cpu, s64 begin)
 		rest = clamp_t(s64, (end - begin) >> REST_SHIFT, MIN_REST_NS, MAX_REST_NS);
 		cpu->rest_until = end + rest;
 		for_each_set_bit(clock, &cpu->awake, TWHEEL_CLOCKS) {
+			forget_empty_lanes(cpu, clock);
 			if (twheel_turn_next(&cpu->roots[clock]) > twheel_clock_now(clock) + rest) {
 				__clear_bit(clock, &cpu->awake);
 				cpu->alarms[clock].time = TWHEEL_NEVER;

@@ -25,6 +25,19 @@ s64 twheel_turn_next(struct twheel_turn *turn)
 	return first ? first->expires : TWHEEL_NEVER;
 }
 
+/* The leaf that waits with the earliest time, or NULL if there is none or some are ready. */
+struct twheel_turn *twheel_turn_first(struct twheel_turn *turn)
+{
+	while (!turn->lane) {
+		struct timerqueue_node *first = timerqueue_getnext(&turn->waiting);
+
+		if (!first || !list_empty(&turn->ready))
+			return NULL;
+		turn = container_of(first, struct twheel_turn, node);
+	}
+	return turn;
+}
+
 static void requeue_turn(struct twheel_turn *turn, s64 time)
 {
 	if (turn->node.expires == TWHEEL_TURN_READY)

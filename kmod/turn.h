@@ -42,6 +42,7 @@ void twheel_turn_init(struct twheel_turn *turn, struct twheel_turn *parent,
 		      struct twheel_lane *lane);
 void twheel_turn_end(struct twheel_turn *turn, s64 time, s64 now);
 s64 twheel_turn_next(struct twheel_turn *turn);
+struct twheel_turn *twheel_turn_first(struct twheel_turn *turn);
 struct twheel_turn *twheel_turn_pick(struct twheel_turn *root, s64 now, bool *jumped);
 
 /* The same as ending a turn, for one that has not just had it. */

@@ -22,7 +22,7 @@ static int add_page(struct twheel_queue *queue, struct twheel_table_state *table
 
 static void free_table(struct twheel_queue *queue, struct twheel_table_state *table)
 {
-	unsigned long charged = TWHEEL_QUOTA_PER_LANE + table->pages.count * TWHEEL_QUOTA_PER_PAGE;
+	unsigned long charged = table->pages.count * TWHEEL_QUOTA_PER_PAGE;
 
 	twheel_pages_trim(&table->pages, 0);
 	kvfree(table);
@@ -49,13 +49,11 @@ static int create_table(struct twheel_queue *queue, const struct twheel_table_la
 	    queue->max_timers != U64_MAX)
 		return -EBUSY;
 	twheel_queue_free_memory(queue);
-	if (!twheel_quota_charge(queue->user, TWHEEL_QUOTA_PER_LANE, TWHEEL_QUOTA_PER_LANE))
+	if (twheel_queue_charge_lane(queue, true))
 		return -EDQUOT;
 	table = kvzalloc(sizeof(*table) + leaves * sizeof(*table->leaves), GFP_TWHEEL);
-	if (!table) {
-		twheel_quota_refund(queue->user, TWHEEL_QUOTA_PER_LANE);
+	if (!table)
 		return -ENOMEM;
-	}
 	error = front ? 0 : add_page(queue, table, &front);
 	if (error) {
 		free_table(queue, table);
@@ -112,6 +110,7 @@ int twheel_table_setup(struct twheel_queue *queue, struct twheel_table_layout *l
 		error = -EINVAL;
 	else if (queue->table->offset != twheel_clock_offset(queue->table->clock))
 		error = -EXDEV;
+	twheel_queue_charge_lane(queue, false);
 	if (!error)
 		*layout = queue->table->layout;
 	mutex_unlock(&queue->mutex);

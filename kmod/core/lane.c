@@ -62,6 +62,19 @@ void twheel_lane_destroy(struct twheel_lane *lane)
 	}
 }
 
+/* Returns whether the wheel has turned out to have no work ahead. */
+bool twheel_lane_forget_if_empty(struct twheel_lane *lane, enum twheel_clock clock)
+{
+	struct twheel_wheel *wheel = &lane->wheels[clock];
+
+	/* A table's next work may be its inbox. */
+	if ((lane->owner && lane->owner->table) ||
+	    find_next_bit(wheel->occupied, wheel->nr_slots, 0) < wheel->nr_slots)
+		return false;
+	wheel->next = TWHEEL_TICK_NONE;
+	return true;
+}
+
 static __always_inline u64 timer_tick(struct hlist_node *node, void *context)
 {
 	struct twheel_timer *timer = container_of(node, struct twheel_timer, node);

@@ -33,6 +33,7 @@ struct twheel_lane {
 int twheel_lane_init(struct twheel_lane *lane, struct twheel_base *base, struct twheel_queue *owner,
 		     unsigned int wheel_size, gfp_t gfp);
 void twheel_lane_destroy(struct twheel_lane *lane);
+bool twheel_lane_forget_if_empty(struct twheel_lane *lane, enum twheel_clock clock);
 bool twheel_lane_run(struct twheel_lane *lane, enum twheel_clock clock, s64 now, int budget);
 
 /* The host's: sees that the wheel is run at its next tick, and notes that in lane->booked. */

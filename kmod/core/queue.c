@@ -26,9 +26,18 @@ void twheel_queue_init(struct twheel_queue *queue, struct twheel_lane *lane,
 	INIT_DELAYED_WORK(&queue->shrink, twheel_queue_shrink);
 }
 
-static bool is_fine(const struct twheel_queue *queue)
+/* A table or a fine queue pays for a lane of its own. Settles that, for a change or after one. */
+int twheel_queue_charge_lane(struct twheel_queue *queue, bool will_need)
 {
-	return queue->tick_ns != queue->base->tick_ns;
+	bool needs = will_need || queue->table || queue->tick_ns != queue->base->tick_ns;
+
+	if (needs && !queue->lane_charged &&
+	    !twheel_quota_charge(queue->user, TWHEEL_QUOTA_PER_LANE, TWHEEL_QUOTA_PER_LANE))
+		return -EDQUOT;
+	if (!needs && queue->lane_charged)
+		twheel_quota_refund(queue->user, TWHEEL_QUOTA_PER_LANE);
+	queue->lane_charged = needs;
+	return 0;
 }
 
 /*
@@ -41,7 +50,7 @@ void twheel_queue_destroy(struct twheel_queue *queue)
 	mutex_lock(&queue->mutex);
 	twheel_queue_free_memory(queue);
 	mutex_unlock(&queue->mutex);
-	if (is_fine(queue))
+	if (queue->lane_charged)
 		twheel_quota_refund(queue->user, TWHEEL_QUOTA_PER_LANE);
 	twheel_table_destroy(queue);
 	twheel_cells_destroy(&queue->cells);
@@ -98,8 +107,8 @@ unsigned long twheel_queue_count(struct twheel_queue *queue)
 static int configure_locked(struct twheel_queue *queue, const struct twheel_config *config)
 {
 	u64 tick_ns = queue->base->tick_ns, ticks;
-	unsigned int charged = 0;
 	bool new_resolution;
+	int error;
 
 	if (config->flags & TWHEEL_CONFIG_FINE && config->resolution_ns < tick_ns)
 		tick_ns = max(config->resolution_ns, TWHEEL_MIN_RESOLUTION_NS);
@@ -112,23 +121,12 @@ static int configure_locked(struct twheel_queue *queue, const struct twheel_conf
 		return -EBUSY;
 	if (config->cells && queue->cells.count && config->cells != queue->cells.count)
 		return -EBUSY;
-	if (new_resolution && tick_ns != queue->base->tick_ns && !is_fine(queue)) {
-		charged = twheel_quota_charge(queue->user, TWHEEL_QUOTA_PER_LANE,
-					      TWHEEL_QUOTA_PER_LANE);
-		if (!charged)
-			return -EDQUOT;
-	}
-	if (config->cells && !queue->cells.count) {
-		int error = twheel_cells_init(&queue->cells, config->cells, queue->user);
-
-		if (error) {
-			twheel_quota_refund(queue->user, charged);
-			return error;
-		}
-	}
+	error = twheel_queue_charge_lane(queue, new_resolution && tick_ns != queue->base->tick_ns);
+	if (!error && config->cells && !queue->cells.count)
+		error = twheel_cells_init(&queue->cells, config->cells, queue->user);
+	if (error)
+		return error;
 	if (new_resolution) {
-		if (is_fine(queue) && tick_ns == queue->base->tick_ns)
-			twheel_quota_refund(queue->user, TWHEEL_QUOTA_PER_LANE);
 		twheel_queue_unplace(queue);
 		queue->tick_ns = tick_ns;
 		queue->resolution_ticks = ticks;
@@ -153,6 +151,7 @@ int twheel_queue_configure(struct twheel_queue *queue, const struct twheel_confi
 
 	mutex_lock(&queue->mutex);
 	error = configure_locked(queue, config);
+	twheel_queue_charge_lane(queue, false);
 	mutex_unlock(&queue->mutex);
 	return error;
 }

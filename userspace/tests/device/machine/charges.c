@@ -21,6 +21,11 @@ GUEST_TEST(quota_counts_the_wheels_of_a_fine_queue)
 	CHECK_EQ(configure(fd, CONFIG(.resolution_ns = SEC)), 0);
 	CHECK_EQ(room_of(USER), 1000);
 	CHECK_EQ(configure(fd, FINE), 0);
+	/* A table has one lane, fine or not. */
+	CHECK_EQ(make_table(fd, CLOCK_MONOTONIC, 1), 0);
+	CHECK_EQ(configure(fd, CONFIG(.resolution_ns = SEC)), 0);
+	CHECK_EQ(configure(fd, FINE), 0);
+	CHECK_EQ(room_of(USER), 1000 - 512 - getpagesize() / 64);
 	close(fd);
 	CHECK_EQ(room_of(USER), 1000);
 }
@@ -28,21 +33,24 @@ GUEST_TEST(quota_counts_the_wheels_of_a_fine_queue)
 GUEST_TEST(cgroup_pays_for_the_wheels_of_a_queue_that_has_shrunk)
 {
 	const int queues = 40, peak = 2100, each = 32 * 1024;
-	long long idle;
+	long long idle, most;
+	int fds[queues];
 
 	join_new_cgroup();
 	idle = cgroup_bytes();
 	for (int i = 0; i < queues; i++) {
-		int fd = open_queue();
-
-		CHECK_EQ(configure(fd, FINE), 0);
-		apply_range(fd, ARM(0, .time_ns = HOUR), peak);
-		apply_range(fd, CANCEL(1), peak - 1);
+		fds[i] = open_queue();
+		CHECK_EQ(configure(fds[i], FINE), 0);
+		apply_range(fds[i], ARM(0, .time_ns = HOUR), peak);
 	}
-	for (int64_t end = now() + PATIENCE; cgroup_bytes() - idle > 2 * queues * each;) {
+	most = cgroup_bytes() - idle;
+	for (int i = 0; i < queues; i++)
+		apply_range(fds[i], CANCEL(1), peak - 1);
+	for (int64_t end = now() + PATIENCE; cgroup_bytes() - idle > most / 2;) {
 		CHECK_LE(now(), end);
 		sleep_for(100 * MSEC);
 	}
+	sleep_for(2 * SEC);
 	CHECK_GE(cgroup_bytes() - idle, queues * each);
 }
 
