@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* A read that is told not to wait never sleeps, whatever another caller is in the middle of. */
 #include <sched.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
+#include <sys/utsname.h>
 
 #include "timing.h"
 
@@ -26,9 +28,13 @@ TEST(nowait_read_does_not_sleep_behind_a_preempted_armer)
 	int fd = open_blocking_queue(), reads = 0;
 	struct twheel_event event = { 0 };
 	struct iovec buffer = { &event, sizeof(event) };
+	struct utsname system;
 	pid_t armer;
 
 	require_icount();
+	CHECK(!uname(&system));
+	if (strstr(system.version, "PREEMPT_RT"))
+		test_skip("on PREEMPT_RT, waiting for any spinlock counts as sleeping");
 	CHECK(!sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &priority));
 	CHECK_EQ(apply(fd, ARM(0, .interval_ns = TICK)), TWHEEL_ABSENT);
 	armer = start_child(grow, fd);
