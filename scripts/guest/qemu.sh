@@ -69,7 +69,8 @@ run_qemu() {
 	local qemu guest copiers=() image=$dir/vmlinuz
 	local boot='quiet cryptomgr.notests panic=-1 panic_on_warn=1 oops=panic softlockup_panic=1'
 	choose_machine
-	[[ ! -e $dir/vmlinux ]] || image=$dir/vmlinux
+	# Booted that way, it does not resume from suspend, which only a bare guest can try.
+	[[ $bare || ! -e $dir/vmlinux ]] || image=$dir/vmlinux
 	qemu+=(-nodefaults -display none -no-reboot -smp "${cpus:-2}" -m "$memory"
 		-kernel "$image" -initrd "$work/initramfs" -append "$boot $boot_args"
 		-serial "file:$work/console" -device virtio-serial-pci)
