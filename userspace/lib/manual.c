@@ -2,6 +2,7 @@
 #include "manual.h"
 
 #include <errno.h>
+#include <search.h>
 #include <stdlib.h>
 
 #include "fork.h"
@@ -36,7 +37,7 @@ static bool lock(struct twheel_manual *manual)
 
 static void unlock(struct twheel_manual *manual)
 {
-	bool unused = manual->freed && LIST_EMPTY(&manual->listeners);
+	bool unused = manual->freed && !manual->listeners.next;
 
 	pthread_mutex_unlock(&manual->lock);
 	if (unused) {
@@ -57,7 +58,7 @@ int twheel_manual_listen(struct twheel_manual *manual, struct twheel_listener *l
 {
 	if (!lock(manual))
 		return -ECHILD;
-	LIST_INSERT_HEAD(&manual->listeners, listener, link);
+	insque(listener, &manual->listeners);
 	unlock(manual);
 	return 0;
 }
@@ -66,7 +67,7 @@ void twheel_manual_unlisten(struct twheel_manual *manual, struct twheel_listener
 {
 	if (!lock(manual))
 		return;
-	LIST_REMOVE(listener, link);
+	remque(listener);
 	unlock(manual);
 }
 
@@ -108,7 +109,7 @@ static int move(struct twheel_manual *manual, int64_t elapsed_ns, int64_t wall_n
 	if (valid) {
 		__atomic_add_fetch(&manual->monotonic_ns, elapsed_ns, __ATOMIC_RELEASE);
 		__atomic_add_fetch(&manual->realtime_ns, wall_ns, __ATOMIC_RELEASE);
-		LIST_FOREACH(listener, &manual->listeners, link)
+		for (listener = manual->listeners.next; listener; listener = listener->next)
 			listener->moved(listener, wall_ns != elapsed_ns);
 	}
 	unlock(manual);

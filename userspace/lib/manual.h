@@ -5,14 +5,13 @@
 
 #include <pthread.h>
 #include <stdbool.h>
-#include <sys/queue.h>
 #include <twheel.h>
 
 struct twheel_listener {
+	struct twheel_listener *next, *previous; /* first, for insque() */
+
 	/* Called under the clock's lock, which therefore comes before a queue's. */
 	void (*moved)(struct twheel_listener *listener, bool stepped);
-
-	LIST_ENTRY(twheel_listener) link;
 };
 
 struct twheel_manual {
@@ -21,7 +20,7 @@ struct twheel_manual {
 	pthread_mutex_t lock; /* over all that follows */
 	int64_t monotonic_ns, realtime_ns; /* these are also read without it */
 	bool freed; /* so it ends with its last listener */
-	LIST_HEAD(, twheel_listener) listeners;
+	struct twheel_listener listeners; /* only the list's head */
 };
 
 /* Returns 0, or -ECHILD. */
