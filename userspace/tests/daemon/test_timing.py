@@ -119,13 +119,14 @@ def test_due_times_follow_the_wall_clock_and_leases_do_not():
 
 def firings(start, end, zone, *expressions):
     """Skips to just before each minute, so that hours take few ticks."""
-    set_clock(utc(start) - 500)
     dq = connect()
+    set_clock(utc(start) - 30000)
     for expression in expressions:
         dq("DQ.CRON", expression, "c", expression, "x", "TZ", zone)
     for minute in range(utc(start), utc(end), 60000):
         set_clock(max(now(), minute - 2))
         time.sleep(0.01)
+        dq("PING")
     return [[message[2] for message in dq("DQ.LIST", queue, "COUNT", 999)] for queue in expressions]
 
 
@@ -138,6 +139,7 @@ def test_a_repeated_hour_runs_a_daily_job_once_and_others_throughout():
     minutely, daily = firings("2027-10-31 00:00:00", "2027-10-31 02:00:00", "Europe/Berlin",
                               "0 * * * * ?", "0 30 2 * * ?")
     equal((len(minutely), daily), (120, [utc("2027-10-31 00:30:00")]))
+
 
 def test_schedules_resume_when_a_clock_that_was_years_ahead_is_corrected():
     daemon = Daemon()
