@@ -229,7 +229,7 @@ static void live_beside(struct neighbour who)
 	CHECK(!setrlimit(RLIMIT_NOFILE, &files) && !reserve(table->fd, 0, 1));
 	require_icount();
 	CHECK(!sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &priority));
-	stage = timers * (who.tables ? 250 : 800) +
+	stage = timers * (who.tables ? 400 : 800) +
 		neighbour.queues * (who.tables ? 100 : 25) * USEC + neighbour.processes * 2 * MSEC;
 	born = round_up(now(), TICK);
 	for (int i = 0; i < neighbour.processes; i++)
