@@ -6,7 +6,7 @@
 suite=${0##*/tests/}
 
 skip() {
-	echo "$*"
+	echo "skipped: $*"
 	exit 77
 }
 
@@ -33,9 +33,11 @@ run_test() {
 	)
 	status=$? output=$(<"$log")
 	rm "$log"
+	# A program can exit with 77 too, as libFuzzer does when it finds a crash.
+	((status != 77)) || grep -q '^skipped: ' <<<"$output" || status=1
 	case $status in
 	0) grep '^# ' <<<"$output"; echo "ok - $suite: $1" ;;
-	77) echo "ok - $suite: $1 # SKIP $(grep -v '^+' <<<"$output" | tail -n 1)" ;;
+	77) echo "ok - $suite: $1 # SKIP $(sed -n 's/^skipped: //p' <<<"$output")" ;;
 	*) tail -n 40 <<<"$output" | sed 's/^/# /'; echo "not ok - $suite: $1"; failures=1 ;;
 	esac
 }
