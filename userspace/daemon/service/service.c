@@ -124,7 +124,9 @@ static void execute_alone(struct client *client, const struct command *command)
 	db->careful = false;
 	left = client->lone_commands - 1;
 	failure = commit_group(service);
-	client->take_limit = failure ? client->taken / 2 : 0;
+	/* A take that failed can leave a backlog. Waiting for that must not start it over. */
+	if (failure || !client->put_off)
+		client->take_limit = failure ? client->taken / 2 : 0;
 	client->lone_commands = left + (client->take_limit || (client->put_off && !failure));
 	if (failure && !client->take_limit && !client->closing) {
 		command_fail(client, command, failure);

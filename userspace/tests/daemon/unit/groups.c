@@ -60,6 +60,22 @@ TEST(a_waiter_is_not_given_a_message_that_was_undone)
 	end();
 }
 
+/* Each try meets the dead message, and so leaves a backlog for the next to wait for. */
+TEST(a_take_that_must_shrink_goes_on_shrinking_after_a_backlog)
+{
+	begin();
+	limit_timers(2);
+	rig_send(&alice, slice_of("DQ.ADD q x AT 1\nDQ.ADD q x AT 2\nDQ.ADD q x AT 3\n"
+				  "DQ.ADD q dead AT 4 TTL 1\n"));
+	rig_settle(&service);
+	rig_send(&bob, slice_of("DQ.TAKE q COUNT 9\n"));
+	for (int turn = 0; turn < 100; turn++)
+		service_run(&service);
+	CHECK(!service_is_busy(&service));
+	CHECK_TEXT(((struct slice){ heard_by(&bob).data, 4 }), "*1\r\n");
+	end();
+}
+
 TEST(an_expiry_that_fails_to_commit_is_tried_again)
 {
 	begin();
