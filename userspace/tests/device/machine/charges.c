@@ -61,8 +61,7 @@ static void touch_past_the_cgroups_limit(int fd)
 	/* Its page tables come first, since running out of those would call the OOM killer. */
 	for (uint32_t number = 0; number < table->layout.entries; number += 1 << 16)
 		table_cancel(table, number);
-	join_new_cgroup();
-	limit_cgroup(2 * CGROUP_SLACK);
+	join_limited_cgroup(2 * CGROUP_SLACK);
 	for (uint32_t number = 0; number < table->layout.entries; number += 256)
 		table_cancel(table, number);
 }

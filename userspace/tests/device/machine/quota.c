@@ -226,19 +226,23 @@ GUEST_TEST(cgroup_pays_for_cell_pages_as_they_are_used)
 static void arm_past_the_cgroups_limit(int fd)
 {
 	size_t armed;
+	int result;
 
-	join_new_cgroup();
-	limit_cgroup(2 * CGROUP_SLACK);
+	join_limited_cgroup(2 * CGROUP_SLACK);
 	armed = try_range(fd, ARM(0, .time_ns = HOUR), 1000000);
-	CHECK_EQ(arm(fd, armed, HOUR), -ENOMEM);
+	/* The refusal makes other CPUs give back what they had charged ahead. */
+	do
+		result = arm(fd, armed++, HOUR);
+	while (result == TWHEEL_ABSENT && armed < 1000000);
+	CHECK_EQ(result, -ENOMEM);
 }
 
 GUEST_TEST(cgroup_limit_bounds_a_queue)
 {
-	int fd = open_queue(), status = wait_for_child(start_child(arm_past_the_cgroups_limit, fd));
-	int held = info_of(fd).pending;
+	int fd = open_queue(), held;
 
-	CHECK(!status || status == SIGKILL);
+	in_child(arm_past_the_cgroups_limit, fd);
+	held = info_of(fd).pending;
 	CHECK_GE(held, 1000);
 	CHECK_LE(held, 3 * CGROUP_SLACK / 48);
 	apply_range(fd, CANCEL(0), held);

@@ -178,8 +178,7 @@ GUEST_TEST(cgroup_pays_for_a_tables_pages_as_they_are_used)
 
 static void reserve_past_the_cgroups_limit(int fd)
 {
-	join_new_cgroup();
-	limit_cgroup(2 * CGROUP_SLACK);
+	join_limited_cgroup(2 * CGROUP_SLACK);
 	CHECK_EQ(reserve(fd, 0, 1 << 20), -ENOMEM);
 }
 

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -114,8 +115,12 @@ long long cgroup_bytes(void)
 	return read_number("", "%s", cgroup_file("memory.current"));
 }
 
-void limit_cgroup(long long bytes)
+/* At the limit, a page fault or the start of a core dump would call the OOM killer. */
+void join_limited_cgroup(long long bytes)
 {
+	CHECK(!mlockall(MCL_CURRENT));
+	CHECK(!prctl(PR_SET_DUMPABLE, 0));
+	join_new_cgroup();
 	WRITE(cgroup_file("memory.max"), "%lld", bytes);
 }
 

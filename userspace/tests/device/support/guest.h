@@ -43,7 +43,7 @@ long long counter(const char *name);
 /* Moves this process into a new memory cgroup, the one that these two then refer to. */
 void join_new_cgroup(void);
 long long cgroup_bytes(void);
-void limit_cgroup(long long bytes);
+void join_limited_cgroup(long long bytes);
 
 /* The kernel charges a cgroup in batches, so cgroup_bytes() is only this exact. */
 #define CGROUP_SLACK (1024 * 1024)
