@@ -2,11 +2,23 @@
 /* The port that Prometheus scrapes, on libmicrohttpd within the event loop. */
 #include "server.h"
 
+#include "../service/metrics.h"
+
 #include <microhttpd.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define MAX_CONNECTIONS 8
 #define IDLE_SECONDS 10
+
+/* For each connection, and so about what it is sent in a turn. */
+#define CONNECTION_MEMORY ((size_t)256 << 10)
+
+struct scrape {
+	struct page *page;
+	struct buffer part;
+	size_t sent; /* of that */
+};
 
 static bool is_authorized(struct hub *hub, struct MHD_Connection *connection)
 {
@@ -29,39 +41,85 @@ static bool is_authorized(struct hub *hub, struct MHD_Connection *connection)
 	return right;
 }
 
-/* Returns the status. */
-static unsigned int answer(struct service *service, struct MHD_Connection *connection,
-			   const char *path, const char *method, FILE *text)
+static FILE *open_part(struct scrape *scrape)
 {
-	if (!is_authorized(&service->hub, connection)) {
-		fputs("give twheeld's password, by basic authentication\n", text);
-		return MHD_HTTP_UNAUTHORIZED;
-	}
-	if (strcmp(path, "/metrics") != 0 ||
-	    (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)) {
-		fputs("there is only GET /metrics\n", text);
-		return MHD_HTTP_NOT_FOUND;
-	}
-	service_print_metrics(service, text);
-	return MHD_HTTP_OK;
+	FILE *text;
+
+	buffer_release(&scrape->part);
+	scrape->sent = 0;
+	text = open_memstream(&scrape->part.data, &scrape->part.size);
+	if (!text)
+		out_of_memory();
+	return text;
 }
 
-static enum MHD_Result on_request(void *service, struct MHD_Connection *connection,
+static void close_part(FILE *text)
+{
+	if (fclose(text))
+		out_of_memory();
+}
+
+static ssize_t read_scrape(void *context, uint64_t position, char *bytes, size_t room)
+{
+	struct scrape *scrape = context;
+
+	if (scrape->sent == scrape->part.size) {
+		FILE *text = open_part(scrape);
+
+		while ((size_t)ftell(text) < room && metrics_print_more(scrape->page, text))
+			;
+		close_part(text);
+	}
+	room = MIN(room, scrape->part.size - scrape->sent);
+	memcpy(bytes, scrape->part.data + scrape->sent, room);
+	scrape->sent += room;
+	return room ? (ssize_t)room : MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+static void free_scrape(void *context)
+{
+	struct scrape *scrape = context;
+
+	metrics_free(scrape->page);
+	buffer_release(&scrape->part);
+	free(scrape);
+}
+
+static struct MHD_Response *start_scrape(struct service *service)
+{
+	struct scrape *scrape = allocate(sizeof(*scrape));
+	FILE *text = open_part(scrape);
+
+	scrape->page = metrics_start(service, text);
+	close_part(text);
+	return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, CONNECTION_MEMORY, read_scrape,
+						 scrape, free_scrape);
+}
+
+static struct MHD_Response *plain(const char *text)
+{
+	return MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT);
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
 				  const char *path, const char *method, const char *version,
 				  const char *upload, size_t *upload_size, void **state)
 {
-	struct buffer body = {};
-	FILE *text = open_memstream(&body.data, &body.size);
+	struct service *service = context;
+	unsigned int status = MHD_HTTP_OK;
 	struct MHD_Response *response;
 	enum MHD_Result result;
-	unsigned int status;
 
-	if (!text)
-		out_of_memory();
-	status = answer(service, connection, path, method, text);
-	if (fclose(text))
-		out_of_memory();
-	response = MHD_create_response_from_buffer(body.size, body.data, MHD_RESPMEM_MUST_FREE);
+	if (!is_authorized(&service->hub, connection)) {
+		status = MHD_HTTP_UNAUTHORIZED;
+		response = plain("give twheeld's password, by basic authentication\n");
+	} else if (strcmp(path, "/metrics") != 0 ||
+		   (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)) {
+		status = MHD_HTTP_NOT_FOUND;
+		response = plain("there is only GET /metrics\n");
+	} else {
+		response = start_scrape(service);
+	}
 	if (!response)
 		out_of_memory();
 	MHD_add_response_header(response, "Content-Type",
@@ -117,7 +175,8 @@ bool http_start(struct server *server)
 	server->http = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, &server->service,
 					MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
 					MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
-					IDLE_SECONDS, MHD_OPTION_END);
+					IDLE_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+					CONNECTION_MEMORY, MHD_OPTION_END);
 	if (!server->http ||
 	    uv_poll_init(&server->loop, &server->http_poll,
 			 MHD_get_daemon_info(server->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd))

@@ -1,17 +1,47 @@
 // SPDX-License-Identifier: MIT
 /* The queues' counts and totals, in Prometheus's text format. */
-#include "service.h"
+#include "metrics.h"
 
 #include "../commands/commands.h"
 
 #include <iconv.h>
 #include <math.h>
+#include <stdlib.h>
+
+#define QUEUES_PER_PART 512
+
+enum family {
+	MESSAGES,
+	SCHEDULES,
+	PAUSED,
+	AGE,
+	DROPPED,
+	FAMILIES
+};
+
+static const char *const queue_families[FAMILIES][3] = {
+	[MESSAGES] = { "messages", "gauge", "Messages in each state." },
+	[SCHEDULES] = { "schedules", "gauge", "Cron schedules." },
+	[PAUSED] = { "paused", "gauge", "Whether takes are paused." },
+	[AGE] = { "oldest_ready_age_seconds", "gauge", "How long the first in line has been due." },
+	[DROPPED] = { "dropped_total", "counter", "Deaths with no dead-letter queue." },
+};
+
+/* A queue as it was when the scrape began. Copying is far quicker than printing. */
+struct sample {
+	size_t name_at, name_size;
+	size_t delayed, ready, leased;
+	double values[FAMILIES]; /* but for MESSAGES */
+};
 
 struct page {
 	FILE *text;
 	const struct db *db;
 	iconv_t from_utf8;
 	const char *family;
+	struct buffer samples, names;
+	enum family next_family;
+	size_t next_sample;
 };
 
 static void start_family(struct page *page, const char *name, const char *type, const char *help)
@@ -60,48 +90,58 @@ static void print_labelled(const struct page *page, struct slice queue, const ch
 	fprintf(page->text, ",%s=\"%s\"} %llu\n", label, name, (unsigned long long)value);
 }
 
-static void print_messages(void *page, struct queue *queue)
+static void copy_queue(void *context, struct queue *queue)
 {
-	print_labelled(page, queue->name, "state", "delayed", queue->delayed);
-	print_labelled(page, queue->name, "state", "ready", queue->ready + queue->doomed.count);
-	print_labelled(page, queue->name, "state", "leased", queue->leased);
+	struct page *page = context;
+	struct sample sample = {
+		.name_at = page->names.size,
+		.name_size = queue->name.size,
+		.delayed = queue->delayed,
+		.ready = queue->ready + queue->doomed.count,
+		.leased = queue->leased,
+		.values[SCHEDULES] = queue->schedules.count,
+		.values[PAUSED] = queue->policy.paused,
+		.values[AGE] = queue_oldest_age(page->db, queue) / 1e3,
+		.values[DROPPED] = queue->dropped,
+	};
+
+	buffer_append(&page->names, queue->name.data, queue->name.size);
+	buffer_append(&page->samples, &sample, sizeof(sample));
 }
 
-static void print_schedules(void *page, struct queue *queue)
+static void print_queue(const struct page *page, const struct sample *sample)
 {
-	print_sample(page, "", queue->name, queue->schedules.count);
+	struct slice name = { page->names.data + sample->name_at, sample->name_size };
+
+	if (page->next_family != MESSAGES) {
+		print_sample(page, "", name, sample->values[page->next_family]);
+		return;
+	}
+	print_labelled(page, name, "state", "delayed", sample->delayed);
+	print_labelled(page, name, "state", "ready", sample->ready);
+	print_labelled(page, name, "state", "leased", sample->leased);
 }
 
-static void print_dropped(void *page, struct queue *queue)
+bool metrics_print_more(struct page *page, FILE *text)
 {
-	print_sample(page, "", queue->name, queue->dropped);
-}
+	const struct sample *samples = (const void *)page->samples.data;
+	size_t count = page->samples.size / sizeof(*samples);
+	size_t end = MIN(page->next_sample + QUEUES_PER_PART, count);
+	const char *const *family;
 
-static void print_paused(void *page, struct queue *queue)
-{
-	print_sample(page, "", queue->name, queue->policy.paused);
-}
-
-static void print_age(void *context, struct queue *queue)
-{
-	const struct page *page = context;
-
-	print_sample(page, "", queue->name, queue_oldest_age(page->db, queue) / 1e3);
-}
-
-static void print_queues(struct page *page, struct db *db)
-{
-	start_family(page, "messages", "gauge", "Messages in each state.");
-	queue_for_each(db, print_messages, page);
-	start_family(page, "schedules", "gauge", "Cron schedules.");
-	queue_for_each(db, print_schedules, page);
-	start_family(page, "paused", "gauge", "Whether takes are paused.");
-	queue_for_each(db, print_paused, page);
-	start_family(page, "oldest_ready_age_seconds", "gauge",
-		     "How long the first in line has been due.");
-	queue_for_each(db, print_age, page);
-	start_family(page, "dropped_total", "counter", "Deaths with no dead-letter queue.");
-	queue_for_each(db, print_dropped, page);
+	if (page->next_family == FAMILIES)
+		return false;
+	family = queue_families[page->next_family];
+	page->text = text;
+	if (!page->next_sample)
+		start_family(page, family[0], family[1], family[2]);
+	while (page->next_sample < end)
+		print_queue(page, &samples[page->next_sample++]);
+	if (end == count) {
+		page->next_family++;
+		page->next_sample = 0;
+	}
+	return true;
 }
 
 static void print_lateness(const struct page *page, const struct totals *totals)
@@ -154,26 +194,36 @@ static void print_single(struct page *page, const char *name, const char *help, 
 	fprintf(page->text, "twheeld_%s %llu\n", name, (unsigned long long)value);
 }
 
-void service_print_metrics(struct service *service, FILE *text)
+struct page *metrics_start(struct service *service, FILE *text)
 {
 	const struct hub *hub = &service->hub;
 	struct db *db = hub->db;
-	struct page page = { text, db, iconv_open("UTF-16LE", "UTF-8"), NULL };
+	struct page *page = allocate(sizeof(*page));
 
+	*page = (struct page){ .text = text,
+			       .db = db,
+			       .from_utf8 = iconv_open("UTF-16LE", "UTF-8") };
 	db_read_clock(db);
-	print_queues(&page, db);
-	print_totals(&page, db->totals);
-	print_single(&page, "keys", "Keys.", db->keys.count);
-	print_single(&page, "clients", "Connected clients.", hub->client_count);
-	print_single(&page, "buffered_bytes", "All clients' buffers.", hub->buffered);
-	print_single(&page, "stalled", "Whether the store refuses a queue's backlog.",
+	queue_for_each(db, copy_queue, page);
+	print_totals(page, db->totals);
+	print_single(page, "keys", "Keys.", db->keys.count);
+	print_single(page, "clients", "Connected clients.", hub->client_count);
+	print_single(page, "buffered_bytes", "All clients' buffers.", hub->buffered);
+	print_single(page, "stalled", "Whether the store refuses a queue's backlog.",
 		     !TAILQ_EMPTY(&db->stalled));
-	print_single(&page, "commits_total", "Commits to the store.",
-		     store_commit_count(db->store));
-	print_single(&page, "failed_commits_total", "Commits that were undone.",
+	print_single(page, "commits_total", "Commits to the store.", store_commit_count(db->store));
+	print_single(page, "failed_commits_total", "Commits that were undone.",
 		     hub->failed_commits);
-	print_single(&page, "failed_logins_total", "Wrong passwords.", hub->failed_logins);
-	print_single(&page, "evicted_clients_total", "Clients closed for their buffers.",
+	print_single(page, "failed_logins_total", "Wrong passwords.", hub->failed_logins);
+	print_single(page, "evicted_clients_total", "Clients closed for their buffers.",
 		     hub->evictions);
-	iconv_close(page.from_utf8);
+	return page;
+}
+
+void metrics_free(struct page *page)
+{
+	iconv_close(page->from_utf8);
+	buffer_release(&page->samples);
+	buffer_release(&page->names);
+	free(page);
 }

@@ -11,8 +11,6 @@
 
 #include "../client/client.h"
 
-#include <stdio.h>
-
 struct service {
 	struct hub hub;
 
@@ -37,9 +35,6 @@ void service_run(struct service *service);
 
 /* Has every schedule read its zone's rules again. */
 void service_review_schedules(struct service *service);
-
-/* Prints what has been committed, in Prometheus's text format. */
-void service_print_metrics(struct service *service, FILE *text);
 
 /* Whether service_run() has more to do without new input. */
 bool service_is_busy(const struct service *service);

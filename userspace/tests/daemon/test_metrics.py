@@ -68,6 +68,23 @@ def test_any_name_stays_one_label_and_totals_have_a_limit():
     equal((values['added_total{queue=""}'], values['messages{queue="1003",state="ready"}']), (10, 1))
 
 
+def test_a_scrape_of_many_queues_is_of_one_moment_and_may_be_abandoned():
+    port, names = free_port(), [f"{number:0200}" for number in range(10_000)]
+    dq = Daemon("--metrics-port", port).connect()
+    dq.pipeline(("DQ.ADD", name, "x", "ID", "a") for name in names)
+    connections = [http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE) for _ in range(2)]
+    for connection in connections:
+        at_end(connection.close)
+        connection.request("GET", "/metrics")
+    whole, abandoned = (connection.getresponse() for connection in connections)
+    abandoned.close()
+    # More than the sockets hold, so this is printed after its queue has gone.
+    equal(dq("DQ.CANCEL", names[-1], "a"), 1)
+    page = whole.read().decode()
+    equal((page.count('",state="ready"} 1\n'), page.count("\ntwheeld_dropped_total{")), (len(names), len(names)))
+    equal(sum(name.startswith("paused{") for name in scrape(port)), len(names) - 1)
+
+
 def test_the_password_guards_the_metrics_too():
     port, path = free_port(), scratch() / "password"
     path.write_text("secret")
