@@ -75,16 +75,10 @@ int twheel_manual_table_open(struct twheel_table **table, struct twheel_manual *
 			     uint32_t entries)
 {
 	struct twheel *queue;
-	int error;
 
 	*table = NULL;
-	if (!entries || entries > TWHEEL_MAX_ENTRIES)
-		return -EINVAL;
-	error = twheel_manual_open(&queue, manual) ?:
-						     twheel_table_wrap(table, queue, clock, entries);
-	if (error)
-		twheel_close(queue);
-	return error;
+	return twheel_manual_open(&queue, manual) ?:
+						    twheel_table_make(table, queue, clock, entries);
 }
 
 int64_t twheel_manual_now(const struct twheel_manual *manual, int clock)

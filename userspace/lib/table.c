@@ -44,8 +44,8 @@ static int map_flags(struct twheel_table *table)
 	return 0;
 }
 
-int twheel_table_wrap(struct twheel_table **result, struct twheel *queue, int clock,
-		      uint32_t entries)
+/* With no @entries, @queue is a table already. */
+static int wrap(struct twheel_table **result, struct twheel *queue, int clock, uint32_t entries)
 {
 	static unsigned int opened;
 	struct twheel_table *table = malloc(sizeof(*table));
@@ -75,20 +75,25 @@ int twheel_table_wrap(struct twheel_table **result, struct twheel *queue, int cl
 	return 0;
 }
 
+int twheel_table_make(struct twheel_table **table, struct twheel *queue, int clock,
+		      uint32_t entries)
+{
+	int error = entries && entries <= TWHEEL_MAX_ENTRIES ? wrap(table, queue, clock, entries) :
+							       -EINVAL;
+
+	if (error)
+		twheel_close(queue);
+	return error;
+}
+
 int twheel_table_open(struct twheel_table **table, enum twheel_backend backend, int clock,
 		      uint32_t entries, unsigned int flags)
 {
 	struct twheel *queue;
-	int error;
 
 	*table = NULL;
-	if (!entries || entries > TWHEEL_MAX_ENTRIES)
-		return -EINVAL;
-	error = twheel_open(&queue, backend, flags) ?:
-						      twheel_table_wrap(table, queue, clock, entries);
-	if (error)
-		twheel_close(queue);
-	return error;
+	return twheel_open(&queue, backend, flags) ?:
+						     twheel_table_make(table, queue, clock, entries);
 }
 
 int twheel_table_adopt(struct twheel_table **table, int fd)
@@ -97,7 +102,7 @@ int twheel_table_adopt(struct twheel_table **table, int fd)
 	int error;
 
 	*table = NULL;
-	error = twheel_adopt(&queue, fd) ?: twheel_table_wrap(table, queue, 0, 0);
+	error = twheel_adopt(&queue, fd) ?: wrap(table, queue, 0, 0);
 	if (error && queue) {
 		queue->fd = -1; /* still the caller's */
 		twheel_close(queue);

@@ -20,8 +20,8 @@ struct twheel_table {
 	struct twheel *queue;
 };
 
-/* Makes a table of a new queue, or with no @entries wraps one that is. On success it owns @queue. */
-int twheel_table_wrap(struct twheel_table **table, struct twheel *queue, int clock,
+/* Makes a table of a new queue, which it closes if it fails. */
+int twheel_table_make(struct twheel_table **table, struct twheel *queue, int clock,
 		      uint32_t entries);
 
 /* Tells the kernel of an entry that has been given @deadline. Returns @state, or an error. */
