@@ -22,6 +22,9 @@ struct twheel_backend_ops {
 	/* Returns 0 if there is no event. With @may_block it is free to wait for one first. */
 	int (*read)(struct twheel *queue, struct twheel_event *events, unsigned int count,
 		    bool may_block);
+	/* For a back end whose read passes over any number of timers that have moved: this stops. */
+	int (*read_briefly)(struct twheel *queue, struct twheel_event *events, unsigned int count,
+			    bool *more);
 	int (*get)(struct twheel *queue, struct twheel_op *op);
 	/* Takes the timers if @cursor is NULL. */
 	int (*list)(struct twheel *queue, uint64_t *cursor, struct twheel_op *ops,

@@ -23,6 +23,7 @@
 
 /* Few enough timers that they are still in the cache when their events are read. */
 #define ROUND_BUDGET 1024
+#define BRIEF_ROUNDS 4
 
 /* More spare pages than this are worth a wake-up to free them. */
 #define IDLE_PAGES 16
@@ -228,8 +229,8 @@ static int process_submit(struct twheel *handle, const struct twheel_op *ops, un
 	return leave(queue, done);
 }
 
-static int process_read(struct twheel *handle, struct twheel_event *events, unsigned int count,
-			bool may_block)
+static int read_rounds(struct twheel *handle, struct twheel_event *events, unsigned int count,
+		       unsigned int rounds, bool *more)
 {
 	struct iov_iter to = { (char *)events, count * sizeof(*events) };
 	struct process_queue *queue = lock(handle);
@@ -239,15 +240,30 @@ static int process_read(struct twheel *handle, struct twheel_event *events, unsi
 	if (!queue)
 		return -ECHILD;
 	done = twheel_queue_read(&queue->host.queue, &to);
-	while (done < count && overdue) {
+	for (; done < count && overdue && rounds; rounds--) {
 		overdue = turn_wheels(queue);
 		done += twheel_queue_read(&queue->host.queue, &to);
 	}
+	*more = overdue || twheel_queue_ready(&queue->host.queue);
 	queue->stepped = false;
 	/* After a short read, an edge-triggered caller waits for the descriptor to change. */
 	update_timerfd(queue, done < count);
 	pthread_mutex_unlock(&queue->lock);
 	return done;
+}
+
+static int process_read(struct twheel *handle, struct twheel_event *events, unsigned int count,
+			bool may_block)
+{
+	bool more;
+
+	return read_rounds(handle, events, count, UINT_MAX, &more);
+}
+
+static int process_read_briefly(struct twheel *handle, struct twheel_event *events,
+				unsigned int count, bool *more)
+{
+	return read_rounds(handle, events, count, BRIEF_ROUNDS, more);
 }
 
 static int process_get(struct twheel *handle, struct twheel_op *op)
@@ -393,6 +409,7 @@ static const struct twheel_backend_ops process_ops = {
 	.kind = TWHEEL_BACKEND_PROCESS,
 	.submit = process_submit,
 	.read = process_read,
+	.read_briefly = process_read_briefly,
 	.get = process_get,
 	.list = process_list,
 	.configure = process_configure,

@@ -34,14 +34,25 @@ static bool accept_entry(struct twheel_sched *sched, struct chunk *chunk,
 	return true;
 }
 
+static int read_step(struct twheel *queue, struct twheel_event *events, bool *more)
+{
+	int count;
+
+	if (queue->ops->read_briefly)
+		return queue->ops->read_briefly(queue, events, STEP, more);
+	count = twheel_read(queue, events, STEP, 0);
+	*more = count == STEP;
+	return count;
+}
+
 /* Adds to the batch what has expired in @queue, or about @most of it, and counts it in *@found. */
 static int collect_from(struct twheel_sched *sched, struct twheel *queue, size_t most,
 			size_t *found)
 {
 	for (size_t collected = 0; collected < most; collected += STEP) {
 		struct twheel_event events[STEP];
-		int count = twheel_read(queue, events, STEP, 0);
-		bool more = count == STEP;
+		bool more = false;
+		int count = read_step(queue, events, &more);
 
 		for (int i = 0; i < count; i++) {
 			struct chunk *chunk = sched_chunk(sched, events[i].key);
@@ -86,8 +97,8 @@ static int collect_keys(struct twheel_sched *sched, size_t most, size_t *found)
  */
 static int collect(struct twheel_sched *sched, size_t budget)
 {
-	/* Other threads may add due tasks as fast as we read them. */
-	size_t most = (size_t)sched->nr_chunks * CHUNK_SLOTS, found = 0;
+	/* Other threads may add due tasks as fast as we read them. Half is for steps that find none. */
+	size_t most = 2 * (size_t)sched->nr_chunks * CHUNK_SLOTS, found = 0;
 	int error;
 
 	if (budget < most)

@@ -141,6 +141,55 @@ TEST(sched_scale_budget_holds_through_a_burst)
 	twheel_manual_free(manual);
 }
 
+/* In the process, since the module passes over them by itself. */
+static struct twheel_sched *one_due_behind_a_postponed_mass(int *ran)
+{
+	static uint64_t mass[3 * MANY];
+	struct twheel_sched *sched = NULL;
+	int64_t due_ns = 0;
+
+	/* None may come due while they are being added, however busy the machine. */
+	for (int64_t lead_ns = 400 * MS; monotonic_now() >= due_ns; lead_ns *= 2) {
+		twheel_sched_free(sched);
+		CHECK_EQ(twheel_sched_new(&sched, TWHEEL_SCHED_LOOP, TWHEEL_BACKEND_PROCESS, NULL),
+			 0);
+		due_ns = monotonic_now() + lead_ns;
+		for (size_t i = 0; i < ARRAY_SIZE(mass); i++)
+			CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, due_ns, must_not_run, NULL,
+						 &mass[i]),
+				 0);
+		CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, due_ns + 2 * MS, count_run, ran,
+					 NULL),
+			 0);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(mass); i++)
+		CHECK_EQ(twheel_sched_reset(sched, mass[i], HOUR), TWHEEL_PENDING);
+	sleep_until(due_ns + 4 * MS);
+	return sched;
+}
+
+TEST(sched_budget_holds_through_a_postponed_mass)
+{
+	int ran = 0, calls = 0;
+	struct twheel_sched *sched = one_due_behind_a_postponed_mass(&ran);
+
+	for (; !ran; calls++) {
+		CHECK(readable(twheel_sched_fd(sched), 0));
+		CHECK_GE(twheel_sched_dispatch_some(sched, 1, 0), 0);
+	}
+	CHECK_GE(calls, 2);
+	twheel_sched_free(sched);
+}
+
+TEST(sched_without_a_budget_sees_past_a_postponed_mass)
+{
+	int ran = 0;
+	struct twheel_sched *sched = one_due_behind_a_postponed_mass(&ran);
+
+	CHECK_EQ(twheel_sched_dispatch(sched, 0), 1);
+	twheel_sched_free(sched);
+}
+
 TEST(sched_scale_listing_and_info_cover_every_chunk)
 {
 	struct twheel_sched *sched = new_sched(TWHEEL_SCHED_LOOP);
