@@ -39,11 +39,16 @@ class Daemon:
             time.sleep(0.005)
         raise SystemExit(f"twheeld exited with status {self.process.returncode}")
 
-    def add(self, count: int, ids: int = 2 * 10**9) -> float:
-        table = subprocess.check_output(
-            f"redis-benchmark -s {self.socket} --csv -c 10 -P 100 -r {ids} -n {count} {ADD}".split(),
-            text=True)
+    def rate(self, arguments: str) -> float:
+        table = subprocess.check_output(f"redis-benchmark -s {self.socket} --csv {arguments}".split(), text=True)
         return float(next(csv.DictReader(table.splitlines()))["rps"])
+
+    def add(self, count: int, ids: int = 2 * 10**9) -> float:
+        return self.rate(f"-c 10 -P 100 -r {ids} -n {count} {ADD}")
+
+    def take_scattered(self, count: int) -> float:
+        self.rate(f"-c 10 -P 100 -r {10**9} -n {count} {ADD.replace('AT 4', 'AT 1')}")
+        return 100 * self.rate(f"-c 1 -n {count // 100} DQ.TAKE q COUNT 100 NOACK")
 
     def consume(self, count: int, batch: int, consumers: int) -> float:
         return float(subprocess.check_output(
@@ -80,6 +85,7 @@ def rates() -> None:
     compare("Replace, at random", lambda daemon: daemon.add(count // 2, count // 10))
     compare("Add to `DQ.ACK`, 1 × 1", lambda daemon: daemon.consume(count // 100, 1, 1))
     compare("Add to `DQ.ACK`, 4 × 100", lambda daemon: daemon.consume(count // 2, 100, 4))
+    compare("Take 100, due in random order", lambda daemon: daemon.take_scattered(count // 2))
     print()
 
 

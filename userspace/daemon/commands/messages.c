@@ -130,6 +130,8 @@ void take_messages(struct client *client, struct queue *queue, const struct take
 
 		if (!message)
 			break;
+		if (listing.count % READ_AHEAD == 0)
+			message_read_ahead(listing.db, queue, listing.wanted - listing.count);
 		store_read_message(listing.db->store, message->number, &row);
 		message_deliver(listing.db, message, options->lease);
 		message_receipt(message, receipt);

@@ -239,6 +239,10 @@ size_t message_thin(struct db *db, struct queue *queue, struct slice id);
 /* The one to be taken next. NULL if none is due, or if the allowance goes on dead ones before it. */
 struct item *message_next(struct db *db, struct queue *queue);
 
+/* Tells the store that the first @count that are due will be read, or the first READ_AHEAD. */
+#define READ_AHEAD 256
+void message_read_ahead(struct db *db, const struct queue *queue, int64_t count);
+
 /* With a @lease of 0 the message is finished at once. Read its row first. */
 void message_deliver(struct db *db, struct item *message, int64_t lease);
 void message_receipt(const struct item *message, char receipt[RECEIPT_SIZE + 1]);

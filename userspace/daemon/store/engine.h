@@ -11,6 +11,8 @@
 struct row_operations {
 	void (*set_number_limit)(struct store *store, int64_t limit);
 
+	void (*expect_messages)(struct store *store, const int64_t *numbers,
+				size_t count); /* or NULL */
 	void (*read_message)(struct store *store, int64_t number, struct message_row *row);
 	void (*add_message)(struct store *store, const struct message_row *row);
 	void (*lease_message)(struct store *store, int64_t number, int64_t attempt, int64_t lease,

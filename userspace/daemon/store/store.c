@@ -77,6 +77,16 @@ const char *store_commit(struct store *store)
 	return error;
 }
 
+bool store_is_remote(const struct store *store)
+{
+	return store->engine->rows->expect_messages;
+}
+
+void store_expect_messages(struct store *store, const int64_t *numbers, size_t count)
+{
+	store->engine->rows->expect_messages(store, numbers, count);
+}
+
 void store_read_message(struct store *store, int64_t number, struct message_row *row)
 {
 	store->engine->rows->read_message(store, number, row);

@@ -118,6 +118,10 @@ void store_fail(struct store *store, const char *format, ...) __printf(2, 3);
  */
 const char *store_commit(struct store *store);
 
+/* A store that is remote reads faster if it is told which messages come next, in their order. */
+bool store_is_remote(const struct store *store);
+void store_expect_messages(struct store *store, const int64_t *numbers, size_t count);
+
 /* What a read returns lasts until the next read or commit. */
 void store_read_message(struct store *store, int64_t number, struct message_row *row);
 struct slice store_read_key_name(struct store *store, int64_t number);

@@ -132,6 +132,18 @@ def test_a_leader_that_is_busy_reading_keeps_its_place():
     assert "is silent" not in standby.log.read_text()
 
 
+def test_a_take_reads_scattered_messages_together():
+    server = postgres("log_statement=all")
+    dq = Node(server.url).connect()
+    payloads = [b"%d" % i * (3000 if i in (7, 300) else 1) for i in range(600)]
+    dq.pipeline(("DQ.ADD", "q", payload, "AT", 1000 - i) for i, payload in enumerate(payloads))
+    dq.pipeline([("DQ.ADD", "q", "dead", "AT", 700, "TTL", 1), ("DQ.ADD", "q", "later", "DELAY", HOUR)])
+    taken = dq("DQ.TAKE", "q", "COUNT", 1000)
+    equal([message[1] for message in taken], payloads[::-1])
+    # Three batches, and the two that are large.
+    equal((server.home / "log").read_text().count("SELECT number, reason, source"), 5)
+
+
 def replicated():
     primary = postgres()
     replica = postgres(replica_of=primary)

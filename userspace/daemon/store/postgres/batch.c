@@ -20,6 +20,41 @@ struct array_header {
 	uint32_t dimensions, has_nulls, type, count, first_index;
 };
 
+static struct array_header array_header(char type, size_t count)
+{
+	return (struct array_header){ htobe32(1), 0, htobe32(type == 'i' ? BIGINT_OID : BYTEA_OID),
+				      htobe32(count), htobe32(1) };
+}
+
+static struct slice encode(char type, const union value *value, uint64_t *space)
+{
+	if (type == 'b')
+		return value->bytes;
+	*space = htobe64(value->integer);
+	return (struct slice){ (const char *)space, sizeof(*space) };
+}
+
+/* Returns its size. */
+static size_t append_element(struct buffer *array, char type, const union value *value)
+{
+	uint64_t space;
+	struct slice element = encode(type, value, &space);
+	uint32_t size = htobe32(element.size);
+
+	buffer_append(array, &size, sizeof(size));
+	buffer_append(array, element.data, element.size);
+	return element.size;
+}
+
+void batch_encode(struct buffer *array, const int64_t *integers, size_t count)
+{
+	struct array_header header = array_header('i', count);
+
+	buffer_append(array, &header, sizeof(header));
+	for (size_t i = 0; i < count; i++)
+		append_element(array, 'i', &(union value){ integers[i] });
+}
+
 void batch_begin(struct postgres *pg)
 {
 	if (!pg->begun)
@@ -34,10 +69,7 @@ static void send_batch(struct postgres *pg, enum statement which)
 	int sizes[MAX_COLUMNS], count = 0;
 
 	for (; types[count]; count++) {
-		struct array_header header = {
-			htobe32(1), 0, htobe32(types[count] == 'i' ? BIGINT_OID : BYTEA_OID),
-			htobe32(batch->count), htobe32(1)
-		};
+		struct array_header header = array_header(types[count], batch->count);
 
 		values[count] = memcpy(batch->columns[count].data, &header, sizeof(header));
 		sizes[count] = batch->columns[count].size;
@@ -67,14 +99,6 @@ void batch_send_visible(struct postgres *pg)
 	for (int which = 0; which < FIRST_DELETE; which++)
 		if (pg->batches[which].count && which != LEASE_MESSAGES)
 			batch_send_all(pg);
-}
-
-static struct slice encode(char type, const union value *value, uint64_t *space)
-{
-	if (type == 'b')
-		return value->bytes;
-	*space = htobe64(value->integer);
-	return (struct slice){ (const char *)space, sizeof(*space) };
 }
 
 /* A match that straddles two elements only sends the batch early. */
@@ -107,16 +131,10 @@ void batch_add(struct postgres *pg, enum statement which, const union value *val
 		pg->held_update = which;
 	}
 	for (int i = 0; types[i]; i++) {
-		uint64_t space;
-		struct slice element = encode(types[i], &values[i], &space);
-		uint32_t size = htobe32(element.size);
-
 		if (!batch->count)
 			buffer_append(&batch->columns[i], &(struct array_header){},
 				      sizeof(struct array_header));
-		buffer_append(&batch->columns[i], &size, sizeof(size));
-		buffer_append(&batch->columns[i], element.data, element.size);
-		batch->size += element.size;
+		batch->size += append_element(&batch->columns[i], types[i], &values[i]);
 	}
 	if (++batch->count == BATCH_ROWS || batch->size >= BATCH_SIZE) {
 		batch_send_all(pg);

@@ -39,6 +39,7 @@ enum statement {
 
 	FIRST_READ,
 	READ_MESSAGES = FIRST_READ,
+	READ_EXPECTED,
 	READ_KEY_NAMES,
 	READ_KEY_VALUES,
 	READ_SCHEDULES,
@@ -154,6 +155,9 @@ union value {
 	struct slice bytes;
 };
 
+/* Appends the binary form of an array of these. */
+void batch_encode(struct buffer *array, const int64_t *integers, size_t count);
+
 void batch_begin(struct postgres *pg);
 void batch_add(struct postgres *pg, enum statement which, const union value *values);
 
@@ -170,6 +174,12 @@ const struct window *window_seek(struct postgres *pg, enum statement which, int6
 
 /* The same for exactly that row. The transaction fails if it is missing. */
 const struct window *window_read(struct postgres *pg, enum statement which, int64_t number);
+
+/* Reads these messages at once, unless they are in an order that is read ahead anyway. */
+void window_expect(struct postgres *pg, const int64_t *numbers, size_t count);
+
+/* Returns a window that is at that message, if it was expected, or NULL. */
+const struct window *window_find_expected(struct postgres *pg, int64_t number);
 
 void window_note_change(struct postgres *pg, enum statement which, int64_t number);
 void window_end_transaction(struct postgres *pg);

@@ -69,6 +69,12 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 
 	[READ_MESSAGES] = { "SELECT number, reason, source, error," ID_AND_PAYLOAD FROM(
 		"messages") },
+	[READ_EXPECTED] = { "SELECT number, reason, source, error,\n"
+			    " CASE WHEN small THEN id END, CASE WHEN small THEN payload END\n"
+			    " FROM unnest($1) WITH ORDINALITY AS t (n, place), LATERAL (SELECT *,\n"
+			    " length(id) + length(payload) <= 2048 AS small\n"
+			    " FROM messages WHERE number = n LIMIT 1) AS m ORDER BY place",
+			    "i" },
 	[READ_KEY_NAMES] = { "SELECT number," IF_SMALL("length(name)", "name") FROM("keys") },
 	[READ_KEY_VALUES] = { "SELECT number," IF_SMALL("length(value)", "value") FROM("keys") },
 	[READ_SCHEDULES] = { "SELECT number, next, planned, ran_from, ran_to, ran_from_2,\n"
@@ -99,7 +105,7 @@ bool statements_prepare(struct postgres *pg)
 	for (int which = 0; which < STATEMENT_COUNT; which++) {
 		const struct statement_text *text = &statement_texts[which];
 		Oid types[MAX_COLUMNS] = { BIGINT_OID, BIGINT_OID };
-		int count = which >= FIRST_READ && which < FIRST_CONTROL ? 2 : 0;
+		int count = !text->types && which < FIRST_CONTROL ? 2 : 0;
 		char name[8];
 
 		for (const char *type = text->types; type && *type; type++)
