@@ -22,9 +22,6 @@ struct twheel_backend_ops {
 	/* Returns 0 if there is no event. With @may_block it is free to wait for one first. */
 	int (*read)(struct twheel *queue, struct twheel_event *events, unsigned int count,
 		    bool may_block);
-	/* For a back end whose read passes over any number of timers that have moved: this stops. */
-	int (*read_briefly)(struct twheel *queue, struct twheel_event *events, unsigned int count,
-			    bool *more);
 	int (*get)(struct twheel *queue, struct twheel_op *op);
 	/* Takes the timers if @cursor is NULL. */
 	int (*list)(struct twheel *queue, uint64_t *cursor, struct twheel_op *ops,
@@ -56,6 +53,8 @@ struct twheel {
 	const struct twheel_backend_ops *ops;
 	int fd;
 	int fallback_error;
+	bool brief; /* in the process, a call leaves the wheels behind rather than take long */
+	bool has_more; /* so that the last read stopped short */
 	struct twheel_manual *manual; /* its clock, or NULL for the machine's */
 	struct twheel_cell_store store;
 	struct twheel_table *table; /* whose queue this is, or NULL */

@@ -176,14 +176,24 @@ static struct process_queue *lock(struct twheel *handle)
 	return queue;
 }
 
-/* Brings every timer's state up to date, as the module's interrupts would have. */
-static struct process_queue *enter(struct twheel *handle)
+static unsigned int most_rounds(const struct twheel *handle)
+{
+	return handle->brief ? BRIEF_ROUNDS : UINT_MAX;
+}
+
+static struct process_queue *enter_within(struct twheel *handle, unsigned int rounds)
 {
 	struct process_queue *queue = lock(handle);
 
-	while (queue && turn_wheels(queue))
+	while (queue && turn_wheels(queue) && --rounds)
 		;
 	return queue;
+}
+
+/* Brings every timer's state up to date, as the module's interrupts would have. */
+static struct process_queue *enter(struct twheel *handle)
+{
+	return enter_within(handle, most_rounds(handle));
 }
 
 static int leave(struct process_queue *queue, int result)
@@ -229,12 +239,12 @@ static int process_submit(struct twheel *handle, const struct twheel_op *ops, un
 	return leave(queue, done);
 }
 
-static int read_rounds(struct twheel *handle, struct twheel_event *events, unsigned int count,
-		       unsigned int rounds, bool *more)
+static int process_read(struct twheel *handle, struct twheel_event *events, unsigned int count,
+			bool may_block)
 {
 	struct iov_iter to = { (char *)events, count * sizeof(*events) };
 	struct process_queue *queue = lock(handle);
-	unsigned int done;
+	unsigned int done, rounds = most_rounds(handle);
 	bool overdue = true;
 
 	if (!queue)
@@ -244,26 +254,12 @@ static int read_rounds(struct twheel *handle, struct twheel_event *events, unsig
 		overdue = turn_wheels(queue);
 		done += twheel_queue_read(&queue->host.queue, &to);
 	}
-	*more = overdue || twheel_queue_ready(&queue->host.queue);
+	handle->has_more = overdue || twheel_queue_ready(&queue->host.queue);
 	queue->stepped = false;
 	/* After a short read, an edge-triggered caller waits for the descriptor to change. */
 	update_timerfd(queue, done < count);
 	pthread_mutex_unlock(&queue->lock);
 	return done;
-}
-
-static int process_read(struct twheel *handle, struct twheel_event *events, unsigned int count,
-			bool may_block)
-{
-	bool more;
-
-	return read_rounds(handle, events, count, UINT_MAX, &more);
-}
-
-static int process_read_briefly(struct twheel *handle, struct twheel_event *events,
-				unsigned int count, bool *more)
-{
-	return read_rounds(handle, events, count, BRIEF_ROUNDS, more);
 }
 
 static int process_get(struct twheel *handle, struct twheel_op *op)
@@ -319,9 +315,10 @@ static int process_map_cells(struct twheel *handle, uint32_t count, int64_t **ce
 	return 0;
 }
 
+/* A wheel that is still behind answers 0, which is early at worst. */
 static int64_t process_due_in(struct twheel *handle)
 {
-	struct process_queue *queue = enter(handle);
+	struct process_queue *queue = enter_within(handle, BRIEF_ROUNDS);
 	s64 delay;
 
 	if (!queue)
@@ -409,7 +406,6 @@ static const struct twheel_backend_ops process_ops = {
 	.kind = TWHEEL_BACKEND_PROCESS,
 	.submit = process_submit,
 	.read = process_read,
-	.read_briefly = process_read_briefly,
 	.get = process_get,
 	.list = process_list,
 	.configure = process_configure,

@@ -2,7 +2,9 @@
 /* Running callbacks, for the program's own loop and on the worker thread. */
 #include <errno.h>
 #include <signal.h>
+#include <sys/param.h>
 
+#include "../saturate.h"
 #include "scheduler.h"
 
 /* Under a budget, how many events of each source are put in order at once: a millisecond's work. */
@@ -34,25 +36,24 @@ static bool accept_entry(struct twheel_sched *sched, struct chunk *chunk,
 	return true;
 }
 
-static int read_step(struct twheel *queue, struct twheel_event *events, bool *more)
+static int64_t to_monotonic(const struct twheel_sched *sched, int clock, int64_t time_ns)
 {
-	int count;
-
-	if (queue->ops->read_briefly)
-		return queue->ops->read_briefly(queue, events, STEP, more);
-	count = twheel_read(queue, events, STEP, 0);
-	*more = count == STEP;
-	return count;
+	if (likely(clock == CLOCK_MONOTONIC))
+		return time_ns;
+	return saturating_add(time_ns, sched_now(sched, CLOCK_MONOTONIC) - sched_now(sched, clock));
 }
 
 /* Adds to the batch what has expired in @queue, or about @most of it, and counts it in *@found. */
 static int collect_from(struct twheel_sched *sched, struct twheel *queue, size_t most,
 			size_t *found)
 {
+	struct twheel_event latest = { .clock = CLOCK_MONOTONIC, .deadline_ns = INT64_MIN };
+	int64_t reached_ns;
+
 	for (size_t collected = 0; collected < most; collected += STEP) {
 		struct twheel_event events[STEP];
-		bool more = false;
-		int count = read_step(queue, events, &more);
+		int count = twheel_read(queue, events, STEP, 0);
+		bool more = count == STEP || (count >= 0 && queue->has_more);
 
 		for (int i = 0; i < count; i++) {
 			struct chunk *chunk = sched_chunk(sched, events[i].key);
@@ -66,8 +67,13 @@ static int collect_from(struct twheel_sched *sched, struct twheel *queue, size_t
 		}
 		if (!more)
 			return count < 0 ? count : 0;
+		if (count)
+			latest = events[count - 1];
 		twheel_sched_pause(sched);
 	}
+	/* Events come in tick order, so what is left is of this one's tick or later. */
+	reached_ns = to_monotonic(sched, latest.clock, latest.deadline_ns);
+	sched->horizon_ns = MIN(sched->horizon_ns, reached_ns);
 	return 0;
 }
 
@@ -103,6 +109,7 @@ static int collect(struct twheel_sched *sched, size_t budget)
 
 	if (budget < most)
 		most = budget > LOOK_AHEAD ? budget : LOOK_AHEAD;
+	sched->horizon_ns = TWHEEL_NEVER;
 	error = collect_entries(sched, most, &found);
 	for (int look = 1; look < MOST_LOOKS; look++) {
 		size_t before = found;
@@ -111,7 +118,20 @@ static int collect(struct twheel_sched *sched, size_t budget)
 		if (found == before || found >= most)
 			break;
 	}
+	if (budget == SIZE_MAX)
+		sched->horizon_ns = TWHEEL_NEVER;
 	return error;
+}
+
+/* The next task of the batch, unless more must be collected first. */
+static struct slot *next_to_run(const struct twheel_sched *sched)
+{
+	struct slot *slot = order_first(&sched->order, sched->manual);
+
+	if (likely(sched->horizon_ns == TWHEEL_NEVER) || !slot)
+		return slot;
+	return to_monotonic(sched, slot->clock, slot->deadline_ns) <= sched->horizon_ns ? slot :
+											  NULL;
 }
 
 /* Returns false, and holds no lock, in a child that the callback has forked. */
@@ -145,16 +165,17 @@ static bool run(struct twheel_sched *sched, struct slot *slot)
 
 static int run_batch(struct twheel_sched *sched, size_t budget)
 {
+	struct slot *slot;
 	size_t ran = 0;
 	int error = 0;
 
 	twheel_chores_acknowledge(sched);
 	twheel_chores_run(sched);
 	/* Read even when stopped, or a last false alarm would keep a poller spinning. */
-	if (budget == SIZE_MAX || !order_has_any(&sched->order))
+	if (budget == SIZE_MAX || !next_to_run(sched))
 		error = collect(sched, budget);
-	while (ran < budget && !sched->refusal && order_has_any(&sched->order)) {
-		if (!run(sched, order_first(&sched->order, sched->manual)))
+	while (ran < budget && !sched->refusal && (slot = next_to_run(sched))) {
+		if (!run(sched, slot))
 			return -ECHILD;
 		if (++ran % STEP == 0)
 			twheel_sched_pause(sched);

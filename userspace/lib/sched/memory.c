@@ -22,7 +22,7 @@ static unsigned int own_lane(void)
 
 static struct twheel_table *table_for(const struct twheel_sched *sched, const struct chunk *chunk)
 {
-	return chunk->first_index < TABLE_ENTRIES ? sched->table : NULL;
+	return chunk->first_index < sched->table_entries ? sched->table : NULL;
 }
 
 static struct chunk *add_chunk(struct twheel_sched *sched)

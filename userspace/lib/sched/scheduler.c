@@ -5,7 +5,10 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+#define TABLES_IN_ADDRESS_SPACE 256
 
 bool twheel_sched_lock(struct twheel_sched *sched)
 {
@@ -54,10 +57,10 @@ struct twheel_table *twheel_sched_open_table(struct twheel_sched *sched)
 
 	if (sched->manual)
 		error = twheel_manual_table_open(&table, sched->manual, CLOCK_MONOTONIC,
-						 TABLE_ENTRIES);
+						 sched->table_entries);
 	else
 		error = twheel_table_open(&table, twheel_get_backend(sched->queue), CLOCK_MONOTONIC,
-					  TABLE_ENTRIES, 0);
+					  sched->table_entries, 0);
 	if (error)
 		return NULL;
 	if (twheel_configure(twheel_table_queue(table), &sched->config) ||
@@ -65,6 +68,7 @@ struct twheel_table *twheel_sched_open_table(struct twheel_sched *sched)
 		twheel_table_close(table);
 		return NULL;
 	}
+	twheel_table_queue(table)->brief = true;
 	return table;
 }
 
@@ -98,6 +102,19 @@ static bool clock_is_coarse(void)
 	return clock_getres(CLOCK_MONOTONIC, &resolution) || resolution.tv_nsec != 1;
 }
 
+/* A table takes address space for all of its entries. Slots beyond them have keyed timers. */
+static uint32_t table_entries(void)
+{
+	uint32_t entries = sizeof(long) == 8 ? 1U << 24 : 1U << 20;
+	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
+
+	getrlimit(RLIMIT_AS, &limit);
+	while (entries > 2 * CHUNK_SLOTS &&
+	       entries * sizeof(struct twheel_entry) > limit.rlim_cur / TABLES_IN_ADDRESS_SPACE)
+		entries /= 2;
+	return entries;
+}
+
 static int open_timers(struct twheel_sched *sched, enum twheel_backend backend)
 {
 	int error = twheel_waiting_init(&sched->waiting);
@@ -111,6 +128,7 @@ static int open_timers(struct twheel_sched *sched, enum twheel_backend backend)
 		error = twheel_waiting_watch(&sched->waiting, twheel_fd(sched->queue));
 	if (error)
 		return error;
+	sched->queue->brief = true;
 	if (sched->mode != TWHEEL_SCHED_DELAY_QUEUE)
 		sched->table = twheel_sched_open_table(sched);
 	sched->facade = (struct twheel){
@@ -148,6 +166,8 @@ static int create(struct twheel_sched **result, enum twheel_sched_mode mode,
 	sched->forks = twheel_forks_watch();
 	sched->open_in = sched->forks;
 	sched->plain_in = sched->max_pending || sched->counts_turns ? ~sched->forks : sched->forks;
+	sched->table_entries = table_entries();
+	sched->horizon_ns = TWHEEL_NEVER;
 	sched->nr_chunks = 1;
 	sched->alarm_fd = -1;
 	error = open_timers(sched, backend);

@@ -29,9 +29,6 @@
 /* Threads beyond this number share chunks. */
 #define LANES 64
 
-/* A table takes address space for all of its entries. Slots beyond them have keyed timers. */
-#define TABLE_ENTRIES (sizeof(long) == 8 ? 1U << 24 : 1U << 20)
-
 struct twheel_sched {
 	struct twheel facade; /* for twheel_sched_queue(); its descriptor is an epoll of the rest */
 	enum twheel_sched_mode mode;
@@ -40,6 +37,7 @@ struct twheel_sched {
 	size_t max_pending; /* or 0 */
 	bool counts_turns; /* since the clock cannot tell calls apart */
 	unsigned int forks;
+	uint32_t table_entries;
 
 	/* Changed under the lock, and read without it. */
 	unsigned int open_in; /* @forks, until it refuses tasks */
@@ -55,6 +53,7 @@ struct twheel_sched {
 	pthread_mutex_t lock; /* guards the rest */
 	int refusal; /* 0, -ESHUTDOWN once stopped, or the error that ended the worker */
 	struct order order;
+	int64_t horizon_ns; /* a task that is due after this may have earlier ones yet to be collected */
 	struct waiting waiting;
 
 	struct twheel *queue;

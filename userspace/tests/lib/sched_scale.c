@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -141,6 +142,57 @@ TEST(sched_scale_budget_holds_through_a_burst)
 	twheel_manual_free(manual);
 }
 
+static void check_not_overtaken(struct twheel_sched *sched, const struct twheel_task *task)
+{
+	int64_t *last_ns = task->arg;
+
+	CHECK_GE(task->deadline_ns, *last_ns);
+	*last_ns = task->deadline_ns;
+}
+
+TEST(sched_scale_budget_lets_neither_kind_of_timer_overtake_a_burst)
+{
+	for (int keyed_burst = 0; keyed_burst < 2; keyed_burst++) {
+		struct twheel_manual *manual = new_manual(0);
+		struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_LOOP);
+		int64_t start_ns = twheel_manual_now(manual, CLOCK_MONOTONIC), last_ns = 0;
+
+		for (int i = 1; i <= 40000; i++) {
+			int clock = (i % 10000 != 0) == keyed_burst ? CLOCK_BOOTTIME :
+								      CLOCK_MONOTONIC;
+
+			CHECK_EQ(twheel_sched_at(sched, clock, start_ns + i * MS,
+						 check_not_overtaken, &last_ns, NULL),
+				 0);
+		}
+		CHECK_EQ(twheel_manual_advance(manual, HOUR), 0);
+		while (twheel_sched_count(sched)) {
+			CHECK(readable(twheel_sched_fd(sched), 0));
+			CHECK_GE(twheel_sched_dispatch_some(sched, 100, 0), 1);
+		}
+		twheel_sched_free(sched);
+		twheel_manual_free(manual);
+	}
+}
+
+TEST(sched_scale_leaves_a_limited_address_space_to_the_program)
+{
+	const rlim_t limit = 512 << 20;
+	struct twheel_sched *scheds[20];
+
+	if (SANITIZED)
+		test_skip("a sanitizer needs more address space");
+	CHECK_EQ(setrlimit(RLIMIT_AS, &(struct rlimit){ limit, limit }), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(scheds); i++) {
+		scheds[i] = new_sched(TWHEEL_SCHED_LOOP);
+		CHECK_EQ(twheel_sched_after(scheds[i], HOUR, must_not_run, NULL, NULL), 0);
+	}
+	CHECK(mmap(NULL, limit / 2, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+	fill(scheds[0], must_not_run, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(scheds); i++)
+		twheel_sched_free(scheds[i]);
+}
+
 /* In the process, since the module passes over them by itself. */
 static struct twheel_sched *one_due_behind_a_postponed_mass(int *ran)
 {
@@ -173,6 +225,9 @@ TEST(sched_budget_holds_through_a_postponed_mass)
 	int ran = 0, calls = 0;
 	struct twheel_sched *sched = one_due_behind_a_postponed_mass(&ran);
 
+	/* Keyed, and due later. */
+	CHECK_EQ(twheel_sched_after(sched, 0, must_not_run, NULL, NULL), 0);
+	CHECK_EQ(twheel_due_in(twheel_sched_queue(sched)), 0);
 	for (; !ran; calls++) {
 		CHECK(readable(twheel_sched_fd(sched), 0));
 		CHECK_GE(twheel_sched_dispatch_some(sched, 1, 0), 0);
