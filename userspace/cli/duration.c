@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "cli.h"
 #include "times.h"
@@ -185,6 +186,36 @@ const char *take_duration(const char **at, int64_t *duration_ns)
 	return cause;
 }
 
+/* The 01:30:00 of "1 day 01:30:00", as PostgreSQL and Python print it. */
+static bool take_clock_time(const char **at, int64_t *duration_ns)
+{
+	char hours[3], minutes[3], seconds[3];
+	int length = 0;
+
+	if (sscanf(*at, "%2[0-9]:%2[0-9]:%2[0-9]%n", hours, minutes, seconds, &length) != 3)
+		return false;
+	*duration_ns = atol(hours) * HOUR_NS + atol(minutes) * MINUTE_NS +
+		       atol(seconds) * TWHEEL_SEC;
+	*at += length;
+	return true;
+}
+
+/* This is only for a warning, so it may guess that M is minutes. */
+static bool take_likely_duration(const char **at, int64_t *duration_ns)
+{
+	char lower[64] = "";
+	const char *end = lower;
+
+	for (size_t i = 0; i < sizeof(lower) - 1 && (*at)[i]; i++)
+		lower[i] = (char)tolower((unsigned char)(*at)[i]);
+	if (!isdigit((unsigned char)lower[*lower == '+']) ||
+	    (*lower == '0' && ends_word(lower + 1)) ||
+	    (!take_clock_time(&end, duration_ns) && take_duration(&end, duration_ns)))
+		return false;
+	*at += end - lower;
+	return ends_word(*at + strspn(*at, ",;:.!)"));
+}
+
 void take_more_durations(const char **at, int64_t *total_ns)
 {
 	for (;;) {
@@ -193,8 +224,7 @@ void take_more_durations(const char **at, int64_t *total_ns)
 
 		if (!strncasecmp(next, "and", 3) && space_at(next + 3))
 			next = skip_spaces(next + 3);
-		if (!isdigit((unsigned char)*next) || (*next == '0' && ends_word(next + 1)) ||
-		    take_duration(&next, &more_ns) || !ends_word(next) ||
+		if (!take_likely_duration(&next, &more_ns) ||
 		    __builtin_add_overflow(*total_ns, more_ns, &sum_ns))
 			return;
 		*total_ns = sum_ns;

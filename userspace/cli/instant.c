@@ -21,6 +21,7 @@ _Static_assert(sizeof(time_t) == 8, "on 32 bits, this needs glibc 2.34 or musl 1
 
 #define DAY_S 86400
 #define NO_DATE "there is no such date"
+#define NO_TIME "there is no such time of day"
 #define NO_OFFSET "it must end with Z or an offset from UTC, such as +05:30"
 
 /* glibc's timegm() and gmtime_r() count leap seconds if the local zone does. */
@@ -95,16 +96,17 @@ static const char *take_date(const char **at, time_t *midnight)
 static const char *take_time_of_day(const char **at, int64_t *time_ns)
 {
 	static const int64_t units_ns[] = { HOUR_NS, MINUTE_NS, TWHEEL_SEC };
-	static const int limits[] = { 23, 59, 60 };
+	static const int limits[] = { 24, 59, 60 };
 	bool colons = (*at)[strspn(*at, DIGITS)] == ':';
-	int part = 0, value;
+	int part = 0, hour = 0, value;
 
 	for (*time_ns = 0;; part++) {
 		if (!take_digits(at, colons && !part ? 1 : 2, 2, &value))
 			return part ? INSTANT_SYNTAX :
 				      "it needs a time of day and an offset, as in 2027-01-31T09:00:00Z";
 		if (value > limits[part])
-			return "there is no such time of day";
+			return NO_TIME;
+		hour = part ? hour : value;
 		*time_ns += value * units_ns[part];
 		if (part == 2 || !(colons ? skip_one_of(at, ":") : isdigit((unsigned char)**at)))
 			break;
@@ -116,18 +118,27 @@ static const char *take_time_of_day(const char **at, int64_t *time_ns)
 		*time_ns += fraction_of(units_ns[part], ++*at);
 		*at += strspn(*at, DIGITS);
 	}
-	return NULL;
+	/* 24:00 is the day's end. */
+	return hour == 24 && *time_ns > DAY_NS ? NO_TIME : NULL;
 }
 
 static bool take_sign(const char **at, int *sign)
 {
-	static const char minus[] = "\u2212";
+	/* The minus sign, and the en dash that editors put for it. */
+	size_t length = strlen("\u2212");
 
 	*sign = **at == '+' ? 1 : -1;
-	if (strncmp(*at, minus, strlen(minus)) != 0)
+	if (strncmp(*at, "\u2212", length) != 0 && strncmp(*at, "\u2013", length) != 0)
 		return skip_one_of(at, "+-");
-	*at += strlen(minus);
+	*at += length;
 	return true;
+}
+
+static bool starts_signed_number(const char *at)
+{
+	int sign;
+
+	return take_sign(&at, &sign) && isdigit((unsigned char)*skip_spaces(at));
 }
 
 /* +05:30, +5:30, +0530, +05 or +5. */
@@ -167,12 +178,12 @@ static const char *take_offset(const char **at, int *offset_s)
 	if (letters == 3 && (!strncasecmp(start, "UTC", 3) || !strncasecmp(start, "GMT", 3))) {
 		*at = start + 3;
 		end = skip_spaces(*at);
-		if (!take_numeric_offset(&end, offset_s))
+		if (!starts_signed_number(end))
 			return NULL;
 		*at = end;
-		return *offset_s ?
-			       "POSIX and Java read a sign after UTC or GMT in opposite ways: write the offset alone, as +08:00 for a zone ahead of UTC" :
-			       NULL;
+		if (take_numeric_offset(at, offset_s) && !*offset_s)
+			return NULL;
+		return "POSIX and Java read a sign after UTC or GMT in opposite ways: write the offset alone, as +08:00 for a zone ahead of UTC";
 	}
 	/* In "14:00 -10 degrees", the number could be either. */
 	if (take_numeric_offset(&end, offset_s) &&
@@ -180,6 +191,8 @@ static const char *take_offset(const char **at, int *offset_s)
 		*at = end;
 		return NULL;
 	}
+	if (starts_signed_number(start))
+		return "write the offset from UTC in full, as in +08:00 or -03:30, and under 24 hours";
 	if (letters == 2 && (!strncasecmp(start, "AM", 2) || !strncasecmp(start, "PM", 2))) {
 		*at = start;
 		return "write the hour from 0 to 23, without AM or PM";

@@ -94,6 +94,7 @@ static void explain(struct request *request, const char *start, const char *end,
 	bool numeric = isdigit((unsigned char)*start) || *start == '@';
 
 	if (is_row(request) || (!numeric && find_separator(request)) ||
+	    (*start && strchr(SEPARATORS, *start)) ||
 	    (*end && strchr(SEPARATORS, *end) && *end == key[request->key_size - 1])) {
 		remark(request, "bad separator in", key, last_word_end(key),
 		       "fields are separated by spaces or tabs, not by commas, semicolons or bars");
@@ -134,8 +135,8 @@ static void check_split_delay(struct request *request, const char *start, const 
 		return;
 	take_more_durations(&sum_end, &total_ns);
 	if (total_ns == request->time_ns ||
-	    (total_ns - request->time_ns > request->time_ns &&
-	     !isalpha((unsigned char)request->text[strspn(request->text, DIGITS ".")])))
+	    (request->time_ns && total_ns - request->time_ns > request->time_ns &&
+	     !isalpha((unsigned char)request->text[strspn(request->text, DIGITS "+.")])))
 		return;
 	snprintf(cause, sizeof(cause),
 		 "the delay is %s, and the rest is text; for one delay, write %s",

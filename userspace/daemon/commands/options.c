@@ -2,13 +2,19 @@
 /* Checking arguments, and options that may come in any order, with errors that say what is wrong. */
 #include "commands.h"
 
+static bool is_count(const char *name)
+{
+	return !strcmp(name, "COUNT") || !strncmp(name, "MAX", 3);
+}
+
 bool parse_bounded(struct call *call, const char *name, struct slice text, int64_t min,
 		   int64_t *value)
 {
 	if (slice_to_integer(text, value) && *value >= min && *value <= MAX_OPTION_INTEGER)
 		return true;
-	reply_error(call->output, "ERR %s must be an integer from %lld to %lld, not '%.*s'", name,
-		    (long long)min, MAX_OPTION_INTEGER, excerpt_size(text), text.data);
+	reply_error(call->output, "ERR %s must be an integer from %lld to %lld, not '%.*s'%s", name,
+		    (long long)min, MAX_OPTION_INTEGER, excerpt_size(text), text.data,
+		    is_count(name) ? "" : ": times are in milliseconds");
 	return false;
 }
 

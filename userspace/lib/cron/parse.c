@@ -78,6 +78,9 @@ static bool check_shape(const struct word *words, size_t count, struct word whol
 
 	if (*whole.text == '#')
 		return refuse(why, "expression", whole, "it is commented out: leave out the #");
+	if (strstr(whole.text, " /") && !strchr(whole.text, '?') &&
+	    is_digit(strstr(whole.text, " /")[2]))
+		return refuse(why, "expression", whole, "a step has no space before it, as in */5");
 	for (size_t i = WEEKDAY; i < count && i < FIELDS; i++) {
 		if (is_foreign(words[i].text))
 			return refuse(why, twheel_cron_fields[i].name, words[i],
@@ -162,9 +165,19 @@ static int check_agreement(const struct twheel_cron *cron, const char *zone, str
 static int take_text(struct twheel_cron *cron, char *text, const char *zone, struct why why)
 {
 	const char *own_zone = cut_zone(&text);
+	char *expression = twheel_text_tidy(text); /* which may have quotes of its own */
 	int error = 0;
+	bool valid;
 
-	if (!take_expression(cron, text, why))
+	if (!expression)
+		return -ENOMEM;
+	if (own_zone && is_letter(*expression))
+		valid = refuse(why, "expression", word_at(expression),
+			       "after CRON_TZ=, write _ for a space in the zone's name");
+	else
+		valid = take_expression(cron, expression, why);
+	free(expression);
+	if (!valid)
 		return -EINVAL;
 	if (own_zone || zone)
 		error = twheel_cron_set_zone(cron, own_zone ? own_zone : zone, why);

@@ -9,26 +9,52 @@
 
 #define MAX_QUOTED 40
 
-/* What web pages, word processors and input methods put in place of ASCII. */
-static const char *const look_alikes[][2] = {
-	{ "\u00a0", " " },  { "\u202f", " " },	{ "\u3000", " " }, { "\ufeff", "" },
-	{ "\u200b", "" },   { "\u2011", "-" },	{ "\u2013", "-" }, { "\u2212", "-" },
-	{ "\u2018", "'" },  { "\u2019", "'" },	{ "\uff0c", "," }, { "\uff1f", "?" },
-	{ "\u201c", "\"" }, { "\u201d", "\"" }, { "\uff0a", "*" }, { "\uff1a", ":" },
-};
+#define KEEP (-1)
 
+/* What web pages, word processors and input methods mean by a character: ASCII, 0 for nothing, or KEEP. */
+static int ascii_of(unsigned int code)
+{
+	switch (code) {
+	case 0x00a0:
+	case 0x2002 ... 0x200a:
+	case 0x202f:
+	case 0x3000:
+		return ' ';
+	case 0x200b:
+	case 0xfeff:
+		return 0;
+	case 0x2010 ... 0x2015:
+	case 0x2212:
+		return '-';
+	case 0x2018 ... 0x2019:
+		return '\'';
+	case 0x201c ... 0x201d:
+		return '"';
+	case 0xff01 ... 0xff5e: /* full width */
+		return (int)(code - 0xff01) + '!';
+	default:
+		return KEEP;
+	}
+}
+
+/* Not mbrtowc(), which would depend on the program's locale. */
 static char *copy_character(char *to, const char **from)
 {
-	for (size_t i = 0; **from & 0x80 && i < sizeof(look_alikes) / sizeof(*look_alikes); i++) {
-		size_t length = strlen(look_alikes[i][0]);
+	const unsigned char *bytes = (const unsigned char *)*from;
+	size_t length = bytes[0] == 0xc2 ? 2 : bytes[0] >> 4 == 0xe ? 3 : 1, i = 1;
+	unsigned int code = bytes[0] & 0xf;
+	int ascii;
 
-		if (!strncmp(*from, look_alikes[i][0], length)) {
-			*from += length;
-			return stpcpy(to, look_alikes[i][1]);
-		}
+	for (; i < length && bytes[i] >> 6 == 2; i++)
+		code = code << 6 | (bytes[i] & 0x3f);
+	ascii = i == length ? ascii_of(code) : KEEP;
+	if (ascii == KEEP) {
+		*to = *(*from)++;
+		return to + 1;
 	}
-	*to = *(*from)++;
-	return to + 1;
+	*from += length;
+	*to = (char)ascii;
+	return to + !!ascii;
 }
 
 char *twheel_text_tidy(const char *text)
@@ -56,7 +82,8 @@ static bool is_inside_field(char before, const char *after)
 {
 	if (strchr(",-/", before) && (is_digit(*after) || is_letter(*after)))
 		return true;
-	return *after == ',' || ((*after == '-' || *after == '/') && strspn(after + 1, SPACES));
+	return *after == ',' || (*after == '-' && is_letter(after[1])) ||
+	       ((*after == '-' || *after == '/') && strspn(after + 1, SPACES));
 }
 
 void twheel_text_join_lists(char *text)

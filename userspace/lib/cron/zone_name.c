@@ -16,6 +16,8 @@
 #define MAX_NAME 64
 #define MAX_DEPTH 5
 
+#define EITHER_SIGN "POSIX and Java read its sign in opposite ways: "
+
 static bool is_named(const char *text, const char *name)
 {
 	return starts_alike(text, name, strlen(name) + 1);
@@ -124,25 +126,30 @@ static int refuse_either_sign(struct why why, const char *name, int minutes)
 {
 	char cause[160];
 
-	snprintf(
-		cause, sizeof(cause),
-		"POSIX and Java read its sign in opposite ways: write %c%02d:%02d for a zone %s UTC, or a name like Europe/Berlin",
-		minutes < 0 ? '-' : '+', abs(minutes) / 60, abs(minutes) % 60,
-		minutes < 0 ? "behind" : "ahead of");
+	snprintf(cause, sizeof(cause),
+		 EITHER_SIGN "write %c%02d:%02d for a zone %s UTC, or a name like Europe/Berlin",
+		 minutes < 0 ? '-' : '+', abs(minutes) / 60, abs(minutes) % 60,
+		 minutes < 0 ? "behind" : "ahead of");
 	return refuse(why, name, cause);
 }
 
 /* For a name that is no file's. */
 static int interpret(struct zone **zone, const char *name, struct why why)
 {
-	bool universal = starts_alike(name, "UTC", 3) || starts_alike(name, "GMT", 3);
+	const char *bare = name + (*name == '('); /* as Windows shows it */
+	bool universal = starts_alike(bare, "UTC", 3) || starts_alike(bare, "GMT", 3);
+	const char *offset = universal ? bare + 3 + strspn(bare + 3, SPACES) : "";
 	size_t length = strlen(name);
 	int minutes, error;
 
-	if (is_named(name, "Z") || (universal && !name[3]))
+	if (is_named(name, "Z") || (universal && !*offset))
 		return 0;
-	if (universal && read_offset(name + 3 + strspn(name + 3, SPACES), &minutes))
+	if (read_offset(offset, &minutes))
 		return minutes ? refuse_either_sign(why, name, minutes) : 0;
+	if (*offset == '+' || *offset == '-')
+		return refuse(why, name,
+			      EITHER_SIGN
+			      "write the offset alone, as +05:30 for a zone ahead of UTC");
 	if (read_offset(name, &minutes))
 		return fix_offset(zone, minutes);
 	if (*name == '+' || *name == '-' || is_digit(*name))

@@ -85,7 +85,7 @@ def test_bad_lines_are_reported_and_the_rest_run():
         ("a @tomorrow", "RFC 3339"),
         ("a @2027-01-01T00:00:00", "offset"),
         ("a @2027-04-31T00:00:00Z", "no such date"),
-        ("a @2027-01-01T24:00:00Z", "no such time"),
+        ("a @2027-01-01T24:30:00Z", "no such time"),
         ("a @9999-01-01T00:00:00Z", "2262"),
         ("a cancel now", "cancel takes no text"),
         ("a 1s \0", "NUL"),

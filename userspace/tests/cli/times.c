@@ -42,6 +42,8 @@ static const struct {
 	{ "@2027-01-31 20:00:00+08", SUNDAY_NOON },
 	{ "@2027-01-31 08:30:00 -0330", SUNDAY_NOON },
 	{ "@2027-01-31T08:30\u22123:30", SUNDAY_NOON },
+	{ "@2027-01-31T07:00\u201305:00", SUNDAY_NOON },
+	{ "@2027-01-30T24:00:00-12:00", SUNDAY_NOON },
 	{ "@2027-01-31 12:00:00 UTC", SUNDAY_NOON },
 	{ "@2027-01-31  12:00 GMT+0000", SUNDAY_NOON },
 	{ "@ 2027/1/31 9:00 -03:00", SUNDAY_NOON },
@@ -86,10 +88,30 @@ TEST(times_leave_the_text_alone)
 	check_line("a 0 30m", 0, "30m");
 	check_line("a 1s 5 days left", TWHEEL_SEC, "5 days left");
 	check_line("a 1s 2nd try", TWHEEL_SEC, "2nd try");
+	check_line("a 1d 09:00 meeting", DAY_NS, "09:00 meeting");
+	check_line("a 1s 12:00:05 started", TWHEEL_SEC, "12:00:05 started");
+	check_line("a @2027-01-31 12:00 UTC - lunch", SUNDAY_NOON, "- lunch");
 	check_line("a 1s and so on", TWHEEL_SEC, "and so on");
 	check_line("host,5m 1s a,b", TWHEEL_SEC, "a,b");
 	check_line("a @2027-01-31T12:00:00Z UTC", SUNDAY_NOON, "UTC");
 	check_line("a @2027-01-31T12:00:00Z +08:00", SUNDAY_NOON, "+08:00");
+}
+
+TEST(times_split_delays_get_a_warning)
+{
+	static const char *const cases[][2] = {
+		{ "a 1h 30m, close", "write 1h30m" },	 { "a 1h 30m: close", "write 1h30m" },
+		{ "a 1H 30M x", "write 1h30m" },	 { "a PT1H 30M", "write 1h30m" },
+		{ "a 1h +30m x", "write 1h30m" },	 { "a 0h 30 min x", "write 30m" },
+		{ "a 1 day 01:30:00", "write 1d1h30m" },
+	};
+	struct request request;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		if (!request_parse(&request, cases[i][0], strlen(cases[i][0])) ||
+		    !strstr(request.why, cases[i][1]))
+			FAIL("%s: \"%s\" lacks \"%s\"", cases[i][0], request.why, cases[i][1]);
+	}
 }
 
 TEST(times_refusals_name_the_real_cause)
@@ -121,7 +143,13 @@ TEST(times_refusals_name_the_real_cause)
 		{ "a @2027-01-31 12:00 CST", "abbreviation" },
 		{ "a @2027-01-31 12:00 text", "must end with Z or an offset" },
 		{ "a @2027-01-31 12:00 Zebra", "must end with Z or an offset" },
-		{ "a @2027-01-31 12:00 -10 degrees", "must end with Z or an offset" },
+		{ "a @2027-01-31 12:00 -10 degrees", "in full, as in +08:00" },
+		{ "a @2027-01-31 12:00 +530", "in full, as in +08:00" },
+		{ "a @2027-01-31 12:00 UTC + 8 x", "opposite ways" },
+		{ "a @2027-01-31 12:00 GMT +530", "opposite ways" },
+		{ "a @2027-01-31T24:00:01Z", "no such time" },
+		{ "a , 10ms , tea", "bad separator" },
+		{ "a ,10ms", "bad separator" },
 		{ "a @2027-01-31 12:00 UTC+8", "opposite ways" },
 		{ "a @2027-01-31 12:00 GMT +08:00", "opposite ways" },
 		{ "a @2027-01-31 2:00 PM UTC", "AM or PM" },

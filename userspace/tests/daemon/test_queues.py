@@ -260,6 +260,7 @@ def test_bad_arguments_are_named():
         ("DQ.ADD q", "wrong number of arguments for 'dq.add'"),
         ("DQ.ADD q x DELAY", "DELAY needs a value"),
         ("DQ.ADD q x DELAY 5s", "DELAY must be an integer from 0"),
+        ("DQ.ADD q x DELAY 30min", "times are in milliseconds"),
         ("DQ.ADD q x DELAY -1", "not '-1'"),
         ("DQ.ADD q x AT 99999999999999999999", "AT must be"),
         ("DQ.ADD q x DELAY 1 AT 1", "DELAY and AT exclude"),
