@@ -69,16 +69,27 @@ void client_unblock(struct client *client)
 	client->watching = false;
 }
 
-void client_block(struct client *client, struct queue *queue, const struct take_options *options,
-		  size_t request_size)
+bool client_may_block(const struct client *client)
+{
+	return !client->take_deadline_ns || twheel_now(CLOCK_MONOTONIC) < client->take_deadline_ns;
+}
+
+static int64_t deadline_of(int64_t block)
 {
 	int64_t now_ns = twheel_now(CLOCK_MONOTONIC);
 
+	if (!block || block >= (TWHEEL_NEVER - now_ns) / TWHEEL_MSEC)
+		return TWHEEL_NEVER;
+	return now_ns + block * TWHEEL_MSEC;
+}
+
+void client_block(struct client *client, struct queue *queue, const struct take_options *options,
+		  size_t request_size)
+{
 	client->take = *options;
 	client->take_size = request_size;
-	client->take_deadline_ns = TWHEEL_NEVER;
-	if (options->block && options->block < (TWHEEL_NEVER - now_ns) / TWHEEL_MSEC)
-		client->take_deadline_ns = now_ns + options->block * TWHEEL_MSEC;
+	if (!client->take_deadline_ns)
+		client->take_deadline_ns = deadline_of(options->block);
 	client->hub->blocked_count++;
 	queue_wait(client->hub->db, queue, &client->waiter);
 }
@@ -110,10 +121,16 @@ void client_await_backlog(struct client *client, struct queue *queue)
 	queue_watch(client->hub->db, queue, &client->watcher);
 }
 
+void client_consume(struct client *client, size_t request_size)
+{
+	client->consumed += request_size;
+	client->take_deadline_ns = 0;
+}
+
 void client_end_take(struct client *client)
 {
 	client_unblock(client);
-	client->consumed += client->take_size;
+	client_consume(client, client->take_size);
 	client_wake(client);
 }
 
@@ -155,7 +172,8 @@ void client_dismiss_as_slow(struct client *client)
 void client_save(const struct client *client, struct checkpoint *checkpoint)
 {
 	*checkpoint = (struct checkpoint){ client->consumed, client->output.bytes.size,
-					   client->tally, client->transaction };
+					   client->tally, client->take_deadline_ns,
+					   client->transaction };
 }
 
 void client_restore(struct client *client, const struct checkpoint *checkpoint)
@@ -165,6 +183,7 @@ void client_restore(struct client *client, const struct checkpoint *checkpoint)
 	client->progress = (struct parse_progress){};
 	client->output.bytes.size = checkpoint->output;
 	client->tally = checkpoint->tally;
+	client->take_deadline_ns = checkpoint->take_deadline_ns;
 	client_drop_plan(client);
 	client->transaction = checkpoint->transaction;
 	client->queued.size = client->transaction.end;

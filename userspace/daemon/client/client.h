@@ -32,7 +32,7 @@ struct plan {
 /* What winding a client back restores. */
 struct checkpoint {
 	size_t consumed, output;
-	int64_t tally;
+	int64_t tally, take_deadline_ns;
 	struct transaction transaction;
 };
 
@@ -68,12 +68,13 @@ struct client {
 	struct waiter waiter;
 	struct take_options take;
 	size_t take_size;
-	int64_t take_deadline_ns; /* CLOCK_MONOTONIC */
+	int64_t take_deadline_ns; /* CLOCK_MONOTONIC, or 0 until it first blocks */
 
 	/* Where it joined the group, and how many commands it has run since. */
 	struct checkpoint joined;
 	size_t grouped_commands;
 	size_t lone_commands; /* to be run in a transaction each */
+	bool failed_alone; /* the command in hand has, and is to be tried again */
 	int64_t taken, take_limit; /* a take that fails alone is tried again with fewer */
 
 	struct subscription *subscriptions;
@@ -134,6 +135,8 @@ static inline bool client_is_blocked(const struct client *client)
 	return client->waiter.queue;
 }
 
+/* A take that was wound back has only what is left of its time. */
+bool client_may_block(const struct client *client);
 void client_block(struct client *client, struct queue *queue, const struct take_options *options,
 		  size_t request_size);
 
@@ -142,6 +145,9 @@ void client_put_off(struct client *client);
 void client_await_backlog(struct client *client, struct queue *queue);
 
 void client_drop_plan(struct client *client);
+
+/* The request has been answered. */
+void client_consume(struct client *client, size_t request_size);
 
 /* Ends either kind of wait. */
 void client_unblock(struct client *client);

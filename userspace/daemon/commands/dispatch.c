@@ -151,18 +151,12 @@ static bool must_wait(struct call *call)
 	return call->queue->backlogs;
 }
 
-/* On a second try a transaction leaves its backlog undone, so it must go on regardless. */
-static bool goes_ahead(const struct call *call)
-{
-	return call->in_transaction && (call->db->careful || call->command->flags & BLIND);
-}
-
 static void run(struct call *call)
 {
 	if (call->command->flags & NAMES_QUEUE && call->argc > 1 &&
 	    !check_name(call, "a queue name", call->argv[1]))
 		return;
-	if (!must_wait(call) || goes_ahead(call)) {
+	if (!must_wait(call) || (call->in_transaction && call->command->flags & BLIND)) {
 		call->command->run(call);
 		queue_settle(call->db, call->queue);
 	} else if (call->in_transaction) {

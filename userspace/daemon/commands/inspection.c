@@ -53,6 +53,8 @@ static void scan_message(void *context, struct item *message)
 {
 	struct scan *scan = context;
 
+	if (message_is_purged(message))
+		return;
 	if (!scan->state->given ||
 	    slice_is(scan->state->text, state_name(scan->listing.db, message)))
 		list_message(&scan->listing, message);

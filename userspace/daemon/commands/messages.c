@@ -80,7 +80,7 @@ static void dq_add(struct call *call)
 	if (values[NX].given || values[XX].given) {
 		bool exists = values[ID].given && message_find(call->db, call->queue, message.id);
 
-		if (exists && call->queue->backlogs && !call->db->careful) {
+		if (exists && call->queue->backlogs) {
 			reply_too_much_work(call); /* It may be about to go. */
 			return;
 		}
@@ -164,7 +164,8 @@ static void dq_take(struct call *call)
 	take.count = integer_or(&values[COUNT], 1);
 	take.block = values[BLOCK].integer;
 	take.lease = values[NOACK].given ? 0 : integer_or(&values[LEASE], DEFAULT_LEASE_MS);
-	if (values[BLOCK].given && !call->in_transaction && !message_next(call->db, call->queue))
+	if (values[BLOCK].given && !call->in_transaction && client_may_block(call->client) &&
+	    !message_next(call->db, call->queue))
 		client_block(call->client, call->queue, &take, call->request_size);
 	else
 		take_messages(call->client, call->queue, &take);

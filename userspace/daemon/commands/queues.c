@@ -8,7 +8,7 @@ static void reply_stats(struct listing *listing, const struct queue *queue, bool
 
 	reply_map(output, full ? 7 : 5);
 	reply_field(output, "delayed", queue->delayed);
-	reply_field(output, "ready", queue->ready + queue->doomed.count);
+	reply_field(output, "ready", queue_count_ready(queue));
 	reply_field(output, "leased", queue->leased);
 	reply_field(output, "schedules", queue->schedules.count);
 	reply_field(output, "dropped", queue->dropped);

@@ -51,27 +51,20 @@ static void extend_plan(struct call *call, struct plan *plan)
 	plan->full = !plan->cursor || plan->entries.size >= MAX_PLAN_SIZE;
 }
 
-/* Returns false if it must first wait for a purge of the letter's source, to see if the id is free. */
-static bool try_letter(struct call *call, const struct entry *entry)
+static void try_letter(struct call *call, const struct entry *entry)
 {
 	struct item *letter = index_find(&call->queue->messages, &entry->digest, entry->number - 1);
 	struct message_row row;
-	struct queue *source;
 
 	db_spend(call->db, 1);
-	if (!letter || letter->number != entry->number || letter->state == ITEM_LEASED)
-		return true;
+	if (!letter || letter->number != entry->number || letter->state == ITEM_LEASED ||
+	    message_is_purged(letter))
+		return;
 	db_spend(call->db, letter->pages);
 	store_read_message(call->db->store, letter->number, &row);
-	if (!row.source.size)
-		return true;
-	source = queue_get(call->db, row.source);
-	if (source->policy.purged_below && source->backlogs && !call->in_transaction) {
-		client_await_backlog(call->client, source);
-		return false;
-	}
-	call->client->tally += message_redrive(call->db, letter, source);
-	return true;
+	if (row.source.size)
+		call->client->tally += message_redrive(call->db, letter,
+						       queue_get(call->db, row.source));
 }
 
 /* Returns false if it has been put off or refused. */
@@ -91,12 +84,12 @@ static bool redrive(struct call *call, int64_t wanted)
 				client_put_off(call->client);
 			return false;
 		}
-		if (!plan->full || !plan->entries.size)
+		if (!plan->full || !plan->entries.size) {
 			extend_plan(call, plan);
-		else if (try_letter(call, (const void *)plan->entries.data))
+		} else {
+			try_letter(call, (const void *)plan->entries.data);
 			drop_first(&plan->entries);
-		else
-			return false;
+		}
 	}
 	return true;
 }

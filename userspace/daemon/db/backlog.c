@@ -38,13 +38,14 @@ bool queue_configure(struct db *db, struct queue *queue, const struct policy *po
 
 size_t queue_purge(struct db *db, struct queue *queue)
 {
+	size_t count = queue->delayed + queue_count_ready(queue) + queue->leased;
 	struct policy policy = queue->policy;
 
 	if (queue->messages.count) {
 		policy.purged_below = store_new_number(db->store);
 		queue_configure(db, queue, &policy);
 	}
-	return queue->messages.count;
+	return count;
 }
 
 static void start_review(void *db, struct queue *queue)
@@ -61,14 +62,14 @@ void db_review_schedules(struct db *db)
 	queue_for_each(db, start_review, db);
 }
 
-/* Returns false if the allowance ran out first. */
+/* Returns false if some are left, for lack of allowance or lest they fail a command's second try. */
 static bool serve_waiters(struct db *db, struct queue *queue)
 {
 	while (!TAILQ_EMPTY(&queue->waiters) && message_next(db, queue)) {
 		struct waiter *waiter = TAILQ_FIRST(&queue->waiters);
 		uint64_t before = db->work;
 
-		if (db->allowance <= 0)
+		if (db->allowance <= 0 || db->careful)
 			return false;
 		waiter->serve(waiter);
 		db->allowance -= db->work - before;
@@ -144,10 +145,10 @@ static bool take_step(struct db *db, struct queue *queue)
 		return true;
 	if (first && queue_is_overfull(queue))
 		message_doom(db, first, REASON_MAXLEN);
+	else if (db->careful && queue_has_backlog(queue))
+		db->allowance = 0;
 	else if (queue->sweeps.fates || (queue->sweeps.timers && !queue->doomed.count))
 		sweep_messages(db, queue);
-	else if (db->careful && (queue->doomed.count || queue->sweeps.schedules))
-		db->allowance = 0;
 	else if (queue->doomed.count)
 		message_bury(db, heap_first(&queue->doomed));
 	else if (queue->sweeps.schedules)
@@ -161,7 +162,8 @@ static void catch_up(struct db *db, struct queue *queue)
 {
 	queue_use(db, queue);
 	/* No message dies for lack of room while a consumer waits for it. */
-	serve_waiters(db, queue);
+	if (!serve_waiters(db, queue))
+		db->allowance = MIN(db->allowance, 0);
 	while (db->allowance > 0) {
 		if (!take_step(db, queue)) {
 			queue->policy.purged_below = 0;
@@ -178,19 +180,31 @@ void queue_settle(struct db *db, struct queue *queue)
 		catch_up(db, queue);
 }
 
+/* After a failure a queue's steps start again from the least, which shows whose work fails. */
+static void catch_up_alone(struct db *db, struct queue *queue)
+{
+	db->suspect = queue->lone_step == 1 ? queue : NULL;
+	db->allowance = queue->lone_step;
+	queue->lone_step = queue->lone_step < SHARE ? 2 * queue->lone_step : 0;
+	catch_up(db, queue);
+}
+
 void db_catch_up(struct db *db)
 {
-	int64_t left = db->backlog_step;
+	struct queue *queue = TAILQ_FIRST(&db->behind);
+	int64_t left = STEP_WORK;
 
 	db_read_clock(db);
 	db->catching_up = true;
-	if (left == 1)
-		db->suspect = TAILQ_FIRST(&db->behind);
-	while (left > 0 && !TAILQ_EMPTY(&db->behind)) {
+	if (queue && queue->lone_step) {
+		catch_up_alone(db, queue);
+		return;
+	}
+	for (; left > 0 && queue && !queue->lone_step; queue = TAILQ_FIRST(&db->behind)) {
 		int64_t share = MIN(left, SHARE);
 
 		db->allowance = share;
-		catch_up(db, TAILQ_FIRST(&db->behind));
+		catch_up(db, queue);
 		left -= MAX(share - db->allowance, 1);
 	}
 }
@@ -201,11 +215,8 @@ void db_retry_stalled(struct db *db)
 		queue_set_pace(db, TAILQ_FIRST(&db->stalled), QUEUE_BEHIND);
 }
 
-/* After a failure the steps start again from the least, which shows whose work fails. */
 void backlog_end_transaction(struct db *db, bool committed)
 {
-	if (db->catching_up)
-		db->backlog_step = committed ? MIN(2 * db->backlog_step, STEP_WORK) : 1;
 	if (!committed && db->suspect)
 		db->stalled_ns = twheel_now(CLOCK_MONOTONIC);
 	if (committed && db->freed_room && !TAILQ_EMPTY(&db->stalled) &&

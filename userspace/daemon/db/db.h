@@ -66,6 +66,8 @@ struct queue {
 
 	enum queue_pace pace;
 	size_t backlogs; /* how many are behind, of itself and those whose letters reach it */
+	unsigned int
+		lone_step; /* unless 0, the size of its next step, which has a commit of its own */
 	unsigned int lane;
 	struct totals *totals; /* or NULL, until there is something to count */
 
@@ -119,7 +121,7 @@ struct db {
 	bool careful; /* a command is being tried again, so leave the store's backlog out of it */
 
 	/* Backing off after a failure. Instants are on CLOCK_MONOTONIC. */
-	size_t expiry_batch, backlog_step;
+	size_t expiry_batch;
 	int64_t lone_expiries_until_ns, stalled_ns;
 	int64_t failure_period_end_ns;
 	size_t failures_in_period;
@@ -175,6 +177,9 @@ int64_t db_after(const struct db *db, int64_t delay);
 struct queue *queue_get(struct db *db, struct slice name);
 bool queue_is_blank(const struct queue *queue);
 
+/* With the dead that the store has yet to move, unless they are purged. */
+size_t queue_count_ready(const struct queue *queue);
+
 /* How long the first in line has been due, or 0. */
 int64_t queue_oldest_age(const struct db *db, const struct queue *queue);
 
@@ -220,6 +225,12 @@ struct new_message {
 	int64_t due, ttl;
 	char generated_id[GENERATED_ID_SIZE + 1];
 };
+
+/* It is gone for every client, though the store may have yet to delete it. */
+static inline bool message_is_purged(const struct item *message)
+{
+	return message->number < message->queue->policy.purged_below;
+}
 
 /* Of dead letters that share the id, the oldest. */
 struct item *message_find(struct db *db, struct queue *queue, struct slice id);

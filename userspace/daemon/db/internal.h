@@ -40,6 +40,7 @@ void queue_use(struct db *db, struct queue *queue);
 void queue_note_change(struct db *db, struct queue *queue);
 void queue_set_policy(struct db *db, struct queue *queue, const struct policy *policy);
 void queue_set_pace(struct db *db, struct queue *queue, enum queue_pace pace);
+bool queue_has_backlog(const struct queue *queue);
 bool queue_is_overfull(const struct queue *queue);
 void queue_stir(struct db *db, struct queue *queue);
 void queue_unstir(struct db *db, struct queue *queue);

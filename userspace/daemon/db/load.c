@@ -145,7 +145,6 @@ struct db *db_open(const struct store_options *options)
 	TAILQ_INIT(&db->stalled);
 	TAILQ_INIT(&db->watchers);
 	db->expiry_batch = STEP_WORK;
-	db->backlog_step = STEP_WORK;
 	db->allowance = STEP_WORK;
 	if (timer_open(db))
 		db->store = store_open(options);

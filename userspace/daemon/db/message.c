@@ -14,7 +14,7 @@ unsigned int message_fate(const struct item *message)
 {
 	const struct policy *policy = &message->queue->policy;
 
-	if (message->number < policy->purged_below)
+	if (message_is_purged(message))
 		return FATE_PURGED;
 	if (policy->max_attempts && message->attempt >= policy->max_attempts)
 		return REASON_ATTEMPTS;
@@ -28,9 +28,16 @@ static unsigned int fate_by_now(const struct db *db, const struct item *message)
 	return !fate && db->now > message_last_moment(message) ? REASON_EXPIRED : fate;
 }
 
+static struct item *find_unpurged(const struct queue *queue, const struct digest *digest)
+{
+	return index_find(&queue->messages, digest, queue->policy.purged_below - 1);
+}
+
 struct item *message_find(struct db *db, struct queue *queue, struct slice id)
 {
-	return db_find(db, queue, ITEM_MESSAGE, id);
+	struct digest digest = db_digest(db, id);
+
+	return find_unpurged(queue, &digest);
 }
 
 static void erase(struct db *db, struct item *message)
@@ -50,7 +57,7 @@ static size_t erase_all(struct db *db, struct queue *queue, const struct digest 
 			struct item **gone)
 {
 	for (size_t count = 0;; count++) {
-		struct item *message = index_find(&queue->messages, digest, -1);
+		struct item *message = find_unpurged(queue, digest);
 
 		if (!message)
 			return count;
@@ -127,6 +134,7 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 	item->number = row.number;
 	item->due = row.due;
 	item->ttl = row.ttl;
+	item->is_twin = queue->policy.purged_below && index_find(&queue->messages, &digest, -1);
 	item_set_size(item, row.id, row.payload);
 	store_add_message(db->store, &row);
 	item_set_state(db, item, message_waiting_state(db, item));
@@ -160,7 +168,7 @@ void message_kill(struct db *db, struct item *message, enum reason reason)
 {
 	struct queue *queue = message->queue;
 
-	if (message_fate(message) == FATE_PURGED) {
+	if (message_is_purged(message)) {
 		erase(db, message);
 		return;
 	}
@@ -323,7 +331,7 @@ bool message_reschedule(struct db *db, struct item *message, int64_t due)
 
 bool message_redrive(struct db *db, struct item *letter, struct queue *source)
 {
-	if (index_find(&source->messages, &letter->digest, -1))
+	if (find_unpurged(source, &letter->digest))
 		return false;
 	totals_note(db, letter, TOTAL_REDRIVEN);
 	store_set_error(db->store, letter->number, slice_of(""));

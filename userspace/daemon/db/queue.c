@@ -59,6 +59,11 @@ bool queue_is_blank(const struct queue *queue)
 	       !needs_row(queue);
 }
 
+size_t queue_count_ready(const struct queue *queue)
+{
+	return queue->ready + (queue->policy.purged_below ? 0 : queue->doomed.count);
+}
+
 int64_t queue_oldest_age(const struct db *db, const struct queue *queue)
 {
 	return queue->heap.count ? MAX(0, db->now - heap_first(&queue->heap)->due) : 0;
@@ -135,7 +140,7 @@ void queue_set_pace(struct db *db, struct queue *queue, enum queue_pace pace)
 		serve_watchers(&db->watchers);
 }
 
-static bool has_backlog(const struct queue *queue)
+bool queue_has_backlog(const struct queue *queue)
 {
 	return queue->doomed.count || queue->policy.purged_below || queue->sweeps.fates ||
 	       queue->sweeps.timers || queue->sweeps.schedules;
@@ -145,7 +150,7 @@ void queue_note_change(struct db *db, struct queue *queue)
 {
 	queue_use(db, queue);
 	queue_stir(db, queue);
-	if ((queue->pace == QUEUE_SETTLED && has_backlog(queue)) ||
+	if ((queue->pace == QUEUE_SETTLED && queue_has_backlog(queue)) ||
 	    (queue->pace != QUEUE_BEHIND && queue_is_overfull(queue)))
 		queue_set_pace(db, queue, QUEUE_BEHIND);
 }
@@ -262,6 +267,8 @@ static void restore_all(struct db *db)
 	LIST_FOREACH(queue, &db->used, used_link) {
 		queue->dropped = queue->committed_dropped;
 		queue->sweeps = queue->committed_sweeps;
+		if (db->catching_up)
+			queue->lone_step = 1;
 		queue_set_policy(db, queue, &queue->committed_policy);
 	}
 	if (db->suspect)

@@ -8,30 +8,46 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define QUEUES_PER_PART 512
+#define QUEUES_PER_PART 8
 
+/* Those of queues, and then those of their totals. */
 enum family {
 	MESSAGES,
 	SCHEDULES,
 	PAUSED,
 	AGE,
 	DROPPED,
+	TOTALS,
+	DIED = TOTALS + TOTAL_DIED,
+	LATENESS,
 	FAMILIES
 };
 
-static const char *const queue_families[FAMILIES][3] = {
+static const char *const families[FAMILIES][3] = {
 	[MESSAGES] = { "messages", "gauge", "Messages in each state." },
 	[SCHEDULES] = { "schedules", "gauge", "Cron schedules." },
 	[PAUSED] = { "paused", "gauge", "Whether takes are paused." },
 	[AGE] = { "oldest_ready_age_seconds", "gauge", "How long the first in line has been due." },
 	[DROPPED] = { "dropped_total", "counter", "Deaths with no dead-letter queue." },
+	[TOTALS + TOTAL_ADDED] = { "added_total", "counter",
+				   "Messages added, by clients or schedules." },
+	[TOTALS + TOTAL_DELIVERED] = { "delivered_total", "counter",
+				       "Deliveries, first and repeated." },
+	[TOTALS + TOTAL_FINISHED] = { "finished_total", "counter",
+				      "Messages acknowledged, or taken with NOACK." },
+	[TOTALS + TOTAL_RETURNED] = { "returned_total", "counter",
+				      "Deliveries that came back to be tried again." },
+	[TOTALS + TOTAL_REDRIVEN] = { "redriven_total", "counter",
+				      "Dead letters returned to their sources." },
+	[DIED] = { "died_total", "counter", "Deaths, by reason." },
+	[LATENESS] = { "lateness_seconds", "histogram", "From due time to first delivery." },
 };
 
 /* A queue as it was when the scrape began. Copying is far quicker than printing. */
 struct sample {
 	size_t name_at, name_size;
 	size_t delayed, ready, leased;
-	double values[FAMILIES]; /* but for MESSAGES */
+	double values[TOTALS]; /* but for MESSAGES */
 };
 
 struct page {
@@ -40,6 +56,7 @@ struct page {
 	iconv_t from_utf8;
 	const char *family;
 	struct buffer samples, names;
+	struct buffer totals; /* copies, whose names last as long as @db */
 	enum family next_family;
 	size_t next_sample;
 };
@@ -97,7 +114,7 @@ static void copy_queue(void *context, struct queue *queue)
 		.name_at = page->names.size,
 		.name_size = queue->name.size,
 		.delayed = queue->delayed,
-		.ready = queue->ready + queue->doomed.count,
+		.ready = queue_count_ready(queue),
 		.leased = queue->leased,
 		.values[SCHEDULES] = queue->schedules.count,
 		.values[PAUSED] = queue->policy.paused,
@@ -122,28 +139,6 @@ static void print_queue(const struct page *page, const struct sample *sample)
 	print_labelled(page, name, "state", "leased", sample->leased);
 }
 
-bool metrics_print_more(struct page *page, FILE *text)
-{
-	const struct sample *samples = (const void *)page->samples.data;
-	size_t count = page->samples.size / sizeof(*samples);
-	size_t end = MIN(page->next_sample + QUEUES_PER_PART, count);
-	const char *const *family;
-
-	if (page->next_family == FAMILIES)
-		return false;
-	family = queue_families[page->next_family];
-	page->text = text;
-	if (!page->next_sample)
-		start_family(page, family[0], family[1], family[2]);
-	while (page->next_sample < end)
-		print_queue(page, &samples[page->next_sample++]);
-	if (end == count) {
-		page->next_family++;
-		page->next_sample = 0;
-	}
-	return true;
-}
-
 static void print_lateness(const struct page *page, const struct totals *totals)
 {
 	unsigned long long count = 0;
@@ -160,32 +155,45 @@ static void print_lateness(const struct page *page, const struct totals *totals)
 	print_sample(page, "_count", totals->name, count);
 }
 
-static void print_totals(struct page *page, const struct totals *all)
+static void print_totals(const struct page *page, const struct totals *totals)
 {
-	static const char *const families[TOTAL_DIED][2] = {
-		[TOTAL_ADDED] = { "added_total", "Messages added, by clients or schedules." },
-		[TOTAL_DELIVERED] = { "delivered_total", "Deliveries, first and repeated." },
-		[TOTAL_FINISHED] = { "finished_total",
-				     "Messages acknowledged, or taken with NOACK." },
-		[TOTAL_RETURNED] = { "returned_total",
-				     "Deliveries that came back to be tried again." },
-		[TOTAL_REDRIVEN] = { "redriven_total", "Dead letters returned to their sources." },
-	};
-	const struct totals *totals;
-
-	for (size_t i = 0; i < TOTAL_DIED; i++) {
-		start_family(page, families[i][0], "counter", families[i][1]);
-		for (totals = all; totals; totals = totals->next)
-			print_sample(page, "", totals->name, totals->counts[i]);
-	}
-	start_family(page, "died_total", "counter", "Deaths, by reason.");
-	for (totals = all; totals; totals = totals->next)
+	if (page->next_family == LATENESS)
+		print_lateness(page, totals);
+	else if (page->next_family == DIED)
 		for (size_t reason = 1; reason < REASON_COUNT; reason++)
 			print_labelled(page, totals->name, "reason", reason_names[reason],
 				       totals->counts[TOTAL_DIED + reason - 1]);
-	start_family(page, "lateness_seconds", "histogram", "From due time to first delivery.");
-	for (totals = all; totals; totals = totals->next)
-		print_lateness(page, totals);
+	else
+		print_sample(page, "", totals->name, totals->counts[page->next_family - TOTALS]);
+}
+
+bool metrics_print_more(struct page *page, FILE *text)
+{
+	const struct sample *samples = (const void *)page->samples.data;
+	const struct totals *totals = (const void *)page->totals.data;
+	bool of_totals = page->next_family >= TOTALS;
+	size_t count = of_totals ? page->totals.size / sizeof(*totals) :
+				   page->samples.size / sizeof(*samples);
+	size_t end = MIN(page->next_sample + QUEUES_PER_PART, count);
+	const char *const *family;
+
+	if (page->next_family == FAMILIES)
+		return false;
+	family = families[page->next_family];
+	page->text = text;
+	if (!page->next_sample)
+		start_family(page, family[0], family[1], family[2]);
+	for (; page->next_sample < end; page->next_sample++) {
+		if (of_totals)
+			print_totals(page, &totals[page->next_sample]);
+		else
+			print_queue(page, &samples[page->next_sample]);
+	}
+	if (end == count) {
+		page->next_family++;
+		page->next_sample = 0;
+	}
+	return true;
 }
 
 static void print_single(struct page *page, const char *name, const char *help, uint64_t value)
@@ -205,7 +213,8 @@ struct page *metrics_start(struct service *service, FILE *text)
 			       .from_utf8 = iconv_open("UTF-16LE", "UTF-8") };
 	db_read_clock(db);
 	queue_for_each(db, copy_queue, page);
-	print_totals(page, db->totals);
+	for (const struct totals *totals = db->totals; totals; totals = totals->next)
+		buffer_append(&page->totals, totals, sizeof(*totals));
 	print_single(page, "keys", "Keys.", db->keys.count);
 	print_single(page, "clients", "Connected clients.", hub->client_count);
 	print_single(page, "buffered_bytes", "All clients' buffers.", hub->buffered);
@@ -225,5 +234,6 @@ void metrics_free(struct page *page)
 	iconv_close(page->from_utf8);
 	buffer_release(&page->samples);
 	buffer_release(&page->names);
+	buffer_release(&page->totals);
 	free(page);
 }

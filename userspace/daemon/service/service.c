@@ -104,13 +104,15 @@ static void execute(struct client *client, const struct command *command)
 	service->hub.commands++;
 	client->tally = 0;
 	if (!client_is_blocked(client))
-		client->consumed += service->request.size;
+		client_consume(client, service->request.size);
 }
 
+/* A transaction cannot wait for a backlog that it leaves undone, so it first tries to do it. */
 static void execute_alone(struct client *client, const struct command *command)
 {
 	struct service *service = service_of(client);
 	struct db *db = service->hub.db;
+	bool careful = !client->transaction.open || client->failed_alone;
 	const char *failure;
 	size_t left;
 
@@ -119,18 +121,22 @@ static void execute_alone(struct client *client, const struct command *command)
 	commit_group(service);
 	join_group(client);
 	client->taken = 0;
-	db->careful = true;
+	db->careful = careful;
 	execute(client, command);
 	db->careful = false;
 	left = client->lone_commands - 1;
 	failure = commit_group(service);
-	/* A take that failed can leave a backlog. Waiting for that must not start it over. */
-	if (failure || !client->put_off)
-		client->take_limit = failure ? client->taken / 2 : 0;
-	client->lone_commands = left + (client->take_limit || (client->put_off && !failure));
-	if (failure && !client->take_limit && !client->closing) {
+	/* A try that failed can leave a backlog. Waiting for that must not start it over. */
+	if (client->put_off && !failure) {
+		client->lone_commands = left + 1;
+		return;
+	}
+	client->take_limit = failure && careful ? client->taken / 2 : 0;
+	client->failed_alone = failure && (client->take_limit || !careful);
+	client->lone_commands = left + client->failed_alone;
+	if (failure && !client->failed_alone && !client->closing) {
 		command_fail(client, command, failure);
-		client->consumed += service->request.size;
+		client_consume(client, service->request.size);
 	}
 }
 

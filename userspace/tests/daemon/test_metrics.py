@@ -48,7 +48,7 @@ def test_counts_age_totals_and_lateness_are_right():
         'died_total{queue="q",reason="rejected"}': 1, 'died_total{queue="q",reason="expired"}': 0,
         'dropped_total{queue="q"}': 1, 'lateness_seconds_bucket{queue="q",le="600"}': 0,
         'lateness_seconds_count{queue="q"}': 4, 'lateness_seconds_bucket{queue="gone",le="600"}': 1,
-        'finished_total{queue="gone"}': 1, "keys": 1, "failed_commits_total": 2,
+        'finished_total{queue="gone"}': 1, "keys": 1, "failed_commits_total": 3,
     }
     equal({name: values.get(name) for name in expected}, expected)
     assert 3600 <= values['oldest_ready_age_seconds{queue="q"}'] < 4000

@@ -183,8 +183,12 @@ def test_purging_removes_messages_in_every_state_and_keeps_the_rest():
 def test_a_transaction_can_refill_a_large_queue_that_it_purges():
     dq = connect()
     dq.pipeline(("DQ.ADD", "q", "old", "ID", i) for i in range(5000))
-    purged, added, *unsure = dq.pipeline([("MULTI",), ("DQ.PURGE", "q"), ("DQ.ADD", "q", "new", "ID", 4999),
-                                          ("DQ.ADD", "q", "new", "ID", 4998, "NX"), ("DQ.GET", "q", 1), ("EXEC",)])[-1]
-    for reply in unsure:
-        refused(reply, "TRYAGAIN")
-    equal((purged, added, [message[:2] for message in dq("DQ.LIST", "q")]), (5000, b"4999", [[b"4999", b"new"]]))
+    *replies, unsure = dq.pipeline([("MULTI",), ("DQ.PURGE", "q"), ("DQ.ADD", "q", "new", "ID", 4999),
+                                    ("DQ.ADD", "q", "new", "ID", 4998, "NX"), ("DQ.GET", "q", 1), ("EXEC",)])[-1]
+    refused(unsure, "TRYAGAIN")
+    equal(replies, [5000, b"4999", b"4998"])
+    equal([message[:2] for message in dq("DQ.LIST", "q")], [[b"4999", b"new"], [b"4998", b"new"]])
+    dq.pipeline(("DQ.ADD", "q", "old", "ID", i) for i in range(5000))
+    _, unsure = dq.pipeline([("MULTI",), ("DQ.CONFIG", "q", "MAXLEN", 1), ("DQ.ADD", "q", "x", "ID", 4000, "NX"),
+                             ("EXEC",)])[-1]
+    refused(unsure, "TRYAGAIN")

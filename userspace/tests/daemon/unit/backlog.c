@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* No turn does more than a few steps of work, and replies are as if the backlog took no time. */
+#include "../../../daemon/db/internal.h"
 #include "pair.h"
 
 #include <stdio.h>
@@ -269,6 +270,81 @@ TEST(at_the_limit_a_queue_whose_deaths_fail_stalls_and_still_serves)
 	db_retry_stalled(db);
 	rig_settle(&service);
 	CHECK_EQ(queue("dead")->ready, 8);
+	end();
+}
+
+static void settles(void)
+{
+	for (int turns = 0; service_is_busy(&service); turns++) {
+		CHECK_LE(turns, 5000);
+		service_run(&service);
+	}
+}
+
+TEST(at_the_limit_a_queue_stalls_though_its_dead_letters_are_full)
+{
+	begin();
+	limit_timers(2);
+	run("DQ.CONFIG dead TTL 9999999 MAXLEN 2\nDQ.ADD dead x\nDQ.ADD dead x\nDQ.CONFIG q DEADLETTER dead\n");
+	fill(600, 1, 0);
+	rig_send(&alice, slice_of("DQ.CONFIG q MAXLEN 1\nDQ.STATS dead\n"));
+	settles();
+	CHECK_TEXT(heard_by(&alice), "+OK\r\n" STATS(2));
+	CHECK_EQ(queue("q")->pace, QUEUE_STALLED);
+	end();
+}
+
+TEST(at_the_limit_a_queue_that_lacks_timers_can_be_resumed)
+{
+	begin();
+	limit_timers(400);
+	fill(1000, 1, 0);
+	run("DQ.PAUSE q\nDQ.CONFIG q TTL 4000000000000\n");
+	rig_send(&alice, slice_of("DQ.RESUME q\n"));
+	settles();
+	CHECK_TEXT(heard_by(&alice), "+OK\r\n");
+	end();
+}
+
+TEST(at_the_limit_each_of_two_waiters_gets_fewer)
+{
+	struct client carol;
+
+	begin();
+	service_add_client(&service, &carol);
+	limit_timers(100);
+	run("DQ.PAUSE q\n");
+	fill(500, 1, 0);
+	rig_send(&bob, slice_of("DQ.TAKE q COUNT 1000 BLOCK 0\n"));
+	rig_send(&carol, slice_of("DQ.TAKE q COUNT 1000 BLOCK 0\n"));
+	settles();
+	run("DQ.RESUME q\n");
+	CHECK_TEXT(((struct slice){ heard_by(&bob).data, 1 }), "*");
+	CHECK_TEXT(((struct slice){ heard_by(&carol).data, 1 }), "*");
+	service_remove_client(&carol);
+	end();
+}
+
+/* As if the store had refused to delete them. */
+TEST(backlog_of_a_purge_that_stalls_is_gone_for_clients)
+{
+	begin();
+	run("DQ.CONFIG source DEADLETTER q\nDQ.ADD source x ID a AT 1 TTL 1\nDQ.TAKE source\n");
+	CHECK_EQ(queue_purge(db, queue("q")), 1);
+	queue("q")->sweeps.fates = false;
+	message_doom(db, heap_first(&queue("q")->heap), FATE_PURGED);
+	CHECK(!db_commit(db));
+	queue_set_pace(db, queue("q"), QUEUE_STALLED);
+	rig_send(
+		&alice,
+		slice_of(
+			"DQ.GET q a\nDQ.STATS q\nDQ.SCAN q 0\nDQ.REDRIVE q\nDQ.CANCEL q a\nDQ.ADD q y ID a NX\n"));
+	settles();
+	CHECK_TEXT(heard_by(&alice),
+		   "$-1\r\n" STATS(0) "*2\r\n$1\r\n0\r\n*0\r\n:0\r\n:0\r\n$1\r\na\r\n");
+	db_retry_stalled(db);
+	settles();
+	CHECK_EQ(queue("q")->messages.count, 1);
 	end();
 }
 

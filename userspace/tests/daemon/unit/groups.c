@@ -114,6 +114,44 @@ TEST(a_death_that_fails_to_commit_is_tried_again)
 	end();
 }
 
+TEST(a_transaction_is_answered_alike_beside_a_command_that_fails)
+{
+	begin();
+	limit_timers(1);
+	rig_send(
+		&alice,
+		slice_of(
+			"SET a 1 EX 999\nDQ.ADD q old ID i\nDQ.ADD q old\nMULTI\nDQ.CONFIG q MAXLEN 1\n"
+			"DQ.GET q i\nDQ.ADD q new ID i NX\n"));
+	rig_settle(&service);
+	heard_by(&alice);
+	rig_send(&alice, slice_of("EXEC\n"));
+	rig_send(&bob, slice_of("SET b 2 EX 999\n"));
+	rig_settle(&service);
+	CHECK_TEXT(heard_by(&alice), "*3\r\n+OK\r\n$-1\r\n$1\r\ni\r\n");
+	end();
+}
+
+TEST(a_waiter_that_is_wound_back_keeps_its_deadline)
+{
+	int64_t deadline_ns;
+
+	begin();
+	limit_timers(1);
+	rig_send(&bob, slice_of("SET a 1 EX 999\nDQ.TAKE q BLOCK 999999\n"));
+	rig_settle(&service);
+	deadline_ns = bob.take_deadline_ns;
+	rig_send(&alice, slice_of("DQ.ADD q x TTL 999999\n"));
+	rig_settle(&service);
+	CHECK(service.hub.failed_commits && client_is_blocked(&bob));
+	CHECK_EQ(bob.take_deadline_ns, deadline_ns);
+	client_time_out(&bob);
+	rig_send(&bob, slice_of("DQ.TAKE q BLOCK 999999\n"));
+	rig_settle(&service);
+	CHECK_GE(bob.take_deadline_ns, deadline_ns + 1);
+	end();
+}
+
 TEST(a_transaction_is_one_commit_and_fails_whole)
 {
 	const char *failure = "+QUEUED\r\n-EXECABORT Transaction discarded because of: cannot set";
