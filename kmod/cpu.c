@@ -80,16 +80,21 @@ struct twheel_turn *twheel_cpu_roots(int cpu)
 	return per_cpu_ptr(cpus, cpu)->roots;
 }
 
-/* The caller's CPU or, if that is to be kept free of timers, a near one that is not. */
-int twheel_cpu_for_caller(void)
+/*
+ * The caller's CPU, unless that is to be kept free of timers. Then it is @home, or if that is -1 or
+ * unfit, a near one. Newer kernels name another of those each time, and a queue would never settle.
+ */
+int twheel_cpu_for_caller(int home)
 {
 	int cpu = raw_smp_processor_id();
 
-	if (unlikely(!housekeeping_cpu(cpu, HK_TYPE_TIMER))) {
-		preempt_disable();
-		cpu = housekeeping_any_cpu(HK_TYPE_TIMER);
-		preempt_enable();
-	}
+	if (likely(housekeeping_cpu(cpu, HK_TYPE_TIMER)))
+		return cpu;
+	if (home >= 0 && cpu_active(home) && housekeeping_cpu(home, HK_TYPE_TIMER))
+		return home;
+	preempt_disable();
+	cpu = housekeeping_any_cpu(HK_TYPE_TIMER);
+	preempt_enable();
 	return cpu;
 }
 
@@ -340,7 +345,8 @@ static void stop_cpu(struct twheel_cpu *cpu)
 	spin_lock_bh(&cpu->base.lock);
 	cpu->stopping = true;
 	spin_unlock_bh(&cpu->base.lock);
-	/* It runs after any kick that is on its way. */
+	/* The first may overtake a kick that is on its way, but only within one interrupt. */
+	smp_call_function_single(cpu->base.cpu, do_nothing, NULL, true);
 	smp_call_function_single(cpu->base.cpu, do_nothing, NULL, true);
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
 		hrtimer_cancel(&cpu->alarms[clock].timer);

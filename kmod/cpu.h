@@ -19,7 +19,7 @@ void twheel_cpus_exit(void);
 struct twheel_base *twheel_cpu_base(int cpu);
 struct twheel_cpu_lane *twheel_cpu_common_lane(int cpu);
 struct twheel_turn *twheel_cpu_roots(int cpu);
-int twheel_cpu_for_caller(void);
+int twheel_cpu_for_caller(int home);
 
 struct twheel_cpu_lane *twheel_cpu_lane_create(int cpu, struct twheel_queue *owner, bool large,
 					       gfp_t gfp);

@@ -27,14 +27,10 @@
 /* Calls in a row from one other CPU, after which a queue goes there. */
 #define CALLS_TO_FOLLOW 32
 
-/* Waking more than this would take a good part of a slice. */
-#define MANY_POLLERS 128
-
 struct twheel_home {
 	struct twheel_queue queue;
 	struct twheel_tenant *process;
 	struct mem_cgroup *cgroup; /* the opener's */
-	struct work_struct wake_pollers;
 	struct twheel_share *share; /* under the queue's mutex; NULL unless it is placed */
 
 	/* Hints, under no lock. */
@@ -234,7 +230,7 @@ void twheel_queue_unplace(struct twheel_queue *queue)
 
 void twheel_queue_follow(struct twheel_queue *queue)
 {
-	int cpu = twheel_cpu_for_caller();
+	int cpu = twheel_cpu_for_caller(queue->base->cpu);
 
 	if (likely(cpu == queue->base->cpu))
 		return;
@@ -261,7 +257,7 @@ void twheel_home_note_call(struct twheel_queue *queue)
 	WRITE_ONCE(home->calls_away, calls);
 	if (calls % CALLS_TO_FOLLOW || !mutex_trylock(&queue->mutex))
 		return;
-	cpu = twheel_cpu_for_caller();
+	cpu = twheel_cpu_for_caller(queue->base->cpu);
 	if (home->share && cpu != queue->base->cpu)
 		move_queue(home, cpu, GFP_NOWAIT | __GFP_ACCOUNT | __GFP_NOWARN);
 	mutex_unlock(&queue->mutex);
@@ -269,26 +265,23 @@ void twheel_home_note_call(struct twheel_queue *queue)
 
 static void wake_pollers(struct work_struct *work)
 {
-	struct twheel_home *home = container_of(work, struct twheel_home, wake_pollers);
-
-	wake_up_interruptible_poll(&home->queue.pollers, EPOLLIN | EPOLLRDNORM);
+	twheel_queue_wake_pollers(container_of(work, struct twheel_queue, wake_pollers));
 }
 
-/* Adds a poller, and decides whether they are now too many to wake under the CPU's lock. */
+/* Adds a poller, and counts them: waking them takes from a turn's budget. */
 void twheel_home_poll_wait(struct twheel_queue *queue, struct file *file, poll_table *wait)
 {
 	struct list_head *poller;
-	int count = 0;
+	unsigned int count = 0;
 
 	if (!wait || !wait->_qproc)
 		return;
 	poll_wait(file, &queue->pollers, wait);
 	spin_lock_irq(&queue->pollers.lock);
 	list_for_each(poller, &queue->pollers.head)
-		if (++count > MANY_POLLERS)
+		if (++count > TWHEEL_MANY_POLLERS)
 			break;
-	WRITE_ONCE(queue->wake_pollers,
-		   count > MANY_POLLERS ? &home_of(queue)->wake_pollers : NULL);
+	WRITE_ONCE(queue->nr_pollers, count);
 	spin_unlock_irq(&queue->pollers.lock);
 }
 
@@ -313,11 +306,11 @@ struct twheel_queue *twheel_home_open(void)
 		kfree(home);
 		return NULL;
 	}
-	twheel_queue_init(&home->queue, &twheel_cpu_common_lane(twheel_cpu_for_caller())->lane,
+	twheel_queue_init(&home->queue, &twheel_cpu_common_lane(twheel_cpu_for_caller(-1))->lane,
 			  twheel_tenant_payer(home->process));
 	home->cgroup = get_mem_cgroup_from_mm(current->mm);
 	INIT_DELAYED_WORK(&home->queue.shrink, shrink_in_cgroup);
-	INIT_WORK(&home->wake_pollers, wake_pollers);
+	INIT_WORK(&home->queue.wake_pollers, wake_pollers);
 	return &home->queue;
 }
 
@@ -326,7 +319,7 @@ void twheel_home_close(struct twheel_queue *queue)
 	struct twheel_home *home = home_of(queue);
 
 	twheel_queue_destroy(queue);
-	cancel_work_sync(&home->wake_pollers);
+	cancel_work_sync(&home->queue.wake_pollers);
 	mem_cgroup_put(home->cgroup);
 	twheel_tenant_put(home->process);
 	kfree(home);

@@ -61,8 +61,11 @@ static struct parameter user_limit = { &twheel_max_user_timers, 0, ULONG_MAX };
 module_param_cb(max_user_timers, &parameter_ops, &user_limit, 0644);
 MODULE_PARM_DESC(max_user_timers, "Timers that one user may hold (default: a sixteenth of RAM)");
 
-/* Unbound, which keeps it off isolated CPUs. */
-struct workqueue_struct *twheel_workqueue;
+/* More at once would fill each other's rests, and take the CPU from its tasks. */
+#define MOST_SHRINKING 2
+
+/* Unbound, which keeps them off isolated CPUs. */
+struct workqueue_struct *twheel_shrink_workqueue, *twheel_wake_workqueue;
 
 static int __init twheel_init(void)
 {
@@ -75,9 +78,14 @@ static int __init twheel_init(void)
 					 BYTES_PER_TIMER;
 	wheel_size = max_t(unsigned long, roundup_pow_of_two(wheel_size), TWHEEL_WHEEL_MIN_SIZE);
 
-	twheel_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
-	if (!twheel_workqueue)
+	twheel_shrink_workqueue = alloc_workqueue("twheel-shrink", WQ_UNBOUND, MOST_SHRINKING);
+	if (!twheel_shrink_workqueue)
 		return -ENOMEM;
+	twheel_wake_workqueue = alloc_workqueue("twheel-wake", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	if (!twheel_wake_workqueue) {
+		error = -ENOMEM;
+		goto no_wakers;
+	}
 	error = twheel_cpus_init(tick_ns, wheel_size);
 	if (error)
 		goto no_cpus;
@@ -90,7 +98,9 @@ static int __init twheel_init(void)
 no_device:
 	twheel_cpus_exit();
 no_cpus:
-	destroy_workqueue(twheel_workqueue);
+	destroy_workqueue(twheel_wake_workqueue);
+no_wakers:
+	destroy_workqueue(twheel_shrink_workqueue);
 	return error;
 }
 
@@ -99,7 +109,8 @@ static void __exit twheel_exit(void)
 	twheel_stats_exit();
 	twheel_dev_exit();
 	twheel_cpus_exit();
-	destroy_workqueue(twheel_workqueue);
+	destroy_workqueue(twheel_wake_workqueue);
+	destroy_workqueue(twheel_shrink_workqueue);
 }
 
 module_init(twheel_init);

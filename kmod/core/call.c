@@ -20,6 +20,7 @@ void twheel_call_unlock(struct twheel_call *call) __releases(&call->queue->base-
 {
 	struct twheel_queue *queue = call->queue;
 	struct twheel_lane *lane = queue->lane;
+	bool signalled = true;
 	int clock;
 
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
@@ -28,11 +29,13 @@ void twheel_call_unlock(struct twheel_call *call) __releases(&call->queue->base-
 		call->clocks[clock].wheel = NULL;
 	}
 	if (queue->needs_signal)
-		twheel_queue_signal(queue);
+		signalled = twheel_queue_signal(queue);
 	if (unlikely(queue->count < queue->shrink_below))
 		twheel_queue_shrink_later(queue);
 	queue->base->stats.timers += (long)(queue->count - call->count_before);
 	spin_unlock_bh(&queue->base->lock);
+	if (unlikely(!signalled))
+		twheel_queue_wake_pollers(queue);
 }
 
 /* Under the base's lock, so that an older reading cannot overtake a newer one. */

@@ -97,6 +97,19 @@ static __always_inline u64 timer_tick(struct hlist_node *node, void *context)
 	return tick;
 }
 
+static int wake_cost(const struct twheel_queue *queue)
+{
+	unsigned int pollers = READ_ONCE(queue->nr_pollers);
+
+	return pollers > 1 && pollers <= TWHEEL_MANY_POLLERS ? (int)pollers * WAKE_COST : WAKE_COST;
+}
+
+static void signal_queue(struct twheel_queue *queue)
+{
+	if (!twheel_queue_signal(queue))
+		queue_work(twheel_wake_workqueue, &queue->wake_pollers);
+}
+
 static __always_inline void expire_timer(struct hlist_node *node, void *context)
 {
 	struct twheel_timer *timer = container_of(node, struct twheel_timer, node);
@@ -108,8 +121,8 @@ static __always_inline void expire_timer(struct hlist_node *node, void *context)
 	if (unlikely(!queue->needs_signal)) {
 		queue->needs_signal = true;
 		queue->next_to_signal = expiry->to_signal;
-		/* The first is free, or it would use up a short turn. */
-		expiry->budget -= expiry->to_signal ? WAKE_COST : 0;
+		/* The first wake-up is free, or it would use up a short turn. */
+		expiry->budget -= wake_cost(queue) - (expiry->to_signal ? 0 : WAKE_COST);
 		expiry->to_signal = queue;
 	}
 }
@@ -163,12 +176,12 @@ bool twheel_lane_run(struct twheel_lane *lane, enum twheel_clock clock, s64 now,
 
 	/* Still under the lock, which keeps these queues from being freed. */
 	for (queue = expiry.to_signal; queue; queue = queue->next_to_signal)
-		twheel_queue_signal(queue);
+		signal_queue(queue);
 	if (table) {
 		lane->base->stats.timers += table->count;
 		twheel_table_expect_look(table);
 		if (table->needs_signal)
-			twheel_queue_signal(table);
+			signal_queue(table);
 	}
 	return slot;
 }

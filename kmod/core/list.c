@@ -71,7 +71,7 @@ static void list_chunk(struct twheel_collection *c)
 	if (copied < count)
 		c->cursor = before[copied];
 	c->finished = c->cursor >= TWHEEL_CURSOR_END;
-	c->call.queue->listed = !c->finished;
+	WRITE_ONCE(c->call.queue->listed, true);
 }
 
 int twheel_queue_list(struct twheel_queue *queue, struct iov_iter *to, u64 *cursor)
@@ -116,6 +116,7 @@ static void take_chunk(struct twheel_collection *c)
 		twheel_queue_detach(queue, timer);
 		twheel_queue_forget(queue, twheel_index_link_to(&queue->index, timer), timer);
 	}
+	WRITE_ONCE(queue->listed, false);
 	c->finished = !queue->count || queue->table;
 }
 

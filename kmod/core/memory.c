@@ -156,8 +156,8 @@ static void compact(struct twheel_queue *queue, unsigned long count)
 	twheel_queue_update_room(queue);
 
 	if (pages == SHRINK_CHUNK) {
-		queue_delayed_work(twheel_workqueue, &queue->shrink, 0);
-	} else if (crowded && queue->listed) {
+		queue_delayed_work(twheel_shrink_workqueue, &queue->shrink, 0);
+	} else if (crowded && READ_ONCE(queue->listed)) {
 		set_low_water(queue, true);
 	} else if (crowded) {
 		twheel_queue_rehash(queue);
@@ -194,8 +194,7 @@ void twheel_queue_shrink(struct work_struct *work)
 		compact(queue, count);
 unlock:
 	mutex_unlock(&queue->mutex);
-	if (count)
-		usleep_range(SHRINK_REST_US, 2 * SHRINK_REST_US);
+	usleep_range(SHRINK_REST_US, 2 * SHRINK_REST_US);
 }
 
 /* Under the base's lock. */
@@ -203,5 +202,5 @@ void twheel_queue_shrink_later(struct twheel_queue *queue)
 {
 	queue->shrink_below = 0;
 	queue->count_at_low_water = queue->count;
-	queue_delayed_work(twheel_workqueue, &queue->shrink, SHRINK_DELAY);
+	queue_delayed_work(twheel_shrink_workqueue, &queue->shrink, SHRINK_DELAY);
 }

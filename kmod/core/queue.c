@@ -198,20 +198,24 @@ void twheel_queue_set_eventfd(struct twheel_queue *queue, struct eventfd_ctx *ev
 		eventfd_ctx_put(old);
 }
 
-/* Announces that events were added. */
-void twheel_queue_signal(struct twheel_queue *queue)
+void twheel_queue_wake_pollers(struct twheel_queue *queue)
 {
-	struct work_struct *later = READ_ONCE(queue->wake_pollers);
+	wake_up_interruptible_poll(&queue->pollers, EPOLLIN | EPOLLRDNORM);
+}
+
+/* Announces that events were added. Returns false if the pollers are left for the caller to wake. */
+bool twheel_queue_signal(struct twheel_queue *queue)
+{
+	bool few = likely(READ_ONCE(queue->nr_pollers) <= TWHEEL_MANY_POLLERS);
 
 	lockdep_assert_held(&queue->base->lock);
 	queue->needs_signal = false;
 	/* Pairs with the barrier in prepare_to_wait(). */
 	if (wq_has_sleeper(&queue->readers))
 		wake_up_interruptible(&queue->readers);
-	if (unlikely(later))
-		queue_work(twheel_workqueue, later);
-	else
-		wake_up_interruptible_poll(&queue->pollers, EPOLLIN | EPOLLRDNORM);
+	if (few)
+		twheel_queue_wake_pollers(queue);
 	if (queue->eventfd)
 		eventfd_signal(queue->eventfd);
+	return few;
 }

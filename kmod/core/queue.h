@@ -22,6 +22,9 @@
 #include "trace.h"
 
 struct eventfd_ctx;
+/* More are not woken under a base's lock. A user can have eight such queues on the common lane. */
+#define TWHEEL_MANY_POLLERS 32
+
 struct twheel_table_state;
 
 struct twheel_queue {
@@ -35,7 +38,6 @@ struct twheel_queue {
 	unsigned long room; /* the most for its lane, its pool and its cap */
 	unsigned int take_cursor;
 	bool lane_charged;
-	bool listed; /* in part, since the last submit, so someone may be relying on the order */
 
 	/* Changed under the mutex while the queue is empty, when no lane can reach it. */
 	u64 tick_ns;
@@ -59,10 +61,14 @@ struct twheel_queue {
 	struct twheel_queue *next_to_signal;
 	struct eventfd_ctx *eventfd;
 
+	/* Under either lock. */
+	bool listed; /* since its user last changed it, so someone may be relying on the order */
+
 	/* Apart, so that one reader waking the next is no edge for epoll. */
 	wait_queue_head_t readers;
 	wait_queue_head_t pollers;
-	struct work_struct *wake_pollers; /* the host sets it while they are too many for a slice */
+	unsigned int nr_pollers; /* the host counts them, up to one more than TWHEEL_MANY_POLLERS */
+	struct work_struct wake_pollers;
 	struct delayed_work shrink;
 };
 
@@ -73,7 +79,8 @@ void twheel_queue_destroy(struct twheel_queue *queue);
 int twheel_queue_configure(struct twheel_queue *queue, const struct twheel_config *config);
 void twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info, int *cpu);
 void twheel_queue_set_eventfd(struct twheel_queue *queue, struct eventfd_ctx *eventfd);
-void twheel_queue_signal(struct twheel_queue *queue);
+bool twheel_queue_signal(struct twheel_queue *queue);
+void twheel_queue_wake_pollers(struct twheel_queue *queue);
 void twheel_queue_change_lane(struct twheel_queue *queue, struct twheel_lane *lane);
 int twheel_queue_charge_lane(struct twheel_queue *queue, bool will_need);
 unsigned long twheel_queue_count(struct twheel_queue *queue);
@@ -101,7 +108,7 @@ void twheel_queue_unplace(struct twheel_queue *queue);
 /* An empty queue is about to be armed, so now is the time to move it to the caller's CPU. */
 void twheel_queue_follow(struct twheel_queue *queue);
 
-extern struct workqueue_struct *twheel_workqueue;
+extern struct workqueue_struct *twheel_shrink_workqueue, *twheel_wake_workqueue;
 
 /* Whether a read has anything to look at. Needs no lock. */
 static inline bool twheel_queue_ready(const struct twheel_queue *queue)

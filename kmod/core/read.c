@@ -80,6 +80,7 @@ static void read_timers(struct twheel_collection *c)
 	count = twheel_collect_copy(c, events, count);
 	for (i = 0; i < count; i++)
 		consume_event(&c->call, buckets[i]);
+	WRITE_ONCE(queue->listed, false);
 }
 
 static void read_entries(struct twheel_collection *c)

@@ -206,7 +206,7 @@ unsigned int twheel_call_submit(struct twheel_call *call, const struct twheel_op
 		results[0] = -EOPNOTSUPP;
 		goto unlock;
 	}
-	queue->listed = false;
+	WRITE_ONCE(queue->listed, false);
 	if (!data_race(queue->count)) /* 0 stays 0 under the mutex */
 		twheel_queue_follow(queue);
 	look_ahead(&queue->index, ops, lookups, count);

@@ -145,3 +145,23 @@ GUEST_TEST(elastic_limit_comes_back_after_cancelling_in_the_order_of_a_listing)
 	CHECK_EQ(submit(fd, ops + PEAK - left, left, NULL), left);
 	CHECK_LE(info_of(fd).pending, left + 1);
 }
+
+/* Making room among such survivors would change their order. */
+GUEST_TEST(elastic_listing_is_not_disturbed_by_another_that_ends_first)
+{
+	static struct twheel_op ops[100000];
+	const int peak = ARRAY_SIZE(ops), left = 300;
+	int fd = open_queue(), total;
+	uint64_t cursor = 0;
+
+	apply_range(fd, ARM(0, .time_ns = HOUR), peak);
+	CHECK_EQ(list(fd, NULL, ops, peak, 0), peak);
+	for (int i = 0; i < peak - left; i++)
+		ops[i] = CANCEL(ops[i].key);
+	CHECK_EQ(submit(fd, ops, peak - left, NULL), peak - left);
+	total = list(fd, &cursor, ops, left / 3, 0);
+	CHECK_EQ(list(fd, NULL, ops, peak, 0), left);
+	sleep_for(3 * SEC);
+	total += list(fd, &cursor, ops, peak, 0);
+	CHECK_EQ(total, left);
+}
