@@ -66,8 +66,7 @@ struct queue {
 
 	enum queue_pace pace;
 	size_t backlogs; /* how many are behind, of itself and those whose letters reach it */
-	unsigned int
-		lone_step; /* unless 0, the size of its next step, which has a commit of its own */
+	unsigned int lone_step; /* the size of its next step, if that must be committed alone */
 	unsigned int lane;
 	struct totals *totals; /* or NULL, until there is something to count */
 
