@@ -36,19 +36,40 @@ static bool accept_entry(struct twheel_sched *sched, struct chunk *chunk,
 	return true;
 }
 
-static int64_t to_monotonic(const struct twheel_sched *sched, int clock, int64_t time_ns)
+static void clear_horizon(struct twheel_sched *sched)
 {
-	if (likely(clock == CLOCK_MONOTONIC))
-		return time_ns;
-	return saturating_add(time_ns, sched_now(sched, CLOCK_MONOTONIC) - sched_now(sched, clock));
+	for (int i = 0; i < CLOCKS; i++)
+		sched->horizon_ns[i] = TWHEEL_NEVER;
+}
+
+/*
+ * For a source that was cut short. Each clock's events come in tick order, so what is left is no
+ * earlier than the tick of @reached_ns. If no clock gave any, it could be as early as it likes.
+ */
+static void lower_horizon(struct twheel_sched *sched, const int64_t reached_ns[CLOCKS])
+{
+	int64_t now_ns[CLOCKS];
+	bool any = false;
+
+	for (int i = 0; i < CLOCKS; i++) {
+		now_ns[i] = sched_now(sched, clock_id(i));
+		any |= reached_ns[i] != TWHEEL_NEVER;
+	}
+	for (int i = 0; i < CLOCKS; i++) {
+		for (int from = 0; from < CLOCKS; from++) {
+			int64_t time_ns = saturating_add(reached_ns[from],
+							 now_ns[i] - now_ns[from]);
+
+			sched->horizon_ns[i] = any ? MIN(sched->horizon_ns[i], time_ns) : INT64_MIN;
+		}
+	}
 }
 
 /* Adds to the batch what has expired in @queue, or about @most of it, and counts it in *@found. */
 static int collect_from(struct twheel_sched *sched, struct twheel *queue, size_t most,
 			size_t *found)
 {
-	struct twheel_event latest = { .clock = CLOCK_MONOTONIC, .deadline_ns = INT64_MIN };
-	int64_t reached_ns;
+	int64_t reached_ns[CLOCKS] = { TWHEEL_NEVER, TWHEEL_NEVER, TWHEEL_NEVER };
 
 	for (size_t collected = 0; collected < most; collected += STEP) {
 		struct twheel_event events[STEP];
@@ -63,17 +84,14 @@ static int collect_from(struct twheel_sched *sched, struct twheel *queue, size_t
 			more &= queue == sched->queue ? accept_key(sched, chunk, &events[i]) :
 							accept_entry(sched, chunk, &events[i]);
 			chunk_unlock(chunk);
+			reached_ns[clock_number(events[i].clock)] = events[i].deadline_ns;
 			++*found;
 		}
 		if (!more)
 			return count < 0 ? count : 0;
-		if (count)
-			latest = events[count - 1];
 		twheel_sched_pause(sched);
 	}
-	/* Events come in tick order, so what is left is of this one's tick or later. */
-	reached_ns = to_monotonic(sched, latest.clock, latest.deadline_ns);
-	sched->horizon_ns = MIN(sched->horizon_ns, reached_ns);
+	lower_horizon(sched, reached_ns);
 	return 0;
 }
 
@@ -109,7 +127,7 @@ static int collect(struct twheel_sched *sched, size_t budget)
 
 	if (budget < most)
 		most = budget > LOOK_AHEAD ? budget : LOOK_AHEAD;
-	sched->horizon_ns = TWHEEL_NEVER;
+	clear_horizon(sched);
 	error = collect_entries(sched, most, &found);
 	for (int look = 1; look < MOST_LOOKS; look++) {
 		size_t before = found;
@@ -119,7 +137,7 @@ static int collect(struct twheel_sched *sched, size_t budget)
 			break;
 	}
 	if (budget == SIZE_MAX)
-		sched->horizon_ns = TWHEEL_NEVER;
+		clear_horizon(sched);
 	return error;
 }
 
@@ -128,10 +146,8 @@ static struct slot *next_to_run(const struct twheel_sched *sched)
 {
 	struct slot *slot = order_first(&sched->order, sched->manual);
 
-	if (likely(sched->horizon_ns == TWHEEL_NEVER) || !slot)
-		return slot;
-	return to_monotonic(sched, slot->clock, slot->deadline_ns) <= sched->horizon_ns ? slot :
-											  NULL;
+	return slot && slot->deadline_ns <= sched->horizon_ns[clock_number(slot->clock)] ? slot :
+											   NULL;
 }
 
 /* Returns false, and holds no lock, in a child that the callback has forked. */

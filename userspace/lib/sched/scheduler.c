@@ -167,7 +167,6 @@ static int create(struct twheel_sched **result, enum twheel_sched_mode mode,
 	sched->open_in = sched->forks;
 	sched->plain_in = sched->max_pending || sched->counts_turns ? ~sched->forks : sched->forks;
 	sched->table_entries = table_entries();
-	sched->horizon_ns = TWHEEL_NEVER;
 	sched->nr_chunks = 1;
 	sched->alarm_fd = -1;
 	error = open_timers(sched, backend);

@@ -53,7 +53,7 @@ struct twheel_sched {
 	pthread_mutex_t lock; /* guards the rest */
 	int refusal; /* 0, -ESHUTDOWN once stopped, or the error that ended the worker */
 	struct order order;
-	int64_t horizon_ns; /* a task that is due after this may have earlier ones yet to be collected */
+	int64_t horizon_ns[CLOCKS]; /* tasks that are due after this may have yet to be collected */
 	struct waiting waiting;
 
 	struct twheel *queue;

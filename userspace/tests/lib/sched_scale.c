@@ -175,6 +175,24 @@ TEST(sched_scale_budget_lets_neither_kind_of_timer_overtake_a_burst)
 	}
 }
 
+TEST(sched_scale_budget_keeps_the_order_across_clocks)
+{
+	struct twheel_manual *manual = new_manual(0);
+	struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_LOOP);
+	int64_t start_ns = twheel_manual_now(manual, CLOCK_MONOTONIC), last_ns = 0;
+
+	CHECK_EQ(twheel_manual_step(manual, start_ns), 0);
+	for (int i = 1; i <= 60000; i++)
+		CHECK_EQ(twheel_sched_at(sched, i <= 50000 ? CLOCK_BOOTTIME : CLOCK_REALTIME,
+					 start_ns + i * MS, check_not_overtaken, &last_ns, NULL),
+			 0);
+	CHECK_EQ(twheel_manual_advance(manual, HOUR), 0);
+	while (twheel_sched_count(sched))
+		CHECK_GE(twheel_sched_dispatch_some(sched, 100, 0), 0);
+	twheel_sched_free(sched);
+	twheel_manual_free(manual);
+}
+
 TEST(sched_scale_leaves_a_limited_address_space_to_the_program)
 {
 	const rlim_t limit = 512 << 20;
