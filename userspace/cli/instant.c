@@ -134,11 +134,13 @@ static bool take_sign(const char **at, int *sign)
 	return true;
 }
 
-static bool starts_signed_number(const char *at)
+static bool may_be_an_offset(const char *at)
 {
+	size_t digits;
 	int sign;
 
-	return take_sign(&at, &sign) && isdigit((unsigned char)*skip_spaces(at));
+	digits = take_sign(&at, &sign) ? strspn(skip_spaces(at), DIGITS) : 0;
+	return digits >= 1 && digits <= 4;
 }
 
 /* +05:30, +5:30, +0530, +05 or +5. */
@@ -178,7 +180,7 @@ static const char *take_offset(const char **at, int *offset_s)
 	if (letters == 3 && (!strncasecmp(start, "UTC", 3) || !strncasecmp(start, "GMT", 3))) {
 		*at = start + 3;
 		end = skip_spaces(*at);
-		if (!starts_signed_number(end))
+		if (!may_be_an_offset(end))
 			return NULL;
 		*at = end;
 		if (take_numeric_offset(at, offset_s) && !*offset_s)
@@ -191,7 +193,7 @@ static const char *take_offset(const char **at, int *offset_s)
 		*at = end;
 		return NULL;
 	}
-	if (starts_signed_number(start))
+	if (may_be_an_offset(start))
 		return "write the offset from UTC in full, as in +08:00 or -03:30, and under 24 hours";
 	if (letters == 2 && (!strncasecmp(start, "AM", 2) || !strncasecmp(start, "PM", 2))) {
 		*at = start;

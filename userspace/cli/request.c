@@ -124,6 +124,17 @@ static void explain(struct request *request, const char *start, const char *end,
 		remark(request, "no delay after", key, key + request->key_size, cause);
 }
 
+/* An hour for "0h". */
+static int64_t unit_of_zero(const char *delay)
+{
+	char one[32];
+	const char *at = one;
+	int64_t unit_ns;
+
+	snprintf(one, sizeof(one), "1%s", delay + 1);
+	return take_duration(&at, &unit_ns) ? 0 : unit_ns;
+}
+
 /* "1h 30m" is a delay and a text. So is "1s 5 days left", but nobody means that as a sum. */
 static void check_split_delay(struct request *request, const char *start, const char *end)
 {
@@ -135,7 +146,7 @@ static void check_split_delay(struct request *request, const char *start, const 
 		return;
 	take_more_durations(&sum_end, &total_ns);
 	if (total_ns == request->time_ns ||
-	    (request->time_ns && total_ns - request->time_ns > request->time_ns &&
+	    (total_ns - request->time_ns > (request->time_ns ?: unit_of_zero(start)) &&
 	     !isalpha((unsigned char)request->text[strspn(request->text, DIGITS "+.")])))
 		return;
 	snprintf(cause, sizeof(cause),

@@ -142,9 +142,9 @@ static int interpret(struct zone **zone, const char *name, struct why why)
 	size_t length = strlen(name);
 	int minutes, error;
 
-	if (is_named(name, "Z") || (universal && !*offset))
+	if (is_named(name, "Z") || (universal && bare == name && !*offset))
 		return 0;
-	if (read_offset(offset, &minutes))
+	if (bare == name && read_offset(offset, &minutes))
 		return minutes ? refuse_either_sign(why, name, minutes) : 0;
 	if (*offset == '+' || *offset == '-')
 		return refuse(why, name,

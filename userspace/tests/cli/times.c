@@ -91,6 +91,8 @@ TEST(times_leave_the_text_alone)
 	check_line("a 1d 09:00 meeting", DAY_NS, "09:00 meeting");
 	check_line("a 1s 12:00:05 started", TWHEEL_SEC, "12:00:05 started");
 	check_line("a @2027-01-31 12:00 UTC - lunch", SUNDAY_NOON, "- lunch");
+	check_line("a 0s 12:00:05 started", 0, "12:00:05 started");
+	check_line("a @2027-01-31 12:00 UTC +15551234567", SUNDAY_NOON, "+15551234567");
 	check_line("a 1s and so on", TWHEEL_SEC, "and so on");
 	check_line("host,5m 1s a,b", TWHEEL_SEC, "a,b");
 	check_line("a @2027-01-31T12:00:00Z UTC", SUNDAY_NOON, "UTC");

@@ -130,6 +130,7 @@ TEST(cron_zones_as_typed)
 		{ "UTC + 8", "opposite ways" },
 		{ "UTC+5.5", "opposite ways" },
 		{ "(UTC+08:00) Beijing", "opposite ways" },
+		{ "(UTC", "not in this system's" },
 		{ "CST", "abbreviation" },
 		{ "+24:00", "an offset is like" },
 		{ "+08:60", "an offset is like" },
