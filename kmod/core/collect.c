@@ -35,6 +35,7 @@ int twheel_collect(struct twheel_collection *c, void (*chunk)(struct twheel_coll
 		if (c->listing)
 			mutex_unlock(&queue->mutex);
 
+		c->singly = c->faulted;
 		if (unlikely(c->faulted)) {
 			c->faulted = false;
 			wake_next_reader(queue);

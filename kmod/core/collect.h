@@ -19,6 +19,7 @@ struct twheel_collection {
 	int copied;
 	bool listing; /* so it takes the mutex too */
 	bool faulted;
+	bool singly; /* the last chunk faulted */
 	bool finished;
 	unsigned int put_back; /* reading: timers that turned out not to be due */
 	u64 cursor; /* listing */
@@ -26,11 +27,14 @@ struct twheel_collection {
 
 int twheel_collect(struct twheel_collection *c, void (*chunk)(struct twheel_collection *c));
 
-/* @item_size is c->item_size, as a constant. */
+/*
+ * @item_size is c->item_size, as a constant. After a fault there is room for only the item that was
+ * faulted in: on arm64 a longer copy can stop short of that item's end, and would do so for ever.
+ */
 static inline unsigned int twheel_collect_room(const struct twheel_collection *c, size_t item_size,
 					       size_t most)
 {
-	return min(iov_iter_count(c->to) / item_size, most);
+	return min(iov_iter_count(c->to) / item_size, unlikely(c->singly) ? 1 : most);
 }
 
 /* Returns how many whole items it copied. */

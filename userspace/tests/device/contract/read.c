@@ -2,9 +2,11 @@
 /* read() and readv(): buffers, blocking and several readers. */
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "../support/table.h"
 #include "../support/tasks.h"
 
 #define EVENT sizeof(struct twheel_event)
@@ -124,6 +126,34 @@ TEST(read_into_a_hole_consumes_only_what_it_returns)
 	CHECK_EQ(read(fd, buffer, 200 * EVENT), 150 * EVENT);
 	CHECK_EQ(buffer[149].key, 149);
 	check_next_keys(fd, 150, 200);
+}
+
+/* @offset bytes before a page that has yet to be touched. */
+static void *before_a_fresh_page(size_t offset)
+{
+	char *pages = mmap(NULL, 2 * getpagesize(), PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(pages != MAP_FAILED);
+	pages[0] = 1;
+	return pages + getpagesize() - offset;
+}
+
+/* On arm64, a copy that meets such a page can stop short of an item that is wholly before it. */
+TEST_TIMEOUT(read_and_list_go_on_into_a_fresh_page_from_any_offset, 60)
+{
+	struct table *table = open_table(8);
+
+	for (size_t offset = 1; offset <= 128; offset++) {
+		int fds[] = { queue_with_events(8), table->fd };
+
+		table_arm_range(table, 0, 8, 7);
+		for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
+			CHECK_EQ(list(fds[i], NULL, before_a_fresh_page(offset), 8, 0), 8);
+			CHECK_EQ(read(fds[i], before_a_fresh_page(offset), 8 * EVENT), 8 * EVENT);
+		}
+		close(fds[0]);
+	}
 }
 
 TEST(readv_splits_events_across_buffers)
