@@ -208,6 +208,14 @@ static int64_t worst_lateness(int fd, struct table *table, int64_t *when)
 	return worst;
 }
 
+static void keep_free_lists_short(void)
+{
+	WRITE(FREE_LIST_DIVISOR, "1000000");
+	/* Or what earlier programs left there would go in one piece, in the middle of the test. */
+	for (int step = 0; step < 200; step++)
+		WRITE("/proc/sys/vm/stat_refresh", "1");
+}
+
 static void live_beside(struct neighbour who)
 {
 	const char *setting = getenv("TWHEEL_NEIGHBOUR_TIMERS");
@@ -225,7 +233,7 @@ static void live_beside(struct neighbour who)
 	timers_each = timers / neighbour.queues;
 	shared = map_before_hole(sizeof(*shared));
 	set_limit(INT32_MAX);
-	WRITE(FREE_LIST_DIVISOR, "1000000");
+	keep_free_lists_short();
 	CHECK(!setrlimit(RLIMIT_NOFILE, &files) && !reserve(table->fd, 0, 1));
 	require_icount();
 	CHECK(!sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &priority));
