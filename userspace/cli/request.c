@@ -190,7 +190,8 @@ bool request_parse(struct request *request, const char *line, size_t length)
 		return true;
 	}
 	if (!good && !cause && ends_word(end))
-		remark(request, "unexpected", request->text, line + length, "cancel takes no text");
+		remark(request, "unexpected", request->text, request->text + request->text_size,
+		       "cancel takes no text");
 	else if (!good)
 		explain(request, start, end, cause);
 	else if (is_row(request))

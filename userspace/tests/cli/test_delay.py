@@ -98,6 +98,19 @@ def test_bad_lines_are_reported_and_the_rest_run():
         assert error.startswith(f"twheel: line {number}: ") and cause in error, error
 
 
+def test_byte_order_marks_change_no_message():
+    for line in ("a cancel now", "a cancel now \t", "a", "a 5", "a,5s,text", "a @tomorrow"):
+        errors = run("delay", given=f"{line}\nb 0s next line", status=1)[1]
+        for marks in (1, 20):
+            given = "\ufeff" * marks + f"{line}\nb 0s next line"
+            equal(run("delay", given=given, status=1)[1], errors)
+    given = "\ufeffa cancel now \nb 0s"
+    equal(
+        run("delay", given=given, status=1)[1],
+        ["twheel: line 1: unexpected 'now': cancel takes no text"],
+    )
+
+
 def test_broken_utf16_is_reported():
     output, errors = run("delay", given="a 0s\nb 0s".encode("utf-16")[:-1], status=1)
     assert output == "a\n" and "UTF-16" in errors[0]
