@@ -21,10 +21,10 @@
 #include "ticks.h"
 #include "trace.h"
 
-struct eventfd_ctx;
 /* More are not woken under a base's lock. A user can have eight such queues on the common lane. */
 #define TWHEEL_MANY_POLLERS 32
 
+struct eventfd_ctx;
 struct twheel_table_state;
 
 struct twheel_queue {

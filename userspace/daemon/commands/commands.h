@@ -107,8 +107,9 @@ struct option {
 	enum {
 		OPTION_FLAG,
 		OPTION_TEXT,
-		OPTION_INTEGER,
-		OPTION_PAIR /* of integers */
+		OPTION_COUNT,
+		OPTION_TIME,
+		OPTION_PAIR /* of times */
 	} type;
 	int64_t min;
 	int excludes; /* options that share a value other than 0 cannot be given together */
@@ -129,7 +130,7 @@ static inline int64_t integer_or(const struct option_value *value, int64_t fallb
 #define MAX_OPTION_INTEGER ((1LL << 53) - 1)
 
 /* These reply with an error when they return false. */
-bool parse_bounded(struct call *call, const char *name, struct slice text, int64_t min,
+bool parse_bounded(struct call *call, const struct option *option, struct slice text,
 		   int64_t *value);
 bool parse_options(struct call *call, size_t first, const struct option *options, size_t count,
 		   struct option_value *values);

@@ -33,7 +33,7 @@ static void dq_get(struct call *call)
 
 static void dq_list(struct call *call)
 {
-	static const struct option option = { .name = "COUNT", .type = OPTION_INTEGER, .min = 1 };
+	static const struct option option = { .name = "COUNT", .type = OPTION_COUNT, .min = 1 };
 	struct option_value count;
 	struct listing listing;
 
@@ -89,7 +89,7 @@ static bool parse_scan(struct call *call, size_t count, struct option_value *val
 		       int64_t *cursor)
 {
 	static const struct option options[OPTIONS] = {
-		[COUNT] = { .name = "COUNT", .type = OPTION_INTEGER, .min = 1 },
+		[COUNT] = { .name = "COUNT", .type = OPTION_COUNT, .min = 1 },
 		[STATE] = { .name = "STATE", .type = OPTION_TEXT },
 	};
 	const struct slice *state = &values[STATE].text;

@@ -59,9 +59,9 @@ static void dq_add(struct call *call)
 	};
 	static const struct option options[OPTIONS] = {
 		[ID] = { .name = "ID", .type = OPTION_TEXT },
-		[DELAY] = { .name = "DELAY", .type = OPTION_INTEGER, .excludes = 1 },
-		[AT] = { .name = "AT", .type = OPTION_INTEGER, .excludes = 1 },
-		[TTL] = { .name = "TTL", .type = OPTION_INTEGER, .min = 1 },
+		[DELAY] = { .name = "DELAY", .type = OPTION_TIME, .excludes = 1 },
+		[AT] = { .name = "AT", .type = OPTION_TIME, .excludes = 1 },
+		[TTL] = { .name = "TTL", .type = OPTION_TIME, .min = 1 },
 		[NX] = { .name = "NX", .excludes = 2 },
 		[XX] = { .name = "XX", .excludes = 2 },
 	};
@@ -105,8 +105,8 @@ static void dq_reschedule(struct call *call)
 		OPTIONS
 	};
 	static const struct option options[OPTIONS] = {
-		[DELAY] = { .name = "DELAY", .type = OPTION_INTEGER, .excludes = 1 },
-		[AT] = { .name = "AT", .type = OPTION_INTEGER, .excludes = 1 },
+		[DELAY] = { .name = "DELAY", .type = OPTION_TIME, .excludes = 1 },
+		[AT] = { .name = "AT", .type = OPTION_TIME, .excludes = 1 },
 	};
 	struct item *message = message_find(call->db, call->queue, call->argv[2]);
 	struct option_value values[OPTIONS];
@@ -151,9 +151,9 @@ static void dq_take(struct call *call)
 		OPTIONS
 	};
 	static const struct option options[OPTIONS] = {
-		[COUNT] = { .name = "COUNT", .type = OPTION_INTEGER, .min = 1 },
-		[BLOCK] = { .name = "BLOCK", .type = OPTION_INTEGER },
-		[LEASE] = { .name = "LEASE", .type = OPTION_INTEGER, .min = 1, .excludes = 1 },
+		[COUNT] = { .name = "COUNT", .type = OPTION_COUNT, .min = 1 },
+		[BLOCK] = { .name = "BLOCK", .type = OPTION_TIME },
+		[LEASE] = { .name = "LEASE", .type = OPTION_TIME, .min = 1, .excludes = 1 },
 		[NOACK] = { .name = "NOACK", .excludes = 1 },
 	};
 	struct option_value values[OPTIONS];
@@ -195,7 +195,7 @@ static void dq_nack(struct call *call)
 		OPTIONS
 	};
 	static const struct option options[OPTIONS] = {
-		[DELAY] = { .name = "DELAY", .type = OPTION_INTEGER, .excludes = 1 },
+		[DELAY] = { .name = "DELAY", .type = OPTION_TIME, .excludes = 1 },
 		[DEAD] = { .name = "DEAD", .excludes = 1 },
 		[ERROR] = { .name = "ERROR", .type = OPTION_TEXT },
 	};
@@ -220,10 +220,11 @@ static void dq_nack(struct call *call)
 
 static void dq_extend(struct call *call)
 {
+	static const struct option option = { .name = "the lease", .type = OPTION_TIME, .min = 1 };
 	struct item *message = message_of_receipt(call->db, call->queue, call->argv[2]);
 	int64_t lease;
 
-	if (!parse_bounded(call, "the lease", call->argv[3], 1, &lease))
+	if (!parse_bounded(call, &option, call->argv[3], &lease))
 		return;
 	if (message)
 		message_lease(call->db, message, lease);

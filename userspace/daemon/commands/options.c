@@ -2,19 +2,14 @@
 /* Checking arguments, and options that may come in any order, with errors that say what is wrong. */
 #include "commands.h"
 
-static bool is_count(const char *name)
-{
-	return !strcmp(name, "COUNT") || !strncmp(name, "MAX", 3);
-}
-
-bool parse_bounded(struct call *call, const char *name, struct slice text, int64_t min,
+bool parse_bounded(struct call *call, const struct option *option, struct slice text,
 		   int64_t *value)
 {
-	if (slice_to_integer(text, value) && *value >= min && *value <= MAX_OPTION_INTEGER)
+	if (slice_to_integer(text, value) && *value >= option->min && *value <= MAX_OPTION_INTEGER)
 		return true;
-	reply_error(call->output, "ERR %s must be an integer from %lld to %lld, not '%.*s'%s", name,
-		    (long long)min, MAX_OPTION_INTEGER, excerpt_size(text), text.data,
-		    is_count(name) ? "" : ": times are in milliseconds");
+	reply_error(call->output, "ERR %s must be an integer from %lld to %lld, not '%.*s'%s",
+		    option->name, (long long)option->min, MAX_OPTION_INTEGER, excerpt_size(text),
+		    text.data, option->type == OPTION_COUNT ? "" : ": times are in milliseconds");
 	return false;
 }
 
@@ -63,12 +58,10 @@ bool parse_options(struct call *call, size_t first, const struct option *options
 		}
 		values[i].text = call->argv[at];
 		if (options[i].type != OPTION_TEXT &&
-		    !parse_bounded(call, options[i].name, values[i].text, options[i].min,
-				   &values[i].integer))
+		    !parse_bounded(call, &options[i], values[i].text, &values[i].integer))
 			return false;
 		if (options[i].type == OPTION_PAIR &&
-		    !parse_bounded(call, options[i].name, call->argv[++at], options[i].min,
-				   &values[i].second))
+		    !parse_bounded(call, &options[i], call->argv[++at], &values[i].second))
 			return false;
 	}
 	return true;

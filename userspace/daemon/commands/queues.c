@@ -93,9 +93,9 @@ static void dq_config(struct call *call)
 		OPTIONS
 	};
 	static const struct option options[OPTIONS] = {
-		[TTL] = { .name = "TTL", .type = OPTION_INTEGER },
-		[MAXLEN] = { .name = "MAXLEN", .type = OPTION_INTEGER },
-		[MAXATTEMPTS] = { .name = "MAXATTEMPTS", .type = OPTION_INTEGER },
+		[TTL] = { .name = "TTL", .type = OPTION_TIME },
+		[MAXLEN] = { .name = "MAXLEN", .type = OPTION_COUNT },
+		[MAXATTEMPTS] = { .name = "MAXATTEMPTS", .type = OPTION_COUNT },
 		[DEADLETTER] = { .name = "DEADLETTER", .type = OPTION_TEXT },
 		[BACKOFF] = { .name = "BACKOFF", .type = OPTION_PAIR },
 	};

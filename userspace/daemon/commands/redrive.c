@@ -96,7 +96,7 @@ static bool redrive(struct call *call, int64_t wanted)
 
 void dq_redrive(struct call *call)
 {
-	static const struct option option = { .name = "COUNT", .type = OPTION_INTEGER, .min = 1 };
+	static const struct option option = { .name = "COUNT", .type = OPTION_COUNT, .min = 1 };
 	struct client *client = call->client;
 	struct option_value count;
 

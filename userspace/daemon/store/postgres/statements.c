@@ -9,9 +9,11 @@
 #define BYTEA_ARRAY_OID 1001
 #define BIGINT_ARRAY_OID 1016
 
+#define SMALL "2048" /* bytes */
+
 /* A read gives $2 rows from number $1. Its last column is NULL in a large row but the first. */
 #define FROM(table) " FROM " table " WHERE number >= $1 ORDER BY number LIMIT $2"
-#define IF_SMALL(size, column) " CASE WHEN number = $1 OR " size " <= 2048 THEN " column " END"
+#define IF_SMALL(size, column) " CASE WHEN number = $1 OR " size " <= " SMALL " THEN " column " END"
 #define ID_AND_PAYLOAD                                 \
 	IF_SMALL("length(id) + length(payload)", "id") \
 	"," IF_SMALL("length(id) + length(payload)", "payload")
@@ -72,7 +74,7 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 	[READ_EXPECTED] = { "SELECT number, reason, source, error,\n"
 			    " CASE WHEN small THEN id END, CASE WHEN small THEN payload END\n"
 			    " FROM unnest($1) WITH ORDINALITY AS t (n, place), LATERAL (SELECT *,\n"
-			    " length(id) + length(payload) <= 2048 AS small\n"
+			    " length(id) + length(payload) <= " SMALL " AS small\n"
 			    " FROM messages WHERE number = n LIMIT 1) AS m ORDER BY place",
 			    "i" },
 	[READ_KEY_NAMES] = { "SELECT number," IF_SMALL("length(name)", "name") FROM("keys") },
