@@ -176,7 +176,7 @@ int64_t db_after(const struct db *db, int64_t delay);
 struct queue *queue_get(struct db *db, struct slice name);
 bool queue_is_blank(const struct queue *queue);
 
-/* With the dead that the store has yet to move, unless they are purged. */
+/* With the dead that the store has yet to move, except during a purge. */
 size_t queue_count_ready(const struct queue *queue);
 
 /* How long the first in line has been due, or 0. */

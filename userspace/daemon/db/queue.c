@@ -87,9 +87,11 @@ void queue_for_each(struct db *db, void (*visit)(void *context, struct queue *qu
 	twalk_r(db->queues, visit_node, &(struct walk){ visit, context });
 }
 
+/* Not known until a sweep has found which of the ready are purged or out of attempts. */
 bool queue_is_overfull(const struct queue *queue)
 {
-	return queue->policy.max_length && (int64_t)queue->ready > queue->policy.max_length;
+	return queue->policy.max_length && (int64_t)queue->ready > queue->policy.max_length &&
+	       !queue->sweeps.fates;
 }
 
 void queue_stir(struct db *db, struct queue *queue)

@@ -180,6 +180,26 @@ def test_purging_removes_messages_in_every_state_and_keeps_the_rest():
         equal((dq("DQ.ACK", "q", receipt), dq.counts("q"), dq.counts("dead")), (0, (0, 0, 0), (0, 0, 0)))
     equal((dq("DQ.CONFIG", "q", "FULL"), dq.fields("DQ.STATS", "q")["schedules"], dq("DQ.PURGE", "q")), (policy, 1, 0))
 
+
+def test_purged_messages_take_no_room_under_maxlen():
+    dq = connect()
+    dq("DQ.CONFIG", "q", "MAXLEN", 3000)
+    dq.pipeline(("DQ.ADD", "q", "old", "DELAY", HOUR * (i >= 3000)) for i in range(40000))
+    refill = [("DQ.ADD", "q", "new", "ID", i, "AT", 1) for i in range(3001)]
+    equal(dq.pipeline([("MULTI",), ("DQ.PURGE", "q"), *refill, ("EXEC",)])[-1][0], 40000)
+    equal((dq.counts("q"), dq.fields("DQ.STATS", "q")["dropped"], dq("DQ.GET", "q", 0)), ((0, 3000, 0), 1, None))
+
+
+def test_messages_out_of_attempts_take_no_room_under_maxlen():
+    dq = connect()
+    dq.pipeline(("DQ.ADD", "q", "tried") for _ in range(3))
+    for message in dq("DQ.TAKE", "q", "COUNT", 3):
+        dq("DQ.NACK", "q", message[4])
+    dq.pipeline(("DQ.ADD", "q", "fresh", "ID", i, "AT", 1) for i in range(3))
+    dq("DQ.CONFIG", "q", "MAXATTEMPTS", 1, "MAXLEN", 2)
+    equal(ids(dq("DQ.LIST", "q")), [b"1", b"2"])
+
+
 def test_a_transaction_can_refill_a_large_queue_that_it_purges():
     dq = connect()
     dq.pipeline(("DQ.ADD", "q", "old", "ID", i) for i in range(5000))
