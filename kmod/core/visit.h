@@ -38,9 +38,10 @@ static __always_inline u64 deadline_tick(const struct pass *pass, s64 deadline)
 	       pass->resolution_ticks;
 }
 
-static inline void trace_entry(void (*trace)(const void *, const struct twheel_timer *),
-			       const struct twheel_queue *queue, const struct hlist_node *node,
-			       s64 deadline)
+/* Out of line, or its timer costs each visit ten instructions even while nothing is traced. */
+static noinline void trace_entry(void (*trace)(const void *, const struct twheel_timer *),
+				 const struct twheel_queue *queue, const struct hlist_node *node,
+				 s64 deadline)
 {
 	struct twheel_timer timer = {
 		.key = twheel_node_number(node),
