@@ -1,6 +1,7 @@
 #!/usr/bin/python3 -B
 # SPDX-License-Identifier: MIT
-"""How much of twheeld's CPU time other clients wait behind one command or expiry, as Markdown."""
+"""How much of twheeld's CPU time other clients wait behind one command or expiry, as Markdown.
+It uses the PostgreSQL server in $TWHEEL_STORE, if there is one."""
 
 import argparse
 import os
@@ -170,13 +171,15 @@ parser.add_argument("--count", type=int, default=1_000_000, help="messages in th
 parser.add_argument("--patience", type=int, default=15, help="microseconds to allow for adding each")
 arguments = parser.parse_args()
 count: int = arguments.count
+server = os.environ.get("TWHEEL_STORE")
 # On one CPU, and ahead of the daemon, a probe reads the daemon's clock as soon as its reply comes.
 os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
 print("| Behind | CPU ms in all | `PING`, ms | Due message, ms | MiB before / peak / after |")
 print("|---" * 5 + "|")
 for case in arguments.cases:
     with tempfile.TemporaryDirectory() as directory:
-        daemon = subprocess.Popen(["chrt", "--batch", "0", BUILD / "bin/twheeld", "--data", directory],
+        store = ["--store", server, "--store-name", f"stalls-{os.getpid()}-{case}"] if server else []
+        daemon = subprocess.Popen(["chrt", "--batch", "0", BUILD / "bin/twheeld", "--data", directory, *store],
                                   stderr=subprocess.PIPE)
         try:
             next(line for line in daemon.stderr or () if b"ready on" in line)
