@@ -45,6 +45,7 @@ follow() {
 }
 
 choose_machine() {
+	local newer
 	if [[ $(<"$dir/arch") == arm64 ]]; then
 		"$top/scripts/need" qemu-system-arm
 		qemu=(qemu-system-aarch64 -machine virt -cpu cortex-a57)
@@ -59,8 +60,10 @@ choose_machine() {
 	elif [[ ${qemu[0]} == *"$(uname -m)" && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
 		qemu+=(-accel kvm -cpu host)
 	else
+		newer=$("$top/scripts/qemu")
+		[[ -z $newer ]] || qemu=("$newer/usr/bin/${qemu[0]}" "${qemu[@]:1}" -L "$newer/usr/share/qemu")
 		qemu+=(-accel tcg,thread=multi)
-		# A booting kernel patches itself often, and QEMU can run stale code on another CPU.
+		# For where no newer QEMU is to be had: a kernel patches itself most while it boots.
 		boot+=' maxcpus=1 noreplace-smp'
 	fi
 }
