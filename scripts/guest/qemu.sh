@@ -61,7 +61,8 @@ choose_machine() {
 		qemu+=(-accel kvm -cpu host)
 	else
 		newer=$("$top/scripts/qemu")
-		[[ -z $newer ]] || qemu=("$newer/usr/bin/${qemu[0]}" "${qemu[@]:1}" -L "$newer/usr/share/qemu")
+		[[ -z $newer ]] || qemu=("$newer/usr/bin/${qemu[0]}" "${qemu[@]:1}"
+			-L "$newer/usr/share/qemu" -L "$newer/usr/share/seabios")
 		qemu+=(-accel tcg,thread=multi)
 		# For where no newer QEMU is to be had: a kernel patches itself most while it boots.
 		boot+=' maxcpus=1 noreplace-smp'
