@@ -21,6 +21,7 @@ import java.lang.ref.WeakReference;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Method;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -79,9 +80,13 @@ public class TwheelTimerTest {
     private static Set<String> tables() throws Exception {
         Set<String> found = new HashSet<>();
         for (File fd : new File("/proc/self/fd").listFiles()) {
-            if (fd.getCanonicalPath().equals("/dev/twheel") || Files.isSymbolicLink(fd.toPath())
-                    && Files.readSymbolicLink(fd.toPath()).toString().contains("timerfd")) {
-                found.add(fd.getName());
+            try {
+                String target = Files.readSymbolicLink(fd.toPath()).toString();
+                if (target.equals("/dev/twheel") || target.contains("timerfd")) {
+                    found.add(fd.getName());
+                }
+            } catch (NoSuchFileException closed) {
+                // Since the listing, by the cleaner's thread for one.
             }
         }
         return found;
