@@ -11,7 +11,7 @@ PATH=$PATH:/usr/sbin mkfs.ext4 -q -b 4096 -m 0 "$work/disk" 48M >/dev/null
 
 boot() {
 	TWHEEL_BOOT=$1 TWHEEL_LEDGERS=$work/ledgers scripts/vm --timeout 400 --disk "$work/disk" \
-		--writable "$work/ledgers" -- userspace/tests/run daemon/disk "*$2*"
+		--writable "$work/ledgers" -- userspace/tests/run daemon/disk "$2"
 }
 
 for ((cut = 1; cut <= ${1:-3}; cut++)); do
@@ -19,4 +19,4 @@ for ((cut = 1; cut <= ${1:-3}; cut++)); do
 	boot $cut cut_the_power 2>"$work/console" || true
 	grep -q 'sysrq: Resetting' "$work/console" || { cat "$work/console" && exit 1; }
 done
-boot $cut after_a_power_cut
+boot $cut 'ext4_*'

@@ -62,6 +62,21 @@ def query(path, text):
         return connection.execute(text).fetchall()
 
 
+def test_an_index_that_a_power_cut_left_stale_or_torn_is_rebuilt():
+    for spoil in (lambda old: old, lambda old: old[:4096] + b"\xff" * (len(old) - 4096), lambda old: old[:100]):
+        daemon = Daemon()
+        dq, index = daemon.connect(), daemon.data / "twheeld.db-shm"
+        dq("DQ.ADD", "q", "x")
+        old = index.read_bytes()
+        for _ in range(20):
+            dq("DQ.ADD", "q", "x")
+        daemon.kill()
+        index.write_bytes(spoil(old))
+        dq = daemon.start().connect()
+        dq("DQ.ADD", "q", "x")
+        equal(daemon.kill().start().connect().counts("q"), (0, 22, 0))
+
+
 def test_a_change_to_any_stored_column_is_noticed():
     daemon = Daemon()
     dq = daemon.connect()

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define BLOCK_SIZE 32768
+#define HEADER_SIZE 136
 #define COMMITS_WORD 2
 /* Each user of the index holds a read lock on this byte. */
 #define USERS_BYTE 128
@@ -37,11 +38,29 @@ static char *part(struct sqlite *db, int number)
 	return (char *)address;
 }
 
-static bool lock_users(struct sqlite *db, short type)
+/* F_SETLK changes SQLite's own lock. F_OFD_SETLK sets one that it takes for another user's. */
+static bool lock_users(struct sqlite *db, int command, short type)
 {
 	struct flock lock = { .l_type = type, .l_start = USERS_BYTE, .l_len = 1 };
 
-	return !fcntl(db->index_fd, F_SETLK, &lock);
+	return !fcntl(db->index_fd, command, &lock);
+}
+
+/*
+ * The first user rebuilds the index. SQLite would begin by truncating it, but a full disk may not
+ * give the blocks back. A blank header has the same effect, and SQLite is told that it came second.
+ */
+static void invalidate_in_place(struct sqlite *db)
+{
+	static const char blank[HEADER_SIZE];
+	bool invalid;
+
+	if (!lock_users(db, F_OFD_SETLK, F_WRLCK))
+		return;
+	/* Where even overwriting needs room, only emptying the file makes any. */
+	invalid = pwrite(db->index_fd, blank, sizeof(blank), 0) == sizeof(blank) ||
+		  (!ftruncate(db->index_fd, 0) && !fsync(db->index_fd));
+	lock_users(db, F_OFD_SETLK, invalid ? F_RDLCK : F_UNLCK);
 }
 
 static void map_part(struct sqlite *db, int number, int sharing)
@@ -59,9 +78,10 @@ static void on_bus_error(int number, siginfo_t *fault, void *context)
 
 	while (part(db, last) && (size_t)((char *)fault->si_addr - part(db, last)) >= part_size())
 		last++;
+	lock_users(db, F_OFD_SETLK, F_UNLCK);
 	if (!part(db, last))
 		signal(SIGBUS, SIG_DFL);
-	else if (!lock_users(db, F_WRLCK))
+	else if (!lock_users(db, F_SETLK, F_WRLCK))
 		usleep(100000); /* for a backup to end, or room to come */
 	else
 		while (db->private_parts <= last)
@@ -73,12 +93,7 @@ void log_index_guard(struct sqlite *db)
 	struct sigaction action = { .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO };
 
 	sqlite3_file_control(db->sql, "main", SQLITE_FCNTL_FILE_POINTER, &db->file);
-	/* Its first user rebuilds it. SQLite would keep three bytes, and btrfs their whole extent. */
-	if (lock_users(db, F_WRLCK)) {
-		if (ftruncate(db->index_fd, 0) || fsync(db->index_fd))
-			report("cannot empty %s-shm: %m", db->path);
-		lock_users(db, F_UNLCK);
-	}
+	invalidate_in_place(db);
 	guarded = db;
 	sigaction(SIGBUS, &action, NULL);
 }
@@ -103,7 +118,7 @@ static void share_if_there_is_room(struct sqlite *db)
 			return;
 		map_part(db, last, MAP_SHARED);
 	}
-	lock_users(db, F_RDLCK);
+	lock_users(db, F_SETLK, F_RDLCK);
 }
 
 static int note_commit(void *context, sqlite3 *sql, const char *name, int pages)
@@ -120,6 +135,8 @@ bool log_index_watch(struct sqlite *db)
 {
 	if (!part(db, 0))
 		return report("cannot map %s-shm", db->path);
+	/* SQLite has its own lock by now, and only as the last user will it remove the log. */
+	lock_users(db, F_OFD_SETLK, F_UNLCK);
 	db->log_commits = (const uint32_t *)part(db, 0) + COMMITS_WORD;
 	db->known_log_commits = __atomic_load_n(db->log_commits, __ATOMIC_RELAXED);
 	sqlite3_wal_hook(db->sql, note_commit, db);
