@@ -2,15 +2,19 @@
 """Other programs and a store in SQLite: backing it up while it runs, writing to it, and repair."""
 
 import contextlib
+import os
+import signal
 import sqlite3
 import subprocess
+import threading
+from pathlib import Path
 
 import ledger
 from harness import HOUR, TWHEELD, Daemon, fails_to_start
 from test_sqlite import contents, filled, overwrite, query, run_sql
 from test_sync import check_it_stopped
 from test_upgrade import check_answers, unpack_version_1
-from testing import PATIENCE, equal, eventually, scratch
+from testing import PATIENCE, equal, eventually, scratch, spawn
 
 
 def test_vacuum_into_finishes_under_load_and_has_all_that_was_confirmed():
@@ -49,6 +53,41 @@ def test_a_long_reader_stops_neither_writes_nor_a_restart():
         reader.execute("COMMIT")
         equal(reader.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall(), [(0, 0, 0)])
     equal([daemon.connect()(*words) for words in (("DEL", 0), ("GET", 39))], [1, bytes(200000)])
+
+
+def while_it_starts(data, action):
+    """Returns a prefix that holds a daemon between opening its log and locking the store, for the action."""
+    def act():
+        eventually(lambda: "stopped by SIGSTOP" in trace.read_text())
+        action()
+        os.kill(int(trace.read_text().split()[0]), signal.SIGCONT)
+
+    trace = scratch() / "trace"
+    trace.touch()
+    threading.Thread(target=act).start()
+    return ["strace", "-D", "-f", "-o", trace, "-P", data / "twheeld.db-wal", "-e", "trace=pread64",
+            "-e", "inject=pread64:signal=STOP:when=1"]
+
+
+def test_a_reader_that_leaves_as_it_starts_takes_no_log_from_under_it():
+    """Else it would sync, and set room aside in, a file that has been removed."""
+    data = Daemon().stop().data
+    daemon = Daemon(data=data, under=while_it_starts(data, lambda: query(data / "twheeld.db", "SELECT * FROM keys")))
+    equal(daemon.connect()("SET", "k", "v"), "OK")
+    held = {os.readlink(fd) for fd in Path(f"/proc/{daemon.process.pid}/fd").iterdir()}
+    equal({name for name in held if "twheeld.db-" in name}, {f"{data}/twheeld.db-wal", f"{data}/twheeld.db-shm"})
+    assert (data / "twheeld.db-wal").stat().st_blocks * 512 >= 256 << 10
+
+
+def test_a_writer_that_comes_as_it_starts_keeps_its_log():
+    data = Daemon().stop().data
+    with contextlib.closing(sqlite3.connect(data / "twheeld.db", check_same_thread=False)) as writer:
+        under = while_it_starts(data, lambda: writer.execute("BEGIN IMMEDIATE"))
+        equal(spawn(*under, TWHEELD, "--data", data, stderr=subprocess.DEVNULL).wait(PATIENCE), 1)
+        writer.execute("CREATE TABLE mine AS SELECT 7")
+        writer.commit()
+        equal(query(data / "twheeld.db", "SELECT * FROM mine"), [(7,)])
+        assert (data / "twheeld.db-wal").exists()
 
 
 def test_an_outside_write_stops_it_before_its_next_reply():

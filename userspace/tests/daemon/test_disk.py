@@ -61,16 +61,15 @@ def test_ext4_after_a_power_cut_and_then_full():
     check_full_disk(disk)
 
 
-def test_ext4_restarts_after_a_crash_though_freed_blocks_do_not_come_back():
+def test_ext4_restarts_though_freed_blocks_do_not_come_back():
     """ext4 borrows from a reserve of its own, and repays that first. Another writer would be as bad."""
     disk = empty(mount_disk())
     daemon = Daemon(data=disk / "data")
     added = daemon.connect().pipeline(("DQ.ADD", "q", bytes(3000)) for _ in range(100))
-    daemon.kill()
     fill_disk(disk / "ballast")
     reserve = Path("/sys/fs/ext4/vda/reserved_clusters")
     reserve.write_text(str(int(reserve.read_text()) + 1000))
-    equal(drain(daemon.start().connect(), "q", 20), added)
+    equal(drain(daemon.kill().start().stop().start().connect(), "q", 20), added)
 
 
 def test_btrfs_drains_though_it_copies_on_write():

@@ -3,6 +3,7 @@
 
 import os
 import random
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -116,6 +117,19 @@ def test_it_starts_after_a_crash_that_left_no_index_as_the_first_release_does():
     (daemon.kill().data / "twheeld.db-shm").unlink()
     fill_disk(disk / "ballast")
     equal(sorted(drain(daemon.start().connect(), "q")), added)
+
+
+def test_a_clean_stop_keeps_the_log_while_it_is_full_and_leaves_the_file_whole():
+    disk, copy = small_disk("4m"), scratch()
+    daemon = Daemon(data=disk / "data")
+    added = add_until_full(daemon.connect(), scattered())
+    fill_disk(disk / "ballast")
+    log = daemon.data / "twheeld.db-wal"
+    reserve = log.stat().st_blocks
+    shutil.copy(daemon.stop().data / "twheeld.db", copy)
+    equal([log.stat().st_blocks, sorted(drain(Daemon(data=copy).connect(), "q"))], [reserve, added])
+    subprocess.run(["mount", "-o", "remount,size=16m", disk], check=True)
+    equal(os.listdir(daemon.start().stop().data), ["twheeld.db"])
 
 
 def test_restarts_do_not_add_to_the_reserve():

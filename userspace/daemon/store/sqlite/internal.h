@@ -164,6 +164,7 @@ bool room_copies_on_write(int fd);
 
 void room_before_open(struct sqlite *db);
 void room_after_load(struct sqlite *db);
+bool room_keep_log(struct sqlite *db);
 void room_after_close(struct sqlite *db);
 
 static inline void room_note(struct sqlite *db, enum growth kind, int new_rows)
@@ -185,6 +186,7 @@ void room_end_transaction(struct sqlite *db);
 
 void log_index_guard(struct sqlite *db);
 void log_index_unguard(struct sqlite *db);
+bool log_index_in_use(struct sqlite *db);
 
 /* Call the first while the write lock is held. The second stops at another program's write. */
 bool log_index_watch(struct sqlite *db);

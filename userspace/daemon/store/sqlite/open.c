@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -106,6 +107,32 @@ static bool check_log(const struct sqlite *db)
 	       report("%s-wal is damaged (its header is wrong); it was left untouched", db->path);
 }
 
+/* Keeps a descriptor that is still good, since closing it would drop SQLite's locks. */
+static bool open_beside(struct sqlite *db, const char *name, int *fd)
+{
+	struct stat status;
+
+	if (!fstat(*fd, &status) && status.st_nlink)
+		return true;
+	if (*fd >= 0)
+		close(*fd);
+	*fd = fstat(db->file_fd, &status) ? -1 : open_or_create(db, name, 0, status.st_mode & 0777);
+	return (*fd >= 0 && !fsync(db->directory_fd)) ||
+	       report("cannot open %s%s: %m", db->path, name + strlen(STORE_FILE));
+}
+
+static bool open_log(struct sqlite *db)
+{
+	return open_beside(db, STORE_LOG, &db->store.log_fd) &&
+	       open_beside(db, LOG_INDEX, &db->index_fd);
+}
+
+/* Until SQLite held a lock, a reader that left could remove the log, taking itself for the last. */
+static bool watch_log(struct sqlite *db)
+{
+	return open_log(db) && log_index_watch(db);
+}
+
 static bool open_file(struct sqlite *db)
 {
 	struct stat status;
@@ -124,13 +151,7 @@ static bool open_file(struct sqlite *db)
 		replace_with_overwritable_copy(db, &status);
 	if (!exists(db, LOG_INDEX))
 		room_before_open(db);
-	db->store.log_fd = open_or_create(db, STORE_LOG, 0, status.st_mode & 0777);
-	if (db->store.log_fd < 0 || fsync(db->directory_fd))
-		return report("cannot open %s-wal: %m", db->path);
-	db->index_fd = open_or_create(db, LOG_INDEX, 0, status.st_mode & 0777);
-	if (db->index_fd < 0)
-		return report("cannot open %s-shm: %m", db->path);
-	return check_log(db);
+	return open_log(db) && check_log(db);
 }
 
 static bool has_wal_mode(struct sqlite *db)
@@ -159,14 +180,14 @@ static bool connect_to_file(struct sqlite *db, bool sync_each_commit)
 	    sqlite3_busy_timeout(db->sql, LOCK_PATIENCE_MS))
 		return sql_refuse(db);
 	log_index_guard(db);
-	return sql_run(db, settings) && (!has_wal_mode(db) || log_index_watch(db));
+	return sql_run(db, settings) && (!has_wal_mode(db) || watch_log(db));
 }
 
 /* A backup is in another mode, and a tool may have left the file so. */
 static bool ensure_wal_mode(struct sqlite *db)
 {
 	return db->log_commits || (sql_run(db, "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE") &&
-				   log_index_watch(db) && sql_run(db, "COMMIT"));
+				   watch_log(db) && sql_run(db, "COMMIT"));
 }
 
 static bool refuse_row(struct sqlite *db, const char *table, sqlite3_stmt *row)
@@ -200,11 +221,12 @@ static void close_store(struct store *store)
 		sqlite3_finalize(db->statements[i]);
 	/* Only a store that proved sound has its log folded into it. */
 	if (db->loaded)
-		sqlite3_db_config(db->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+		sqlite3_db_config(db->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, room_keep_log(db),
+				  NULL);
 	sqlite3_close(db->sql);
 	log_index_unguard(db);
 	/* SQLite removes these only if it came to use them. */
-	if (store->log_fd >= 0 && !db->had_log && !db->log_commits) {
+	if (store->log_fd >= 0 && !db->had_log && !db->log_commits && !log_index_in_use(db)) {
 		unlinkat(db->directory_fd, STORE_LOG, 0);
 		unlinkat(db->directory_fd, LOG_INDEX, 0);
 	}

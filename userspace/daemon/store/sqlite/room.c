@@ -184,16 +184,31 @@ void room_end_transaction(struct sqlite *db)
 		checkpoint(db);
 }
 
-/* A clean stop removes the log and its index. On a full disk, the file gives their room back. */
-void room_before_open(struct sqlite *db)
+static bool no_room_for_a_log(struct sqlite *db, int64_t size)
 {
 	struct statfs system;
+
+	return !fstatfs(db->file_fd, &system) &&
+	       (int64_t)(system.f_bavail * system.f_bsize) < log_needed(size) + MARGIN;
+}
+
+/* A clean stop removes the log and its index. If the disk filled since, the file gives up room. */
+void room_before_open(struct sqlite *db)
+{
 	struct stat file;
 
-	if (!fstat(db->file_fd, &file) && !fstatfs(db->file_fd, &system) &&
-	    (int64_t)(system.f_bavail * system.f_bsize) < log_needed(file.st_size) + MARGIN &&
+	if (!fstat(db->file_fd, &file) && no_room_for_a_log(db, file.st_size) &&
 	    ftruncate(db->file_fd, file.st_size))
 		report("cannot release the reserve of %s: %m", db->path);
+}
+
+/* On a full disk, freed blocks may go to root's reserve or another writer, and not come back. */
+bool room_keep_log(struct sqlite *db)
+{
+	if (!no_room_for_a_log(db, db->room.size))
+		return false;
+	checkpoint(db);
+	return true;
 }
 
 void room_after_close(struct sqlite *db)
