@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: MIT
 
+TEST_PACKAGES += libhiredis-dev
+TEST_PROGRAMS += $(O)/tests/twheeld-load
+
 $(O)/tests/twheeld-load: private LDLIBS += -lhiredis
 $(O)/tests/twheeld-load: $(call objects,userspace/bench/daemon/*.c)
 
