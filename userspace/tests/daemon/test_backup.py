@@ -69,25 +69,56 @@ def while_it_starts(data, action):
             "-e", "inject=pread64:signal=STOP:when=1"]
 
 
+def logs_held_by(daemon):
+    held = {os.readlink(fd) for fd in Path(f"/proc/{daemon.process.pid}/fd").iterdir()}
+    return {name for name in held if ".db-" in name}
+
+
 def test_a_reader_that_leaves_as_it_starts_takes_no_log_from_under_it():
     """Else it would sync, and set room aside in, a file that has been removed."""
     data = Daemon().stop().data
     daemon = Daemon(data=data, under=while_it_starts(data, lambda: query(data / "twheeld.db", "SELECT * FROM keys")))
     equal(daemon.connect()("SET", "k", "v"), "OK")
-    held = {os.readlink(fd) for fd in Path(f"/proc/{daemon.process.pid}/fd").iterdir()}
-    equal({name for name in held if "twheeld.db-" in name}, {f"{data}/twheeld.db-wal", f"{data}/twheeld.db-shm"})
+    equal(logs_held_by(daemon), {f"{data}/twheeld.db-wal", f"{data}/twheeld.db-shm"})
     assert (data / "twheeld.db-wal").stat().st_blocks * 512 >= 256 << 10
 
 
 def test_a_writer_that_comes_as_it_starts_keeps_its_log():
-    data = Daemon().stop().data
-    with contextlib.closing(sqlite3.connect(data / "twheeld.db", check_same_thread=False)) as writer:
-        under = while_it_starts(data, lambda: writer.execute("BEGIN IMMEDIATE"))
-        equal(spawn(*under, TWHEELD, "--data", data, stderr=subprocess.DEVNULL).wait(PATIENCE), 1)
-        writer.execute("CREATE TABLE mine AS SELECT 7")
-        writer.commit()
-        equal(query(data / "twheeld.db", "SELECT * FROM mine"), [(7,)])
-        assert (data / "twheeld.db-wal").exists()
+    for after_a_reader in (False, True):
+        data, said = Daemon().stop().data, scratch() / "said"
+        with contextlib.closing(sqlite3.connect(data / "twheeld.db", check_same_thread=False)) as writer:
+            def come():
+                if after_a_reader:
+                    query(data / "twheeld.db", "SELECT * FROM keys")
+                writer.execute("BEGIN IMMEDIATE")
+
+            with said.open("wb") as file:
+                equal(spawn(*while_it_starts(data, come), TWHEELD, "--data", data, stderr=file).wait(PATIENCE), 1)
+            assert writer.in_transaction and "in use by another program" in said.read_text(), said.read_text()
+            writer.execute("CREATE TABLE mine AS SELECT 7")
+            writer.commit()
+            assert (data / "twheeld.db-wal").exists()
+            equal(query(data / "twheeld.db", "SELECT * FROM mine"), [(7,)])
+
+
+def test_a_linked_store_has_its_log_beside_the_real_file():
+    data, real = Daemon().stop().data, scratch() / "moved.db"
+    (data / "twheeld.db").rename(real)
+    (data / "twheeld.db").symlink_to(real)
+    daemon = Daemon(data=data)
+    equal(daemon.connect()("SET", "k", "v"), "OK")
+    equal(logs_held_by(daemon), {f"{real}-wal", f"{real}-shm"})
+    equal(daemon.kill().start().connect()("GET", "k"), b"v")
+    daemon.stop()
+    equal(os.listdir(real.parent), ["moved.db"])
+
+
+def test_a_link_to_a_missing_store_is_not_replaced_by_an_empty_one():
+    data = scratch()
+    (data / "twheeld.db").symlink_to(data / "unmounted" / "twheeld.db")
+    status, said = fails_to_start("--data", data, "--socket", scratch() / "socket")
+    assert status == 1 and "No such file" in said, said
+    assert (data / "twheeld.db").is_symlink()
 
 
 def test_an_outside_write_stops_it_before_its_next_reply():

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: MIT
 """A full disk drains. These mount one, so run them in a guest or under `unshare -rm`."""
 
+import contextlib
 import os
 import random
 import shutil
+import sqlite3
 import subprocess
 import time
 from pathlib import Path
@@ -130,6 +132,32 @@ def test_a_clean_stop_keeps_the_log_while_it_is_full_and_leaves_the_file_whole()
     equal([log.stat().st_blocks, sorted(drain(Daemon(data=copy).connect(), "q"))], [reserve, added])
     subprocess.run(["mount", "-o", "remount,size=16m", disk], check=True)
     equal(os.listdir(daemon.start().stop().data), ["twheeld.db"])
+
+
+def test_a_kept_log_does_not_undo_a_restore():
+    disk, backup = small_disk(), scratch() / "twheeld.db"
+    daemon = Daemon(data=disk / "data")
+    added = daemon.connect().pipeline(("DQ.ADD", "q", "x") for _ in range(100))
+    subprocess.run(["sqlite3", daemon.data / "twheeld.db", f"VACUUM INTO '{backup}'"], check=True)
+    equal(drain(daemon.connect(), "q"), added)
+    fill_disk(disk / "ballast")
+    assert (daemon.stop().data / "twheeld.db-wal").exists()
+    (disk / "ballast").unlink()
+    shutil.copy(backup, daemon.data)
+    equal(drain(daemon.start().connect(), "q"), added)
+
+
+def test_a_clean_stop_frees_a_disk_that_the_log_has_filled():
+    daemon = Daemon(data=small_disk("24m") / "data")
+    dq = daemon.connect()
+    dq("SET", "kept", "v")
+    with contextlib.closing(sqlite3.connect(daemon.data / "twheeld.db", isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM keys").fetchall()
+        refused([dq("SET", "k", os.urandom(200000)) for _ in range(150)][-1], "the disk is full")
+    daemon.stop()
+    assert shutil.disk_usage(daemon.data).free > 12 << 20
+    equal(daemon.start().connect()("GET", "kept"), b"v")
 
 
 def test_restarts_do_not_add_to_the_reserve():

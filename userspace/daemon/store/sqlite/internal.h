@@ -8,7 +8,6 @@
 #include <sqlite3.h>
 
 #define STORE_FILE "twheeld.db"
-#define STORE_LOG STORE_FILE "-wal"
 #define STORE_PAGE_SIZE 4096
 #define MAX_LOG_RESERVE (8 * MIB)
 
@@ -86,7 +85,7 @@ struct room {
 
 struct sqlite {
 	struct store store;
-	char *path;
+	char *path, *log_path, *index_path;
 	int directory_fd; /* holds the lock */
 	int file_fd, index_fd;
 	bool had_log, loaded;
@@ -186,7 +185,6 @@ void room_end_transaction(struct sqlite *db);
 
 void log_index_guard(struct sqlite *db);
 void log_index_unguard(struct sqlite *db);
-bool log_index_in_use(struct sqlite *db);
 
 /* Call the first while the write lock is held. The second stops at another program's write. */
 bool log_index_watch(struct sqlite *db);

@@ -104,11 +104,6 @@ void log_index_unguard(struct sqlite *db)
 		signal(SIGBUS, SIG_DFL);
 }
 
-bool log_index_in_use(struct sqlite *db)
-{
-	return db->index_fd >= 0 && !lock_users(db, F_OFD_SETLK, F_WRLCK);
-}
-
 static void share_if_there_is_room(struct sqlite *db)
 {
 	struct statfs system;

@@ -15,13 +15,25 @@
 
 #define LOG_MAGIC 0x377f0682 /* the last bit gives a byte order */
 #define DRAFT_FILE STORE_FILE ".new"
-#define LOG_INDEX STORE_FILE "-shm"
+/* SQLite locks these bytes of the file, and every user of the log holds some. */
+#define LOCK_BYTES_START 0x40000000
+#define LOCK_BYTES 512
 /* Even a reader may hold the write lock, but only for a moment. */
 #define LOCK_PATIENCE_MS 2000
 
-static bool exists(const struct sqlite *db, const char *name)
+/* A link counts even if its target is missing, as on a disk that is not mounted. */
+static bool exists(const char *path)
 {
-	return !faccessat(db->directory_fd, name, F_OK, 0);
+	struct stat status;
+
+	return !lstat(path, &status);
+}
+
+static bool is_link(const char *path)
+{
+	struct stat status;
+
+	return !lstat(path, &status) && S_ISLNK(status.st_mode);
 }
 
 static void sync_parent(const struct sqlite *db)
@@ -46,9 +58,9 @@ static bool lock_directory(struct sqlite *db, const char *directory)
 	return report("cannot lock %s: %m", directory);
 }
 
-static int open_or_create(struct sqlite *db, const char *name, int flags, mode_t mode)
+static int open_or_create(int directory, const char *name, int flags, mode_t mode)
 {
-	int fd = openat(db->directory_fd, name, O_RDWR | O_CREAT | O_CLOEXEC | flags, mode);
+	int fd = openat(directory, name, O_RDWR | O_CREAT | O_CLOEXEC | flags, mode);
 
 	if (fd >= 0)
 		room_prefer_overwrites(fd);
@@ -65,7 +77,7 @@ static bool create_file(struct sqlite *db)
 
 	if (db->had_log)
 		return report("%s is missing but its log is there: the store is damaged", db->path);
-	draft = open_or_create(db, DRAFT_FILE, O_TRUNC, 0600);
+	draft = open_or_create(directory, DRAFT_FILE, O_TRUNC, 0600);
 	if (draft < 0)
 		return report("cannot create %s: %m", db->path);
 	path = sqlite3_mprintf("%s.new", db->path);
@@ -83,7 +95,7 @@ static bool create_file(struct sqlite *db)
 /* btrfs lets only an empty file choose to be overwritten in place, so an older one is copied. */
 static void replace_with_overwritable_copy(struct sqlite *db, const struct stat *status)
 {
-	int draft = open_or_create(db, DRAFT_FILE, O_TRUNC, status->st_mode & 0777);
+	int draft = open_or_create(db->directory_fd, DRAFT_FILE, O_TRUNC, status->st_mode & 0777);
 	off_t copied = 0;
 
 	while (draft >= 0 && sendfile(draft, db->file_fd, &copied, status->st_size) > 0)
@@ -104,11 +116,11 @@ static bool check_log(const struct sqlite *db)
 	if (pread(db->store.log_fd, &magic, sizeof(magic), 0) != sizeof(magic))
 		magic = 0;
 	return !magic || (be32toh(magic) & ~1U) == LOG_MAGIC ||
-	       report("%s-wal is damaged (its header is wrong); it was left untouched", db->path);
+	       report("%s is damaged (its header is wrong); it was left untouched", db->log_path);
 }
 
 /* Keeps a descriptor that is still good, since closing it would drop SQLite's locks. */
-static bool open_beside(struct sqlite *db, const char *name, int *fd)
+static bool open_beside(struct sqlite *db, const char *path, int *fd)
 {
 	struct stat status;
 
@@ -116,15 +128,16 @@ static bool open_beside(struct sqlite *db, const char *name, int *fd)
 		return true;
 	if (*fd >= 0)
 		close(*fd);
-	*fd = fstat(db->file_fd, &status) ? -1 : open_or_create(db, name, 0, status.st_mode & 0777);
-	return (*fd >= 0 && !fsync(db->directory_fd)) ||
-	       report("cannot open %s%s: %m", db->path, name + strlen(STORE_FILE));
+	*fd = -1;
+	if (!fstat(db->file_fd, &status))
+		*fd = open_or_create(AT_FDCWD, path, 0, status.st_mode & 0777);
+	return (*fd >= 0 && !fsync(db->directory_fd)) || report("cannot open %s: %m", path);
 }
 
 static bool open_log(struct sqlite *db)
 {
-	return open_beside(db, STORE_LOG, &db->store.log_fd) &&
-	       open_beside(db, LOG_INDEX, &db->index_fd);
+	return open_beside(db, db->log_path, &db->store.log_fd) &&
+	       open_beside(db, db->index_path, &db->index_fd);
 }
 
 /* Until SQLite held a lock, a reader that left could remove the log, taking itself for the last. */
@@ -133,12 +146,24 @@ static bool watch_log(struct sqlite *db)
 	return open_log(db) && log_index_watch(db);
 }
 
+/* SQLite keeps them beside the file that a link leads to. */
+static void locate_log(struct sqlite *db)
+{
+	char *target = is_link(db->path) ? realpath(db->path, NULL) : NULL;
+
+	if (asprintf(&db->log_path, "%s-wal", target ?: db->path) < 0 ||
+	    asprintf(&db->index_path, "%s-shm", target ?: db->path) < 0)
+		out_of_memory();
+	free(target);
+}
+
 static bool open_file(struct sqlite *db)
 {
 	struct stat status;
 
-	db->had_log = exists(db, STORE_LOG);
-	if (!exists(db, STORE_FILE) && !create_file(db))
+	locate_log(db);
+	db->had_log = exists(db->log_path);
+	if (!exists(db->path) && !create_file(db))
 		return false;
 	db->file_fd = openat(db->directory_fd, STORE_FILE, O_RDWR | O_CLOEXEC);
 	if (db->file_fd < 0 || fstat(db->file_fd, &status))
@@ -147,9 +172,9 @@ static bool open_file(struct sqlite *db)
 	if (status.st_size < STORE_PAGE_SIZE)
 		return sql_refuse_as_damaged(db, "it is cut short");
 	/* Without a log, no other program has it open. */
-	if (!db->had_log && room_copies_on_write(db->file_fd))
+	if (!db->had_log && !is_link(db->path) && room_copies_on_write(db->file_fd))
 		replace_with_overwritable_copy(db, &status);
-	if (!exists(db, LOG_INDEX))
+	if (!exists(db->index_path))
 		room_before_open(db);
 	return open_log(db) && check_log(db);
 }
@@ -213,6 +238,18 @@ static bool load(struct store *store, const struct store_visitor *visitor, void 
 	return db->loaded;
 }
 
+/* SQLite removes these only if it came to use them. Another program may have, meanwhile. */
+static void remove_unused_log(struct sqlite *db)
+{
+	struct flock all = { .l_type = F_WRLCK, .l_start = LOCK_BYTES_START, .l_len = LOCK_BYTES };
+	struct stat log;
+
+	if (!fcntl(db->file_fd, F_OFD_SETLK, &all) && !stat(db->log_path, &log) && !log.st_size) {
+		unlink(db->log_path);
+		unlink(db->index_path);
+	}
+}
+
 static void close_store(struct store *store)
 {
 	struct sqlite *db = sqlite_of(store);
@@ -225,23 +262,22 @@ static void close_store(struct store *store)
 				  NULL);
 	sqlite3_close(db->sql);
 	log_index_unguard(db);
-	/* SQLite removes these only if it came to use them. */
-	if (store->log_fd >= 0 && !db->had_log && !db->log_commits && !log_index_in_use(db)) {
-		unlinkat(db->directory_fd, STORE_LOG, 0);
-		unlinkat(db->directory_fd, LOG_INDEX, 0);
-	}
+	if (store->log_fd >= 0 && !db->had_log && !db->log_commits)
+		remove_unused_log(db);
 	/* Closing any descriptor of the file drops SQLite's lock, so these come last. */
 	if (store->log_fd >= 0)
 		close(store->log_fd);
 	if (db->index_fd >= 0)
 		close(db->index_fd);
-	if (db->loaded && !exists(db, STORE_LOG))
+	if (db->loaded && !exists(db->log_path))
 		room_after_close(db);
 	if (db->file_fd >= 0)
 		close(db->file_fd);
 	if (db->directory_fd >= 0)
 		close(db->directory_fd);
 	free(db->path);
+	free(db->log_path);
+	free(db->index_path);
 	free(db);
 }
 

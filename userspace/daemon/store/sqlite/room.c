@@ -27,6 +27,7 @@
 #define ROW_GROWTH 32
 /* Changing fewer rows cannot use up the margin. Counting costs a tenth of a small commit. */
 #define CHANGES_PER_COUNT 16
+#define LOG_HEADER_SIZE 32
 #define LOG_PAGES 1000
 /* For a while after a failure, the log is kept well within the blocks set aside for it. */
 #define CRAMPED_LOG_PAGES 16
@@ -159,13 +160,17 @@ void room_check(struct sqlite *db)
 	}
 }
 
-/* Copies the log into the file, as far as readers allow, so that it can be written over. */
-static void checkpoint(struct sqlite *db)
+/* Copies the log into the file, so that it can be written over. Says if readers let all of it. */
+static bool checkpoint(struct sqlite *db)
 {
+	int pages, copied;
+
+	if (!sqlite3_wal_checkpoint_v2(db->sql, NULL, SQLITE_CHECKPOINT_PASSIVE, &pages, &copied))
+		return copied == pages;
 	/* The kernel may have dropped the pages, so another try would only seem to work. */
-	if (sqlite3_wal_checkpoint_v2(db->sql, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL) &&
-	    sqlite3_extended_errcode(db->sql) == SQLITE_IOERR_FSYNC)
+	if (sqlite3_extended_errcode(db->sql) == SQLITE_IOERR_FSYNC)
 		store_abandon("cannot sync %s: %s", db->path, sql_error(db));
+	return false;
 }
 
 void room_end_transaction(struct sqlite *db)
@@ -202,12 +207,26 @@ void room_before_open(struct sqlite *db)
 		report("cannot release the reserve of %s: %m", db->path);
 }
 
+/* Else its pages would be replayed over a restored backup. Only then is it safe to cut short. */
+static bool empty_log_in_place(int fd)
+{
+	static const char blank[LOG_HEADER_SIZE];
+
+	return pwrite(fd, blank, sizeof(blank), 0) == sizeof(blank) && !fdatasync(fd) &&
+	       (allocated_to(fd) <= (int64_t)MAX_LOG_RESERVE || !ftruncate(fd, MAX_LOG_RESERVE));
+}
+
 /* On a full disk, freed blocks may go to root's reserve or another writer, and not come back. */
 bool room_keep_log(struct sqlite *db)
 {
+	bool alone;
+
 	if (!no_room_for_a_log(db, db->room.size))
 		return false;
-	checkpoint(db);
+	/* As in SQLite's own close, this lock shows that no other program uses the log. */
+	alone = !db->file->pMethods->xLock(db->file, SQLITE_LOCK_EXCLUSIVE);
+	if (checkpoint(db) && alone && !empty_log_in_place(db->store.log_fd))
+		report("cannot empty %s: %m", db->log_path);
 	return true;
 }
 
