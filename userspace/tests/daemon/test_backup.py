@@ -113,6 +113,30 @@ def test_a_linked_store_has_its_log_beside_the_real_file():
     equal(os.listdir(real.parent), ["moved.db"])
 
 
+def test_a_log_that_was_not_moved_with_its_store_is_not_ignored():
+    daemon, real = Daemon(), scratch() / "moved.db"
+    daemon.connect()("SET", "k", "v")
+    data = daemon.kill().data
+    (data / "twheeld.db").rename(real)
+    (data / "twheeld.db").symlink_to(real)
+    status, said = fails_to_start("--data", data)
+    assert status == 1 and f"move it to {real}-wal" in said, said
+    (data / "twheeld.db-wal").rename(f"{real}-wal")
+    equal(daemon.start().connect()("GET", "k"), b"v")
+
+
+def test_a_log_from_before_a_restore_is_not_replayed():
+    daemon, backup = Daemon(), scratch() / "backup.db"
+    daemon.connect()("SET", "k", "backed up")
+    query(daemon.data / "twheeld.db", f"VACUUM INTO '{backup}'")
+    daemon.connect()("DEL", "k")
+    backup.replace(daemon.kill().data / "twheeld.db")
+    status, said = fails_to_start("--data", daemon.data)
+    assert status == 1 and "If it was restored" in said, said
+    (daemon.data / "twheeld.db-wal").unlink()
+    equal(daemon.start().connect()("GET", "k"), b"backed up")
+
+
 def test_a_link_to_a_missing_store_is_not_replaced_by_an_empty_one():
     data = scratch()
     (data / "twheeld.db").symlink_to(data / "unmounted" / "twheeld.db")

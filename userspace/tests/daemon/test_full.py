@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from harness import EXPIRED, HOUR, Daemon, Error, now, refused
-from testing import at_end, equal, eventually, needs_guest, scratch
+from testing import at_end, equal, eventually, needs_guest, scratch, spawn
 
 
 def small_disk(size="8m"):
@@ -144,6 +144,21 @@ def test_a_kept_log_does_not_undo_a_restore():
     assert (daemon.stop().data / "twheeld.db-wal").exists()
     (disk / "ballast").unlink()
     shutil.copy(backup, daemon.data)
+    equal(drain(daemon.start().connect(), "q"), added)
+    equal((daemon.data / "twheeld.db").read_bytes()[18], 2)  # WAL mode
+
+
+def test_a_stop_during_a_backup_keeps_what_only_the_log_has():
+    disk = small_disk()
+    daemon = Daemon(data=disk / "data")
+    reader = spawn("sqlite3", daemon.data / "twheeld.db", stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    reader.stdin.write(b"BEGIN; SELECT count(*) FROM messages;\n")
+    equal(reader.stdout.readline(), b"0\n")
+    added = daemon.connect().pipeline(("DQ.ADD", "q", "x") for _ in range(100))
+    fill_disk(disk / "ballast")
+    daemon.stop()
+    reader.kill()
+    reader.wait()
     equal(drain(daemon.start().connect(), "q"), added)
 
 

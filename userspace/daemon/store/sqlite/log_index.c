@@ -67,7 +67,7 @@ static void map_part(struct sqlite *db, int number, int sharing)
 {
 	if (mmap(part(db, number), part_size(), PROT_READ | PROT_WRITE, MAP_FIXED | sharing,
 		 db->index_fd, number * part_size()) == MAP_FAILED)
-		store_abandon("cannot map %s-shm: %m", db->path);
+		store_abandon("cannot map %s: %m", db->index_path);
 }
 
 /* The fault is SQLite's own plain store to memory, so no lock of it or of the C library is held. */
@@ -134,7 +134,7 @@ static int note_commit(void *context, sqlite3 *sql, const char *name, int pages)
 bool log_index_watch(struct sqlite *db)
 {
 	if (!part(db, 0))
-		return report("cannot map %s-shm", db->path);
+		return report("cannot map %s", db->index_path);
 	/* SQLite has its own lock by now, and only as the last user will it remove the log. */
 	lock_users(db, F_OFD_SETLK, F_UNLCK);
 	db->log_commits = (const uint32_t *)part(db, 0) + COMMITS_WORD;

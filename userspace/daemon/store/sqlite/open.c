@@ -14,6 +14,8 @@
 #include <unistd.h>
 
 #define LOG_MAGIC 0x377f0682 /* the last bit gives a byte order */
+#define MODE_OFFSET 18
+#define ROLLBACK_MODE 1
 #define DRAFT_FILE STORE_FILE ".new"
 /* SQLite locks these bytes of the file, and every user of the log holds some. */
 #define LOCK_BYTES_START 0x40000000
@@ -108,15 +110,30 @@ static void replace_with_overwritable_copy(struct sqlite *db, const struct stat 
 		close(draft);
 }
 
-/* SQLite would take a log with a ruined header for an empty one. A crash can leave only zeros. */
+/* Zero for a log with nothing in it. A crash can leave only zeros. */
+static uint32_t log_magic(int fd)
+{
+	uint32_t magic;
+
+	return pread(fd, &magic, sizeof(magic), 0) == sizeof(magic) ? be32toh(magic) : 0;
+}
+
 static bool check_log(const struct sqlite *db)
 {
-	uint32_t magic = 0;
+	uint32_t magic = log_magic(db->store.log_fd);
+	uint8_t mode;
 
-	if (pread(db->store.log_fd, &magic, sizeof(magic), 0) != sizeof(magic))
-		magic = 0;
-	return !magic || (be32toh(magic) & ~1U) == LOG_MAGIC ||
-	       report("%s is damaged (its header is wrong); it was left untouched", db->log_path);
+	/* SQLite would take it for an empty one. */
+	if (magic && (magic & ~1U) != LOG_MAGIC)
+		return report("%s is damaged (its header is wrong); it was left untouched",
+			      db->log_path);
+	if (pread(db->file_fd, &mode, 1, MODE_OFFSET) != 1 || mode != ROLLBACK_MODE)
+		return true;
+	/* A backup has no log. SQLite would replay this one, or use it and leave the mode alone. */
+	if (magic)
+		return report("%s is a backup, but has a log. If it was restored, remove %s",
+			      db->path, db->log_path);
+	return !ftruncate(db->store.log_fd, 0) || report("cannot empty %s: %m", db->log_path);
 }
 
 /* Keeps a descriptor that is still good, since closing it would drop SQLite's locks. */
@@ -157,6 +174,20 @@ static void locate_log(struct sqlite *db)
 	free(target);
 }
 
+static bool check_no_log_beside_link(const struct sqlite *db)
+{
+	int fd = openat(db->directory_fd, STORE_FILE "-wal", O_RDONLY | O_CLOEXEC);
+	bool left_behind;
+
+	if (fd < 0)
+		return true;
+	left_behind = log_magic(fd);
+	close(fd);
+	return !left_behind ||
+	       report("%s-wal is beside a link, where it would not be read. %s, move it to %s",
+		      db->path, "If it is this store's", db->log_path);
+}
+
 static bool open_file(struct sqlite *db)
 {
 	struct stat status;
@@ -168,6 +199,8 @@ static bool open_file(struct sqlite *db)
 	db->file_fd = openat(db->directory_fd, STORE_FILE, O_RDWR | O_CLOEXEC);
 	if (db->file_fd < 0 || fstat(db->file_fd, &status))
 		return report("cannot open %s: %m", db->path);
+	if (is_link(db->path) && !check_no_log_beside_link(db))
+		return false;
 	/* SQLite would take an empty file for a new database, and delete its log. */
 	if (status.st_size < STORE_PAGE_SIZE)
 		return sql_refuse_as_damaged(db, "it is cut short");

@@ -166,7 +166,7 @@ static bool checkpoint(struct sqlite *db)
 	int pages, copied;
 
 	if (!sqlite3_wal_checkpoint_v2(db->sql, NULL, SQLITE_CHECKPOINT_PASSIVE, &pages, &copied))
-		return copied == pages;
+		return pages >= 0 && copied == pages;
 	/* The kernel may have dropped the pages, so another try would only seem to work. */
 	if (sqlite3_extended_errcode(db->sql) == SQLITE_IOERR_FSYNC)
 		store_abandon("cannot sync %s: %s", db->path, sql_error(db));
