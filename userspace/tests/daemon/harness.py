@@ -162,11 +162,11 @@ def connect(*options):
     return Daemon(*options).connect()
 
 
-def fails_to_start(*options):
+def fails_to_start(*options, under=()):
     """Returns the exit status and what was said."""
     log = scratch() / "log"
     with open(log, "wb") as file:
-        process = spawn(TWHEELD, *options, stdout=subprocess.DEVNULL, stderr=file)
+        process = spawn(*under, TWHEELD, *options, stdout=subprocess.DEVNULL, stderr=file)
     eventually(lambda: process.poll() is not None or b"ready on" in log.read_bytes())
     said = log.read_text(errors="replace")
     assert "ready on" not in said, f"it started: {said}"

@@ -14,7 +14,7 @@ from harness import HOUR, TWHEELD, Daemon, fails_to_start
 from test_sqlite import contents, filled, overwrite, query, run_sql
 from test_sync import check_it_stopped
 from test_upgrade import check_answers, unpack_version_1
-from testing import PATIENCE, equal, eventually, scratch, spawn
+from testing import PATIENCE, equal, eventually, scratch
 
 
 def test_vacuum_into_finishes_under_load_and_has_all_that_was_confirmed():
@@ -85,16 +85,15 @@ def test_a_reader_that_leaves_as_it_starts_takes_no_log_from_under_it():
 
 def test_a_writer_that_comes_as_it_starts_keeps_its_log():
     for after_a_reader in (False, True):
-        data, said = Daemon().stop().data, scratch() / "said"
+        data = Daemon().stop().data
         with contextlib.closing(sqlite3.connect(data / "twheeld.db", check_same_thread=False)) as writer:
             def come():
                 if after_a_reader:
                     query(data / "twheeld.db", "SELECT * FROM keys")
                 writer.execute("BEGIN IMMEDIATE")
 
-            with said.open("wb") as file:
-                equal(spawn(*while_it_starts(data, come), TWHEELD, "--data", data, stderr=file).wait(PATIENCE), 1)
-            assert writer.in_transaction and "in use by another program" in said.read_text(), said.read_text()
+            status, said = fails_to_start("--data", data, under=while_it_starts(data, come))
+            assert status == 1 and writer.in_transaction and "in use by another program" in said, said
             writer.execute("CREATE TABLE mine AS SELECT 7")
             writer.commit()
             assert (data / "twheeld.db-wal").exists()

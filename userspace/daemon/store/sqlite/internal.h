@@ -88,7 +88,7 @@ struct sqlite {
 	char *path, *log_path, *index_path;
 	int directory_fd; /* holds the lock */
 	int file_fd, index_fd;
-	bool had_log, loaded;
+	bool linked, had_log, loaded;
 	struct sqlite3 *sql;
 	struct sqlite3_file *file;
 	struct sqlite3_stmt *statements[STATEMENT_COUNT];
@@ -157,8 +157,8 @@ sqlite3_stmt *sql_ask(struct sqlite *db, const char *query);
 
 /* room.c */
 
-/* Has the empty file @fd overwritten in place, where the file system would copy on write. */
-void room_prefer_overwrites(int fd);
+/* An empty file will be overwritten in place, where the file system would copy on write. */
+int room_open_or_create(int directory, const char *name, int flags, mode_t mode);
 bool room_copies_on_write(int fd);
 
 void room_before_open(struct sqlite *db);
@@ -180,6 +180,14 @@ void room_note_extra(struct sqlite *db, int64_t *total, size_t size);
 /* Fails the transaction if it has outgrown what its kind may use. */
 void room_check(struct sqlite *db);
 void room_end_transaction(struct sqlite *db);
+
+/* log.c */
+
+void log_locate(struct sqlite *db);
+bool log_open(struct sqlite *db);
+bool log_check(const struct sqlite *db);
+bool log_check_none_beside_link(const struct sqlite *db);
+void log_remove_if_unused(struct sqlite *db);
 
 /* log_index.c */
 

@@ -2,24 +2,16 @@
 /* Creating, locking, opening and closing the store. */
 #include "internal.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LOG_MAGIC 0x377f0682 /* the last bit gives a byte order */
-#define MODE_OFFSET 18
-#define ROLLBACK_MODE 1
 #define DRAFT_FILE STORE_FILE ".new"
-/* SQLite locks these bytes of the file, and every user of the log holds some. */
-#define LOCK_BYTES_START 0x40000000
-#define LOCK_BYTES 512
 /* Even a reader may hold the write lock, but only for a moment. */
 #define LOCK_PATIENCE_MS 2000
 
@@ -29,13 +21,6 @@ static bool exists(const char *path)
 	struct stat status;
 
 	return !lstat(path, &status);
-}
-
-static bool is_link(const char *path)
-{
-	struct stat status;
-
-	return !lstat(path, &status) && S_ISLNK(status.st_mode);
 }
 
 static void sync_parent(const struct sqlite *db)
@@ -60,15 +45,6 @@ static bool lock_directory(struct sqlite *db, const char *directory)
 	return report("cannot lock %s: %m", directory);
 }
 
-static int open_or_create(int directory, const char *name, int flags, mode_t mode)
-{
-	int fd = openat(directory, name, O_RDWR | O_CREAT | O_CLOEXEC | flags, mode);
-
-	if (fd >= 0)
-		room_prefer_overwrites(fd);
-	return fd;
-}
-
 /* A store appears whole or not at all, so an empty or partial one is known to be damaged. */
 static bool create_file(struct sqlite *db)
 {
@@ -79,7 +55,7 @@ static bool create_file(struct sqlite *db)
 
 	if (db->had_log)
 		return report("%s is missing but its log is there: the store is damaged", db->path);
-	draft = open_or_create(directory, DRAFT_FILE, O_TRUNC, 0600);
+	draft = room_open_or_create(directory, DRAFT_FILE, O_TRUNC, 0600);
 	if (draft < 0)
 		return report("cannot create %s: %m", db->path);
 	path = sqlite3_mprintf("%s.new", db->path);
@@ -97,7 +73,8 @@ static bool create_file(struct sqlite *db)
 /* btrfs lets only an empty file choose to be overwritten in place, so an older one is copied. */
 static void replace_with_overwritable_copy(struct sqlite *db, const struct stat *status)
 {
-	int draft = open_or_create(db->directory_fd, DRAFT_FILE, O_TRUNC, status->st_mode & 0777);
+	int draft = room_open_or_create(db->directory_fd, DRAFT_FILE, O_TRUNC,
+					status->st_mode & 0777);
 	off_t copied = 0;
 
 	while (draft >= 0 && sendfile(draft, db->file_fd, &copied, status->st_size) > 0)
@@ -110,106 +87,34 @@ static void replace_with_overwritable_copy(struct sqlite *db, const struct stat 
 		close(draft);
 }
 
-/* Zero for a log with nothing in it. A crash can leave only zeros. */
-static uint32_t log_magic(int fd)
-{
-	uint32_t magic;
-
-	return pread(fd, &magic, sizeof(magic), 0) == sizeof(magic) ? be32toh(magic) : 0;
-}
-
-static bool check_log(const struct sqlite *db)
-{
-	uint32_t magic = log_magic(db->store.log_fd);
-	uint8_t mode;
-
-	/* SQLite would take it for an empty one. */
-	if (magic && (magic & ~1U) != LOG_MAGIC)
-		return report("%s is damaged (its header is wrong); it was left untouched",
-			      db->log_path);
-	if (pread(db->file_fd, &mode, 1, MODE_OFFSET) != 1 || mode != ROLLBACK_MODE)
-		return true;
-	/* A backup has no log. SQLite would replay this one, or use it and leave the mode alone. */
-	if (magic)
-		return report("%s is a backup, but has a log. If it was restored, remove %s",
-			      db->path, db->log_path);
-	return !ftruncate(db->store.log_fd, 0) || report("cannot empty %s: %m", db->log_path);
-}
-
-/* Keeps a descriptor that is still good, since closing it would drop SQLite's locks. */
-static bool open_beside(struct sqlite *db, const char *path, int *fd)
-{
-	struct stat status;
-
-	if (!fstat(*fd, &status) && status.st_nlink)
-		return true;
-	if (*fd >= 0)
-		close(*fd);
-	*fd = -1;
-	if (!fstat(db->file_fd, &status))
-		*fd = open_or_create(AT_FDCWD, path, 0, status.st_mode & 0777);
-	return (*fd >= 0 && !fsync(db->directory_fd)) || report("cannot open %s: %m", path);
-}
-
-static bool open_log(struct sqlite *db)
-{
-	return open_beside(db, db->log_path, &db->store.log_fd) &&
-	       open_beside(db, db->index_path, &db->index_fd);
-}
-
 /* Until SQLite held a lock, a reader that left could remove the log, taking itself for the last. */
 static bool watch_log(struct sqlite *db)
 {
-	return open_log(db) && log_index_watch(db);
-}
-
-/* SQLite keeps them beside the file that a link leads to. */
-static void locate_log(struct sqlite *db)
-{
-	char *target = is_link(db->path) ? realpath(db->path, NULL) : NULL;
-
-	if (asprintf(&db->log_path, "%s-wal", target ?: db->path) < 0 ||
-	    asprintf(&db->index_path, "%s-shm", target ?: db->path) < 0)
-		out_of_memory();
-	free(target);
-}
-
-static bool check_no_log_beside_link(const struct sqlite *db)
-{
-	int fd = openat(db->directory_fd, STORE_FILE "-wal", O_RDONLY | O_CLOEXEC);
-	bool left_behind;
-
-	if (fd < 0)
-		return true;
-	left_behind = log_magic(fd);
-	close(fd);
-	return !left_behind ||
-	       report("%s-wal is beside a link, where it would not be read. %s, move it to %s",
-		      db->path, "If it is this store's", db->log_path);
+	return log_open(db) && log_index_watch(db);
 }
 
 static bool open_file(struct sqlite *db)
 {
 	struct stat status;
 
-	locate_log(db);
+	log_locate(db);
 	db->had_log = exists(db->log_path);
 	if (!exists(db->path) && !create_file(db))
 		return false;
 	db->file_fd = openat(db->directory_fd, STORE_FILE, O_RDWR | O_CLOEXEC);
 	if (db->file_fd < 0 || fstat(db->file_fd, &status))
 		return report("cannot open %s: %m", db->path);
-	if (is_link(db->path) && !check_no_log_beside_link(db))
+	if (db->linked && !log_check_none_beside_link(db))
 		return false;
 	/* SQLite would take an empty file for a new database, and delete its log. */
 	if (status.st_size < STORE_PAGE_SIZE)
 		return sql_refuse_as_damaged(db, "it is cut short");
 	/* Without a log, no other program has it open. */
-	if (!db->had_log && !is_link(db->path) && room_copies_on_write(db->file_fd))
+	if (!db->had_log && !db->linked && room_copies_on_write(db->file_fd))
 		replace_with_overwritable_copy(db, &status);
 	if (!exists(db->index_path))
 		room_before_open(db);
-	return open_log(db) && check_log(db);
+	return log_open(db) && log_check(db);
 }
 
 static bool has_wal_mode(struct sqlite *db)
@@ -271,18 +176,6 @@ static bool load(struct store *store, const struct store_visitor *visitor, void 
 	return db->loaded;
 }
 
-/* SQLite removes these only if it came to use them. Another program may have, meanwhile. */
-static void remove_unused_log(struct sqlite *db)
-{
-	struct flock all = { .l_type = F_WRLCK, .l_start = LOCK_BYTES_START, .l_len = LOCK_BYTES };
-	struct stat log;
-
-	if (!fcntl(db->file_fd, F_OFD_SETLK, &all) && !stat(db->log_path, &log) && !log.st_size) {
-		unlink(db->log_path);
-		unlink(db->index_path);
-	}
-}
-
 static void close_store(struct store *store)
 {
 	struct sqlite *db = sqlite_of(store);
@@ -296,7 +189,7 @@ static void close_store(struct store *store)
 	sqlite3_close(db->sql);
 	log_index_unguard(db);
 	if (store->log_fd >= 0 && !db->had_log && !db->log_commits)
-		remove_unused_log(db);
+		log_remove_if_unused(db);
 	/* Closing any descriptor of the file drops SQLite's lock, so these come last. */
 	if (store->log_fd >= 0)
 		close(store->log_fd);

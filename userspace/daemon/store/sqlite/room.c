@@ -50,12 +50,14 @@ bool room_copies_on_write(int fd)
 	       !ioctl(fd, FS_IOC_GETFLAGS, &flags) && !(flags & FS_NOCOW_FL);
 }
 
-void room_prefer_overwrites(int fd)
+int room_open_or_create(int directory, const char *name, int flags, mode_t mode)
 {
-	int flags = FS_NOCOW_FL;
+	int fd = openat(directory, name, O_RDWR | O_CREAT | O_CLOEXEC | flags, mode);
+	int in_place = FS_NOCOW_FL;
 
-	if (room_copies_on_write(fd))
-		ioctl(fd, FS_IOC_SETFLAGS, &flags);
+	if (fd >= 0 && room_copies_on_write(fd))
+		ioctl(fd, FS_IOC_SETFLAGS, &in_place);
+	return fd;
 }
 
 /* A file system that cannot allocate ahead is taken at its word when it is written to. */
