@@ -62,7 +62,7 @@ struct batch {
 };
 
 /* The row that was last asked for, and some that follow it. */
-struct window {
+struct readahead {
 	PGresult *rows;
 	int at, hits;
 	int64_t asked;
@@ -87,7 +87,7 @@ struct postgres {
 	size_t unanswered; /* bytes sent */
 	enum statement held_update; /* the last kind */
 	struct batch batches[FIRST_READ];
-	struct window windows[FIRST_CONTROL - FIRST_READ];
+	struct readahead readaheads[FIRST_CONTROL - FIRST_READ];
 };
 
 static inline struct postgres *postgres_of(struct store *store)
@@ -167,49 +167,49 @@ void batch_send_all(struct postgres *pg);
 /* The same, unless no read could tell: none asks for a deleted row, or for a lease. */
 void batch_send_visible(struct postgres *pg);
 
-/* window.c */
+/* readahead.c */
 
-/* Returns a window that is at the first row numbered @number or higher, or one with no rows. */
-const struct window *window_seek(struct postgres *pg, enum statement which, int64_t number);
+/* Returns a read-ahead buffer that is at the first row numbered @number or higher, or one with no rows. */
+const struct readahead *readahead_seek(struct postgres *pg, enum statement which, int64_t number);
 
 /* The same for exactly that row. The transaction fails if it is missing. */
-const struct window *window_read(struct postgres *pg, enum statement which, int64_t number);
+const struct readahead *readahead_read(struct postgres *pg, enum statement which, int64_t number);
 
 /* Reads these messages at once, unless they are in an order that is read ahead anyway. */
-void window_expect(struct postgres *pg, const int64_t *numbers, size_t count);
+void readahead_expect(struct postgres *pg, const int64_t *numbers, size_t count);
 
-/* Returns a window that is at that message, if it was expected, or NULL. */
-const struct window *window_find_expected(struct postgres *pg, int64_t number);
+/* Returns a read-ahead buffer that is at that message, if it was expected, or NULL. */
+const struct readahead *readahead_find_expected(struct postgres *pg, int64_t number);
 
-void window_note_change(struct postgres *pg, enum statement which, int64_t number);
-void window_end_transaction(struct postgres *pg);
+void readahead_note_change(struct postgres *pg, enum statement which, int64_t number);
+void readahead_end_transaction(struct postgres *pg);
 
-static inline int64_t window_integer(const struct window *window, int column)
+static inline int64_t readahead_integer(const struct readahead *readahead, int column)
 {
-	return field_integer(window->rows, window->at, column);
+	return field_integer(readahead->rows, readahead->at, column);
 }
 
-static inline struct slice window_slice(const struct window *window, int column)
+static inline struct slice readahead_slice(const struct readahead *readahead, int column)
 {
-	return field_slice(window->rows, window->at, column);
+	return field_slice(readahead->rows, readahead->at, column);
 }
 
 /* rows.c */
 
 extern const struct row_operations postgres_rows;
 
-void rows_get_schedule(const struct window *window, struct schedule_row *row);
+void rows_get_schedule(const struct readahead *readahead, struct schedule_row *row);
 
-/* lead.c: the first logs why it fails */
+/* election.c: the first logs why it fails */
 
-bool lead_take_lock(struct postgres *pg, bool wait);
+bool election_take_lock(struct postgres *pg, bool wait);
 
 /* A daemon that did not resign may go on serving for a moment after it has lost the lock. */
-void lead_note_predecessor(struct postgres *pg);
-void lead_outwait_predecessor(struct postgres *pg);
+void election_note_predecessor(struct postgres *pg);
+void election_outwait_predecessor(struct postgres *pg);
 
-void lead_end_transaction(struct store *store);
-void lead_resign(struct postgres *pg);
+void election_end_transaction(struct store *store);
+void election_resign(struct postgres *pg);
 
 /* schema.c */
 

@@ -36,61 +36,61 @@ static bool load_queues(struct postgres *pg, const struct load *load)
 	return succeeded(rows);
 }
 
-static void load_message(const struct load *load, const struct window *window)
+static void load_message(const struct load *load, const struct readahead *readahead)
 {
 	struct message_row row = {
-		.number = window_integer(window, 0),
-		.due = window_integer(window, 1),
-		.ttl = window_integer(window, 2),
-		.attempt = window_integer(window, 3),
-		.lease = window_integer(window, 4),
-		.lease_end = window_integer(window, 5),
-		.reason = (uint64_t)window_integer(window, 6) % REASON_COUNT,
-		.queue = window_slice(window, 7),
-		.source = window_slice(window, 8),
-		.error = window_slice(window, 9),
-		.payload.size = window_integer(window, 10),
-		.id = window_slice(window, 11),
+		.number = readahead_integer(readahead, 0),
+		.due = readahead_integer(readahead, 1),
+		.ttl = readahead_integer(readahead, 2),
+		.attempt = readahead_integer(readahead, 3),
+		.lease = readahead_integer(readahead, 4),
+		.lease_end = readahead_integer(readahead, 5),
+		.reason = (uint64_t)readahead_integer(readahead, 6) % REASON_COUNT,
+		.queue = readahead_slice(readahead, 7),
+		.source = readahead_slice(readahead, 8),
+		.error = readahead_slice(readahead, 9),
+		.payload.size = readahead_integer(readahead, 10),
+		.id = readahead_slice(readahead, 11),
 	};
 
 	row.body = store_needs_body(row.id, row.payload) ? row.number : 0;
 	load->visitor->message(load->context, &row);
 }
 
-static void load_key(const struct load *load, const struct window *window)
+static void load_key(const struct load *load, const struct readahead *readahead)
 {
 	struct key_row row = {
-		.number = window_integer(window, 0),
-		.expires = window_integer(window, 1),
-		.value.size = window_integer(window, 2),
-		.name = window_slice(window, 3),
+		.number = readahead_integer(readahead, 0),
+		.expires = readahead_integer(readahead, 1),
+		.value.size = readahead_integer(readahead, 2),
+		.name = readahead_slice(readahead, 3),
 	};
 
 	row.body = store_needs_body(row.name, row.value) ? row.number : 0;
 	load->visitor->key(load->context, &row);
 }
 
-static void load_schedule(const struct load *load, const struct window *window)
+static void load_schedule(const struct load *load, const struct readahead *readahead)
 {
 	struct schedule_row row;
 
-	rows_get_schedule(window, &row);
+	rows_get_schedule(readahead, &row);
 	load->visitor->schedule(load->context, &row);
 }
 
 static bool load_table(struct postgres *pg, const struct load *load, enum statement which,
-		       void (*load_row)(const struct load *load, const struct window *window))
+		       void (*load_row)(const struct load *load, const struct readahead *readahead))
 {
 	for (int64_t number = 0; !pg->store.failed;) {
-		const struct window *window = window_seek(pg, which, number);
+		const struct readahead *readahead = readahead_seek(pg, which, number);
 
-		if (!window->rows)
+		if (!readahead->rows)
 			break;
-		number = window_integer(window, 0) + 1;
-		load_row(load, window);
+		number = readahead_integer(readahead, 0) + 1;
+		load_row(load, readahead);
 		/* Without heartbeats, a standby would take a long load for a freeze. */
-		if (!window->at)
-			lead_end_transaction(&pg->store);
+		if (!readahead->at)
+			election_end_transaction(&pg->store);
 	}
 	return !pg->store.failed;
 }
@@ -101,13 +101,13 @@ static bool load_all(struct store *store, const struct store_visitor *visitor, v
 	struct load load = { visitor, context };
 
 	/* The first heartbeat also waits until a replica has all that is about to be read. */
-	lead_end_transaction(store);
+	election_end_transaction(store);
 	if (store->failed || !load_queues(pg, &load) ||
 	    !load_table(pg, &load, LOAD_MESSAGES, load_message) ||
 	    !load_table(pg, &load, LOAD_KEYS, load_key) ||
 	    !load_table(pg, &load, READ_SCHEDULES, load_schedule))
 		return report("cannot load store '%s': %s", pg->options.name, pg->why);
-	lead_outwait_predecessor(pg);
+	election_outwait_predecessor(pg);
 	pg->loaded = true;
 	return true;
 }
@@ -117,13 +117,13 @@ static void close_store(struct store *store)
 	struct postgres *pg = postgres_of(store);
 
 	if (pg->loaded)
-		lead_resign(pg);
+		election_resign(pg);
 	PQfinish(pg->connection);
 	for (size_t i = 0; i < ARRAY_SIZE(pg->batches); i++)
 		for (size_t column = 0; column < MAX_COLUMNS; column++)
 			buffer_release(&pg->batches[i].columns[column]);
-	for (size_t i = 0; i < ARRAY_SIZE(pg->windows); i++)
-		PQclear(pg->windows[i].rows);
+	for (size_t i = 0; i < ARRAY_SIZE(pg->readaheads); i++)
+		PQclear(pg->readaheads[i].rows);
 	free(pg);
 }
 
@@ -144,7 +144,7 @@ bool postgres_check_options(const struct store_options *options)
 
 static struct postgres *open_store(const struct store_options *options, bool wait)
 {
-	static const struct engine engine = { &postgres_rows, load_all, lead_end_transaction,
+	static const struct engine engine = { &postgres_rows, load_all, election_end_transaction,
 					      close_store };
 	struct postgres *pg = allocate(sizeof(*pg));
 	bool had_leader = false;
@@ -155,12 +155,12 @@ static struct postgres *open_store(const struct store_options *options, bool wai
 	pg->held_update = FIRST_UPDATE;
 	snprintf(pg->schema, sizeof(pg->schema), SCHEMA_PREFIX "%s", options->name);
 	if (!store_start_hashing() || !postgres_check_options(options) ||
-	    !lead_take_lock(pg, wait) || !schema_open(pg, &had_leader)) {
+	    !election_take_lock(pg, wait) || !schema_open(pg, &had_leader)) {
 		close_store(&pg->store);
 		return NULL;
 	}
 	if (had_leader)
-		lead_note_predecessor(pg);
+		election_note_predecessor(pg);
 	return pg;
 }
 

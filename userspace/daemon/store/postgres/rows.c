@@ -12,20 +12,20 @@ static void set_number_limit(struct store *store, int64_t limit)
 
 static void expect_messages(struct store *store, const int64_t *numbers, size_t count)
 {
-	window_expect(postgres_of(store), numbers, count);
+	readahead_expect(postgres_of(store), numbers, count);
 }
 
 static void read_message(struct store *store, int64_t number, struct message_row *row)
 {
 	struct postgres *pg = postgres_of(store);
-	const struct window *found = window_find_expected(pg, number) ?:
-					     window_read(pg, READ_MESSAGES, number);
+	const struct readahead *found = readahead_find_expected(pg, number) ?:
+						readahead_read(pg, READ_MESSAGES, number);
 
-	row->reason = (uint64_t)window_integer(found, 1) % REASON_COUNT;
-	row->source = window_slice(found, 2);
-	row->error = window_slice(found, 3);
-	row->id = window_slice(found, 4);
-	row->payload = window_slice(found, 5);
+	row->reason = (uint64_t)readahead_integer(found, 1) % REASON_COUNT;
+	row->source = readahead_slice(found, 2);
+	row->error = readahead_slice(found, 3);
+	row->id = readahead_slice(found, 4);
+	row->payload = readahead_slice(found, 5);
 	row->body = 0;
 }
 
@@ -53,7 +53,7 @@ static void return_message(struct store *store, int64_t number, int64_t due, int
 static void set_error(struct store *store, int64_t number, struct slice error)
 {
 	WRITE(store, SET_ERRORS, { number }, { .bytes = error });
-	window_note_change(postgres_of(store), READ_MESSAGES, number);
+	readahead_note_change(postgres_of(store), READ_MESSAGES, number);
 }
 
 static void move_message(struct store *store, int64_t number, const struct message_row *to)
@@ -69,12 +69,12 @@ static void delete_message(struct store *store, int64_t number, bool has_body)
 
 static struct slice read_key_name(struct store *store, int64_t number)
 {
-	return window_slice(window_read(postgres_of(store), READ_KEY_NAMES, number), 1);
+	return readahead_slice(readahead_read(postgres_of(store), READ_KEY_NAMES, number), 1);
 }
 
 static struct slice read_key_value(struct store *store, int64_t number)
 {
-	return window_slice(window_read(postgres_of(store), READ_KEY_VALUES, number), 1);
+	return readahead_slice(readahead_read(postgres_of(store), READ_KEY_VALUES, number), 1);
 }
 
 static void add_key(struct store *store, const struct key_row *row)
@@ -93,25 +93,25 @@ static void delete_key(struct store *store, int64_t number, bool has_body)
 	WRITE(store, DELETE_KEYS, { number });
 }
 
-void rows_get_schedule(const struct window *window, struct schedule_row *row)
+void rows_get_schedule(const struct readahead *readahead, struct schedule_row *row)
 {
-	row->number = window_integer(window, 0);
-	row->next = window_integer(window, 1);
-	row->planned = window_integer(window, 2);
+	row->number = readahead_integer(readahead, 0);
+	row->next = readahead_integer(readahead, 1);
+	row->planned = readahead_integer(readahead, 2);
 	for (int i = 0; i < 2; i++) {
-		row->ran[i].from = window_integer(window, 3 + 2 * i);
-		row->ran[i].to = window_integer(window, 4 + 2 * i);
+		row->ran[i].from = readahead_integer(readahead, 3 + 2 * i);
+		row->ran[i].to = readahead_integer(readahead, 4 + 2 * i);
 	}
-	row->queue = window_slice(window, 7);
-	row->expression = window_slice(window, 8);
-	row->zone = window_slice(window, 9);
-	row->id = window_slice(window, 10);
-	row->payload = window_slice(window, 11);
+	row->queue = readahead_slice(readahead, 7);
+	row->expression = readahead_slice(readahead, 8);
+	row->zone = readahead_slice(readahead, 9);
+	row->id = readahead_slice(readahead, 10);
+	row->payload = readahead_slice(readahead, 11);
 }
 
 static void read_schedule(struct store *store, int64_t number, struct schedule_row *row)
 {
-	rows_get_schedule(window_read(postgres_of(store), READ_SCHEDULES, number), row);
+	rows_get_schedule(readahead_read(postgres_of(store), READ_SCHEDULES, number), row);
 	row->number = number;
 }
 
@@ -132,7 +132,7 @@ static void add_schedule(struct store *store, const struct schedule_row *row)
 static void advance_schedule(struct store *store, const struct schedule_row *row)
 {
 	write_schedule(store, ADVANCE_SCHEDULES, row);
-	window_note_change(postgres_of(store), READ_SCHEDULES, row->number);
+	readahead_note_change(postgres_of(store), READ_SCHEDULES, row->number);
 }
 
 static void delete_schedule(struct store *store, int64_t number)

@@ -28,7 +28,7 @@
 _Static_assert(TERM_MS < STORE_HEARTBEAT_MS, "each tick of an idle leader must beat");
 
 /* What a standby knows */
-struct vigil {
+struct standby {
 	uint32_t key[2]; /* of the lock */
 	int64_t pid, beat, asked;
 	int64_t looked_ms, changed_ms;
@@ -53,16 +53,16 @@ static int64_t integer_of(PGresult *result)
 	return value;
 }
 
-static void say_once(struct postgres *pg, struct vigil *vigil, const char *why)
+static void say_once(struct postgres *pg, struct standby *standby, const char *why)
 {
-	if (!*vigil->said && pg->options.standing_by)
+	if (!*standby->said && pg->options.standing_by)
 		pg->options.standing_by();
-	if (strcmp(vigil->said, why) != 0)
+	if (strcmp(standby->said, why) != 0)
 		report("standing by for store '%s': %s", pg->options.name, why);
-	snprintf(vigil->said, sizeof(vigil->said), "%s", why);
+	snprintf(standby->said, sizeof(standby->said), "%s", why);
 }
 
-static void watch_leader(struct postgres *pg, struct vigil *vigil)
+static void watch_leader(struct postgres *pg, struct standby *standby)
 {
 	static const char holder[] =
 		"FROM pg_locks l, pg_database d WHERE locktype = 'advisory' AND granted\n"
@@ -72,71 +72,71 @@ static void watch_leader(struct postgres *pg, struct vigil *vigil)
 	int64_t looked_ms = now_ms(), pid, beat, asked;
 
 	pid = integer_of(link_ask(pg, "SELECT pid::bigint %s AND classid = %u AND objid = %u",
-				  holder, vigil->key[0], vigil->key[1]));
+				  holder, standby->key[0], standby->key[1]));
 	beat = integer_of(link_ask(pg, "SELECT beat FROM meta"));
 	/* This is 0 on a server that does not track activities. */
 	asked = integer_of(link_ask(pg, "%s WHERE pid = %d", last_statement, (int)pid));
-	vigil->looked_ms = looked_ms;
-	if (!pid || pid != vigil->pid || beat != vigil->beat || asked != vigil->asked) {
-		vigil->pid = pid;
-		vigil->beat = beat;
-		vigil->asked = asked;
-		vigil->changed_ms = now_ms();
-	} else if (looked_ms - vigil->changed_ms >= SILENCE_MS) {
+	standby->looked_ms = looked_ms;
+	if (!pid || pid != standby->pid || beat != standby->beat || asked != standby->asked) {
+		standby->pid = pid;
+		standby->beat = beat;
+		standby->asked = asked;
+		standby->changed_ms = now_ms();
+	} else if (looked_ms - standby->changed_ms >= SILENCE_MS) {
 		report("the leader of store '%s' is silent: ending its session", pg->options.name);
 		if (!succeeded(link_ask(pg, "SELECT pg_terminate_backend(%d)", (int)pid)))
 			report("cannot end it: %s", pg->why);
-		vigil->pid = 0;
+		standby->pid = 0;
 	}
 }
 
-static bool try_lock(struct postgres *pg, const struct vigil *vigil)
+static bool try_lock(struct postgres *pg, const struct standby *standby)
 {
 	return integer_of(link_ask(pg, "SELECT pg_try_advisory_lock(%u, %u)::int::bigint",
-				   vigil->key[0], vigil->key[1]));
+				   standby->key[0], standby->key[1]));
 }
 
-static void stand_by(struct postgres *pg, struct vigil *vigil)
+static void stand_by(struct postgres *pg, struct standby *standby)
 {
-	say_once(pg, vigil, pg->broken ? pg->why : "another daemon leads");
+	say_once(pg, standby, pg->broken ? pg->why : "another daemon leads");
 	usleep(1000 * (pg->broken ? 3 * TRY_INTERVAL_MS : TRY_INTERVAL_MS));
 	if (pg->broken) {
-		vigil->pid = 0;
+		standby->pid = 0;
 		link_connect(pg);
-	} else if (now_ms() - vigil->looked_ms >= LOOK_INTERVAL_MS) {
-		watch_leader(pg, vigil);
+	} else if (now_ms() - standby->looked_ms >= LOOK_INTERVAL_MS) {
+		watch_leader(pg, standby);
 	}
 }
 
-bool lead_take_lock(struct postgres *pg, bool wait)
+bool election_take_lock(struct postgres *pg, bool wait)
 {
-	struct vigil vigil = {};
+	struct standby standby = {};
 	uint32_t hash[crypto_hash_sha256_BYTES / sizeof(uint32_t)];
 
 	crypto_hash_sha256((uint8_t *)hash, (const uint8_t *)pg->schema, strlen(pg->schema));
-	vigil.key[0] = be32toh(hash[0]) >> 1;
-	vigil.key[1] = be32toh(hash[1]) >> 1;
+	standby.key[0] = be32toh(hash[0]) >> 1;
+	standby.key[1] = be32toh(hash[1]) >> 1;
 	pg->patience_ms = STANDBY_PATIENCE_MS;
 	/* A first failure is most likely a mistake, which waiting would hide. */
 	if (!link_connect(pg))
 		return report("cannot connect to PostgreSQL: %s", pg->why);
-	while (!try_lock(pg, &vigil)) {
+	while (!try_lock(pg, &standby)) {
 		if (!wait)
 			return report("cannot lock store '%s': %s", pg->options.name,
 				      pg->broken ? pg->why : "a daemon leads it");
-		stand_by(pg, &vigil);
+		stand_by(pg, &standby);
 	}
 	pg->patience_ms = LEADER_PATIENCE_MS;
 	pg->beat_ms = now_ms() - TERM_MS;
 	return true;
 }
 
-void lead_note_predecessor(struct postgres *pg)
+void election_note_predecessor(struct postgres *pg)
 {
 	pg->serve_from_ms = now_ms() + SUCCESSION_MS;
 }
 
-void lead_outwait_predecessor(struct postgres *pg)
+void election_outwait_predecessor(struct postgres *pg)
 {
 	while (now_ms() < pg->serve_from_ms)
 		usleep(10000);
@@ -161,7 +161,7 @@ static void send_commit(struct postgres *pg, bool beating)
 	}
 }
 
-void lead_end_transaction(struct store *store)
+void election_end_transaction(struct store *store)
 {
 	struct postgres *pg = postgres_of(store);
 	bool beating = now_ms() - pg->beat_ms >= TERM_MS;
@@ -178,10 +178,10 @@ void lead_end_transaction(struct store *store)
 			store_abandon("cannot roll back: %s", pg->why);
 	}
 	pg->begun = false;
-	window_end_transaction(pg);
+	readahead_end_transaction(pg);
 }
 
-void lead_resign(struct postgres *pg)
+void election_resign(struct postgres *pg)
 {
 	if (!succeeded(link_ask(pg, "UPDATE meta SET beat = 0")))
 		report("cannot resign from store '%s': %s", pg->options.name, pg->why);
