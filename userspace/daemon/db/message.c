@@ -260,7 +260,7 @@ static void return_to_line(struct db *db, struct item *message, int64_t due)
 	item_set_state(db, message, ITEM_LEASED);
 	message->due = due;
 	message->has_receipt = false;
-	store_return_message(db->store, message->number, due, message->attempt);
+	store_return_message(db->store, message->number, due, message->ttl, message->attempt);
 	item_set_state(db, message, moves ? message_waiting_state(db, message) : ITEM_READY);
 }
 

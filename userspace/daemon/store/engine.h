@@ -17,7 +17,8 @@ struct row_operations {
 	void (*add_message)(struct store *store, const struct message_row *row);
 	void (*lease_message)(struct store *store, int64_t number, int64_t attempt, int64_t lease,
 			      int64_t lease_end);
-	void (*return_message)(struct store *store, int64_t number, int64_t due, int64_t attempt);
+	void (*return_message)(struct store *store, int64_t number, int64_t due, int64_t ttl,
+			       int64_t attempt);
 	void (*set_error)(struct store *store, int64_t number, struct slice error);
 	void (*move_message)(struct store *store, int64_t number, const struct message_row *to);
 	void (*delete_message)(struct store *store, int64_t number, bool has_body);

@@ -118,9 +118,10 @@ void store_lease_message(struct store *store, int64_t number, int64_t attempt, i
 	store->engine->rows->lease_message(store, number, attempt, lease, lease_end);
 }
 
-void store_return_message(struct store *store, int64_t number, int64_t due, int64_t attempt)
+void store_return_message(struct store *store, int64_t number, int64_t due, int64_t ttl,
+			  int64_t attempt)
 {
-	store->engine->rows->return_message(store, number, due, attempt);
+	store->engine->rows->return_message(store, number, due, ttl, attempt);
 }
 
 void store_set_error(struct store *store, int64_t number, struct slice error)

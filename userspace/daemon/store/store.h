@@ -131,7 +131,8 @@ void store_read_schedule(struct store *store, int64_t number, struct schedule_ro
 void store_add_message(struct store *store, const struct message_row *row);
 void store_lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,
 			 int64_t lease_end);
-void store_return_message(struct store *store, int64_t number, int64_t due, int64_t attempt);
+void store_return_message(struct store *store, int64_t number, int64_t due, int64_t ttl,
+			  int64_t attempt);
 void store_set_error(struct store *store, int64_t number, struct slice error);
 
 /* Uses the number, queue, due, reason and source of @to. The error stays; the rest becomes 0. */

@@ -45,9 +45,10 @@ static void lease_message(struct store *store, int64_t number, int64_t attempt, 
 	WRITE(store, LEASE_MESSAGES, { number }, { attempt }, { lease }, { lease_end });
 }
 
-static void return_message(struct store *store, int64_t number, int64_t due, int64_t attempt)
+static void return_message(struct store *store, int64_t number, int64_t due, int64_t ttl,
+			   int64_t attempt)
 {
-	WRITE(store, RETURN_MESSAGES, { number }, { due });
+	WRITE(store, RETURN_MESSAGES, { number }, { due }, { ttl });
 }
 
 static void set_error(struct store *store, int64_t number, struct slice error)

@@ -38,9 +38,9 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 	[LEASE_MESSAGES] = { "UPDATE messages SET attempt = a, lease = l, lease_end = e\n"
 			     " FROM unnest($1, $2, $3, $4) AS t (n, a, l, e) WHERE number = n",
 			     "iiii" },
-	[RETURN_MESSAGES] = { "UPDATE messages SET due = d, lease = 0, lease_end = 0\n"
-			      " FROM unnest($1, $2) AS t (n, d) WHERE number = n",
-			      "ii" },
+	[RETURN_MESSAGES] = { "UPDATE messages SET due = d, ttl = l, lease = 0, lease_end = 0\n"
+			      " FROM unnest($1, $2, $3) AS t (n, d, l) WHERE number = n",
+			      "iii" },
 	[SET_ERRORS] = { "UPDATE messages SET error = e\n"
 			 " FROM unnest($1, $2) AS t (n, e) WHERE number = n",
 			 "ib" },

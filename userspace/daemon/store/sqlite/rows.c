@@ -105,13 +105,15 @@ static void lease_message(struct store *store, int64_t number, int64_t attempt, 
 	room_note(sqlite_of(store), GROWTH_UPDATE, 0);
 }
 
-static void return_message(struct store *store, int64_t number, int64_t due, int64_t attempt)
+static void return_message(struct store *store, int64_t number, int64_t due, int64_t ttl,
+			   int64_t attempt)
 {
 	struct sqlite *db = sqlite_of(store);
 	sqlite3_stmt *statement = row_writer(db, RETURN_MESSAGE, number);
 
 	sqlite3_bind_int64(statement, 2, due);
 	sqlite3_bind_int64(statement, 3, checksum_of_lease(attempt, 0, 0));
+	sqlite3_bind_int64(statement, 4, ttl);
 	sql_execute(db, statement);
 	room_note(db, GROWTH_UPDATE, 0);
 }

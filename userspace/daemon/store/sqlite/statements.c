@@ -29,9 +29,9 @@ static const char *const queries[STATEMENT_COUNT] = {
 	[ADD_MESSAGES] = (ADD_TO_MESSAGES FOUR(FOUR(MESSAGE_VALUES))),
 	[LEASE_MESSAGES] = ("UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5,\n"
 			    " lease_checksum = ?6 WHERE number BETWEEN ?1 AND ?2"),
-	[RETURN_MESSAGE] = ("UPDATE messages SET due = ?2, lease = 0, lease_end = 0,\n"
-			    " lease_checksum = ?3, checksum = amend(checksum, 1, due, ?2)\n"
-			    " WHERE number = ?1"),
+	[RETURN_MESSAGE] = ("UPDATE messages SET due = ?2, ttl = ?4, lease = 0, lease_end = 0,\n"
+			    " lease_checksum = ?3, checksum = amend(checksum, 1, due, ?2,\n"
+			    " 2, ttl, ?4) WHERE number = ?1"),
 	[SET_ERROR] = ("UPDATE messages SET error = ?2, checksum = amend(checksum, 9, error, ?2)\n"
 		       " WHERE number = ?1"),
 	[MOVE_MESSAGE] = ("UPDATE OR FAIL messages SET number = ?2, due = ?3, ttl = 0,\n"
