@@ -134,7 +134,7 @@ void take_messages(struct client *client, struct queue *queue, const struct take
 			message_read_ahead(listing.db, queue, listing.wanted - listing.count);
 		store_read_message(listing.db->store, message->number, &row);
 		message_deliver(listing.db, message, options->lease);
-		message_receipt(message, receipt);
+		message_receipt(listing.db, message, receipt);
 		listing_add(&listing, message, &row, options->lease ? receipt : NULL);
 	}
 	client->taken = listing.count;

@@ -101,6 +101,7 @@ struct db {
 	uint64_t expired_keys;
 	size_t audience; /* subscriptions, by which the work of a key's expiry grows */
 	uint64_t id_offset; /* of generated ids */
+	struct buffer loaded_receipts; /* see receipt.c */
 	int64_t started_ns; /* CLOCK_MONOTONIC */
 	int64_t now_ns, now;
 	int64_t clock_lead_ns; /* the most that the wall clock has been ahead of CLOCK_MONOTONIC */
@@ -255,7 +256,9 @@ void message_read_ahead(struct db *db, const struct queue *queue, int64_t count)
 
 /* With a @lease of 0 the message is finished at once. Read its row first. */
 void message_deliver(struct db *db, struct item *message, int64_t lease);
-void message_receipt(const struct item *message, char receipt[RECEIPT_SIZE + 1]);
+void message_receipt(const struct db *db, const struct item *message,
+		     char receipt[RECEIPT_SIZE + 1]);
+void receipt_load(struct db *db, const struct message_row *row);
 
 /* NULL if the receipt is void. */
 struct item *message_of_receipt(struct db *db, struct queue *queue, struct slice receipt);

@@ -71,6 +71,8 @@ static void load_message(void *context, const struct message_row *row)
 	message->is_twin = row->reason &&
 			   index_find(&message->queue->messages, &message->digest, -1);
 	message->has_receipt = row->lease;
+	if (message->has_receipt)
+		receipt_load(db, row);
 	if (leased)
 		message->lease_end_ns = add_saturating(db->started_ns, to_ns(lease_left));
 	/* A sweep may have been cut short. */
@@ -112,9 +114,8 @@ static bool load_all(struct db *db)
 	static const struct store_visitor visitor = { load_queue, load_message, load_key,
 						      load_schedule };
 	struct load load = { .db = db };
-	struct digest digest = db_digest(db, slice_of("generated ids"));
 
-	db->id_offset = (uint64_t)(digest.words[0] >> 4 | 0xa0000000) << 32;
+	db->id_offset = (uint64_t)(store_run(db->store) | 0x80000000) << 32;
 	db->started_ns = twheel_now(CLOCK_MONOTONIC);
 	db_read_clock(db);
 	db->clock_lead_ns = db->now_ns - db->started_ns;
@@ -167,6 +168,7 @@ void db_close(struct db *db)
 	index_release(&db->keys, item_free);
 	tdestroy(db->queues, free_queue);
 	totals_release(db);
+	buffer_release(&db->loaded_receipts);
 	buffer_release(&db->journal);
 	buffer_release(&db->new_crons);
 	buffer_release(&db->old_crons);

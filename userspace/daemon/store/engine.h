@@ -52,6 +52,7 @@ struct store {
 	const struct engine *engine;
 	unsigned char secret[STORE_SECRET_SIZE];
 	int64_t next_number, number_limit;
+	int64_t run;
 	uint64_t commits;
 	int log_fd;
 

@@ -3,6 +3,7 @@
 #include "engine.h"
 
 #include <errno.h>
+#include <sodium.h>
 #include <sys/stat.h>
 
 #define NUMBERS_PER_RESERVATION 65536
@@ -19,12 +20,17 @@ bool store_repair(const struct store_options *options)
 
 struct store *store_open(const struct store_options *options)
 {
+	struct store *store;
+
 	/* Even if the store is elsewhere, the socket may be there. */
 	if (options->directory && mkdir(options->directory, 0700) && errno != EEXIST) {
 		report("cannot create %s: %m", options->directory);
 		return NULL;
 	}
-	return options->url ? postgres_open(options) : sqlite_open(options);
+	store = options->url ? postgres_open(options) : sqlite_open(options);
+	if (store)
+		store->run = 1 + randombytes_uniform(INT32_MAX);
+	return store;
 }
 
 bool store_load(struct store *store, const struct store_visitor *visitor, void *context)
@@ -40,6 +46,11 @@ void store_close(struct store *store)
 const unsigned char *store_secret(const struct store *store)
 {
 	return store->secret;
+}
+
+int64_t store_run(const struct store *store)
+{
+	return store->run;
 }
 
 int store_log_fd(const struct store *store)

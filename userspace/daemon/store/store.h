@@ -39,6 +39,7 @@ struct message_row {
 	struct slice queue, id, payload;
 	int64_t due, ttl, attempt;
 	int64_t lease, lease_end; /* 0 unless a receipt is out */
+	int64_t run; /* the store_run() of its last delivery, or 0 */
 	enum reason reason;
 	struct slice source, error; /* the queue where it died, and why it last came back */
 	int64_t body; /* its number, or 0; the store sets it */
@@ -100,6 +101,12 @@ void store_close(struct store *store);
 const unsigned char *store_secret(const struct store *store);
 
 /*
+ * A random number from 1 to INT32_MAX, new at each start. A restored backup repeats row numbers
+ * and attempts, so ids and receipts include this.
+ */
+int64_t store_run(const struct store *store);
+
+/*
  * Syncing this descriptor makes every commit so far durable. A store that gives -1 needs instead
  * a store_commit() every STORE_HEARTBEAT_MS, even if nothing has changed.
  */
@@ -129,6 +136,8 @@ struct slice store_read_key_value(struct store *store, int64_t number);
 void store_read_schedule(struct store *store, int64_t number, struct schedule_row *row);
 
 void store_add_message(struct store *store, const struct message_row *row);
+
+/* If @attempt differs from the stored one, this is a new delivery, and stores store_run() too. */
 void store_lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,
 			 int64_t lease_end);
 void store_return_message(struct store *store, int64_t number, int64_t due, int64_t ttl,

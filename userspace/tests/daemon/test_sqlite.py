@@ -36,7 +36,7 @@ def overwrite(path, offset, data):
 
 def test_a_damaged_or_newer_store_is_refused_and_left_untouched():
     for end, harm, words in (
-        (Daemon.stop, lambda path: run_sql(path, "PRAGMA user_version = 3"), "version 3, newer"),
+        (Daemon.stop, lambda path: run_sql(path, "PRAGMA user_version = 4"), "version 4, newer"),
         (Daemon.stop, lambda path: run_sql(path, "PRAGMA application_id = 0"), "not a twheeld"),
         (Daemon.stop, lambda path: run_sql(path, "DROP TABLE keys"), "damaged"),
         (Daemon.stop, lambda path: run_sql(path, "DELETE FROM meta"), "damaged"),

@@ -28,8 +28,8 @@ def check_answers(daemon, directory):
         reply = dq(*command)
         if command[0] in ("DQ.LIST", "DQ.TAKE"):
             reply = [message[:6] for message in reply]
-        if command[0] == "DQ.ADD":  # each restart skips some generated ids
-            reply = min(reply, expected)
+        if command[0] == "DQ.ADD":  # a generated id differs in each run
+            reply, expected = len(reply), len(expected)
         equal((command, reply), (command, expected))
 
 
@@ -39,4 +39,4 @@ def test_a_store_of_version_1_opens_whole_and_is_migrated():
     check_answers(daemon, directory)
     daemon.kill().start().stop()
     with contextlib.closing(sqlite3.connect(directory / "twheeld.db")) as connection:
-        equal(connection.execute("PRAGMA user_version").fetchall(), [(2,)])
+        equal(connection.execute("PRAGMA user_version").fetchall(), [(3,)])

@@ -66,9 +66,9 @@ int32_t checksum_of_message(const struct store *store, const struct message_row 
 		   hash_if_any(store, row->error));
 }
 
-int32_t checksum_of_lease(int64_t attempt, int64_t lease, int64_t lease_end)
+int32_t checksum_of_lease(int64_t attempt, int64_t lease, int64_t lease_end, int64_t run)
 {
-	return SUM(attempt, lease, lease_end);
+	return SUM(attempt, lease, lease_end, run);
 }
 
 int32_t checksum_of_key(const struct store *store, const struct key_row *row)

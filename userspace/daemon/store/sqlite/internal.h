@@ -46,10 +46,10 @@ enum statement {
 };
 
 /* One change to consecutive rows, held back so that one statement can make it. */
-struct run {
+struct range {
 	enum statement statement;
 	int64_t first, count;
-	int64_t values[4];
+	int64_t values[5];
 };
 
 #define ADDS_PER_STATEMENT 16
@@ -101,7 +101,7 @@ struct sqlite {
 
 	/* The transaction */
 	sqlite3_stmt *reading, *reading_body; /* whose rows the caller holds */
-	struct run run;
+	struct range range;
 	struct adds adds;
 };
 
@@ -133,7 +133,7 @@ int32_t checksum_of_key(const struct store *store, const struct key_row *row);
 int32_t checksum_of_schedule(const struct store *store, const struct schedule_row *row);
 
 /* Apart from the message's, so that one statement can give many rows the same lease. */
-int32_t checksum_of_lease(int64_t attempt, int64_t lease, int64_t lease_end);
+int32_t checksum_of_lease(int64_t attempt, int64_t lease, int64_t lease_end, int64_t run);
 
 bool checksum_define_amend(struct sqlite *db);
 
@@ -205,7 +205,7 @@ void transaction_end(struct store *store);
 
 /* Makes the writes that were held back, and returns the statement to bind and execute. */
 sqlite3_stmt *transaction_writer(struct sqlite *db, enum statement which);
-void transaction_extend_run(struct sqlite *db, const struct run *one_row);
+void transaction_extend_range(struct sqlite *db, const struct range *one_row);
 void transaction_add_message(struct sqlite *db, const struct message_row *row);
 
 /* Writes the held messages, unless all of them are numbered above @number. */

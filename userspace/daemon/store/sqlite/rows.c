@@ -42,7 +42,7 @@ static int64_t add_body(struct sqlite *db, int64_t number, struct slice name, st
 	return number;
 }
 
-/* This leaves a run held back, so that the rows themselves can still go in one statement. */
+/* This leaves a range held back, so that the rows themselves can still go in one statement. */
 static void delete_body(struct sqlite *db, enum statement which, int64_t owner)
 {
 	transaction_begin(db);
@@ -53,7 +53,7 @@ static void delete_body(struct sqlite *db, enum statement which, int64_t owner)
 
 static void delete_row(struct sqlite *db, enum statement which, int64_t number)
 {
-	transaction_extend_run(db, &(struct run){ .statement = which, .first = number });
+	transaction_extend_range(db, &(struct range){ .statement = which, .first = number });
 	room_note(db, GROWTH_DELETE, -1);
 }
 
@@ -98,10 +98,11 @@ static void add_message(struct store *store, const struct message_row *row)
 static void lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,
 			  int64_t lease_end)
 {
-	int32_t sum = checksum_of_lease(attempt, lease, lease_end);
-	struct run run = { LEASE_MESSAGES, number, .values = { attempt, lease, lease_end, sum } };
+	int32_t sum = checksum_of_lease(attempt, lease, lease_end, 0);
+	struct range range = { LEASE_MESSAGES, number,
+			   .values = { attempt, lease, lease_end, sum, store->run } };
 
-	transaction_extend_run(sqlite_of(store), &run);
+	transaction_extend_range(sqlite_of(store), &range);
 	room_note(sqlite_of(store), GROWTH_UPDATE, 0);
 }
 
@@ -112,7 +113,7 @@ static void return_message(struct store *store, int64_t number, int64_t due, int
 	sqlite3_stmt *statement = row_writer(db, RETURN_MESSAGE, number);
 
 	sqlite3_bind_int64(statement, 2, due);
-	sqlite3_bind_int64(statement, 3, checksum_of_lease(attempt, 0, 0));
+	sqlite3_bind_int64(statement, 3, checksum_of_lease(attempt, 0, 0, 0));
 	sqlite3_bind_int64(statement, 4, ttl);
 	sql_execute(db, statement);
 	room_note(db, GROWTH_UPDATE, 0);

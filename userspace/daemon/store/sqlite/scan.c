@@ -114,13 +114,14 @@ static void scan_message(struct scan *scan)
 	row.attempt = next_integer(scan, UINT32_MAX);
 	row.lease = next_integer(scan, INT64_MAX);
 	row.lease_end = next_integer(scan, INT64_MAX);
+	row.run = next_integer(scan, INT32_MAX);
 	row.reason = next_integer(scan, REASON_COUNT - 1);
 	row.queue = next_slice(scan);
 	row.source = next_slice_if_any(scan);
 	row.error = next_slice_if_any(scan);
 	row.body = next_bytes(scan, &row.id, &row.payload);
 	if (next_is(scan, checksum_of_message(&scan->db->store, &row)) &&
-	    next_is(scan, checksum_of_lease(row.attempt, row.lease, row.lease_end)))
+	    next_is(scan, checksum_of_lease(row.attempt, row.lease, row.lease_end, row.run)))
 		scan->visitor->message(scan->context, &row);
 }
 
@@ -165,8 +166,8 @@ static const struct table {
 	  " paused, purged_below, checksum",
 	  scan_queue },
 	{ "messages", "number",
-	  "due, ttl, attempt, lease, lease_end, reason, queue, source, error, body, id, payload,\n"
-	  " checksum, lease_checksum",
+	  "due, ttl, attempt, lease, lease_end, run, reason, queue, source, error, body, id,\n"
+	  " payload, checksum, lease_checksum",
 	  scan_message },
 	{ "keys", "number", "expires, body, name, value, checksum", scan_key },
 	{ "schedules", "number",

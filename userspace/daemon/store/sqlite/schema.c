@@ -33,10 +33,19 @@ static const char version_2[] = "ALTER TABLE messages ADD source BLOB;"
 				"ALTER TABLE schedules ADD ran_to_2 INTEGER DEFAULT 0;"
 				"PRAGMA user_version = 2;";
 
+static const char version_3[] = "ALTER TABLE meta ADD copied INTEGER DEFAULT 0;"
+				"ALTER TABLE meta ADD needs_log INTEGER DEFAULT 0;"
+				"ALTER TABLE meta ADD stamp INTEGER DEFAULT 0;"
+				"ALTER TABLE meta ADD old_stamp INTEGER DEFAULT 0;"
+				"ALTER TABLE meta ADD new_stamp INTEGER DEFAULT 0;"
+				"ALTER TABLE messages ADD run INTEGER DEFAULT 0;"
+				"ALTER TABLE messages ADD history INTEGER DEFAULT 0;"
+				"PRAGMA user_version = 3;";
+
 static const struct version {
 	const char *script;
 	int columns; /* in all of its tables */
-} versions[] = { { version_1, 40 }, { version_2, 51 } };
+} versions[] = { { version_1, 40 }, { version_2, 51 }, { version_3, 58 } };
 
 bool schema_create(struct sqlite *db, const char *path)
 {
@@ -87,6 +96,8 @@ bool schema_migrate(struct sqlite *db)
 		return false;
 	if (columns != versions[version - 1].columns)
 		return sql_refuse_as_damaged(db, "its tables are not those of its version");
+	if (!checksum_define_amend(db))
+		return sql_refuse(db);
 	for (; version < newest; version++)
 		if (!sql_run(db, versions[version].script))
 			return false;

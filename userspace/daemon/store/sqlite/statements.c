@@ -28,15 +28,18 @@ static const char *const queries[STATEMENT_COUNT] = {
 	[ADD_MESSAGE] = (ADD_TO_MESSAGES MESSAGE_VALUES),
 	[ADD_MESSAGES] = (ADD_TO_MESSAGES FOUR(FOUR(MESSAGE_VALUES))),
 	[LEASE_MESSAGES] = ("UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5,\n"
-			    " lease_checksum = ?6 WHERE number BETWEEN ?1 AND ?2"),
+			    " run = iif(attempt = ?3, run, ?7),\n"
+			    " lease_checksum = amend(?6, 3, 0, iif(attempt = ?3, run, ?7))\n"
+			    " WHERE number BETWEEN ?1 AND ?2"),
 	[RETURN_MESSAGE] = ("UPDATE messages SET due = ?2, ttl = ?4, lease = 0, lease_end = 0,\n"
-			    " lease_checksum = ?3, checksum = amend(checksum, 1, due, ?2,\n"
+			    " lease_checksum = amend(?3, 3, 0, run),\n"
+			    " checksum = amend(checksum, 1, due, ?2,\n"
 			    " 2, ttl, ?4) WHERE number = ?1"),
 	[SET_ERROR] = ("UPDATE messages SET error = ?2, checksum = amend(checksum, 9, error, ?2)\n"
 		       " WHERE number = ?1"),
 	[MOVE_MESSAGE] = ("UPDATE OR FAIL messages SET number = ?2, due = ?3, ttl = 0,\n"
 			  " reason = ?4, queue = ?5, source = ?6, attempt = 0, lease = 0,\n"
-			  " lease_end = 0, lease_checksum = 0, checksum = amend(checksum,\n"
+			  " lease_end = 0, run = 0, lease_checksum = 0, checksum = amend(checksum,\n"
 			  " 0, number, ?2, 1, due, ?3, 2, ttl, 0, 3, reason, ?4, 4, queue, ?5,\n"
 			  " 8, source, ?6) WHERE number = ?1"),
 	[DELETE_MESSAGES] = "DELETE FROM messages WHERE number BETWEEN ? AND ?",
@@ -63,8 +66,6 @@ static const char *const queries[STATEMENT_COUNT] = {
 
 bool sql_prepare_all(struct sqlite *db)
 {
-	if (!checksum_define_amend(db))
-		return sql_refuse(db);
 	for (int i = 0; i < STATEMENT_COUNT; i++)
 		if (sqlite3_prepare_v3(db->sql, queries[i], -1, SQLITE_PREPARE_PERSISTENT,
 				       &db->statements[i], NULL))

@@ -76,44 +76,44 @@ void transaction_add_message(struct sqlite *db, const struct message_row *row)
 		transaction_finish_adds(db, INT64_MAX);
 }
 
-static void finish_run(struct sqlite *db)
+static void finish_range(struct sqlite *db)
 {
-	const struct run *run = &db->run;
-	sqlite3_stmt *statement = db->statements[run->statement];
+	const struct range *range = &db->range;
+	sqlite3_stmt *statement = db->statements[range->statement];
 
-	if (!run->count)
+	if (!range->count)
 		return;
-	transaction_finish_adds(db, run->first + run->count - 1);
-	sqlite3_bind_int64(statement, 1, run->first);
-	sqlite3_bind_int64(statement, 2, run->first + run->count - 1);
+	transaction_finish_adds(db, range->first + range->count - 1);
+	sqlite3_bind_int64(statement, 1, range->first);
+	sqlite3_bind_int64(statement, 2, range->first + range->count - 1);
 	for (int i = 3; i <= sqlite3_bind_parameter_count(statement); i++)
-		sqlite3_bind_int64(statement, i, run->values[i - 3]);
+		sqlite3_bind_int64(statement, i, range->values[i - 3]);
 	sql_execute(db, statement);
-	db->run.count = 0;
+	db->range.count = 0;
 }
 
-/* No read can tell that a run is held back: none asks for a deleted row, or for a lease. */
-void transaction_extend_run(struct sqlite *db, const struct run *one_row)
+/* No read can tell that a range is held back: none asks for a deleted row, or for a lease. */
+void transaction_extend_range(struct sqlite *db, const struct range *one_row)
 {
-	struct run *run = &db->run;
+	struct range *range = &db->range;
 
-	if (run->count && run->statement == one_row->statement &&
-	    run->first + run->count == one_row->first &&
-	    !memcmp(run->values, one_row->values, sizeof(run->values))) {
-		run->count++;
+	if (range->count && range->statement == one_row->statement &&
+	    range->first + range->count == one_row->first &&
+	    !memcmp(range->values, one_row->values, sizeof(range->values))) {
+		range->count++;
 		return;
 	}
 	transaction_begin(db);
-	finish_run(db);
-	*run = *one_row;
-	run->count = 1;
+	finish_range(db);
+	*range = *one_row;
+	range->count = 1;
 }
 
 sqlite3_stmt *transaction_writer(struct sqlite *db, enum statement which)
 {
 	transaction_begin(db);
 	transaction_finish_adds(db, INT64_MAX);
-	finish_run(db);
+	finish_range(db);
 	return db->statements[which];
 }
 

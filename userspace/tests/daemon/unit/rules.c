@@ -61,7 +61,7 @@ static struct item *lease(char *receipt)
 
 	CHECK(message);
 	message_deliver(db, message, 60000);
-	message_receipt(message, receipt);
+	message_receipt(db, message, receipt);
 	return message;
 }
 
