@@ -24,6 +24,7 @@ struct job {
 struct workload {
 	const char *name;
 	void (*run)(const struct job *job);
+	void (*run_native)(const struct job *job); /* if a real CPU needs another method */
 	const char *summary;
 };
 
@@ -59,7 +60,6 @@ void raise_limits(void);
 void avoid_huge_pages(void);
 int count_cpus(void);
 void pin_to_cpu(int nth); /* of those that this program was started on */
-void sleep_until(int64_t deadline);
 long count_sleeps(void);
 int64_t free_memory(void);
 int64_t process_memory(void);
@@ -80,7 +80,19 @@ int64_t idle_clock(void);
 /* Reports what is left of @elapsed without the idle time since @idle_before, over @count. */
 void report_busy(const char *metric, int64_t elapsed, int64_t idle_before, size_t count);
 
+/* clock.c: from then on, time moves only when it is advanced, and no turn may block. */
+
+void simulate_clock(void);
+int64_t advance_clock(int64_t by_ns); /* returns the new time */
+
 /* requests.c */
+
+enum {
+	ARM,
+	REARM,
+	CANCEL,
+	NR_STEPS
+};
 
 struct timers *open_timers(const struct job *job, size_t capacity, uint32_t common_us);
 
@@ -88,6 +100,9 @@ struct timers *open_timers(const struct job *job, size_t capacity, uint32_t comm
 struct request *make_requests(size_t count, uint32_t least_us, uint32_t spread_us);
 void shuffle(struct request *requests, size_t count);
 uint32_t random_below(uint32_t bound);
+
+/* Cancels each timer and arms it again. */
+void replace_each(struct timers *timers, const struct request *requests, size_t count);
 
 /* Has the peer make the changes, and returns the time that it took. */
 int64_t timed(change_fn change, struct timers *timers, const struct request *requests,
@@ -104,6 +119,10 @@ void expect_expired(const struct timers *timers, size_t count);
 void run_random(const struct job *job);
 void run_churn(const struct job *job);
 void run_expire(const struct job *job);
+void run_native_random(const struct job *job);
+void run_native_churn(const struct job *job);
+void run_native_expire(const struct job *job);
+void run_native_burst(const struct job *job);
 void run_threads(const struct job *job);
 void run_memory(const struct job *job);
 void run_peak(const struct job *job);

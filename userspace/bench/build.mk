@@ -6,22 +6,41 @@ TEST_PACKAGES += $(BENCH_PACKAGES)
 TEST_PROGRAMS += $(BENCH)
 
 $(BENCH): $(call objects,userspace/bench/*.c userspace/bench/peers/*.c) $(LIBTWHEEL)
-# libev imitates libevent's functions, so the real ones must come first.
-$(BENCH): LDLIBS += -Wl,-z,now -levent_core -levent_pthreads -lev -luv -luring
+# libev imitates libevent's functions, so the real ones must come first. It is linked statically,
+# as twheel is, so that its calls cost the same.
+$(BENCH): LDLIBS += -Wl,-z,now -levent_core -levent_pthreads -l:libev.a -lm -luv -luring
+
+# timeout.c is a peer once bench-program has copied it from Debian's source of tor.
+TIMEOUT_C := $(O)/bench/ext/timeouts/timeout.c
+TIMEOUT_C_FLAGS := -isystem $(O)/bench -DHAVE_TIMEOUT_C -DTIMEOUT_DISABLE_CALLBACKS \
+	-DTIMEOUT_DISABLE_INTERVALS -DTIMEOUT_DISABLE_RELATIVE_ACCESS
+ifneq ($(wildcard $(TIMEOUT_C)),)
+$(BENCH): $(O)/bench/timeout.o
+$(call objects,userspace/bench/peers/timeout_c.c): $(O)/bench/timeout.o
+$(call objects,userspace/bench/peers/timeout_c.c): INCLUDES += $(TIMEOUT_C_FLAGS)
+endif
+
+$(O)/bench/timeout.o: $(TIMEOUT_C)
+	$(Q)$(CC) $(CFLAGS) $(TIMEOUT_C_FLAGS) -DNDEBUG -c -o $@ $<
+
+$(TIMEOUT_C):
+	@mkdir -p $(@D)
+	$(Q)ext=$$(scripts/debian-source tor)/src/ext && \
+		cp "$$ext/tor_queue.h" $(O)/bench/ext && cp "$$ext"/timeouts/timeout*.[ch] $(@D)
 
 # FULL=1 runs the long plan. ONLY holds twheel-bench's filters, as in ONLY='--workload idle'.
 BENCH_PARTS ?= icount $(if $(ONLY),,netty)
 BENCH_RUN = userspace/bench/run $(O) $(1) -- $(if $(FULL),--full) $(ONLY)
 
 .PHONY: bench-program bench bench-native bench-docs
-bench-program:
+bench-program: $(TIMEOUT_C)
 	@scripts/need $(BENCH_PACKAGES)
 	@$(SUBMAKE) $(BENCH)
 
 bench: bench-program ## the module beside its peers, in QEMU; FULL=1 for the long plan
 	@$(call BENCH_RUN,$(BENCH_PARTS))
 
-bench-native: bench-program ## the in-process back end beside libev, libuv and libevent
+bench-native: bench-program ## every layer on this CPU, beside libev, timeout.c, libevent and libuv
 	@$(call BENCH_RUN,native)
 
 bench-docs: PARTS ?= $(BENCH_PARTS) native

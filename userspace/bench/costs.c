@@ -1,21 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* What one timer costs to arm, re-arm, cancel and expire. */
-#include <pthread.h>
-
+/* What one timer costs to arm, re-arm, cancel and expire, beside the module and by the real clock. */
 #include "bench.h"
 
 #define WARM_UP 256
 #define SEARCH_SAMPLE 100
-#define THREADS 2
 #define ROUNDS_PER_TIMEOUT 10
 #define DUE_PER_MSEC 1000
-
-enum {
-	ARM,
-	REARM,
-	CANCEL,
-	NR_STEPS
-};
 
 /* Three passes over one set of timers. */
 struct passes {
@@ -31,15 +21,13 @@ static uint32_t least_delay_us(void)
 	return mode == MODE_ICOUNT ? MINUTE_US : 1100 * USEC_PER_MSEC * patience;
 }
 
-static struct passes prepare(struct timers *timers, uint32_t first, size_t size, uint32_t least_us)
+static struct passes prepare(struct timers *timers, size_t size, uint32_t least_us)
 {
 	struct passes passes = { .timers = timers };
 
 	for (int step = ARM; step < NR_STEPS; step++) {
 		passes.counts[step] = size;
 		passes.requests[step] = make_requests(size, least_us, 2 * least_us);
-		for (size_t i = 0; i < size; i++)
-			passes.requests[step][i].id += first;
 		if (step == ARM)
 			continue;
 		shuffle(passes.requests[step], size);
@@ -63,15 +51,12 @@ static void play(struct passes *passes)
 /* Runs the code once on another queue, so that the first page faults and misses are paid. */
 static void warm_up(const struct job *job)
 {
-	struct passes rehearsal = prepare(open_timers(job, WARM_UP, 0), 0, WARM_UP, 20 * MINUTE_US);
+	struct passes rehearsal = prepare(open_timers(job, WARM_UP, 0), WARM_UP, 20 * MINUTE_US);
 
 	play(&rehearsal);
 }
 
-/*
- * All that the CPU does until one more timer, with the last id, is delivered. In the process the
- * loop turns only at the end: with delays this short, waking would be all that was measured.
- */
+/* All that the CPU does until one more timer, with the last id, is delivered. */
 static int64_t cost_of_waiting(struct timers *timers, uint32_t delay_us)
 {
 	struct request last = { timers->capacity - 1, delay_us };
@@ -79,8 +64,6 @@ static int64_t cost_of_waiting(struct timers *timers, uint32_t delay_us)
 
 	timers->expired = 0;
 	timers->peer->arm(timers, &last, 1);
-	if (mode == MODE_NATIVE)
-		sleep_until(now_ns() + (delay_us + 2 * USEC_PER_MSEC) * TWHEEL_USEC);
 	while (!timers->expired)
 		timers->peer->turn(timers, true);
 	expect_expired(timers, 1);
@@ -96,16 +79,14 @@ static double cost_of_later_visits(const struct job *job, struct timers *timers)
 	if (!job->peer->defers)
 		return 0;
 	cost = cost_of_waiting(timers, wait_us);
-	cost -= cost_of_waiting(timers, mode == MODE_NATIVE ?
-						smaller(wait_us, 100 * USEC_PER_MSEC) :
-						wait_us);
+	cost -= cost_of_waiting(timers, wait_us);
 	return cost > 0 ? (double)cost / job->size : 0;
 }
 
 void run_random(const struct job *job)
 {
 	uint32_t least_us = least_delay_us();
-	struct passes passes = prepare(open_timers(job, job->size + 1, 0), 0, job->size, least_us);
+	struct passes passes = prepare(open_timers(job, job->size + 1, 0), job->size, least_us);
 	const double *costs = passes.costs;
 	int64_t first_due;
 	double later;
@@ -120,61 +101,6 @@ void run_random(const struct job *job)
 	report("cancel", costs[CANCEL], NULL);
 	report("later", later, NULL);
 	report("total", costs[ARM] + costs[REARM] + costs[CANCEL] + later, NULL);
-}
-
-struct worker {
-	struct passes passes;
-	pthread_t thread;
-	int cpu, *nr_ready;
-	int64_t start, end;
-};
-
-static void *work(void *argument)
-{
-	struct worker *worker = argument;
-
-	pin_to_cpu(worker->cpu);
-	/* Spins, since a thread that had to be woken would let the other run alone. */
-	__atomic_add_fetch(worker->nr_ready, 1, __ATOMIC_RELAXED);
-	while (__atomic_load_n(worker->nr_ready, __ATOMIC_RELAXED) < THREADS)
-		;
-	worker->start = now_ns();
-	play(&worker->passes);
-	worker->end = now_ns();
-	return NULL;
-}
-
-/* Each thread has half of the timers. The time is the clock's, from first start to last end. */
-void run_threads(const struct job *job)
-{
-	struct timers *timers = open_timers(job, job->size + 1, 0);
-	uint32_t least_us = least_delay_us(), share = job->size / THREADS;
-	int64_t start = INT64_MAX, end = 0;
-	struct worker workers[THREADS];
-	int nr_ready = 0;
-
-	if (count_cpus() < THREADS)
-		fail("this needs %d CPUs", THREADS);
-	for (int i = 0; i < THREADS; i++)
-		workers[i] = (struct worker){ prepare(timers, i * share, share, least_us), .cpu = i,
-					      .nr_ready = &nr_ready };
-	warm_up(job);
-	for (int i = THREADS; i--;)
-		LIBRARY(-pthread_create(&workers[i].thread, NULL, work, &workers[i]));
-	for (int i = 0; i < THREADS; i++) {
-		pthread_join(workers[i].thread, NULL);
-		start = workers[i].start < start ? workers[i].start : start;
-		end = workers[i].end > end ? workers[i].end : end;
-	}
-	retry_if_past(start + least_us * TWHEEL_USEC);
-	report("total", (double)(end - start) / job->size + cost_of_later_visits(job, timers),
-	       NULL);
-}
-
-static void cancel_then_arm(struct timers *timers, const struct request *requests, size_t count)
-{
-	timers->peer->cancel(timers, requests, count);
-	timers->peer->arm(timers, requests, count);
 }
 
 /* A batch at a time, so that the clock is read often enough for the deadlines to differ. */
@@ -196,7 +122,7 @@ static double churn(const struct job *job, uint32_t timeout_us, int64_t duration
 	end = now_ns() + duration;
 	start = work_clock();
 	do {
-		in_batches(job->peer->replace ?: cancel_then_arm, timers, requests);
+		in_batches(replace_each, timers, requests);
 		job->peer->turn(timers, false);
 		rounds++;
 	} while (now_ns() < end && !timers->expired);

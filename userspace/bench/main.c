@@ -26,6 +26,13 @@ struct figure {
 	size_t count;
 };
 
+/* What is known so far of one job. */
+struct outcome {
+	struct figure figures[MAX_FIGURES];
+	int patience;
+	bool failed;
+};
+
 static struct figure *figures;
 
 static const char *const mode_names[] = { "icount", "wall", "native" };
@@ -109,7 +116,12 @@ static void measure(const struct job *job)
 	mlockall(MCL_CURRENT);
 	if (watch_callbacks)
 		wheel_reset_longest();
-	job->workload->run(job);
+	if (mode == MODE_NATIVE)
+		avoid_huge_pages();
+	if (mode == MODE_NATIVE && job->workload->run_native)
+		job->workload->run_native(job);
+	else
+		job->workload->run(job);
 	if (watch_callbacks)
 		report("callback", wheel_counter("longest_ns") / 1e3, "us");
 }
@@ -157,18 +169,14 @@ static void print_job(const struct job *job)
 	       job->size, job->batch);
 }
 
-static bool run_job(const struct job *job, size_t runs)
+static void print_outcome(const struct job *job, struct outcome *outcome)
 {
-	memset(figures, 0, MAX_FIGURES * sizeof(*figures));
-	current = job;
-	patience = 1;
-	for (size_t i = 0; i < runs; i++) {
-		if (!run_once(job, i)) {
-			print_job(job);
-			puts("\tfailed\t1\tcount\t1\t1\t1");
-			return false;
-		}
+	if (outcome->failed) {
+		print_job(job);
+		puts("\tfailed\t1\tcount\t1\t1\t1");
+		return;
 	}
+	figures = outcome->figures;
 	for (struct figure *each = figures; each < figures + MAX_FIGURES && each->metric; each++) {
 		const double *values = each->values;
 		size_t count = each->count;
@@ -179,14 +187,47 @@ static bool run_job(const struct job *job, size_t runs)
 		       (values[(count - 1) / 2] + values[count / 2]) / 2, each->unit, values[0],
 		       values[count - 1], count);
 	}
-	return true;
+}
+
+/* How many jobs, from the first on, differ only in their peer or batch. */
+static size_t count_rivals(const struct job *jobs, size_t count)
+{
+	size_t rivals = 1;
+
+	while (rivals < count && jobs[rivals].workload == jobs->workload &&
+	       jobs[rivals].size == jobs->size)
+		rivals++;
+	return rivals;
+}
+
+/* The jobs alternate, run by run, so that a busy spell of the machine falls on all of them. */
+static bool run_interleaved(const struct job *jobs, size_t count, size_t runs)
+{
+	struct outcome *outcomes = allocate_shared(count, sizeof(*outcomes));
+	bool passed = true;
+
+	for (size_t run = 0; run < runs; run++) {
+		for (size_t i = 0; i < count; i++) {
+			struct outcome *outcome = &outcomes[i];
+
+			current = &jobs[i];
+			figures = outcome->figures;
+			patience = outcome->patience ?: 1;
+			outcome->failed = outcome->failed || !run_once(current, run);
+			outcome->patience = patience;
+			passed &= !outcome->failed;
+			if (run == runs - 1)
+				print_outcome(current, outcome);
+		}
+	}
+	return passed;
 }
 
 static size_t default_runs(const struct job *job, bool full)
 {
 	if (mode == MODE_ICOUNT || (job->size > 1000000 && !full))
 		return 1;
-	return mode == MODE_WALL || job->size > 1000000 ? 3 : 5;
+	return mode == MODE_WALL || job->size >= 1000000 ? 3 : 7;
 }
 
 static void print_help(void)
@@ -197,7 +238,7 @@ static void print_help(void)
 	     "  --peer A,B      only these peers\n"
 	     "  --size N,M      these numbers of timers (100000 or 1e5), not the plan's\n"
 	     "  --batch N,M     these batch sizes, not the plan's\n"
-	     "  --runs N        take the median of N runs (default: 1 to 5, by mode and size)\n"
+	     "  --runs N        take the median of N runs (default: 1 to 7, by mode and size)\n"
 	     "  --native        twheel on its in-process back end; needs no module\n"
 	     "  --full          the long plan\n"
 	     "  --list          show the jobs, and run none");
@@ -288,14 +329,16 @@ int main(int argc, char **argv)
 
 	insist_on_module(jobs, count);
 	raise_limits();
-	figures = allocate_shared(MAX_FIGURES, sizeof(*figures));
 	/* If allowed. Under --icount, the clock leaps while a page comes from the host. */
 	mlockall(MCL_CURRENT);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	puts("# twheel-bench results, format 1");
 	describe_machine(mode_names[mode]);
 	puts("mode\tworkload\tpeer\tsize\tbatch\tmetric\tvalue\tunit\tleast\tmost\truns");
-	for (size_t i = 0; i < count; i++)
-		passed &= run_job(&jobs[i], runs ?: default_runs(&jobs[i], selection.full));
+	for (size_t i = 0, rivals; i < count; i += rivals) {
+		rivals = count_rivals(&jobs[i], count - i);
+		passed &= run_interleaved(&jobs[i], rivals,
+					  runs ?: default_runs(&jobs[i], selection.full));
+	}
 	return !passed;
 }

@@ -14,12 +14,16 @@ static int64_t memory_level(void)
 void run_memory(const struct job *job)
 {
 	struct request *requests = make_requests(job->size, 10 * MINUTE_US, 20 * MINUTE_US);
+	struct timers *timers;
 	int64_t before;
+	size_t unrelated;
 
 	avoid_huge_pages();
 	before = memory_level();
-	job->peer->arm(open_timers(job, job->size, 0), requests, job->size);
-	report("total", (double)(memory_level() - before) / job->size, "bytes");
+	timers = open_timers(job, job->size, 0);
+	job->peer->arm(timers, requests, job->size);
+	unrelated = timers->object_size - job->peer->embeds;
+	report("total", (double)(memory_level() - before) / job->size - unrelated, "bytes");
 }
 
 /* The survivors are scattered. What the caller embeds is its own to free, so it is left out. */

@@ -17,10 +17,21 @@ struct request {
 	uint32_t delay_us;
 };
 
+/*
+ * What the caller has for each timer, such as a connection. It fills one cache line, or as many as
+ * the peer's timer needs. Every change and every delivery writes to it, as a real program's would.
+ */
+struct object {
+	uint32_t id, uses;
+	uint64_t timer[]; /* what the peer has its caller embed */
+};
+
 /* One queue or loop, as the workload sees it. */
 struct timers {
 	const struct peer *peer;
 	void *state; /* the peer's own */
+	char *objects;
+	size_t object_size;
 	size_t capacity; /* ids are below this */
 	size_t batch; /* operations or events per system call, where the peer has a choice */
 	uint32_t common_us; /* if not 0, every delay is this one */
@@ -34,12 +45,13 @@ typedef void (*change_fn)(struct timers *timers, const struct request *requests,
 
 struct peer {
 	const char *name;
-	bool wheel; /* is twheel */
+	size_t embeds; /* bytes in each of the caller's objects */
+	bool wheel; /* uses a twheel queue, and so a back end */
 	bool shared; /* a forked process can re-arm */
 	bool defers; /* looks at a cancelled or postponed timer again, near its old deadline */
 	bool costly; /* thousands of instructions per change, and none of it deferred */
 	bool searches; /* finds a timer by walking from the oldest */
-	/* Makes the queue and the memory that a caller would embed in its own objects. */
+	/* Makes the queue or loop. NULL if this build lacks the peer. */
 	void (*open)(struct timers *timers);
 	change_fn arm, rearm, cancel;
 	/* Optional: cancels and arms each id before it goes on to the next. */
@@ -50,17 +62,32 @@ struct peer {
 	void (*watch)(struct timers *timers, int fd);
 };
 
-extern const struct peer peer_table, peer_sched, peer_sched_after;
+extern const struct peer peer_local, peer_table, peer_sched, peer_sched_after;
 extern const struct peer peer_keyed, peer_cell, peer_fine;
 extern const struct peer peer_timerfd, peer_timerfd_pool, peer_posix, peer_uring;
 extern const struct peer peer_libuv, peer_libev, peer_libev_lazy, peer_libev_mutex;
-extern const struct peer peer_libevent, peer_libevent_locks;
+extern const struct peer peer_libevent, peer_libevent_locks, peer_timeout_c;
 
 /* What twheel's peers run on. */
 extern enum twheel_backend backend;
 
+/* Writes to the caller's object, and returns the timer inside it. */
+static inline void *use_object(const struct timers *timers, uint32_t id)
+{
+	struct object *object = (struct object *)(timers->objects + id * timers->object_size);
+
+	object->uses++;
+	return object->timer;
+}
+
+static inline uint32_t id_of(const void *timer)
+{
+	return ((const struct object *)timer - 1)->id;
+}
+
 static inline void deliver(struct timers *timers, uint32_t id)
 {
+	use_object(timers, id);
 	timers->expired++;
 	if (timers->on_expiry)
 		timers->on_expiry(timers, id);
@@ -123,6 +150,8 @@ static inline void deliver_events(struct timers *timers, struct twheel *queue,
 	for (size_t i = 0; i < count; i++)
 		deliver(timers, events[i].key);
 }
+
+void sleep_until(int64_t deadline);
 
 /* Zeroed, and already faulted in. */
 void *allocate(size_t count, size_t size);

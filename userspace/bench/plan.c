@@ -15,28 +15,30 @@ static const struct peer *const peers[] = {
 	&peer_cell,	  &peer_fine,	     &peer_timerfd,	&peer_timerfd_pool,
 	&peer_posix,	  &peer_uring,	     &peer_libuv,	&peer_libev,
 	&peer_libev_lazy, &peer_libev_mutex, &peer_libevent,	&peer_libevent_locks,
+	&peer_timeout_c,
 };
 
 static const struct workload workloads[] = {
-	{ "random", run_random, "arm, re-arm, cancel: random delays, in random order" },
-	{ "threads", run_threads, "the same, by two threads on one queue" },
-	{ "churn", run_churn, "cancel the oldest and arm a new one, sustained" },
-	{ "expire", run_expire, "expire and deliver, 1,000 timers each millisecond" },
-	{ "burst", run_burst, "expire and deliver, all due at one instant" },
-	{ "idle", run_idle, "idle timeouts, refreshed 100 times per timeout" },
-	{ "rpc", run_rpc, "request timeouts, 99% of them cancelled" },
-	{ "heartbeats", run_heartbeats, "eight processes renew leases that a ninth watches" },
-	{ "lateness", run_lateness, "timers spread over 10 s" },
-	{ "quiet", run_quiet, "wake-ups while nothing is due" },
+	{ "random", run_random, run_native_random,
+	  "arm, re-arm, cancel: random delays, in random order" },
+	{ "threads", run_threads, NULL, "the same, by two threads on one queue" },
+	{ "churn", run_churn, run_native_churn, "cancel the oldest and arm a new one, sustained" },
+	{ "expire", run_expire, run_native_expire,
+	  "expire and deliver, 1,000 timers each millisecond" },
+	{ "burst", run_burst, run_native_burst, "expire and deliver, all due at one instant" },
+	{ "idle", run_idle, NULL, "idle timeouts, refreshed 100 times per timeout" },
+	{ "rpc", run_rpc, NULL, "request timeouts, 99% of them cancelled" },
+	{ "heartbeats", run_heartbeats, NULL, "eight processes renew leases that a ninth watches" },
+	{ "lateness", run_lateness, NULL, "timers spread over 10 s" },
+	{ "quiet", run_quiet, NULL, "wake-ups while nothing is due" },
 	/* After lateness: the kernel goes on tidying its free lists long after a large job. */
-	{ "memory", run_memory, "bytes per timer" },
-	{ "peak", run_peak, "memory kept when one timer in a thousand is left" },
-	{ "growth", run_growth, "the slowest call while a queue grows" },
-	{ "neighbour", run_neighbour, "a lone timer's lateness beside a large queue" },
+	{ "memory", run_memory, NULL, "bytes per timer" },
+	{ "peak", run_peak, NULL, "memory kept when one timer in a thousand is left" },
+	{ "growth", run_growth, NULL, "the slowest call while a queue grows" },
+	{ "neighbour", run_neighbour, NULL, "a lone timer's lateness beside a large queue" },
 };
 
 #define MODULE (1U << MODE_ICOUNT | 1U << MODE_WALL)
-#define WALL (1U << MODE_WALL)
 #define NATIVE (1U << MODE_NATIVE)
 #define FULL (1U << 3)
 
@@ -63,13 +65,13 @@ static const struct row {
 	{ MODULE | FULL, "random,churn,expire,burst,memory", TWHEEL LOOPS, "1e4,1e6", "256" },
 	{ MODULE | FULL, "random,expire,neighbour", "twheel-table,twheel-keyed", "1e7", "256" },
 
-	{ NATIVE, "random,expire,churn", "twheel-table,libev", "1e3,1e4,1e5,1e6", "256" },
-	{ NATIVE, "random", "twheel-sched,twheel-keyed,libevent,libuv", "1e6", "256" },
-	{ NATIVE, "churn", "twheel-sched,libevent", "1e3,1e4,1e5,1e6", "256" },
-	{ NATIVE | WALL, "threads", "twheel-table,twheel-sched,libev-mutex,libevent-locks", "1e5",
+	{ NATIVE, "random,churn,expire", TWHEEL "libev,libev-mutex,timeout.c,libevent,libuv",
+	  "1e3,1e5,1e6", "256" },
+	{ NATIVE, "threads", "twheel-table,twheel-sched,libev-mutex,libevent-locks", "1e5", "256" },
+	{ NATIVE | FULL, "random,churn,expire", TWHEEL "libev,libev-mutex,timeout.c", "1e4,1e7",
 	  "256" },
-	{ NATIVE | FULL, "random,expire", TWHEEL LOOPS, "1e3,1e4,1e5,1e6,1e7", "256" },
-	{ NATIVE | FULL, "burst,rpc,memory", TWHEEL LOOPS, "1e6", "256" },
+	{ NATIVE | FULL, "burst,memory", TWHEEL "timeout.c," LOOPS, "1e6", "256" },
+	{ NATIVE | FULL, "rpc", TWHEEL LOOPS, "1e6", "256" },
 	{ NATIVE | FULL, "idle,lateness,quiet", TWHEEL LOOPS, "1e4", "256" },
 };
 
@@ -151,7 +153,7 @@ static void add_row(const struct selection *selection, const struct row *row, st
 			job.batch = parse_count(batch, 4096);
 			for (const char *names = row->peers; next_word(&names, peer);) {
 				job.peer = find_peer(peer);
-				if (allows(selection->peers, peer))
+				if (job.peer->open && allows(selection->peers, peer))
 					add_job(&job);
 			}
 		}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import chart
 from results import Results
-from tables import TABLES, UNITS, everything
+from tables import SHARES, TABLES, UNITS, everything, shares
 
 MARKED = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -55,6 +55,10 @@ def main() -> None:
     for mode, workload in dict.fromkeys((job.mode, job.workload) for job in results.figures):
         print(f"## {workload} ({mode}: costs in {UNITS[mode]})\n")
         print(everything(results, mode, workload))
+    for workload, metric in SHARES.items():
+        if table := shares(workload, metric, results):
+            print(f"## {workload}: share of libev's time (and ns); twheel-sched of libev-mutex's\n")
+            print(table)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@
 
 #include "bench.h"
 
+#define CACHE_LINE 64
+
 static void *map(size_t bytes, int sharing)
 {
 	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
@@ -32,6 +34,11 @@ struct timers *open_timers(const struct job *job, size_t capacity, uint32_t comm
 	timers->capacity = capacity;
 	timers->batch = job->batch;
 	timers->common_us = common_us;
+	timers->object_size = (sizeof(struct object) + job->peer->embeds + CACHE_LINE - 1) /
+			      CACHE_LINE * CACHE_LINE;
+	timers->objects = allocate(capacity, timers->object_size);
+	for (size_t id = 0; id < capacity; id++)
+		((struct object *)(timers->objects + id * timers->object_size))->id = id;
 	job->peer->open(timers);
 	return timers;
 }
@@ -61,6 +68,16 @@ void shuffle(struct request *requests, size_t count)
 
 		*other = requests[i];
 		requests[i] = held;
+	}
+}
+
+void replace_each(struct timers *timers, const struct request *requests, size_t count)
+{
+	if (timers->peer->replace) {
+		timers->peer->replace(timers, requests, count);
+	} else {
+		timers->peer->cancel(timers, requests, count);
+		timers->peer->arm(timers, requests, count);
 	}
 }
 

@@ -8,6 +8,10 @@ from typing import NamedTuple
 from results import USUAL_BATCH, Figure, Job, Results, number
 
 UNITS = {"icount": "instructions", "wall": "ns on the clock", "native": "ns of CPU time"}
+# The workloads that are shown as shares of libev's time, and the figure that is compared.
+SHARES = {"random": "total", "churn": "replace", "expire": "expire"}
+# A peer that takes a lock is compared with libev behind a mutex.
+BASELINES = {"twheel-sched": "libev-mutex", "libev-mutex": "libev-mutex"}
 
 
 class Column(NamedTuple):
@@ -72,36 +76,32 @@ def by_size(workload: str, metric: str, sizes: list[int]) -> list[Column]:
     return [Column(f"{size:,}", workload, metric, size) for size in sizes]
 
 
-def lead(results: Results, column: Column, rival: str) -> str:
-    """Claims a difference only where the ranges of the runs do not overlap."""
+def share(results: Results, column: Column, peer: str) -> str:
+    """A peer's median time over its baseline's, with the time itself."""
     ours, theirs = (
-        results.figures.get(Job("native", column.workload, peer, column.size, USUAL_BATCH), {})
+        results.figures.get(Job("native", column.workload, each, column.size, USUAL_BATCH), {})
         .get(column.metric)
-        for peer in ("twheel-table", rival)
+        for each in (peer, BASELINES.get(peer, "libev"))
     )
-    if not ours or not theirs:
+    if not ours:
         return ""
-    if ours.most < theirs.least:
-        return f"**{theirs.value / ours.value:.1f}× faster**"
-    if theirs.most < ours.least:
-        return f"**{ours.value / theirs.value:.1f}× slower**"
-    return "level"
+    return (f"**{ours.value / theirs.value:.2f}** " if theirs else "") + f"({number(ours.value)})"
 
 
-def native(workload: str, metric: str, sizes: list[int], rival: str, results: Results) -> str:
-    columns = by_size(workload, metric, sizes)
-    rows = peer_rows(results, "native", columns)
-    if rows:
-        rows.append([f"table against {rival}", *(lead(results, each, rival) for each in columns)])
-    return markdown([f"`{workload}`", *(column.heading for column in columns)], rows)
+def shares(workload: str, metric: str, results: Results) -> str:
+    jobs = results.jobs("native", workload)
+    columns = by_size(workload, metric, sorted({job.size for job in jobs}))
+    rows = [
+        [peer, *(share(results, column, peer) for column in columns)]
+        for peer in dict.fromkeys(job.peer for job in jobs)
+    ]
+    return markdown(["Timers", *(column.heading for column in columns)], rows)
 
 
 def machines(results: Results) -> str:
     rows = [[mode, UNITS[mode], machine] for mode, machine in results.machines.items()]
     return markdown(["Mode", "Costs are in", "Machine"], rows, 3)
 
-
-SIZES = [10**3, 10**4, 10**5, 10**6]
 
 # The page's tables, by the names in its markers. One with no rows is an empty string.
 TABLES: dict[str, Callable[[Results], str]] = {
@@ -139,9 +139,7 @@ TABLES: dict[str, Callable[[Results], str]] = {
         Column("MiB after it", "peak", "after", 10**6),
         Column("`growth`, µs", "growth", "slowest", 4 * 10**6),
     ]),
-    "native-random": partial(native, "random", "total", SIZES, "libev"),
-    "native-churn": partial(native, "churn", "replace", SIZES, "libev"),
-    "native-expire": partial(native, "expire", "expire", SIZES, "libev"),
-    "native-threads": partial(native, "threads", "total", [10**5], "libev-mutex"),
+    **{f"native-{name}": partial(shares, name, metric) for name, metric in SHARES.items()},
+    "native-threads": lambda results: everything(results, "native", "threads"),
     "machines": machines,
 }

@@ -6,7 +6,6 @@ struct state {
 	struct twheel *queue;
 	struct twheel_op *ops;
 	struct twheel_event *events;
-	struct twheel_cell *cells;
 };
 
 static struct state *open_queue(struct timers *timers, struct twheel_config config)
@@ -34,13 +33,11 @@ static void open_fine(struct timers *timers)
 
 static void open_cells(struct timers *timers)
 {
-	struct state *state = open_queue(timers,
-					 (struct twheel_config){ .cells = timers->capacity });
-
-	state->cells = allocate(timers->capacity, sizeof(*state->cells));
+	open_queue(timers, (struct twheel_config){ .cells = timers->capacity });
 }
 
-typedef struct twheel_op build_fn(struct state *state, int64_t origin, struct request request);
+typedef struct twheel_op build_fn(struct state *state, int64_t origin, struct request request,
+				  void *embedded);
 
 /* Inlined, so that @build is too. */
 static inline __attribute__((always_inline)) void submit(struct timers *timers,
@@ -54,37 +51,45 @@ static inline __attribute__((always_inline)) void submit(struct timers *timers,
 	while (count) {
 		size_t chunk = smaller(count, timers->batch);
 
-		for (size_t i = 0; i < chunk; i++)
-			ops[i] = build(state, origin, requests[i]);
+		for (size_t i = 0; i < chunk; i++) {
+			void *embedded = use_object(timers, requests[i].id);
+
+			ops[i] = build(state, origin, requests[i], embedded);
+		}
 		chunk = LIBRARY(twheel_apply_many(state->queue, ops, chunk, NULL));
 		requests += chunk;
 		count -= chunk;
 	}
 }
 
-static struct twheel_op build_delay(struct state *state, int64_t origin, struct request request)
+static struct twheel_op build_delay(struct state *state, int64_t origin, struct request request,
+				    void *embedded)
 {
 	return twheel_op_arm(request.id, 0, request.delay_us * TWHEEL_USEC);
 }
 
-static struct twheel_op build_deadline(struct state *state, int64_t origin, struct request request)
+static struct twheel_op build_deadline(struct state *state, int64_t origin, struct request request,
+				       void *embedded)
 {
 	return twheel_op_arm_at(request.id, 0, CLOCK_MONOTONIC,
 				origin + request.delay_us * TWHEEL_USEC);
 }
 
-static struct twheel_op build_cancel(struct state *state, int64_t origin, struct request request)
+static struct twheel_op build_cancel(struct state *state, int64_t origin, struct request request,
+				     void *embedded)
 {
 	return twheel_op_cancel(request.id);
 }
 
-static struct twheel_op build_on_cell(struct state *state, int64_t origin, struct request request)
+static struct twheel_op build_on_cell(struct state *state, int64_t origin, struct request request,
+				      void *embedded)
 {
-	struct twheel_op op = (origin ? build_deadline : build_delay)(state, origin, request);
+	struct twheel_op op = (origin ? build_deadline : build_delay)(state, origin, request, NULL);
+	struct twheel_cell *cell = embedded;
 
-	LIBRARY(twheel_cell_alloc(state->queue, &state->cells[request.id]));
+	LIBRARY(twheel_cell_alloc(state->queue, cell));
 	op.flags |= TWHEEL_F_CELL;
-	op.cell = state->cells[request.id].index;
+	op.cell = cell->index;
 	return op;
 }
 
@@ -109,11 +114,10 @@ static void arm_on_cells(struct timers *timers, const struct request *requests, 
 /* One reading of the clock for the turn, as an event loop has. */
 static void touch(struct timers *timers, const struct request *requests, size_t count)
 {
-	const struct twheel_cell *cells = ((struct state *)timers->state)->cells;
 	int64_t deadline = (timers->origin ?: now_ns()) + timers->common_us * TWHEEL_USEC;
 
 	for (size_t i = 0; i < count; i++)
-		twheel_cell_touch(&cells[requests[i].id], deadline);
+		twheel_cell_touch(use_object(timers, requests[i].id), deadline);
 }
 
 static void turn(struct timers *timers, bool block)
@@ -136,6 +140,7 @@ const struct peer peer_keyed = {
 
 const struct peer peer_cell = {
 	.name = "twheel-cell",
+	.embeds = sizeof(struct twheel_cell),
 	.wheel = true,
 	.shared = true,
 	.open = open_cells,

@@ -12,7 +12,6 @@
 
 struct state {
 	struct ev_loop *loop;
-	ev_timer *watchers;
 	ev_io input;
 	pthread_mutex_t mutex;
 	int64_t *deadlines;
@@ -26,7 +25,6 @@ static void open_loop(struct timers *timers)
 	state->loop = ev_loop_new(EVBACKEND_EPOLL);
 	if (!state->loop)
 		fail("libev cannot make a loop");
-	state->watchers = allocate(timers->capacity, sizeof(*state->watchers));
 	pthread_mutex_init(&state->mutex, NULL);
 	timers->state = state;
 }
@@ -45,14 +43,14 @@ static void on_timer(struct ev_loop *loop, ev_timer *watcher, int events)
 	/* ev_timer_again() wants a period, but these timers are one-shot. */
 	if (watcher->repeat)
 		ev_timer_stop(loop, watcher);
-	deliver(timers, watcher - ((struct state *)timers->state)->watchers);
+	deliver(timers, id_of(watcher));
 }
 
 static void on_lazy_timer(struct ev_loop *loop, ev_timer *watcher, int events)
 {
 	struct timers *timers = watcher->data;
 	struct state *state = timers->state;
-	int64_t *deadline = &state->deadlines[watcher - state->watchers], left;
+	int64_t *deadline = &state->deadlines[id_of(watcher)], left;
 
 	state->now = state->now ?: now_ns();
 	left = __atomic_load_n(deadline, __ATOMIC_RELAXED) - state->now;
@@ -67,47 +65,102 @@ static void on_lazy_timer(struct ev_loop *loop, ev_timer *watcher, int events)
 /* Brings the loop's clock up to date, and returns how far the origin is from it. */
 static ev_tstamp update_clock(const struct timers *timers)
 {
+	struct state *state = timers->state;
 	ev_tstamp offset = timers->origin ? (timers->origin - now_ns()) * 1e-9 : 0;
 
-	ev_now_update(((struct state *)timers->state)->loop);
+	ev_now_update(state->loop);
 	return offset;
+}
+
+enum {
+	STOP = 1,
+	INIT = 2,
+	START = 4,
+	AGAIN = 8,
+	LOCKED = 16, /* the mutex is taken for each call of libev */
+};
+
+#define CALL(steps, state, call)                               \
+	({                                                     \
+		if ((steps)&LOCKED)                            \
+			pthread_mutex_lock(&(state)->mutex);   \
+		call;                                          \
+		if ((steps)&LOCKED)                            \
+			pthread_mutex_unlock(&(state)->mutex); \
+	})
+
+/* Inlined, so that @steps is a constant. */
+static inline __attribute__((always_inline)) void change(struct timers *timers,
+							 const struct request *requests,
+							 size_t count, unsigned int steps)
+{
+	struct state *state = timers->state;
+	struct ev_loop *loop = state->loop;
+	void (*callback)(struct ev_loop *, ev_timer *, int) = state->deadlines ? on_lazy_timer :
+										 on_timer;
+	ev_tstamp offset = 0;
+
+	if (steps & (START | AGAIN))
+		CALL(steps, state, offset = update_clock(timers));
+	for (const struct request *each = requests; each < requests + count; each++) {
+		ev_timer *watcher = use_object(timers, each->id);
+		ev_tstamp delay = offset + each->delay_us * 1e-6;
+
+		if (steps & STOP)
+			CALL(steps, state, ev_timer_stop(loop, watcher));
+		if (steps & INIT) {
+			ev_init(watcher, callback);
+			watcher->data = timers;
+		}
+		if (steps & START) {
+			ev_timer_set(watcher, delay, 0);
+			CALL(steps, state, ev_timer_start(loop, watcher));
+		}
+		if (steps & AGAIN) {
+			watcher->repeat = delay;
+			CALL(steps, state, ev_timer_again(loop, watcher));
+		}
+	}
 }
 
 static void arm(struct timers *timers, const struct request *requests, size_t count)
 {
-	struct state *state = timers->state;
-	void (*callback)(struct ev_loop *, ev_timer *, int) = state->deadlines ? on_lazy_timer :
-										 on_timer;
-	ev_tstamp offset = update_clock(timers);
-	ev_tstamp period = state->deadlines ? 0 : timers->common_us * 1e-6;
-
-	for (size_t i = 0; i < count; i++) {
-		ev_timer *watcher = &state->watchers[requests[i].id];
-
-		ev_timer_init(watcher, callback, offset + requests[i].delay_us * 1e-6, period);
-		watcher->data = timers;
-		ev_timer_start(state->loop, watcher);
-	}
+	change(timers, requests, count, INIT | START);
 }
 
 static void rearm(struct timers *timers, const struct request *requests, size_t count)
 {
-	struct state *state = timers->state;
-	struct ev_loop *loop = state->loop;
-	ev_timer *watchers = state->watchers;
+	change(timers, requests, count, AGAIN);
+}
 
-	ev_now_update(loop);
-	if (timers->common_us) {
-		for (size_t i = 0; i < count; i++)
-			ev_timer_again(loop, &watchers[requests[i].id]);
-		return;
-	}
-	for (size_t i = 0; i < count; i++) {
-		ev_timer *watcher = &watchers[requests[i].id];
+static void cancel(struct timers *timers, const struct request *requests, size_t count)
+{
+	change(timers, requests, count, STOP);
+}
 
-		watcher->repeat = requests[i].delay_us * 1e-6;
-		ev_timer_again(loop, watcher);
-	}
+static void replace(struct timers *timers, const struct request *requests, size_t count)
+{
+	change(timers, requests, count, STOP | START);
+}
+
+static void arm_locked(struct timers *timers, const struct request *requests, size_t count)
+{
+	change(timers, requests, count, INIT | START | LOCKED);
+}
+
+static void rearm_locked(struct timers *timers, const struct request *requests, size_t count)
+{
+	change(timers, requests, count, AGAIN | LOCKED);
+}
+
+static void cancel_locked(struct timers *timers, const struct request *requests, size_t count)
+{
+	change(timers, requests, count, STOP | LOCKED);
+}
+
+static void replace_locked(struct timers *timers, const struct request *requests, size_t count)
+{
+	change(timers, requests, count, STOP | START | LOCKED);
 }
 
 static void store_deadlines(struct timers *timers, const struct request *requests, size_t count)
@@ -115,64 +168,10 @@ static void store_deadlines(struct timers *timers, const struct request *request
 	int64_t *deadlines = ((struct state *)timers->state)->deadlines;
 	int64_t deadline = now_ns() + timers->common_us * TWHEEL_USEC;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		use_object(timers, requests[i].id);
 		__atomic_store_n(&deadlines[requests[i].id], deadline, __ATOMIC_RELAXED);
-}
-
-static void cancel(struct timers *timers, const struct request *requests, size_t count)
-{
-	struct state *state = timers->state;
-
-	for (size_t i = 0; i < count; i++)
-		ev_timer_stop(state->loop, &state->watchers[requests[i].id]);
-}
-
-static void replace(struct timers *timers, const struct request *requests, size_t count)
-{
-	struct state *state = timers->state;
-	struct ev_loop *loop = state->loop;
-	ev_timer *watchers = state->watchers;
-
-	ev_now_update(loop);
-	for (size_t i = 0; i < count; i++) {
-		ev_timer *watcher = &watchers[requests[i].id];
-
-		ev_timer_stop(loop, watcher);
-		ev_timer_set(watcher, requests[i].delay_us * 1e-6, 0);
-		ev_timer_start(loop, watcher);
 	}
-}
-
-/* ev_timer_again() starts a timer, moves it or, given no period, stops it. */
-static void set_locked(struct timers *timers, const struct request *requests, size_t count,
-		       ev_tstamp per_us)
-{
-	struct state *state = timers->state;
-
-	for (size_t i = 0; i < count; i++) {
-		ev_timer *watcher = &state->watchers[requests[i].id];
-
-		pthread_mutex_lock(&state->mutex);
-		if (!i)
-			ev_now_update(state->loop);
-		if (!ev_is_active(watcher)) {
-			ev_init(watcher, on_timer);
-			watcher->data = timers;
-		}
-		watcher->repeat = requests[i].delay_us * per_us;
-		ev_timer_again(state->loop, watcher);
-		pthread_mutex_unlock(&state->mutex);
-	}
-}
-
-static void arm_locked(struct timers *timers, const struct request *requests, size_t count)
-{
-	set_locked(timers, requests, count, 1e-6);
-}
-
-static void cancel_locked(struct timers *timers, const struct request *requests, size_t count)
-{
-	set_locked(timers, requests, count, 0);
 }
 
 static void turn(struct timers *timers, bool block)
@@ -181,6 +180,15 @@ static void turn(struct timers *timers, bool block)
 
 	state->now = 0;
 	ev_run(state->loop, block ? EVRUN_ONCE : EVRUN_NOWAIT);
+}
+
+static void turn_locked(struct timers *timers, bool block)
+{
+	struct state *state = timers->state;
+
+	pthread_mutex_lock(&state->mutex);
+	turn(timers, block);
+	pthread_mutex_unlock(&state->mutex);
 }
 
 /* The workload does the reading, once the turn has ended. */
@@ -198,6 +206,7 @@ static void watch(struct timers *timers, int fd)
 
 const struct peer peer_libev = {
 	.name = "libev",
+	.embeds = sizeof(ev_timer),
 	.open = open_loop,
 	.arm = arm,
 	.rearm = rearm,
@@ -209,16 +218,19 @@ const struct peer peer_libev = {
 
 const struct peer peer_libev_mutex = {
 	.name = "libev-mutex",
+	.embeds = sizeof(ev_timer),
 	.open = open_loop,
 	.arm = arm_locked,
-	.rearm = arm_locked,
+	.rearm = rearm_locked,
 	.cancel = cancel_locked,
-	.turn = turn,
+	.replace = replace_locked,
+	.turn = turn_locked,
 };
 
 const struct peer peer_libev_lazy = {
 	.name = "libev-lazy",
 	.shared = true,
+	.embeds = sizeof(ev_timer),
 	.open = open_lazy,
 	.arm = arm,
 	.rearm = store_deadlines,

@@ -20,7 +20,7 @@ struct additions {
 struct state {
 	struct event_base *base;
 	struct timers *timers;
-	struct event *events, adder;
+	struct event adder;
 	const struct timeval *common;
 	struct additions additions; /* for the adder */
 };
@@ -30,7 +30,7 @@ static _Thread_local struct state *turning;
 
 static void on_timer(evutil_socket_t fd, short what, void *event)
 {
-	deliver(turning->timers, (struct event *)event - turning->events);
+	deliver(turning->timers, id_of(event));
 }
 
 static struct timeval to_timeval(uint64_t us)
@@ -43,7 +43,7 @@ static void add_timers(const struct state *state, const struct additions *additi
 	const struct request *each = additions->requests, *end = each + additions->count;
 
 	for (; each < end; each++) {
-		struct event *event = &state->events[each->id];
+		struct event *event = use_object(state->timers, each->id);
 		struct timeval delay;
 
 		if (additions->fresh)
@@ -77,7 +77,6 @@ static void open_base(struct timers *timers, int flags)
 	if (timers->common_us)
 		state->common = event_base_init_common_timeout(state->base, &common);
 	event_assign(&state->adder, state->base, -1, 0, on_adder, state);
-	state->events = allocate(timers->capacity, sizeof(*state->events));
 	state->timers = timers;
 	timers->state = state;
 }
@@ -133,14 +132,13 @@ static void rearm_locked(struct timers *timers, const struct request *requests, 
 
 static void cancel(struct timers *timers, const struct request *requests, size_t count)
 {
-	struct event *events = ((struct state *)timers->state)->events;
-
 	for (size_t i = 0; i < count; i++)
-		evtimer_del(&events[requests[i].id]);
+		evtimer_del(use_object(timers, requests[i].id));
 }
 
 const struct peer peer_libevent = {
 	.name = "libevent",
+	.embeds = sizeof(struct event),
 	.open = open_unlocked,
 	.arm = arm,
 	.rearm = rearm,
@@ -150,6 +148,7 @@ const struct peer peer_libevent = {
 
 const struct peer peer_libevent_locks = {
 	.name = "libevent-locks",
+	.embeds = sizeof(struct event),
 	.open = open_locked,
 	.arm = arm_locked,
 	.rearm = rearm_locked,

@@ -6,7 +6,6 @@
 
 struct state {
 	uv_loop_t loop;
-	uv_timer_t *handles;
 };
 
 static void open_loop(struct timers *timers)
@@ -15,7 +14,6 @@ static void open_loop(struct timers *timers)
 
 	LIBRARY(uv_loop_init(&state->loop));
 	state->loop.data = timers;
-	state->handles = allocate(timers->capacity, sizeof(*state->handles));
 	timers->state = state;
 }
 
@@ -23,7 +21,7 @@ static void on_timer(uv_timer_t *handle)
 {
 	struct timers *timers = handle->loop->data;
 
-	deliver(timers, handle - ((struct state *)timers->state)->handles);
+	deliver(timers, id_of(handle));
 	/* Or a turn that begins with the last due timer would go on to wait for a distant one. */
 	uv_stop(handle->loop);
 }
@@ -39,7 +37,7 @@ static inline __attribute__((always_inline)) void start(struct timers *timers,
 	if (timers->origin)
 		offset_ms = timers->origin / TWHEEL_MSEC - (int64_t)uv_now(&state->loop);
 	for (size_t i = 0; i < count; i++) {
-		uv_timer_t *handle = &state->handles[requests[i].id];
+		uv_timer_t *handle = use_object(timers, requests[i].id);
 		uint32_t delay_ms = (requests[i].delay_us + USEC_PER_MSEC - 1) / USEC_PER_MSEC;
 
 		if (fresh)
@@ -60,10 +58,8 @@ static void rearm(struct timers *timers, const struct request *requests, size_t 
 
 static void cancel(struct timers *timers, const struct request *requests, size_t count)
 {
-	uv_timer_t *handles = ((struct state *)timers->state)->handles;
-
 	for (size_t i = 0; i < count; i++)
-		uv_timer_stop(&handles[requests[i].id]);
+		uv_timer_stop(use_object(timers, requests[i].id));
 }
 
 static void turn(struct timers *timers, bool block)
@@ -73,6 +69,7 @@ static void turn(struct timers *timers, bool block)
 
 const struct peer peer_libuv = {
 	.name = "libuv",
+	.embeds = sizeof(uv_timer_t),
 	.open = open_loop,
 	.arm = arm,
 	.rearm = rearm,

@@ -21,16 +21,20 @@ static void arm(struct timers *timers, const struct request *requests, size_t co
 	struct twheel_table *table = ((struct state *)timers->state)->table;
 	int64_t origin = timers->origin ?: now_ns();
 
-	for (const struct request *each = requests; each < requests + count; each++)
+	for (const struct request *each = requests; each < requests + count; each++) {
+		use_object(timers, each->id);
 		LIBRARY(twheel_table_arm(table, each->id, origin + each->delay_us * TWHEEL_USEC));
+	}
 }
 
 static void cancel(struct timers *timers, const struct request *requests, size_t count)
 {
 	struct twheel_table *table = ((struct state *)timers->state)->table;
 
-	for (const struct request *each = requests; each < requests + count; each++)
+	for (const struct request *each = requests; each < requests + count; each++) {
+		use_object(timers, each->id);
 		LIBRARY(twheel_table_cancel(table, each->id));
+	}
 }
 
 static void replace(struct timers *timers, const struct request *requests, size_t count)
@@ -39,6 +43,7 @@ static void replace(struct timers *timers, const struct request *requests, size_
 	int64_t now = now_ns();
 
 	for (const struct request *each = requests; each < requests + count; each++) {
+		use_object(timers, each->id);
 		LIBRARY(twheel_table_cancel(table, each->id));
 		LIBRARY(twheel_table_arm(table, each->id, now + each->delay_us * TWHEEL_USEC));
 	}
