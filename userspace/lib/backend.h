@@ -7,8 +7,12 @@
 #include <stdbool.h>
 #include <twheel.h>
 
-/* The default model would make a function call of each access from the shared library. */
-#ifdef __GLIBC__
+/*
+ * The default model would make a function call of each access from the shared library. This one
+ * takes space from a small reserve at each dlopen(), so a copy of libtwheel inside a plugin that is
+ * loaded many times is built with TWHEEL_DYNAMIC_TLS.
+ */
+#if defined(__GLIBC__) && !defined(TWHEEL_DYNAMIC_TLS)
 #define FAST_TLS __attribute__((tls_model("initial-exec")))
 #else
 #define FAST_TLS
