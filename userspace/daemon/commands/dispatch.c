@@ -35,13 +35,16 @@ static void describe(struct output *output, const struct command *command)
 {
 	int64_t argc = command->min_argc;
 
-	reply_array(output, 6);
+	reply_array(output, 10);
 	reply_text(output, command->name);
 	reply_integer(output, command->min_argc == command->max_argc ? argc : -argc);
 	reply_array(output, 0);
 	/* The positions of keys, which only a cluster needs. */
 	for (int i = 0; i < 3; i++)
 		reply_integer(output, 0);
+	/* ACL categories, tips, key specifications and subcommands, as in Redis 7. */
+	for (int i = 0; i < 4; i++)
+		reply_array(output, 0);
 }
 
 static void describe_all(struct call *call)

@@ -43,6 +43,18 @@ def test_python_redis():
     client.connection_pool.disconnect()
 
 
+def test_command_has_the_ten_fields_of_redis_7():
+    daemon = Daemon()
+    dq = daemon.connect()
+    for protocol in 2, 3:
+        dq("HELLO", protocol)
+        entries = {entry[0]: entry[1:] for entry in dq("COMMAND")}
+        equal({len(entry) for entry in entries.values()}, {9})
+        equal(entries[b"dq.add"], [-3, [], 0, 0, 0, [], [], [], []])
+    with redis.Redis(unix_socket_path=str(daemon.socket)) as client:
+        equal(client.command()["dq.get"]["arity"], 3)
+
+
 def test_redis_benchmark_and_redis_cli():
     daemon = Daemon()
     run("redis-benchmark", "-s", daemon.socket, "-q", "-n", 800, "-c", 5, "-P", 16, "DQ.ADD", "q", "x")
