@@ -19,8 +19,14 @@ parser.add_argument("--lease", type=int, default=30_000, help="ms until another 
 options = parser.parse_args()
 source, target = redis.from_url(options.twheeld), redis.from_url(options.redis)
 
+# A back-off would give a message a new due time, and readers know a duplicate by its old one.
+source.execute_command("DQ.CONFIG", options.queue, "BACKOFF", 0, 0)
+
 while True:
-    messages = source.execute_command("DQ.TAKE", options.queue, "COUNT", 100, "BLOCK", 0, "LEASE", options.lease)
+    # Client libraries give up on a reply after a few seconds, so wait for less than that.
+    messages = source.execute_command("DQ.TAKE", options.queue, "COUNT", 100, "BLOCK", 1000, "LEASE", options.lease)
+    if not messages:
+        continue
     pipeline = target.pipeline(transaction=False)
     for name, payload, due, *_ in messages:
         pipeline.xadd(options.stream, {"id": name, "payload": payload, "due": due})

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The scripts in userspace/examples/twheeld, against a real redis-server."""
 
+import itertools
 import subprocess
 
 from harness import Client, now
@@ -33,6 +34,20 @@ def test_a_sorted_set_is_imported_once_and_only_in_the_right_unit():
     equal([run("seconds"), run("seconds")], [(0, "added 2501 of 2501\n"), (0, "added 0 of 2501\n")])
     equal(sorted(message[:3] for message in dq("DQ.LIST", "q", "COUNT", 9999)),
           sorted([member, member, score * 1000] for member, score in scores.items()))
+
+
+def test_an_idle_relay_gets_replies_before_a_client_library_would_time_out():
+    dq, redis, ours, theirs = connect_both()
+    relay = spawn(RECIPES / "relay.py", ours, "q", theirs, "stream")
+    eventually(lambda: dq.info("blocked_clients") == "1")
+    # Beside the INFO commands themselves, two more takes come.
+    others = (int(dq.info("total_commands_processed")) - asked for asked in itertools.count())
+    first = next(others)
+    eventually(lambda: next(others) >= first + 2)
+    dq("DQ.ADD", "q", "x")
+    eventually(lambda: redis("XLEN", "stream") or relay.poll())
+    equal(relay.poll(), None)
+
 
 def test_the_relay_loses_nothing_when_it_is_killed():
     dq, redis, ours, theirs = connect_both()
