@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "base.h"
 
+#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <wchar.h>
+#include <wctype.h>
 
 #define MAX_REPORTS_PER_SECOND 100
 
@@ -85,15 +88,41 @@ void buffer_clear(struct buffer *buffer)
 	buffer->size = 0;
 }
 
-/* A client's text cannot start a line of its own, or drive a terminal. */
+static bool changes_direction(wchar_t character)
+{
+	return (character >= 0x202a && character <= 0x202e) ||
+	       (character >= 0x2066 && character <= 0x2069);
+}
+
+/* Leaves only printable UTF-8, so that a client's text cannot forge a line or drive a terminal. */
+static void make_printable(char *text)
+{
+	static locale_t utf8;
+	locale_t previous;
+
+	if (!utf8)
+		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	previous = uselocale(utf8);
+	while (*text) {
+		wchar_t character;
+		ssize_t size = mbrtowc(&character, text, strlen(text), &(mbstate_t){});
+
+		if (size > 0 && iswprint(character) && !changes_direction(character)) {
+			text += size;
+		} else {
+			*text = isspace((uint8_t)*text) ? ' ' : '?';
+			text++;
+		}
+	}
+	uselocale(previous);
+}
+
 static void __printf(1, 0) write_line(const char *format, va_list arguments)
 {
 	char line[1024];
 
 	vsnprintf(line, sizeof(line), format, arguments);
-	for (char *at = line; *at; at++)
-		if (iscntrl((uint8_t)*at))
-			*at = ' ';
+	make_printable(line);
 	fprintf(stderr, "twheeld: %s\n", line);
 }
 

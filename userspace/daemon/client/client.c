@@ -147,6 +147,15 @@ void client_end(struct client *client)
 	client->closing = true;
 }
 
+bool client_end_if_gone(struct client *client)
+{
+	if (!client->hub->has_hung_up || !client->hub->has_hung_up(client))
+		return false;
+	client_end(client);
+	client_note_change(client);
+	return true;
+}
+
 void client_dismiss(struct client *client, const char *format, ...)
 {
 	va_list arguments;

@@ -91,6 +91,7 @@ struct hub {
 	char *password; /* or NULL */
 	bool sync_each_commit;
 	int port;
+	bool (*has_hung_up)(const struct client *client); /* or NULL */
 	size_t max_clients;
 
 	TAILQ_HEAD(, client) runnable, changed;
@@ -116,6 +117,12 @@ void client_time_out(struct client *client);
 void client_end(struct client *client);
 void client_dismiss(struct client *client, const char *format, ...) __printf(2, 3);
 void client_dismiss_as_slow(struct client *client);
+
+/*
+ * Ends the client, and returns true, if its peer has closed the connection. The event loop may not
+ * have read that far yet, and a message that was handed to the client would be lost.
+ */
+bool client_end_if_gone(struct client *client);
 
 /* Updates its share of the hub's count of buffered bytes. */
 void client_count_buffers(struct client *client);

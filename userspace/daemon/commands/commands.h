@@ -108,8 +108,9 @@ struct option {
 		OPTION_FLAG,
 		OPTION_TEXT,
 		OPTION_COUNT,
-		OPTION_TIME,
-		OPTION_PAIR /* of times */
+		OPTION_DURATION,
+		OPTION_INSTANT,
+		OPTION_PAIR /* two durations, or the word DEFAULT, which gives -1 */
 	} type;
 	int64_t min;
 	int excludes; /* options that share a value other than 0 cannot be given together */

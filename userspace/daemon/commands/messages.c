@@ -3,7 +3,6 @@
 #include "commands.h"
 
 #define DEFAULT_LEASE_MS 30000
-#define TEN_YEARS_S (3653LL * 86400)
 
 /* An empty one is most likely an unset variable, and would have messages replace each other. */
 static bool check_id(struct call *call, struct slice id)
@@ -11,20 +10,6 @@ static bool check_id(struct call *call, struct slice id)
 	if (!id.size)
 		reply_error(call->output, "ERR an id must not be empty");
 	return id.size;
-}
-
-/* Nobody means January 1970 by a number that, as seconds, is in the near future. */
-static bool check_instant(struct call *call, const struct option_value *at)
-{
-	int64_t ahead_s = at->integer - call->db->now / 1000;
-
-	if (!at->given || ahead_s < 60 || ahead_s > TEN_YEARS_S)
-		return true;
-	reply_error(call->output,
-		    "ERR AT takes Unix milliseconds, and %lld looks like seconds: %s %lld000",
-		    (long long)at->integer, "as it stands it is in January 1970. Send",
-		    (long long)at->integer);
-	return false;
 }
 
 /* Any number of dead letters can share an id. Returns true once few enough are left to remove. */
@@ -59,16 +44,16 @@ static void dq_add(struct call *call)
 	};
 	static const struct option options[OPTIONS] = {
 		[ID] = { .name = "ID", .type = OPTION_TEXT },
-		[DELAY] = { .name = "DELAY", .type = OPTION_TIME, .excludes = 1 },
-		[AT] = { .name = "AT", .type = OPTION_TIME, .excludes = 1 },
-		[TTL] = { .name = "TTL", .type = OPTION_TIME, .min = 1 },
+		[DELAY] = { .name = "DELAY", .type = OPTION_DURATION, .excludes = 1 },
+		[AT] = { .name = "AT", .type = OPTION_INSTANT, .excludes = 1 },
+		[TTL] = { .name = "TTL", .type = OPTION_DURATION, .min = 1 },
 		[NX] = { .name = "NX", .excludes = 2 },
 		[XX] = { .name = "XX", .excludes = 2 },
 	};
 	struct new_message message = { .payload = call->argv[2] };
 	struct option_value values[OPTIONS];
 
-	if (!parse_options(call, 3, options, OPTIONS, values) || !check_instant(call, &values[AT]))
+	if (!parse_options(call, 3, options, OPTIONS, values))
 		return;
 	message.id = values[ID].text;
 	if (values[ID].given && !check_id(call, message.id))
@@ -105,14 +90,14 @@ static void dq_reschedule(struct call *call)
 		OPTIONS
 	};
 	static const struct option options[OPTIONS] = {
-		[DELAY] = { .name = "DELAY", .type = OPTION_TIME, .excludes = 1 },
-		[AT] = { .name = "AT", .type = OPTION_TIME, .excludes = 1 },
+		[DELAY] = { .name = "DELAY", .type = OPTION_DURATION, .excludes = 1 },
+		[AT] = { .name = "AT", .type = OPTION_INSTANT, .excludes = 1 },
 	};
 	struct item *message = message_find(call->db, call->queue, call->argv[2]);
 	struct option_value values[OPTIONS];
 	int64_t due;
 
-	if (!parse_options(call, 3, options, OPTIONS, values) || !check_instant(call, &values[AT]))
+	if (!parse_options(call, 3, options, OPTIONS, values))
 		return;
 	due = integer_or(&values[AT], db_after(call->db, values[DELAY].integer));
 	reply_integer(call->output, message && message_reschedule(call->db, message, due));
@@ -152,20 +137,23 @@ static void dq_take(struct call *call)
 	};
 	static const struct option options[OPTIONS] = {
 		[COUNT] = { .name = "COUNT", .type = OPTION_COUNT, .min = 1 },
-		[BLOCK] = { .name = "BLOCK", .type = OPTION_TIME },
-		[LEASE] = { .name = "LEASE", .type = OPTION_TIME, .min = 1, .excludes = 1 },
+		[BLOCK] = { .name = "BLOCK", .type = OPTION_DURATION },
+		[LEASE] = { .name = "LEASE", .type = OPTION_DURATION, .min = 1, .excludes = 1 },
 		[NOACK] = { .name = "NOACK", .excludes = 1 },
 	};
 	struct option_value values[OPTIONS];
 	struct take_options take;
+	bool blocking;
 
 	if (!parse_options(call, 2, options, OPTIONS, values))
 		return;
 	take.count = integer_or(&values[COUNT], 1);
 	take.block = values[BLOCK].integer;
 	take.lease = values[NOACK].given ? 0 : integer_or(&values[LEASE], DEFAULT_LEASE_MS);
-	if (values[BLOCK].given && !call->in_transaction && client_may_block(call->client) &&
-	    !message_next(call->db, call->queue))
+	blocking = values[BLOCK].given && !call->in_transaction;
+	if (blocking && !take.lease && client_end_if_gone(call->client))
+		return;
+	if (blocking && client_may_block(call->client) && !message_next(call->db, call->queue))
 		client_block(call->client, call->queue, &take, call->request_size);
 	else
 		take_messages(call->client, call->queue, &take);
@@ -195,7 +183,7 @@ static void dq_nack(struct call *call)
 		OPTIONS
 	};
 	static const struct option options[OPTIONS] = {
-		[DELAY] = { .name = "DELAY", .type = OPTION_TIME, .excludes = 1 },
+		[DELAY] = { .name = "DELAY", .type = OPTION_DURATION, .excludes = 1 },
 		[DEAD] = { .name = "DEAD", .excludes = 1 },
 		[ERROR] = { .name = "ERROR", .type = OPTION_TEXT },
 	};
@@ -220,7 +208,9 @@ static void dq_nack(struct call *call)
 
 static void dq_extend(struct call *call)
 {
-	static const struct option option = { .name = "the lease", .type = OPTION_TIME, .min = 1 };
+	static const struct option option = { .name = "the lease",
+					      .type = OPTION_DURATION,
+					      .min = 1 };
 	struct item *message = message_of_receipt(call->db, call->queue, call->argv[2]);
 	int64_t lease;
 

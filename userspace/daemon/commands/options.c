@@ -2,11 +2,47 @@
 /* Checking arguments, and options that may come in any order, with errors that say what is wrong. */
 #include "commands.h"
 
+#define YEAR_MS (365LL * 86400 * 1000)
+
+/* As Unix seconds these are the years 2001 to 2286, and as milliseconds early 1970. */
+#define MIN_UNIX_SECONDS 1000000000LL
+#define MAX_UNIX_SECONDS 9999999999LL
+
+static bool is_near_now(const struct db *db, int64_t unix_ms)
+{
+	return unix_ms > MAX(db->now - YEAR_MS, MIN_UNIX_SECONDS * 1000) &&
+	       unix_ms < db->now + 10 * YEAR_MS;
+}
+
+/* Refuses a time that was surely meant in another unit, or an instant given as a duration. */
+static bool check_unit(struct call *call, const struct option *option, long long value)
+{
+	bool instant = option->type == OPTION_INSTANT;
+
+	if (instant && value >= MIN_UNIX_SECONDS && value <= MAX_UNIX_SECONDS)
+		reply_error(
+			call->output,
+			"ERR %s takes Unix milliseconds, and %lld looks like seconds: %s %lld000",
+			option->name, value, "as it stands it is in 1970. Send", value);
+	else if (instant && is_near_now(call->db, value / 1000))
+		reply_error(call->output,
+			    "ERR %s takes Unix milliseconds, and %lld looks like microseconds",
+			    option->name, value);
+	else if (!instant && (is_near_now(call->db, value) || is_near_now(call->db, value / 1000)))
+		reply_error(
+			call->output,
+			"ERR %s takes a duration in milliseconds, and %lld looks like %s %lld years",
+			option->name, value, "a Unix time: as it stands it is", value / YEAR_MS);
+	else
+		return true;
+	return false;
+}
+
 bool parse_bounded(struct call *call, const struct option *option, struct slice text,
 		   int64_t *value)
 {
 	if (slice_to_integer(text, value) && *value >= option->min && *value <= MAX_OPTION_INTEGER)
-		return true;
+		return option->type == OPTION_COUNT || check_unit(call, option, *value);
 	reply_error(call->output, "ERR %s must be an integer from %lld to %lld, not '%.*s'%s",
 		    option->name, (long long)option->min, MAX_OPTION_INTEGER, excerpt_size(text),
 		    text.data, option->type == OPTION_COUNT ? "" : ": times are in milliseconds");
@@ -51,6 +87,12 @@ bool parse_options(struct call *call, size_t first, const struct option *options
 		values[i].given = true;
 		if (options[i].type == OPTION_FLAG)
 			continue;
+		if (options[i].type == OPTION_PAIR && at + 1 < call->argc &&
+		    slice_is(call->argv[at + 1], "DEFAULT")) {
+			values[i].integer = -1;
+			at++;
+			continue;
+		}
 		if (++at + (options[i].type == OPTION_PAIR) >= call->argc) {
 			reply_error(call->output, "ERR syntax error: %s needs %s", options[i].name,
 				    options[i].type == OPTION_PAIR ? "two values" : "a value");

@@ -64,8 +64,13 @@ static void reply_policy(struct output *output, const struct policy *policy, boo
 	reply_unless_empty(output, policy->dead_letter ? policy->dead_letter->name : slice_of(""));
 	if (!full)
 		return;
-	reply_field(output, "backoff_first", policy->backoff_first);
-	reply_field(output, "backoff_max", policy->backoff_max);
+	if (policy->backoff_max) {
+		reply_field(output, "backoff_first", policy->backoff_first);
+		reply_field(output, "backoff_max", policy->backoff_first ? policy->backoff_max : 0);
+	} else {
+		reply_field(output, "backoff_first", DEFAULT_BACKOFF_FIRST);
+		reply_field(output, "backoff_max", DEFAULT_BACKOFF_MAX);
+	}
 	reply_field(output, "paused", policy->paused);
 }
 
@@ -74,11 +79,11 @@ static bool set_backoff(struct call *call, struct policy *policy,
 {
 	if (backoff->integer > backoff->second || (!backoff->integer && backoff->second)) {
 		reply_error(call->output, "ERR BACKOFF takes a first wait of at least 1 and %s",
-			    "a longest that is no shorter, or 0 0 for none");
+			    "a longest that is no shorter, 0 0 for none, or DEFAULT");
 		return false;
 	}
-	policy->backoff_first = backoff->integer;
-	policy->backoff_max = backoff->second;
+	policy->backoff_first = MAX(backoff->integer, 0);
+	policy->backoff_max = backoff->integer < 0 ? 0 : MAX(backoff->second, 1);
 	return true;
 }
 
@@ -93,7 +98,7 @@ static void dq_config(struct call *call)
 		OPTIONS
 	};
 	static const struct option options[OPTIONS] = {
-		[TTL] = { .name = "TTL", .type = OPTION_TIME },
+		[TTL] = { .name = "TTL", .type = OPTION_DURATION },
 		[MAXLEN] = { .name = "MAXLEN", .type = OPTION_COUNT },
 		[MAXATTEMPTS] = { .name = "MAXATTEMPTS", .type = OPTION_COUNT },
 		[DEADLETTER] = { .name = "DEADLETTER", .type = OPTION_TEXT },

@@ -67,8 +67,10 @@ const char *db_commit(struct db *db)
 	buffer_clear(&db->journal);
 	if (failure) {
 		buffer_clear(&db->notices);
+		db->drops = db->committed_drops;
 		timer_note_failure(db);
 	}
+	db->committed_drops = db->drops;
 	db->expiries = 0;
 	return failure;
 }

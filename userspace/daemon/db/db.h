@@ -20,11 +20,20 @@
 
 #define LANES 16
 
+/*
+ * Until a queue is given a back-off, a message comes straight back from its first deliveries, in
+ * case the failure was a passing one. After that it waits, so that it cannot block the queue.
+ */
+#define DEFAULT_IMMEDIATE_RETRIES 2
+#define DEFAULT_BACKOFF_FIRST 100
+#define DEFAULT_BACKOFF_MAX 60000
+
 /* A limit of 0 is none. */
 struct policy {
 	int64_t ttl, max_length, max_attempts;
 	struct queue *dead_letter;
-	int64_t backoff_first, backoff_max;
+	int64_t backoff_first; /* 0, with a @backoff_max, for no back-off */
+	int64_t backoff_max; /* 0 for the default back-off */
 	int64_t paused;
 	int64_t purged_below; /* messages with lower numbers are still to be deleted */
 };
@@ -87,6 +96,12 @@ struct lane {
 	struct buffer ops; /* of struct twheel_op, for the transaction */
 };
 
+/* Messages that died with no dead-letter queue, and that the log has yet to mention. */
+struct drops {
+	size_t total, by_reason[REASON_COUNT];
+	char last_queue[64];
+};
+
 struct db {
 	struct store *store;
 	struct twheel *timers; /* those of the first lane, which small queues share */
@@ -99,6 +114,7 @@ struct db {
 	void *queues; /* for tsearch() */
 	size_t queue_count, item_count;
 	uint64_t expired_keys;
+	struct drops drops, committed_drops;
 	size_t audience; /* subscriptions, by which the work of a key's expiry grows */
 	uint64_t id_offset; /* of generated ids */
 	struct buffer loaded_receipts; /* see receipt.c */
@@ -158,6 +174,10 @@ void db_review_schedules(struct db *db);
 bool db_check_clock(struct db *db);
 
 uint64_t db_count_timers(const struct db *db);
+
+/* Log what was loaded, and what was dropped since the last call. Commit before either. */
+void db_report_contents(struct db *db, const struct store_options *options);
+void db_report_drops(struct db *db);
 
 static inline void db_spend(struct db *db, size_t work)
 {

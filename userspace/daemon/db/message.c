@@ -3,6 +3,7 @@
 #include "internal.h"
 
 #include <endian.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum item_state message_waiting_state(const struct db *db, const struct item *message)
@@ -177,6 +178,10 @@ void message_kill(struct db *db, struct item *message, enum reason reason)
 		move(db, message, queue->policy.dead_letter, reason);
 	} else {
 		queue->dropped++;
+		db->drops.by_reason[reason]++;
+		db->drops.total++;
+		snprintf(db->drops.last_queue, sizeof(db->drops.last_queue), "%.*s",
+			 excerpt_size(queue->name), queue->name.data);
 		erase(db, message);
 	}
 }
@@ -264,11 +269,27 @@ static void return_to_line(struct db *db, struct item *message, int64_t due)
 	item_set_state(db, message, moves ? message_waiting_state(db, message) : ITEM_READY);
 }
 
+/*
+ * A new due time starts the TTL again. The default back-off, which nobody asked for, must not keep
+ * a message alive that way, so it leaves the message with what remains of its TTL.
+ */
+static void back_off_until(struct db *db, struct item *message, int64_t due)
+{
+	int64_t last_moment = message_last_moment(message);
+
+	if (!message->queue->policy.backoff_max && last_moment != INT64_MAX) {
+		item_touch(db, message);
+		due = MIN(due, last_moment - 1);
+		message->ttl = last_moment - due;
+	}
+	return_to_line(db, message, due);
+}
+
 /* A late receipt finds its message backing off, with a due time that must not outlast that. */
 static void end_backoff(struct db *db, struct item *message)
 {
 	if (message->state == ITEM_DELAYED && message->due > db->now)
-		return_to_line(db, message, db->now);
+		back_off_until(db, message, db->now);
 }
 
 void message_lease(struct db *db, struct item *message, int64_t lease)
@@ -296,16 +317,23 @@ void message_deliver(struct db *db, struct item *message, int64_t lease)
 static int64_t backoff(const struct item *message)
 {
 	const struct policy *policy = &message->queue->policy;
-	int64_t wait = policy->backoff_first;
+	int64_t wait = policy->backoff_first, max = policy->backoff_max;
+	uint32_t first_attempt = 1;
 
-	for (uint32_t i = 1; wait && i < message->attempt && wait < policy->backoff_max; i++)
+	if (!max) {
+		first_attempt += DEFAULT_IMMEDIATE_RETRIES;
+		wait = message->attempt < first_attempt ? 0 : DEFAULT_BACKOFF_FIRST;
+		max = DEFAULT_BACKOFF_MAX;
+	}
+	for (uint32_t i = first_attempt; wait && i < message->attempt && wait < max; i++)
 		wait *= 2;
-	wait = MIN(wait, policy->backoff_max);
+	wait = MIN(wait, max);
 	return wait + random() % (wait / 4 + 1);
 }
 
 void message_put_back(struct db *db, struct item *message, int64_t delay)
 {
+	int64_t wait = delay < 0 ? backoff(message) : 0;
 	unsigned int fate = fate_by_now(db, message);
 
 	if (fate) {
@@ -313,9 +341,10 @@ void message_put_back(struct db *db, struct item *message, int64_t delay)
 		return;
 	}
 	end_backoff(db, message);
-	if (delay < 0)
-		delay = backoff(message);
-	return_to_line(db, message, delay ? db_after(db, delay) : message->due);
+	if (wait)
+		back_off_until(db, message, db_after(db, wait));
+	else
+		return_to_line(db, message, delay > 0 ? db_after(db, delay) : message->due);
 	totals_note(db, message, TOTAL_RETURNED);
 }
 
@@ -342,7 +371,7 @@ bool message_redrive(struct db *db, struct item *letter, struct queue *source)
 /* A late acknowledgement still counts, which the row shows by a lease that never began. */
 static void back_off(struct db *db, struct item *message)
 {
-	return_to_line(db, message, db_after(db, backoff(message)));
+	back_off_until(db, message, db_after(db, backoff(message)));
 	message->has_receipt = true;
 	store_lease_message(db->store, message->number, message->attempt, 1, 0);
 }
@@ -361,7 +390,7 @@ void message_timer_expired(struct db *db, struct item *message)
 	}
 	if (was_leased)
 		totals_note(db, message, TOTAL_RETURNED);
-	if (was_leased && message->queue->policy.backoff_first && !timer_is_hopeless(db))
+	if (was_leased && backoff(message) && !timer_is_hopeless(db))
 		back_off(db, message);
 	else
 		item_set_state(db, message, ITEM_READY);

@@ -2,6 +2,7 @@
 /* Carrying one client's bytes, without ever waiting for it. */
 #include "server.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -255,6 +256,14 @@ void connection_update(struct client *client)
 		connection->reading = !uv_read_start(&connection->stream, on_allocate, on_read);
 	watch_take(connection);
 	watch_for_stall(connection);
+}
+
+bool connection_has_hung_up(const struct client *client)
+{
+	const struct connection *connection = container_of(client, struct connection, client);
+	struct pollfd peer = { .events = POLLRDHUP };
+
+	return !uv_fileno(&connection->handle, &peer.fd) && poll(&peer, 1, 0) > 0;
 }
 
 static void name_peer(struct connection *connection)

@@ -8,6 +8,7 @@
 
 #define SYNC_INTERVAL_MS 1000
 #define RETRY_INTERVAL_MS 1000
+#define DROP_LOG_INTERVAL_MS 10000
 #define SPARE_DESCRIPTORS 48
 
 static void schedule_sync(struct server *server);
@@ -74,6 +75,23 @@ static void schedule_retry(struct server *server)
 		uv_timer_start(&server->retry_timer, on_retry_timer, RETRY_INTERVAL_MS, 0);
 }
 
+static void on_drop_timer(uv_timer_t *timer)
+{
+	struct server *server = timer->loop->data;
+	struct db *db = server->service.hub.db;
+
+	if (!db->drops.total)
+		uv_timer_stop(timer);
+	db_report_drops(db);
+}
+
+static void schedule_drop_report(struct server *server)
+{
+	if (server->service.hub.db->drops.total &&
+	    !uv_is_active((uv_handle_t *)&server->drop_timer))
+		uv_timer_start(&server->drop_timer, on_drop_timer, 0, DROP_LOG_INTERVAL_MS);
+}
+
 static void on_turn(uv_check_t *check)
 {
 	struct server *server = check->loop->data;
@@ -85,6 +103,7 @@ static void on_turn(uv_check_t *check)
 	service_run(&server->service);
 	schedule_sync(server);
 	schedule_retry(server);
+	schedule_drop_report(server);
 	if (service_is_busy(&server->service))
 		server_stay_awake(server);
 	else
@@ -196,6 +215,7 @@ static bool start(struct server *server, const struct settings *settings)
 	if (store_log_fd(server->service.hub.db->store) < 0)
 		uv_timer_start(&server->sync_timer, on_heartbeat, 0, STORE_HEARTBEAT_MS);
 	uv_timer_init(loop, &server->retry_timer);
+	uv_timer_init(loop, &server->drop_timer);
 	/* The store may have come with a backlog. */
 	server_stay_awake(server);
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
@@ -227,6 +247,7 @@ bool server_run(struct db *db, struct settings *settings)
 		.service.hub.sync_each_commit = settings->store.sync_each_commit,
 		.service.hub.port = settings->port,
 		.service.hub.max_clients = make_room_for_clients(),
+		.service.hub.has_hung_up = connection_has_hung_up,
 		.settings = settings,
 		.service.update = connection_update,
 	};
@@ -237,10 +258,12 @@ bool server_run(struct db *db, struct settings *settings)
 		return report("cannot start the event loop: %s", uv_strerror(error));
 	server.loop.data = &server;
 	service_init(&server.service);
+	db_report_contents(db, &settings->store);
 	started = start(&server, settings);
 	if (!started)
 		stop(&server);
 	uv_run(&server.loop, UV_RUN_DEFAULT);
+	db_report_drops(db);
 	uv_loop_close(&server.loop);
 	http_stop(&server);
 	service_release(&server.service);

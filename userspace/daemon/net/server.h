@@ -17,6 +17,7 @@ struct server {
 	uv_check_t turn; /* runs the service once all that is readable has been read */
 	uv_idle_t busy; /* keeps the loop from sleeping */
 	uv_timer_t retry_timer; /* for stalled queues */
+	uv_timer_t drop_timer; /* while it runs, drops are only counted */
 	uv_signal_t signals[3];
 	struct settings *settings;
 	bool timers_expired;
@@ -65,6 +66,7 @@ void http_stop(struct server *server);
 
 void connection_accept(uv_stream_t *listener, int status);
 void connection_update(struct client *client);
+bool connection_has_hung_up(const struct client *client);
 void connection_close_all(struct server *server);
 
 #endif

@@ -36,6 +36,8 @@ static void serve_waiter(struct waiter *waiter)
 	struct client *client = container_of(waiter, struct client, waiter);
 	size_t start = client->output.bytes.size;
 
+	if (client_end_if_gone(client))
+		return;
 	join_group(client);
 	take_messages(client, waiter->queue, &client->take);
 	count_output(client, start);

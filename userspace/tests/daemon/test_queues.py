@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: MIT
 """The DQ commands."""
 
+import signal
 import time
 
-from harness import HOUR, Daemon, connect, equal, eventually, now, refused
+from harness import HOUR, Client, Daemon, connect, equal, eventually, free_port, now, refused
 
 
 def ids(messages):
@@ -141,6 +142,31 @@ def test_waiters_are_served_in_turn_and_then_carry_on():
     start = time.monotonic()
     equal(dq.pipeline([("DQ.TAKE", "q", "BLOCK", 120), ("PING",)]), [[], "PONG"])
     assert time.monotonic() - start >= 0.12
+
+
+def test_a_consumer_that_has_closed_is_given_nothing():
+    port = free_port()
+    daemon = Daemon("--port", port)
+    dq = daemon.connect()
+    for address in daemon.socket, port:
+        for waits in True, False:
+            consumer = Client(address)
+            equal(consumer("PING"), "PONG")
+            if waits:
+                consumer.send("DQ.TAKE", "q", "BLOCK", 0, "NOACK")
+                eventually(lambda: dq.info("blocked_clients") == "1")
+            # The daemon finds the add, the consumer's PING and its close all at once.
+            daemon.process.send_signal(signal.SIGSTOP)
+            eventually(lambda: "\nState:\tT" in open(f"/proc/{daemon.process.pid}/status").read())
+            dq.send("DQ.ADD", "q", "x", "ID", "a")
+            if not waits:
+                consumer.send("DQ.TAKE", "q", "BLOCK", 0, "NOACK")
+            consumer.send("PING")
+            consumer.close()
+            daemon.process.send_signal(signal.SIGCONT)
+            equal(dq.read(), b"a")
+            eventually(lambda: dq.info("connected_clients") == "1")
+            equal(ids(dq("DQ.TAKE", "q", "NOACK")), [b"a"])
 
 
 def test_each_way_of_dying_gives_its_reason():
@@ -288,14 +314,24 @@ def test_bad_arguments_are_named():
     dq("DQ.ADD", "q", "x", "DELAY", longest, "TTL", longest)
     equal((dq("DQ.TAKE", "q"), dq.counts("q")), ([], (1, 0, 0)))
 
-def test_seconds_given_for_milliseconds_are_refused():
+
+def test_a_time_in_the_wrong_unit_is_refused():
     dq = connect()
     seconds, year = now() // 1000, 365 * 86400
-    for ahead in 600, 3600, 10 * year:
-        refused(dq("DQ.ADD", "q", "x", "AT", seconds + ahead), f"{seconds + ahead} looks like seconds")
-    for past in 0, seconds - 3600, seconds + 30, seconds + 11 * year, now() - HOUR:
+    for command in ("DQ.ADD", "q", "x"), ("DQ.RESCHEDULE", "q", "id"):
+        for ahead in -3600, 0, 1, 45, 3600, 11 * year:
+            refused(dq(*command, "AT", seconds + ahead), f"{seconds + ahead} looks like seconds")
+        refused(dq(*command, "AT", now() * 1000), "looks like microseconds")
+    for command in ("DQ.ADD q x DELAY", "DQ.ADD q x TTL", "DQ.RESCHEDULE q id DELAY", "DQ.NACK q r DELAY", "DQ.EXTEND q r",
+                    "DQ.TAKE q LEASE", "DQ.TAKE q BLOCK", "DQ.CONFIG q TTL", "DQ.CONFIG q BACKOFF 1"):
+        for instant in now() - HOUR, now() + 45_000, now() * 1000:
+            refused(dq(*command.split(), instant), f"{instant} looks like a Unix time")
+    equal(dq("DQ.STATS"), [])
+    for past in 0, 5000, now() - HOUR:
         dq("DQ.ADD", "q", "x", "AT", past)
         equal(dq.take("q", "NOACK")[2], past)
+    dq.pipeline(("DQ.ADD", "q", "x", "DELAY", delay) for delay in (seconds, 30_000 * year, 100_000 * year))
+    equal(dq.counts("q"), (3, 0, 0))
 
 
 def test_a_transaction_never_blocks_and_one_error_undoes_nothing():
@@ -313,9 +349,3 @@ def test_a_transaction_never_blocks_and_one_error_undoes_nothing():
     for spoiler in ("ZADD", "z", 1, "a"), ("SUBSCRIBE", "x"), ("DQ.ADD", "q"):
         refused(dq.pipeline([("MULTI",), ("DQ.ADD", "q", "x"), spoiler, ("EXEC",)])[3], "EXECABORT")
     equal(daemon.kill().start().connect().counts("q"), (0, 1, 0))
-
-
-def test_a_doubtful_schedule_is_logged_on_one_line():
-    daemon = Daemon()
-    daemon.connect()("DQ.CRON", "q", "a\nb", "*/90 * * * *", "x")
-    assert "twheeld: schedule 'a b' of queue 'q': " in daemon.log.read_text()

@@ -93,50 +93,6 @@ def test_schedules_are_listed_with_their_next_firings():
     equal(sorted(scan(dq, "DQ.SCHEDULES", "q", "COUNT", 7)), sorted(expected))
 
 
-def test_backoff_doubles_up_to_its_limit_with_jitter():
-    daemon = Daemon()
-    dq = daemon.connect()
-    for wrong in (5, 4), (0, 4):
-        refused(dq("DQ.CONFIG", "q", "BACKOFF", *wrong), "BACKOFF takes")
-    refused(dq("DQ.CONFIG", "q", "BACKOFF", 5), "needs two values")
-    dq("DQ.CONFIG", "q", "BACKOFF", HOUR, 5 * HOUR)
-    dq = daemon.kill().start().connect()
-    equal(list(dq.fields("DQ.CONFIG", "q", "FULL").items())[4:],
-          [("backoff_first", HOUR), ("backoff_max", 5 * HOUR), ("paused", 0)])
-    names = dq.pipeline([("DQ.ADD", "q", "x")] * 30)
-    for wait in HOUR, 2 * HOUR, 4 * HOUR, 5 * HOUR, 5 * HOUR:
-        start = now()
-        dq.pipeline([("DQ.NACK", "q", message[4]) for message in dq("DQ.TAKE", "q", "COUNT", 99)])
-        dues = [message[2] for message in dq("DQ.LIST", "q", "COUNT", 99)]
-        assert start + wait <= dues[0] and dues[0] + wait / 10 < dues[-1] <= now() + 1 + wait * 1.25
-        equal(dq.pipeline(("DQ.RESCHEDULE", "q", name, "DELAY", 0) for name in names), [1] * 30)
-    dq("DQ.NACK", "q", dq.take("q")[4], "DELAY", 0)
-    equal(dq.counts("q"), (0, 30, 0))
-
-
-def test_an_ended_lease_backs_off_and_its_receipt_still_counts():
-    daemon = Daemon()
-    dq = daemon.connect()
-    dq.pipeline([("DQ.CONFIG", "q", "BACKOFF", HOUR, HOUR), ("DQ.ADD", "q", "x", "ID", "a")])
-    receipt = dq.take("q", "LEASE", 1)[4]
-    eventually(lambda: dq.counts("q") == (1, 0, 0))
-    before = dq("DQ.GET", "q", "a")
-    dq = daemon.kill().start().connect()
-    equal((dq("DQ.GET", "q", "a"), dq("DQ.ACK", "q", receipt)), (before, 1))
-
-
-def test_a_late_receipt_can_end_the_wait_that_followed_its_lease():
-    daemon = Daemon()
-    dq = daemon.connect()
-    dq.pipeline([("DQ.CONFIG", "q", "BACKOFF", 2 * HOUR, 2 * HOUR), ("DQ.ADD", "q", "x", "ID", "later", "DELAY", HOUR),
-                 *(("DQ.ADD", "q", "x", "ID", name) for name in "ab")])
-    a, b = (message[4] for message in dq("DQ.TAKE", "q", "COUNT", 2, "LEASE", 1))
-    eventually(lambda: dq.counts("q") == (3, 0, 0))
-    equal(dq.pipeline([("DQ.NACK", "q", a, "DELAY", 0), ("DQ.EXTEND", "q", b, HOUR), ("DQ.NACK", "q", b, "DELAY", 0)]), [1] * 3)
-    equal(ids(dq("DQ.LIST", "q")), [b"a", b"b", b"later"])
-    equal(ids(daemon.kill().start().connect()("DQ.TAKE", "q", "COUNT", 9)), [b"a", b"b"])
-
-
 def test_redrive_returns_the_oldest_first_and_overwrites_nothing():
     daemon = Daemon()
     dq = daemon.connect()

@@ -107,6 +107,30 @@ TEST(the_smaller_ttl_holds_and_starts_when_due)
 	rig_discard(db);
 }
 
+TEST(the_default_backoff_does_not_move_the_end_of_a_ttl)
+{
+	char receipt[RECEIPT_SIZE + 1];
+	struct item *message;
+
+	for (int own = 0; own < 2; own++) {
+		begin((struct policy){ .ttl = own ? 0 : 5000 });
+		add("a", 0, own ? 5000 : 0);
+		do {
+			message = lease(receipt);
+			message_put_back(db, message, -1);
+			CHECK_EQ(message_last_moment(message), START + 5000);
+			set_clock(message->due - START);
+		} while (db->now < START + 4999);
+		CHECK_LE(message->attempt, 8);
+		CHECK(!db_commit(db));
+		db = rig_reopen(db);
+		set_clock(5001);
+		CHECK_TEXT(drain("q"), "");
+		CHECK_TEXT(drain("dead"), "a1 ");
+		rig_discard(db);
+	}
+}
+
 TEST(maxlen_counts_and_kills_only_ready_messages)
 {
 	char receipt[RECEIPT_SIZE + 1];
