@@ -218,9 +218,9 @@ def test_stores_with_different_names_are_apart_and_each_has_a_version():
     equal([node.connect()("SET", "k", "v", "NX") for node in nodes], ["OK", "OK"])
     nodes[0].process.terminate()
     nodes[0].process.wait()
-    server.sql('UPDATE "twheeld_eu-1".meta SET version = 2')
+    server.sql('UPDATE "twheeld_eu-1".meta SET version = 3')
     status, said = fails_to_start("--store", server.url, "--store-name", "eu-1", "--data", scratch())
-    assert status == 1 and "schema version 2, newer" in said, said
+    assert status == 1 and "schema version 3, newer" in said, said
 
 
 def test_one_command_copies_a_stopped_store_of_sqlite():

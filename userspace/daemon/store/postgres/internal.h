@@ -11,7 +11,7 @@
 #include <endian.h>
 #include <libpq-fe.h>
 
-#define MAX_COLUMNS 12
+#define MAX_COLUMNS 14
 
 /* Held writes are sent in this order, which is one that no row can tell from the true one. */
 enum statement {
@@ -213,7 +213,7 @@ void election_resign(struct postgres *pg);
 
 /* schema.c */
 
-/* Creates the tables if they are missing, and reads meta. Logs why it fails. */
+/* Creates or migrates the tables, and reads meta. Logs why it fails. */
 bool schema_open(struct postgres *pg, bool *had_leader);
 
 #endif

@@ -50,7 +50,8 @@ static void load_message(const struct load *load, const struct readahead *readah
 		.source = readahead_slice(readahead, 8),
 		.error = readahead_slice(readahead, 9),
 		.payload.size = readahead_integer(readahead, 10),
-		.id = readahead_slice(readahead, 11),
+		.run = readahead_integer(readahead, 11),
+		.id = readahead_slice(readahead, 12),
 	};
 
 	row.body = store_needs_body(row.id, row.payload) ? row.number : 0;

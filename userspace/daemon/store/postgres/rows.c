@@ -36,13 +36,14 @@ static void add_message(struct store *store, const struct message_row *row)
 	WRITE(store, is_new ? ADD_MESSAGES : ADD_WHOLE_MESSAGES, { row->number }, { row->due },
 	      { row->ttl }, { .bytes = row->queue }, { .bytes = row->id },
 	      { .bytes = row->payload }, { row->attempt }, { row->lease }, { row->lease_end },
-	      { row->reason }, { .bytes = row->source }, { .bytes = row->error });
+	      { row->reason }, { .bytes = row->source }, { .bytes = row->error }, { row->run });
 }
 
 static void lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,
 			  int64_t lease_end)
 {
-	WRITE(store, LEASE_MESSAGES, { number }, { attempt }, { lease }, { lease_end });
+	WRITE(store, LEASE_MESSAGES, { number }, { attempt }, { lease }, { lease_end },
+	      { store->run });
 }
 
 static void return_message(struct store *store, int64_t number, int64_t due, int64_t ttl,

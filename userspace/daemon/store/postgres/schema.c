@@ -2,9 +2,10 @@
 /* The tables. Their constraints keep out the rows that a start would have to refuse. */
 #include "internal.h"
 
-#define SCHEMA_VERSION 1
+#define SCHEMA_VERSION 2
 
-static const char tables[] =
+/* A new store starts as version 1 too, and is then migrated. */
+static const char version_1[] =
 	"CREATE TABLE meta (version bigint NOT NULL, number_limit bigint NOT NULL,\n"
 	" beat bigint NOT NULL, secret bytea NOT NULL CHECK (length(secret) = 16));\n"
 	"CREATE TABLE queues (name bytea PRIMARY KEY, dead_letter bytea NOT NULL,\n"
@@ -31,6 +32,13 @@ static const char tables[] =
 	" payload bytea NOT NULL,\n"
 	" CHECK (least(number, next, planned, ran_from, ran_to, ran_from_2, ran_to_2) >= 0));\n";
 
+/* A table that is published for logical replication cannot be updated unless it has a key. */
+static const char version_2[] =
+	"ALTER TABLE meta ADD PRIMARY KEY (version), ADD leader bigint NOT NULL DEFAULT 0;\n"
+	"ALTER TABLE messages ADD run bigint NOT NULL DEFAULT 0,\n"
+	" ADD history bigint NOT NULL DEFAULT 0;\n"
+	"UPDATE meta SET version = 2;\n";
+
 /* A role that may not create a schema can be given an empty one. */
 static bool create_if_missing(struct postgres *pg)
 {
@@ -40,9 +48,17 @@ static bool create_if_missing(struct postgres *pg)
 		" IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '%s') THEN\n"
 		"  CREATE SCHEMA \"%s\"; END IF;\n"
 		" IF NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = '%s') THEN %s\n"
-		"  INSERT INTO meta VALUES (%d, 1, 0, uuid_send(gen_random_uuid())); END IF;\n"
+		"  INSERT INTO meta VALUES (1, 1, 0, uuid_send(gen_random_uuid())); END IF;\n"
 		"END $$",
-		pg->schema, pg->schema, pg->schema, tables, SCHEMA_VERSION));
+		pg->schema, pg->schema, pg->schema, version_1));
+}
+
+/* This is one transaction. After a failure the connection is closed, which rolls it back. */
+static bool migrate_to_version_2(struct postgres *pg)
+{
+	return succeeded(link_ask(pg, "BEGIN")) &&
+	       succeeded(link_ask(pg, "DO $$ BEGIN %s END $$", version_2)) &&
+	       succeeded(link_ask(pg, "COMMIT"));
 }
 
 static bool refuse(struct postgres *pg)
@@ -50,12 +66,12 @@ static bool refuse(struct postgres *pg)
 	return report("cannot open store '%s': %s", pg->options.name, pg->why);
 }
 
-static bool check_version(struct postgres *pg)
+static bool bring_up_to_date(struct postgres *pg)
 {
 	PGresult *meta = link_ask(pg, "SELECT version FROM meta");
 	int64_t version = PQntuples(meta) == 1 ? field_integer(meta, 0, 0) : 0;
 
-	if (!succeeded(meta))
+	if (!succeeded(meta) || (version == 1 && !migrate_to_version_2(pg)))
 		return refuse(pg);
 	if (version > SCHEMA_VERSION)
 		return report(
@@ -73,7 +89,7 @@ bool schema_open(struct postgres *pg, bool *had_leader)
 
 	if (!create_if_missing(pg))
 		return refuse(pg);
-	if (!check_version(pg))
+	if (!bring_up_to_date(pg))
 		return false;
 	meta = link_ask(pg, "SELECT secret, beat, greatest(number_limit,\n"
 			    " (SELECT max(number) + 1 FROM messages),\n"

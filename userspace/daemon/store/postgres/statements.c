@@ -24,9 +24,10 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 			   " unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6)",
 			   "iiibbb" },
 	[ADD_WHOLE_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload,\n"
-				 " attempt, lease, lease_end, reason, source, error) SELECT *\n"
-				 " FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
-				 "iiibbbiiiibb" },
+				 " attempt, lease, lease_end, reason, source, error, run)\n"
+				 " SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,\n"
+				 " $12, $13)",
+				 "iiibbbiiiibbi" },
 	[ADD_KEYS] = { "INSERT INTO keys SELECT unnest($1), unnest($2), unnest($3), unnest($4)",
 		       "iibb" },
 	[ADD_SCHEDULES] = { "INSERT INTO schedules SELECT *\n"
@@ -35,9 +36,10 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 
 	[SET_NUMBER_LIMIT] = { "UPDATE meta SET number_limit = $1[cardinality($1)]", "i" },
 	[SET_SECRET] = { "UPDATE meta SET secret = $1[1]", "b" },
-	[LEASE_MESSAGES] = { "UPDATE messages SET attempt = a, lease = l, lease_end = e\n"
-			     " FROM unnest($1, $2, $3, $4) AS t (n, a, l, e) WHERE number = n",
-			     "iiii" },
+	[LEASE_MESSAGES] = { "UPDATE messages SET attempt = a, lease = l, lease_end = e,\n"
+			     " run = CASE attempt WHEN a THEN run ELSE r END\n"
+			     " FROM unnest($1, $2, $3, $4, $5) AS t (n, a, l, e, r) WHERE number = n",
+			     "iiiii" },
 	[RETURN_MESSAGES] = { "UPDATE messages SET due = d, ttl = l, lease = 0, lease_end = 0\n"
 			      " FROM unnest($1, $2, $3) AS t (n, d, l) WHERE number = n",
 			      "iii" },
@@ -45,7 +47,7 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 			 " FROM unnest($1, $2) AS t (n, e) WHERE number = n",
 			 "ib" },
 	[MOVE_MESSAGES] = { "UPDATE messages SET number = m, due = d, reason = r, queue = q,\n"
-			    " source = s, ttl = 0, attempt = 0, lease = 0, lease_end = 0\n"
+			    " source = s, ttl = 0, attempt = 0, lease = 0, lease_end = 0, run = 0\n"
 			    " FROM unnest($1, $2, $3, $4, $5, $6) AS t (n, m, d, r, q, s)\n"
 			    " WHERE number = n",
 			    "iiiibb" },
@@ -83,7 +85,8 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 			     " ran_to_2, queue, expression, zone," ID_AND_PAYLOAD FROM(
 				     "schedules") },
 	[LOAD_MESSAGES] = { "SELECT number, due, ttl, attempt, lease, lease_end, reason, queue,\n"
-			    " source, error, length(payload)::bigint," IF_SMALL("length(id)", "id")
+			    " source, error, length(payload)::bigint, run," IF_SMALL("length(id)",
+										     "id")
 				    FROM("messages") },
 	[LOAD_KEYS] = { "SELECT number, expires, length(value)::bigint," IF_SMALL("length(name)",
 										  "name")
