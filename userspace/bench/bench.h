@@ -71,6 +71,9 @@ void wheel_reset_longest(void);
 /* A clock for timing code that does not sleep. */
 int64_t work_clock(void);
 
+/* By that clock, without what it costs to read it: the CPU time takes a system call. */
+int64_t time_since(int64_t start);
+
 /*
  * For code that sleeps: the CPU's idle time, to take from a span of work_clock(). It costs a
  * walk over all hrtimers for each hrtimer, so call it while the peer has none.
@@ -124,6 +127,10 @@ void run_native_churn(const struct job *job);
 void run_native_expire(const struct job *job);
 void run_native_burst(const struct job *job);
 void run_threads(const struct job *job);
+void run_due_in(const struct job *job);
+void run_overdue(const struct job *job);
+void run_empty(const struct job *job);
+void run_wakeup(const struct job *job);
 void run_memory(const struct job *job);
 void run_peak(const struct job *job);
 void run_idle(const struct job *job);

@@ -113,6 +113,13 @@ int64_t work_clock(void)
 	return read_clock(mode == MODE_NATIVE ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC);
 }
 
+int64_t time_since(int64_t start)
+{
+	int64_t end = work_clock();
+
+	return end - start - (work_clock() - end);
+}
+
 void describe_machine(const char *mode_name)
 {
 	const char *model = find_line("/proc/cpuinfo", NULL, "model name");

@@ -35,14 +35,6 @@ static size_t count_rounds(const struct job *job)
 	return (LEAST_TIMERS + job->size - 1) / job->size;
 }
 
-/* Reading the CPU time is a system call, which would show in a pass over 1,000 timers. */
-static int64_t time_since(int64_t start)
-{
-	int64_t end = work_clock();
-
-	return end - start - (work_clock() - end);
-}
-
 static void turn_until(struct timers *timers, size_t expired)
 {
 	for (size_t empty = 0; timers->expired < expired;) {

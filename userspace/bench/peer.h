@@ -58,6 +58,8 @@ struct peer {
 	change_fn replace;
 	/* One turn of the event loop, which calls deliver() for what has expired. */
 	void (*turn)(struct timers *timers, bool block);
+	/* Optional: how long the loop may sleep. */
+	int64_t (*due_in)(struct timers *timers);
 	/* Optional: has a turn end when @fd is readable. */
 	void (*watch)(struct timers *timers, int fd);
 };

@@ -127,6 +127,11 @@ static void turn(struct timers *timers, bool block)
 	deliver_events(timers, state->queue, state->events, block);
 }
 
+static int64_t due_in(struct timers *timers)
+{
+	return twheel_due_in(((struct state *)timers->state)->queue);
+}
+
 const struct peer peer_keyed = {
 	.name = "twheel-keyed",
 	.wheel = true,
@@ -136,6 +141,7 @@ const struct peer peer_keyed = {
 	.rearm = arm,
 	.cancel = cancel,
 	.turn = turn,
+	.due_in = due_in,
 };
 
 const struct peer peer_cell = {

@@ -56,6 +56,11 @@ static void turn(struct timers *timers, bool block)
 	deliver_events(timers, twheel_table_queue(state->table), state->events, block);
 }
 
+static int64_t due_in(struct timers *timers)
+{
+	return twheel_due_in(twheel_table_queue(((struct state *)timers->state)->table));
+}
+
 const struct peer peer_table = {
 	.name = "twheel-table",
 	.wheel = true,
@@ -67,4 +72,5 @@ const struct peer peer_table = {
 	.cancel = cancel,
 	.replace = replace,
 	.turn = turn,
+	.due_in = due_in,
 };
