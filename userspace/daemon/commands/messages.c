@@ -236,6 +236,17 @@ static void dq_cancel(struct call *call)
 	reply_integer(call->output, count);
 }
 
+/* It removes all the dead letters that share the id or none, so it cannot work in steps. */
+static void dq_prevent(struct call *call)
+{
+	if (message_can_cancel(call->db, call->queue, call->argv[2]))
+		reply_integer(call->output, message_prevent(call->db, call->queue, call->argv[2]));
+	else
+		reply_error(
+			call->output,
+			"ERR too many dead letters share that id for DQ.PREVENT; use DQ.CANCEL");
+}
+
 static void dq_cron(struct call *call)
 {
 	static const struct option option = { .name = "TZ", .type = OPTION_TEXT };
@@ -265,6 +276,7 @@ const struct command message_commands[] = {
 	{ "dq.nack", dq_nack, 3, ANY, NAMES_QUEUE },
 	{ "dq.extend", dq_extend, 4, 4, NAMES_QUEUE },
 	{ "dq.cancel", dq_cancel, 3, ANY, NAMES_QUEUE },
+	{ "dq.prevent", dq_prevent, 3, 3, NAMES_QUEUE },
 	{ "dq.reschedule", dq_reschedule, 4, ANY, NAMES_QUEUE },
 	{ "dq.cron", dq_cron, 5, ANY, NAMES_QUEUE | BLIND },
 	{},

@@ -261,6 +261,9 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 /* Returns how many messages had that id. */
 size_t message_cancel(struct db *db, struct queue *queue, struct slice id);
 
+/* Removes the messages with that id, and returns true, only if none of them was ever delivered. */
+bool message_prevent(struct db *db, struct queue *queue, struct slice id);
+
 /* Whether the allowance covers removing all the dead letters that share the id. */
 bool message_can_cancel(struct db *db, struct queue *queue, struct slice id);
 

@@ -49,6 +49,7 @@ struct item {
 	unsigned int pages : 14; /* of its bytes in the store, as a measure of work */
 	bool has_body : 1; /* see store_needs_body() */
 	bool has_receipt : 1;
+	bool was_delivered : 1; /* ever, even in another queue or before it was replaced */
 	bool has_timer : 1; /* as of the last commit */
 	bool in_journal : 1;
 	bool is_twin : 1; /* a dead letter that came to a queue which had its id */

@@ -82,6 +82,24 @@ static struct item *next_twin(const struct item *message)
 			 NULL;
 }
 
+/* Of @message, which may be NULL, and the later ones with its id. */
+static bool any_was_delivered(const struct item *message)
+{
+	while (message && !message->was_delivered)
+		message = next_twin(message);
+	return message;
+}
+
+static enum history history_of(bool was_delivered)
+{
+	return was_delivered ? HISTORY_DELIVERED : HISTORY_UNDELIVERED;
+}
+
+bool message_prevent(struct db *db, struct queue *queue, struct slice id)
+{
+	return !any_was_delivered(message_find(db, queue, id)) && message_cancel(db, queue, id);
+}
+
 bool message_can_cancel(struct db *db, struct queue *queue, struct slice id)
 {
 	struct item *twin = next_twin(message_find(db, queue, id));
@@ -98,6 +116,8 @@ size_t message_thin(struct db *db, struct queue *queue, struct slice id)
 
 	for (; db->allowance > 0 && (twin = next_twin(oldest)); count++) {
 		db->allowance -= 1 + twin->pages;
+		item_touch(db, oldest);
+		oldest->was_delivered |= twin->was_delivered;
 		erase(db, twin);
 	}
 	return count;
@@ -121,7 +141,7 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 		.due = message->due,
 		.ttl = message->ttl,
 	};
-	bool named = message->id.data;
+	bool named = message->id.data, was_delivered = false;
 	struct item *item = NULL;
 	struct digest digest;
 
@@ -129,12 +149,17 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 		generate_id(db, message, row.number);
 	row.id = message->id;
 	digest = db_digest(db, row.id);
-	if (named)
+	if (named) {
+		/* A consumer may still be at work on the message that this one replaces. */
+		was_delivered = any_was_delivered(find_unpurged(queue, &digest));
 		erase_all(db, queue, &digest, &item);
+	}
+	row.history = history_of(was_delivered);
 	item = item_renew(item, queue, ITEM_MESSAGE, digest);
 	item->number = row.number;
 	item->due = row.due;
 	item->ttl = row.ttl;
+	item->was_delivered = was_delivered;
 	item->is_twin = queue->policy.purged_below && index_find(&queue->messages, &digest, -1);
 	item_set_size(item, row.id, row.payload);
 	store_add_message(db->store, &row);
@@ -150,6 +175,7 @@ static void move(struct db *db, struct item *message, struct queue *target, enum
 		.queue = target->name,
 		.due = db->now,
 		.reason = reason,
+		.history = history_of(message->was_delivered),
 		.source = reason ? message->queue->name : slice_of(""),
 	};
 	struct item before = *message;
@@ -161,6 +187,7 @@ static void move(struct db *db, struct item *message, struct queue *target, enum
 	message->due = row.due;
 	message->pages = before.pages;
 	message->has_body = before.has_body;
+	message->was_delivered = before.was_delivered;
 	message->is_twin = !!index_find(&target->messages, &before.digest, -1);
 	item_set_state(db, message, ITEM_READY);
 }
@@ -306,6 +333,7 @@ void message_deliver(struct db *db, struct item *message, int64_t lease)
 {
 	item_touch(db, message);
 	message->attempt += message->attempt < UINT32_MAX;
+	message->was_delivered = true;
 	totals_note(db, message, TOTAL_DELIVERED);
 	if (lease)
 		message_lease(db, message, lease);

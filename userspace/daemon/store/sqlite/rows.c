@@ -100,7 +100,7 @@ static void lease_message(struct store *store, int64_t number, int64_t attempt, 
 {
 	int32_t sum = checksum_of_lease(attempt, lease, lease_end, 0);
 	struct range range = { LEASE_MESSAGES, number,
-			   .values = { attempt, lease, lease_end, sum, store->run } };
+			       .values = { attempt, lease, lease_end, sum, store->run } };
 
 	transaction_extend_range(sqlite_of(store), &range);
 	room_note(sqlite_of(store), GROWTH_UPDATE, 0);
@@ -140,6 +140,7 @@ static void move_message(struct store *store, int64_t number, const struct messa
 	sqlite3_bind_int64(statement, 4, to->reason);
 	bind_slice(statement, 5, to->queue);
 	bind_if_any(statement, 6, to->source);
+	sqlite3_bind_int64(statement, 7, to->history);
 	sql_execute(db, statement);
 	room_note(db, GROWTH_MOVE, 0);
 }

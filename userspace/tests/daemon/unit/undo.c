@@ -33,6 +33,7 @@ static uint64_t item_sum(const struct item *item)
 	/* A lease's end is carried over a restart by another clock. */
 	sum = mix(sum, op.clock == CLOCK_REALTIME ? op.time_ns : op.clock);
 	sum = mix(mix(mix(sum, item->attempt), item->state), item->has_receipt);
+	sum = mix(sum, item->was_delivered);
 	return mix(mix(mix(sum, item->kind), item->has_body), name_sum(item->queue));
 }
 
