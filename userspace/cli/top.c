@@ -62,10 +62,8 @@ static void read_cpu(struct cpu *cpu, const char *name)
 		.timers = number_field(text, "timers"),
 		.longest_ns = number_field(text, "longest_ns"),
 	};
-	/* After an upgrade, the module that is still loaded may lack the newest. */
 	for (size_t i = 0; i < ARRAY_SIZE(counter_names); i++)
-		if (find_field(text, counter_names[i]))
-			cpu->counters[i] = number_field(text, counter_names[i]);
+		cpu->counters[i] = number_field(text, counter_names[i]);
 	at = (char *)find_field(text, "lateness_us");
 	for (int i = 0; at && i < BUCKETS; i++)
 		cpu->lateness[i] = strtoull(at, &at, 10);

@@ -25,7 +25,7 @@ const char *twheel_strerror(int error)
 	case -ENOBUFS:
 		return "no cell is free: set enough twheel_config.cells with twheel_configure() first";
 	case -EOPNOTSUPP:
-		return "not supported here: eventfd and sharing need the module, tables its version 1.1, and cells a 64-bit machine; a table has no keyed operations, cells or max_timers";
+		return "not supported here: eventfd and sharing need the module, and cells a 64-bit machine; a table has no keyed operations, cells or max_timers";
 	case -ECHILD:
 		return "schedulers, manual clocks and in-process queues do not survive fork(): make them afterwards, or share a queue through the module";
 	case -EXDEV:

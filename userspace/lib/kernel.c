@@ -90,7 +90,7 @@ static int64_t kernel_due_in(struct twheel *queue)
 	int64_t delay = 0;
 	int error = command(queue, TWHEEL_IOC_DUE_IN, &delay);
 
-	return error == -ENOTTY ? -EOPNOTSUPP : error ?: delay;
+	return error ?: delay;
 }
 
 static int kernel_map_table(struct twheel *queue, struct twheel_table_layout *layout, void **memory)
@@ -99,7 +99,7 @@ static int kernel_map_table(struct twheel *queue, struct twheel_table_layout *la
 	size_t size = layout->entries_offset + (size_t)layout->entries * layout->entry_size;
 
 	if (error)
-		return error == -ENOTTY ? -EOPNOTSUPP : error;
+		return error;
 	*memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, queue->fd, 0);
 	if (*memory == MAP_FAILED)
 		return -errno;

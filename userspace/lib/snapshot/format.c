@@ -99,15 +99,14 @@ static void code_record(struct codec *codec, struct twheel_op *op)
 
 void twheel_snapshot_encode(struct snapshot *snapshot, FILE *file)
 {
-	/* The oldest that suffices, so that an older library can read it. */
-	uint64_t version = snapshot->config.flags ? 2 : 1, count = snapshot->count;
+	uint64_t count = snapshot->count;
 	char magic[] = MAGIC;
 	struct codec codec;
 
 	codec_init(&codec, file, true);
 	code_bytes(&codec, magic, MAGIC_SIZE);
-	code_integer(&codec, version, sizeof(uint32_t));
-	code_header(&codec, snapshot, version, &count);
+	code_integer(&codec, NEWEST_VERSION, sizeof(uint32_t));
+	code_header(&codec, snapshot, NEWEST_VERSION, &count);
 	for (size_t i = 0; i < snapshot->count; i++)
 		code_record(&codec, &snapshot->ops[i]);
 	code_integer(&codec, ~codec.crc, CRC_SIZE);

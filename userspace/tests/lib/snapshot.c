@@ -242,13 +242,13 @@ static int version_saved_by(struct twheel *queue)
 	return image[8];
 }
 
-TEST(snapshot_is_version_2_only_below_the_tick)
+TEST(snapshot_is_always_saved_as_version_2)
 {
 	struct twheel_config config = { .resolution_ns = 10 * MS, .flags = TWHEEL_CONFIG_FINE };
 	struct twheel *copy = open_queue();
 
 	enter_scratch_directory();
-	CHECK_EQ(version_saved_by(open_configured(config)), 1);
+	CHECK_EQ(version_saved_by(open_configured(config)), 2);
 	config.resolution_ns = 30 * TWHEEL_USEC;
 	CHECK_EQ(version_saved_by(open_configured(config)), 2);
 	for (size_t i = 0; i < HEADER_SIZE + 8; i++) {
