@@ -51,7 +51,8 @@ static void load_message(const struct load *load, const struct readahead *readah
 		.error = readahead_slice(readahead, 9),
 		.payload.size = readahead_integer(readahead, 10),
 		.run = readahead_integer(readahead, 11),
-		.id = readahead_slice(readahead, 12),
+		.history = readahead_integer(readahead, 12),
+		.id = readahead_slice(readahead, 13),
 	};
 
 	row.body = store_needs_body(row.id, row.payload) ? row.number : 0;

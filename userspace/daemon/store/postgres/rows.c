@@ -35,8 +35,9 @@ static void add_message(struct store *store, const struct message_row *row)
 
 	WRITE(store, is_new ? ADD_MESSAGES : ADD_WHOLE_MESSAGES, { row->number }, { row->due },
 	      { row->ttl }, { .bytes = row->queue }, { .bytes = row->id },
-	      { .bytes = row->payload }, { row->attempt }, { row->lease }, { row->lease_end },
-	      { row->reason }, { .bytes = row->source }, { .bytes = row->error }, { row->run });
+	      { .bytes = row->payload }, { row->history }, { row->attempt }, { row->lease },
+	      { row->lease_end }, { row->reason }, { .bytes = row->source },
+	      { .bytes = row->error }, { row->run });
 }
 
 static void lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,
@@ -61,7 +62,7 @@ static void set_error(struct store *store, int64_t number, struct slice error)
 static void move_message(struct store *store, int64_t number, const struct message_row *to)
 {
 	WRITE(store, MOVE_MESSAGES, { number }, { to->number }, { to->due }, { to->reason },
-	      { .bytes = to->queue }, { .bytes = to->source });
+	      { .bytes = to->queue }, { .bytes = to->source }, { to->history });
 }
 
 static void delete_message(struct store *store, int64_t number, bool has_body)

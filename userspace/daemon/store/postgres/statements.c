@@ -20,14 +20,15 @@
 
 /* In a select list, unnest() streams its rows, where in FROM it would store them first. */
 const struct statement_text statement_texts[STATEMENT_COUNT] = {
-	[ADD_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload) SELECT\n"
-			   " unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6)",
-			   "iiibbb" },
+	[ADD_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload, history)\n"
+			   " SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5),\n"
+			   " unnest($6), unnest($7)",
+			   "iiibbbi" },
 	[ADD_WHOLE_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload,\n"
-				 " attempt, lease, lease_end, reason, source, error, run)\n"
+				 " history, attempt, lease, lease_end, reason, source, error, run)\n"
 				 " SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,\n"
-				 " $12, $13)",
-				 "iiibbbiiiibbi" },
+				 " $12, $13, $14)",
+				 "iiibbbiiiiibbi" },
 	[ADD_KEYS] = { "INSERT INTO keys SELECT unnest($1), unnest($2), unnest($3), unnest($4)",
 		       "iibb" },
 	[ADD_SCHEDULES] = { "INSERT INTO schedules SELECT *\n"
@@ -47,10 +48,10 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 			 " FROM unnest($1, $2) AS t (n, e) WHERE number = n",
 			 "ib" },
 	[MOVE_MESSAGES] = { "UPDATE messages SET number = m, due = d, reason = r, queue = q,\n"
-			    " source = s, ttl = 0, attempt = 0, lease = 0, lease_end = 0, run = 0\n"
-			    " FROM unnest($1, $2, $3, $4, $5, $6) AS t (n, m, d, r, q, s)\n"
-			    " WHERE number = n",
-			    "iiiibb" },
+			    " source = s, ttl = 0, attempt = 0, lease = 0, lease_end = 0, run = 0,\n"
+			    " history = h FROM unnest($1, $2, $3, $4, $5, $6, $7)\n"
+			    " AS t (n, m, d, r, q, s, h) WHERE number = n",
+			    "iiiibbi" },
 	[EXPIRE_KEYS] = { "UPDATE keys SET expires = e\n"
 			  " FROM unnest($1, $2) AS t (n, e) WHERE number = n",
 			  "ii" },
@@ -85,9 +86,8 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 			     " ran_to_2, queue, expression, zone," ID_AND_PAYLOAD FROM(
 				     "schedules") },
 	[LOAD_MESSAGES] = { "SELECT number, due, ttl, attempt, lease, lease_end, reason, queue,\n"
-			    " source, error, length(payload)::bigint, run," IF_SMALL("length(id)",
-										     "id")
-				    FROM("messages") },
+			    " source, error, length(payload)::bigint, run,\n"
+			    " history," IF_SMALL("length(id)", "id") FROM("messages") },
 	[LOAD_KEYS] = { "SELECT number, expires, length(value)::bigint," IF_SMALL("length(name)",
 										  "name")
 				FROM("keys") },
