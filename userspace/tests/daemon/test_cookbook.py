@@ -24,7 +24,7 @@ def follow(title):
     """Returns the lines that a recipe printed, each with the ms from the start to its coming."""
     section = COOKBOOK.split("\n## " + title)[1].split("\n## ")[0]
     script, expected, *other_terminal = re.findall(r"```\w+\n(.*?)```", section, re.S)
-    function = re.search(r"\$ (dq\(\).*)", COOKBOOK)[1].replace("/tmp/queue", str(Daemon().data))
+    function = re.search(r"```sh\n(dq\(\).*?)```", COOKBOOK, re.S)[1].replace("/tmp/queue", str(Daemon().data))
     start = now()
     shell = spawn("bash", "-c", f"{function}\n{script}", stdout=subprocess.PIPE, text=True,
                   start_new_session=True)
@@ -43,9 +43,16 @@ def follow(title):
     return printed
 
 
+def test_cookbook_recipes_suit_clients_that_time_out_and_retry():
+    commands = re.findall(r"dq (DQ\.(?:ADD|TAKE) .*)", COOKBOOK)
+    assert len(commands) > 5
+    for command in commands:
+        assert re.search(r"^DQ.ADD .* ID \S+ NX\b|^DQ.TAKE \S+ BLOCK 1000\)", command), command
+
+
 def test_cookbook_orders_close_unless_paid():
     printed = follow("Close orders")
-    assert printed[4][1] >= 5000 and printed[6][1] >= 15000, printed
+    assert printed[4][1] >= 5000 and printed[7][1] >= 15000, printed
 
 
 def test_cookbook_cron_every_five_seconds():
