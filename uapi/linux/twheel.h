@@ -125,6 +125,7 @@ struct twheel_config {
 #define TWHEEL_FEATURE_CELLS (1U << 0)
 #define TWHEEL_FEATURE_TABLES (1U << 1)
 #define TWHEEL_FEATURE_FINE (1U << 2)
+#define TWHEEL_FEATURE_SIGNALS (1U << 3) /* O_ASYNC */
 
 /**
  * struct twheel_info - the answer to %TWHEEL_IOC_INFO
@@ -193,6 +194,8 @@ struct twheel_table_layout {
  * struct twheel_table_header - the start of a table's mapping
  * @layout: as %TWHEEL_IOC_TABLE_SETUP returns it
  * @look_by_ns: the kernel will empty the inbox by then; only it writes this
+ * @signalled_ns: with %O_ASYNC, the table's clock when a signal was last due, or
+ *	0; only the kernel writes this, just before it sends the signal
  * @reserved: zero
  * @next_place: for programs, which take runs of the inbox's places from it
  * @padding: zero
@@ -200,7 +203,8 @@ struct twheel_table_layout {
 struct twheel_table_header {
 	struct twheel_table_layout layout;
 	__s64 look_by_ns;
-	__u64 reserved[3];
+	__s64 signalled_ns;
+	__u64 reserved[2];
 	__u32 next_place;
 	__u32 padding[15];
 };
@@ -238,5 +242,6 @@ struct twheel_table_range {
 #define TWHEEL_IOC_TABLE_RESERVE _IOW(TWHEEL_IOC_TYPE, 8, struct twheel_table_range)
 #define TWHEEL_IOC_TABLE_FLUSH _IOW(TWHEEL_IOC_TYPE, 9, __s64)
 #define TWHEEL_IOC_DUE_IN _IOR(TWHEEL_IOC_TYPE, 10, __s64)
+#define TWHEEL_IOC_WAIT _IOW(TWHEEL_IOC_TYPE, 11, __s64)
 
 #endif /* _UAPI_LINUX_TWHEEL_H */
