@@ -57,6 +57,10 @@ int main(int argc, char **argv)
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	if (settings.task == TASK_REPAIR)
 		done = store_repair(&settings.store);
+	else if (settings.task == TASK_ACCEPT)
+		done = store_accept(&settings.store);
+	else if (settings.task == TASK_BACK_UP)
+		done = store_back_up(&settings.store, settings.backup);
 	else if (settings.task == TASK_COPY)
 		done = store_copy(&settings.store);
 	else

@@ -22,6 +22,8 @@ static const char usage[] =
 	"  --bind ADDRESS          default 127.0.0.1; any but loopback needs a password\n"
 	"  --password-file FILE    clients must AUTH with the first line of FILE\n"
 	"  --sync always|everysec  answer a write once it is on disk (default), or before\n"
+	"  --backup FILE           copy the store in DIR, even while it is served, and exit\n"
+	"  --accept                take a refused store in DIR as it is, and exit\n"
 	"  --repair                set aside the bad rows of the store in DIR, and exit\n"
 	"  --copy-to URL           copy the store in DIR into PostgreSQL, and exit\n"
 	"  --help, --version\n";
@@ -115,6 +117,22 @@ static bool take_url(struct settings *settings, char *argument)
 	return true;
 }
 
+static const char *const task_names[] = {
+	[TASK_COPY] = "copy-to",
+	[TASK_REPAIR] = "repair",
+	[TASK_ACCEPT] = "accept",
+	[TASK_BACK_UP] = "backup",
+};
+
+static bool set_task(struct settings *settings, enum task task)
+{
+	if (settings->task && settings->task != task)
+		return report("--%s cannot be combined with --%s", task_names[task],
+			      task_names[settings->task]);
+	settings->task = task;
+	return true;
+}
+
 static bool check_store(struct settings *settings)
 {
 	struct store_options *store = &settings->store;
@@ -123,8 +141,9 @@ static bool check_store(struct settings *settings)
 		return report("--store-name needs --store or --copy-to");
 	if (!store->name)
 		store->name = "default";
-	if (settings->task == TASK_REPAIR && store->url)
-		return report("--repair is for a store in SQLite, so it takes no URL");
+	if (settings->task > TASK_COPY && store->url)
+		return report("--%s is for a store in SQLite, so it takes no URL",
+			      task_names[settings->task]);
 	if (store->directory && strstr(store->directory, "://"))
 		return report("--data takes a directory; a URL goes with --store");
 	if (store->directory ? !*store->directory : !store->url || settings->task != TASK_SERVE)
@@ -146,11 +165,15 @@ static bool parse_option(struct settings *settings, int option)
 		settings->store.name = optarg;
 		return true;
 	case 'C':
-		settings->task = MAX(settings->task, TASK_COPY);
-		return take_url(settings, optarg);
+		return take_url(settings, optarg) && set_task(settings, TASK_COPY);
 	case 'R':
-		settings->task = TASK_REPAIR;
-		return true;
+		return set_task(settings, TASK_REPAIR);
+	case 'A':
+		return set_task(settings, TASK_ACCEPT);
+	case 'B':
+		settings->backup = optarg;
+		return (*optarg || report("--backup needs a path")) &&
+		       set_task(settings, TASK_BACK_UP);
 	case 's':
 		free(settings->socket);
 		settings->socket = slice_to_string(slice_of(optarg));
@@ -186,6 +209,8 @@ static bool parse(struct settings *settings, int argc, char **argv)
 		{ "store-name", required_argument, NULL, 'N' },
 		{ "copy-to", required_argument, NULL, 'C' },
 		{ "repair", no_argument, NULL, 'R' },
+		{ "accept", no_argument, NULL, 'A' },
+		{ "backup", required_argument, NULL, 'B' },
 		{ "socket", required_argument, NULL, 's' },
 		{ "port", required_argument, NULL, 'p' },
 		{ "metrics-port", required_argument, NULL, 'm' },
@@ -206,7 +231,7 @@ static bool parse(struct settings *settings, int argc, char **argv)
 			return report("%s needs a value", last);
 		if (option == '?' && !optopt)
 			return report("unrecognized option '%.*s'", quotable(last), last);
-		if (option == '?' && strchr("Rhv", optopt) && strchr(last, '='))
+		if (option == '?' && strchr("ARhv", optopt) && strchr(last, '='))
 			return report("%.*s takes no value", quotable(last), last);
 		if (option == '?')
 			return report("unrecognized option '-%c'", optopt);

@@ -12,6 +12,8 @@ enum task {
 	TASK_SERVE,
 	TASK_COPY,
 	TASK_REPAIR,
+	TASK_ACCEPT,
+	TASK_BACK_UP,
 };
 
 union address {
@@ -24,6 +26,7 @@ struct settings {
 	enum task task;
 	struct store_options store;
 	char *url; /* owns store.url */
+	const char *backup;
 	char *socket; /* or NULL */
 	int port; /* 0 for no TCP */
 	int metrics_port; /* 0 for none */

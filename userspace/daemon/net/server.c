@@ -53,6 +53,13 @@ static void on_heartbeat(uv_timer_t *timer)
 	server_stay_awake(timer->loop->data);
 }
 
+static void on_store_files_changed(uv_poll_t *poll, int status, int events)
+{
+	struct server *server = poll->loop->data;
+
+	store_check_files(server->service.hub.db->store);
+}
+
 static void on_timers_expired(uv_poll_t *poll, int status, int events)
 {
 	struct server *server = poll->loop->data;
@@ -202,6 +209,7 @@ static size_t make_room_for_clients(void)
 static bool start(struct server *server, const struct settings *settings)
 {
 	static const int signals[] = { SIGTERM, SIGINT, SIGHUP };
+	struct store *store = server->service.hub.db->store;
 	uv_loop_t *loop = &server->loop;
 	int error = uv_poll_init(loop, &server->timer_poll, server->service.hub.db->poll_fd);
 
@@ -212,8 +220,10 @@ static bool start(struct server *server, const struct settings *settings)
 	uv_check_start(&server->turn, on_turn);
 	uv_idle_init(loop, &server->busy);
 	uv_timer_init(loop, &server->sync_timer);
-	if (store_log_fd(server->service.hub.db->store) < 0)
+	if (store_log_fd(store) < 0)
 		uv_timer_start(&server->sync_timer, on_heartbeat, 0, STORE_HEARTBEAT_MS);
+	else if (!uv_poll_init(loop, &server->store_poll, store_watch_fd(store)))
+		uv_poll_start(&server->store_poll, UV_READABLE, on_store_files_changed);
 	uv_timer_init(loop, &server->retry_timer);
 	uv_timer_init(loop, &server->drop_timer);
 	/* The store may have come with a backlog. */

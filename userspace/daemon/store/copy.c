@@ -44,12 +44,16 @@ static bool copy_rows(struct store *from, struct copy *copy)
 	static const struct store_visitor visitor = { copy_queue, copy_message, copy_key,
 						      copy_schedule };
 	const char *failure;
+	bool copied = true;
 
-	if (!store_load(from, &visitor, copy))
+	/* The mark comes first, so that no crash leaves two stores that would both serve. */
+	if (!store_load(from, &visitor, copy) || !sqlite_mark_copied(from, &copied))
 		return false;
 	failure = store_commit(copy->to);
-	if (failure)
+	if (failure) {
+		sqlite_mark_copied(from, &copied);
 		return report("%s; nothing was copied", failure);
+	}
 	report("copied %zu messages, %zu keys, %zu schedules and the settings of %zu queues",
 	       copy->messages, copy->keys, copy->schedules, copy->queues);
 	return true;
@@ -57,7 +61,7 @@ static bool copy_rows(struct store *from, struct copy *copy)
 
 bool store_copy(const struct store_options *options)
 {
-	struct store *from = sqlite_open_to_read(options);
+	struct store *from = sqlite_open(options, false);
 	struct copy copy = { .to = from ? postgres_open_for_copy(options, from) : NULL };
 	bool copied = copy.to && copy_rows(from, &copy);
 

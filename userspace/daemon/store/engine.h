@@ -68,9 +68,9 @@ bool store_start_hashing(void);
 _Noreturn void store_abandon(const char *format, ...) __printf(1, 2);
 
 /* These log why they fail. */
-struct store *sqlite_open(const struct store_options *options);
-struct store *sqlite_open_to_read(const struct store_options *options);
-bool sqlite_repair(const struct store_options *options);
+struct store *sqlite_open(const struct store_options *options, bool to_serve);
+bool sqlite_check_nothing_left(const struct store_options *options); /* behind by --store */
+bool sqlite_mark_copied(struct store *store, bool *copied); /* gives back the earlier value */
 bool postgres_check_options(const struct store_options *options);
 struct store *postgres_open(const struct store_options *options);
 

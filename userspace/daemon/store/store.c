@@ -13,11 +13,6 @@ bool store_check_options(const struct store_options *options)
 	return !options->url || postgres_check_options(options);
 }
 
-bool store_repair(const struct store_options *options)
-{
-	return sqlite_repair(options);
-}
-
 struct store *store_open(const struct store_options *options)
 {
 	struct store *store;
@@ -27,7 +22,9 @@ struct store *store_open(const struct store_options *options)
 		report("cannot create %s: %m", options->directory);
 		return NULL;
 	}
-	store = options->url ? postgres_open(options) : sqlite_open(options);
+	if (options->url && options->directory && !sqlite_check_nothing_left(options))
+		return NULL;
+	store = options->url ? postgres_open(options) : sqlite_open(options, true);
 	if (store)
 		store->run = 1 + randombytes_uniform(INT32_MAX);
 	return store;

@@ -100,6 +100,8 @@ struct store;
 /* These log why they fail, and then have changed nothing. */
 bool store_check_options(const struct store_options *options);
 bool store_repair(const struct store_options *options);
+bool store_accept(const struct store_options *options);
+bool store_back_up(const struct store_options *options, const char *target);
 bool store_copy(const struct store_options *options); /* from the directory to the URL */
 struct store *store_open(const struct store_options *options);
 bool store_load(struct store *store, const struct store_visitor *visitor, void *context);
@@ -120,6 +122,13 @@ int64_t store_run(const struct store *store);
  */
 int store_log_fd(const struct store *store);
 uint64_t store_commit_count(const struct store *store);
+
+/*
+ * Only for a store that has a log. When the descriptor, which may be -1, is readable, call the
+ * second between transactions. It ends the process if one of the store's files is gone.
+ */
+int store_watch_fd(struct store *store);
+void store_check_files(struct store *store);
 
 /* Row numbers rise, and none that was committed is used again. */
 int64_t store_new_number(struct store *store);

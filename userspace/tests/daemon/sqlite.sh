@@ -13,7 +13,7 @@ check() {
 	grep -qF "$3/libsqlite3.so" <(ldd "$build/bin/twheeld")
 	sed -n 's/^#define SQLITE_VERSION /# SQLite/p' "$2/sqlite3.h"
 	export TWHEEL_DAEMON=$PWD/$build/bin/twheeld
-	userspace/tests/run -j 6 daemon/{start,sqlite,queues,keys,upgrade,sync,backup}
+	userspace/tests/run -j 6 daemon/{start,sqlite,queues,keys,upgrade,sync,backup,copies,restore}
 	unshare -rm userspace/tests/run -j 4 daemon/full
 }
 

@@ -51,12 +51,12 @@ def test_a_long_reader_stops_neither_writes_nor_a_restart():
             end(daemon).start()
         equal(reader.execute("SELECT count(*) FROM keys").fetchall(), [(1,)])
         reader.execute("COMMIT")
-        equal(reader.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall(), [(0, 0, 0)])
+        equal(reader.execute("PRAGMA wal_checkpoint").fetchone()[0], 0)
     equal([daemon.connect()(*words) for words in (("DEL", 0), ("GET", 39))], [1, bytes(200000)])
 
 
 def while_it_starts(data, action):
-    """Returns a prefix that holds a daemon between opening its log and locking the store, for the action."""
+    """Returns a prefix that holds a daemon between opening the store and locking it, for the action."""
     def act():
         eventually(lambda: "stopped by SIGSTOP" in trace.read_text())
         action()
@@ -65,7 +65,7 @@ def while_it_starts(data, action):
     trace = scratch() / "trace"
     trace.touch()
     threading.Thread(target=act).start()
-    return ["strace", "-D", "-f", "-o", trace, "-P", data / "twheeld.db-wal", "-e", "trace=pread64",
+    return ["strace", "-D", "-f", "-o", trace, "-P", data / "twheeld.db", "-e", "trace=pread64",
             "-e", "inject=pread64:signal=STOP:when=1"]
 
 
@@ -119,7 +119,7 @@ def test_a_log_that_was_not_moved_with_its_store_is_not_ignored():
     (data / "twheeld.db").rename(real)
     (data / "twheeld.db").symlink_to(real)
     status, said = fails_to_start("--data", data)
-    assert status == 1 and f"move it to {real}-wal" in said, said
+    assert status == 1 and f"lacks its log, {real}-wal" in said, said
     (data / "twheeld.db-wal").rename(f"{real}-wal")
     equal(daemon.start().connect()("GET", "k"), b"v")
 

@@ -10,7 +10,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import EXPIRED, HOUR, Daemon, Error, now, refused
+from harness import EXPIRED, HOUR, TWHEELD, Daemon, Error, fails_to_start, now, refused
 from testing import at_end, equal, eventually, needs_guest, scratch, spawn
 
 
@@ -131,7 +131,7 @@ def test_a_clean_stop_keeps_the_log_while_it_is_full_and_leaves_the_file_whole()
     shutil.copy(daemon.stop().data / "twheeld.db", copy)
     equal([log.stat().st_blocks, sorted(drain(Daemon(data=copy).connect(), "q"))], [reserve, added])
     subprocess.run(["mount", "-o", "remount,size=16m", disk], check=True)
-    equal(os.listdir(daemon.start().stop().data), ["twheeld.db"])
+    equal(sorted(os.listdir(daemon.start().stop().data)), ["twheeld.db", "twheeld.reserve"])
 
 
 def test_a_kept_log_does_not_undo_a_restore():
@@ -144,6 +144,9 @@ def test_a_kept_log_does_not_undo_a_restore():
     assert (daemon.stop().data / "twheeld.db-wal").exists()
     (disk / "ballast").unlink()
     shutil.copy(backup, daemon.data)
+    status, said = fails_to_start("--data", daemon.data)
+    assert status == 1 and "If it was restored, remove" in said, said
+    (daemon.data / "twheeld.db-wal").unlink()
     equal(drain(daemon.start().connect(), "q"), added)
     equal((daemon.data / "twheeld.db").read_bytes()[18], 2)  # WAL mode
 
@@ -173,6 +176,26 @@ def test_a_clean_stop_frees_a_disk_that_the_log_has_filled():
     daemon.stop()
     assert shutil.disk_usage(daemon.data).free > 12 << 20
     equal(daemon.start().connect()("GET", "kept"), b"v")
+
+
+def test_it_drains_though_the_disk_filled_while_it_was_stopped():
+    disk = small_disk()
+    daemon = Daemon(data=disk / "data")
+    added = daemon.connect().pipeline(scattered()() for _ in range(5000))
+    daemon.stop()
+    fill_disk(disk / "ballast")
+    equal(sorted(drain(daemon.start().connect(), "q")), added)
+
+
+def test_a_backup_that_does_not_fit_leaves_the_last_one():
+    daemon, backup = Daemon(), small_disk("1m") / "backup"
+    command = [TWHEELD, "--data", daemon.data, "--backup", backup]
+    subprocess.run(command, check=True)
+    before = backup.read_bytes()
+    daemon.connect()("SET", "k", bytes(1 << 20))
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1 and "the disk is full" in done.stderr, done.stderr
+    equal([os.listdir(backup.parent), backup.read_bytes()], [["backup"], before])
 
 
 def test_restarts_do_not_add_to_the_reserve():

@@ -104,7 +104,7 @@ def test_large_payloads_and_values_are_written_once_and_leave_nothing_behind():
     receipt = dq.take("q")[4]
     equal([dq("DQ.EXTEND", "q", receipt, HOUR), dq("DQ.NACK", "q", receipt, "DELAY", 1)], [1, 1])
     equal([dq("DQ.NACK", "q", dq.take("q")[4], "DEAD"), dq("EXPIRE", name, 9999)], [1, 1])
-    assert (daemon.data / "twheeld.db-wal").stat().st_size < 100000
+    assert len((daemon.data / "twheeld.db-wal").read_bytes().rstrip(b"\0")) < 100000
 
     dq, listener = daemon.kill().start().connect(), daemon.connect()
     listener("SUBSCRIBE", EXPIRED)

@@ -44,7 +44,10 @@ def test_bad_usage_says_why_and_creates_nothing():
         (["--verbose"], "--verbose"),
         (["extra"], "'extra'"),
         (["--store-name", "a"], "needs --store"),
-        (["--repair", "--copy-to", nowhere], "takes no URL"),
+        (["--repair", "--copy-to", nowhere], "cannot be combined"),
+        (["--repair", "--store", nowhere], "takes no URL"),
+        (["--backup", directory / "copy", "--store", nowhere], "takes no URL"),
+        (["--backup", ""], "needs a path"),
         (["--store", nowhere, "--copy-to", nowhere], "one URL"),
         (["--store", nowhere, "--store-name", 'a"; DROP'], "lower-case letters"),
     ):
@@ -63,7 +66,7 @@ def test_it_says_once_when_its_timers_are_not_the_kernels():
     equal(chosen.log.read_text().count("in-process back end"), 1)
 
 
-def test_it_tells_systemd_and_sigterm_leaves_one_private_file():
+def test_it_tells_systemd_and_sigterm_leaves_private_files_and_no_log():
     manager = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
     at_end(manager.close)
     manager.bind(str(scratch() / "notify"))
@@ -78,5 +81,5 @@ def test_it_tells_systemd_and_sigterm_leaves_one_private_file():
     daemon.stop()
     assert waiter.is_closed()
     equal({path.name: path.stat().st_mode & 0o777 for path in daemon.data.iterdir()},
-          {} if STORE else {"twheeld.db": 0o600})
+          {} if STORE else {"twheeld.db": 0o600, "twheeld.reserve": 0o600})
     equal(daemon.start().connect()("GET", "k"), b"v")

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""A store of format version 1 opens whole.
+"""Stores of format versions 1 and 2 open whole.
 
-The fixture is what the first release left when it was killed, log and all. Its "answers" are
+Each fixture is what a release left when it was killed, log and all. Its "answers" are
 commands, with the replies that that release gave to them after a restart."""
 
 import ast
@@ -15,8 +15,12 @@ from testing import equal, eventually, scratch
 
 
 def unpack_version_1(directory=None):
+    return unpack("store-v1.tar.xz", directory)
+
+
+def unpack(name, directory=None):
     directory = directory or scratch()
-    with tarfile.open(Path(__file__).with_name("fixtures") / "store-v1.tar.xz") as archive:
+    with tarfile.open(Path(__file__).with_name("fixtures") / name) as archive:
         archive.extractall(directory)
     return directory
 
@@ -33,10 +37,18 @@ def check_answers(daemon, directory):
         equal((command, reply), (command, expected))
 
 
-def test_a_store_of_version_1_opens_whole_and_is_migrated():
-    directory = unpack_version_1()
+def check_migration(name):
+    directory = unpack(name)
     daemon = Daemon(data=directory)
     check_answers(daemon, directory)
     daemon.kill().start().stop()
     with contextlib.closing(sqlite3.connect(directory / "twheeld.db")) as connection:
         equal(connection.execute("PRAGMA user_version").fetchall(), [(3,)])
+
+
+def test_a_store_of_version_1_opens_whole_and_is_migrated():
+    check_migration("store-v1.tar.xz")
+
+
+def test_a_store_of_version_2_opens_whole_and_is_migrated():
+    check_migration("store-v2.tar.xz")

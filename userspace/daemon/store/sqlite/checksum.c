@@ -47,9 +47,10 @@ static int32_t sum(const uint64_t *values, size_t count)
 #define SUM(...) \
 	sum((uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t))
 
-int32_t checksum_of_meta(int64_t number_limit)
+int32_t checksum_of_meta(int64_t number_limit, const struct meta *meta)
 {
-	return SUM(number_limit);
+	return SUM(number_limit, meta->copied, meta->needs_log, meta->stamp, meta->old_stamp,
+		   meta->new_stamp);
 }
 
 int32_t checksum_of_queue(const struct store *store, const struct queue_row *row)

@@ -5,10 +5,13 @@
 
 #include "../engine.h"
 
+#include <limits.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #define STORE_FILE "twheeld.db"
 #define STORE_PAGE_SIZE 4096
+#define FILE_COUNT 3 /* the file, its log and the log's index */
 #define MAX_LOG_RESERVE (8 * MIB)
 
 enum statement {
@@ -17,7 +20,8 @@ enum statement {
 	ROLLBACK,
 	COUNT_PAGES,
 	COUNT_FREE_PAGES,
-	SET_NUMBER_LIMIT,
+	DATA_VERSION,
+	SET_META,
 	READ_BODY,
 	READ_BODY_NAME,
 	ADD_BODY,
@@ -69,35 +73,50 @@ enum growth {
 	GROWTH_ADD,
 };
 
+/* What a file can grow to without asking the file system. */
+struct allocation {
+	sqlite3_file *file;
+	int64_t size;
+	bool is_database;
+};
+
 /* Sizes are bytes. */
-struct room {
-	int64_t file, log; /* what each can grow to without asking the file system */
+struct reserve {
+	struct allocation file, log;
+	bool copies_on_write;
 	int64_t size; /* of the database, when it was last counted */
 	int counted_changes; /* rows changed by then */
 	int64_t rows, committed_rows;
 	int64_t longest_names; /* of a queue and its dead-letter queue */
-	int64_t errors, policies; /* written since there was last room to add */
+	int64_t errors, policies; /* written since there was last space to add */
 	enum growth growth;
-	uint64_t cramped_until; /* a count of commits */
-	int log_pages;
-	sqlite3_io_methods methods;
+};
+
+/* Columns of the table meta. checkpoint.c explains all but the first. */
+struct meta {
+	int64_t copied; /* to PostgreSQL */
+	int64_t needs_log, stamp, old_stamp, new_stamp;
 };
 
 struct sqlite {
 	struct store store;
-	char *path, *log_path, *index_path;
-	int directory_fd; /* holds the lock */
-	int file_fd, index_fd;
-	bool linked, had_log, loaded;
+	char *path;
+	int directory_fd, file_fd; /* each holds a lock */
+	int watch_fd;
+	ino_t inodes[FILE_COUNT];
+	bool loaded;
 	struct sqlite3 *sql;
-	struct sqlite3_file *file;
 	struct sqlite3_stmt *statements[STATEMENT_COUNT];
-	struct room room;
+	struct reserve reserve;
+	struct meta meta;
+	int64_t data_version; /* which another program's write changes */
 
-	/* How many commits the log has had from any process, and how many it should have had */
-	const uint32_t *log_commits;
-	uint32_t known_log_commits;
-	int private_parts; /* of the log's index */
+	/* Checkpoints */
+	int64_t file_stamp; /* as of the last one that was complete */
+	bool stamped; /* for the next one */
+	bool log_restarted; /* after another program's */
+	int log_pages;
+	uint64_t short_log_until; /* a count of commits */
 
 	/* The transaction */
 	sqlite3_stmt *reading, *reading_body; /* whose rows the caller holds */
@@ -126,7 +145,7 @@ static inline void bind_slice(sqlite3_stmt *statement, int parameter, struct sli
 
 /* checksum.c */
 
-int32_t checksum_of_meta(int64_t number_limit);
+int32_t checksum_of_meta(int64_t number_limit, const struct meta *meta);
 int32_t checksum_of_queue(const struct store *store, const struct queue_row *row);
 int32_t checksum_of_message(const struct store *store, const struct message_row *row);
 int32_t checksum_of_key(const struct store *store, const struct key_row *row);
@@ -142,6 +161,17 @@ bool checksum_define_amend(struct sqlite *db);
 bool sql_prepare_all(struct sqlite *db);
 const char *sql_error(struct sqlite *db);
 void sql_execute(struct sqlite *db, sqlite3_stmt *statement);
+int64_t sql_integer(struct sqlite *db, enum statement which);
+sqlite3_stmt *sql_bind_meta(struct sqlite *db, int64_t number_limit, const struct meta *meta);
+
+/* These return false if the write was refused, and end the process if its outcome is unknown. */
+bool sql_commit(struct sqlite *db, sqlite3_stmt *statement);
+bool sql_commit_meta(struct sqlite *db, const struct meta *meta);
+
+static inline const char *sql_log_path(struct sqlite *db)
+{
+	return sqlite3_filename_wal(sqlite3_db_filename(db->sql, "main"));
+}
 
 /* Returns the statement, at the row. Reading a body leaves the row of its owner in place. */
 sqlite3_stmt *sql_read(struct sqlite *db, enum statement which, int64_t number);
@@ -155,51 +185,52 @@ bool sql_run(struct sqlite *db, const char *script);
 /* Returns the first row of @query, to be finalized, or logs why there is none. */
 sqlite3_stmt *sql_ask(struct sqlite *db, const char *query);
 
-/* room.c */
+/* reserve.c */
 
-/* An empty file will be overwritten in place, where the file system would copy on write. */
-int room_open_or_create(int directory, const char *name, int flags, mode_t mode);
-bool room_copies_on_write(int fd);
+/* The first keeps what is allocated through a checkpoint. The second allocates what it can. */
+void reserve_start(struct sqlite *db);
+void reserve_fill(struct sqlite *db);
+bool reserve_is_disk_full(struct sqlite *db);
 
-void room_before_open(struct sqlite *db);
-void room_after_load(struct sqlite *db);
-bool room_keep_log(struct sqlite *db);
-void room_after_close(struct sqlite *db);
+/* While the daemon is stopped, a spare file holds the blocks that the next log will need. */
+void reserve_make_spare(struct sqlite *db);
+void reserve_remove_spare(struct sqlite *db);
 
-static inline void room_note(struct sqlite *db, enum growth kind, int new_rows)
+static inline void reserve_note(struct sqlite *db, enum growth kind, int new_rows)
 {
-	db->room.growth = MAX(db->room.growth, kind);
-	db->room.rows += new_rows;
+	db->reserve.growth = MAX(db->reserve.growth, kind);
+	db->reserve.rows += new_rows;
 }
 
-void room_note_policy(struct sqlite *db, const struct queue_row *row);
+void reserve_note_policy(struct sqlite *db, const struct queue_row *row);
 
 /* For bytes that draining does not need, but that a consumer or an operator would miss. */
-void room_note_extra(struct sqlite *db, int64_t *total, size_t size);
+void reserve_note_extra(struct sqlite *db, int64_t *total, size_t size);
 
 /* Fails the transaction if it has outgrown what its kind may use. */
-void room_check(struct sqlite *db);
-void room_end_transaction(struct sqlite *db);
+void reserve_check(struct sqlite *db);
+void reserve_end_transaction(struct sqlite *db);
 
-/* log.c */
+/* checkpoint.c */
 
-void log_locate(struct sqlite *db);
-bool log_open(struct sqlite *db);
-bool log_check(const struct sqlite *db);
-bool log_check_none_beside_link(const struct sqlite *db);
-void log_remove_if_unused(struct sqlite *db);
+void checkpoint_run(struct sqlite *db);
 
-/* log_index.c */
+/* Returns whether the file is now whole without its log. */
+bool checkpoint_to_stop(struct sqlite *db);
 
-void log_index_guard(struct sqlite *db);
-void log_index_unguard(struct sqlite *db);
+/* These log why the file and log do not go together. The first precedes any reading by SQLite. */
+bool checkpoint_check_headers(struct sqlite *db);
+bool checkpoint_check_stamps(struct sqlite *db, bool accept);
 
-/* Call the first while the write lock is held. The second stops at another program's write. */
-bool log_index_watch(struct sqlite *db);
-void log_index_check(struct sqlite *db);
+/* files.c */
+
+bool files_lock(int *fd, const char *path);
+void files_path(struct sqlite *db, int which, char path[PATH_MAX]);
+bool files_watch(struct sqlite *db);
 
 /* transaction.c */
 
+void transaction_watch(struct sqlite *db);
 void transaction_begin(struct sqlite *db);
 void transaction_end(struct store *store);
 
@@ -232,8 +263,22 @@ bool scan_meta(struct sqlite *db, bad_row_handler *handle);
 bool scan_rows(struct sqlite *db, const struct store_visitor *visitor, void *context,
 	       bad_row_handler *handle);
 
-/* repair.c */
+/* open.c: and these */
 
-bool repair_rows(struct sqlite *db);
+enum purpose {
+	TO_SERVE,
+	TO_READ,
+	TO_ACCEPT,
+	TO_BACK_UP, /* which must be quick, since no daemon can start meanwhile */
+};
+
+struct sqlite *open_new(const char *directory);
+bool open_connection(struct sqlite *db);
+
+/* Checks all but the rows, in a transaction that open_commit() ends. @handle_meta may be NULL. */
+struct sqlite *open_store(const struct store_options *options, enum purpose purpose,
+			  bad_row_handler *handle_meta);
+bool open_commit(struct sqlite *db);
+void open_close(struct store *store);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#define CREATE_BAD "CREATE TEMP TABLE IF NOT EXISTS bad (origin, key)"
 #define EXCERPT_SIZE 64
 /* So many may all be bad by chance. */
 #define FEW_ROWS 2
@@ -53,7 +54,7 @@ static bool note_row(struct sqlite *db, const char *table, sqlite3_stmt *row)
 static bool mend_meta(struct sqlite *db, const char *table, sqlite3_stmt *row)
 {
 	db->store.number_limit = INT64_MAX;
-	return note_row(db, table, row);
+	return sql_run(db, CREATE_BAD) && note_row(db, table, row);
 }
 
 static void keep_queue(void *any_kept, const struct queue_row *row)
@@ -97,7 +98,8 @@ static bool renew_number_limit(struct sqlite *db)
 
 	if (!row)
 		return false;
-	sqlite_rows.set_number_limit(&db->store, sqlite3_column_int64(row, 0) + NUMBER_GAP);
+	db->store.number_limit = sqlite3_column_int64(row, 0) + NUMBER_GAP;
+	sqlite_rows.set_number_limit(&db->store, db->store.number_limit);
 	sqlite3_finalize(row);
 	return !db->store.failed || report("%s", db->store.error);
 }
@@ -117,7 +119,7 @@ static bool set_all_aside(struct sqlite *db)
 	       (db->store.number_limit != INT64_MAX || renew_number_limit(db));
 }
 
-bool repair_rows(struct sqlite *db)
+static bool repair_rows(struct sqlite *db)
 {
 	static const struct store_visitor visitor = { keep_queue, keep_message, keep_key,
 						      keep_schedule };
@@ -125,8 +127,7 @@ bool repair_rows(struct sqlite *db)
 	int count;
 
 	db->store.writing = true;
-	if (!sql_run(db, "CREATE TEMP TABLE bad (origin, key)") || !scan_meta(db, mend_meta) ||
-	    !scan_rows(db, &visitor, &any_kept, note_row))
+	if (!sql_run(db, CREATE_BAD) || !scan_rows(db, &visitor, &any_kept, note_row))
 		return false;
 	count = sqlite3_total_changes(db->sql);
 	if (!count) {
@@ -136,9 +137,18 @@ bool repair_rows(struct sqlite *db)
 	if (!any_kept && count > FEW_ROWS)
 		return sql_refuse_as_damaged(
 			db, "every row fails its check, so probably the key in meta is wrong");
-	if (!set_all_aside(db) || !sql_run(db, "COMMIT"))
+	if (!set_all_aside(db) || !open_commit(db))
 		return false;
-	db->loaded = true;
 	report("%s is repaired; bad rows: %d, now in its tables damaged_*", db->path, count);
 	return true;
+}
+
+bool store_repair(const struct store_options *options)
+{
+	struct sqlite *db = open_store(options, TO_READ, mend_meta);
+	bool repaired = db && repair_rows(db);
+
+	if (db)
+		open_close(&db->store);
+	return repaired;
 }

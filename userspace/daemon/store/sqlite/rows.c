@@ -22,10 +22,9 @@ static void bind_if_any(sqlite3_stmt *statement, int parameter, struct slice sli
 static void set_number_limit(struct store *store, int64_t limit)
 {
 	struct sqlite *db = sqlite_of(store);
-	sqlite3_stmt *statement = row_writer(db, SET_NUMBER_LIMIT, limit);
 
-	sqlite3_bind_int64(statement, 2, checksum_of_meta(limit));
-	sql_execute(db, statement);
+	transaction_begin(db);
+	sql_execute(db, sql_bind_meta(db, limit, &db->meta));
 }
 
 /* Returns the number of the body, or 0 if none is needed. */
@@ -54,7 +53,7 @@ static void delete_body(struct sqlite *db, enum statement which, int64_t owner)
 static void delete_row(struct sqlite *db, enum statement which, int64_t number)
 {
 	transaction_extend_range(db, &(struct range){ .statement = which, .first = number });
-	room_note(db, GROWTH_DELETE, -1);
+	reserve_note(db, GROWTH_DELETE, -1);
 }
 
 /* Messages are mostly taken in the order added, and a step is cheaper than a search. */
@@ -92,7 +91,7 @@ static void add_message(struct store *store, const struct message_row *row)
 
 	message.body = add_body(db, row->number, row->id, row->payload);
 	transaction_add_message(db, &message);
-	room_note(db, GROWTH_ADD, 1);
+	reserve_note(db, GROWTH_ADD, 1);
 }
 
 static void lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,
@@ -103,7 +102,7 @@ static void lease_message(struct store *store, int64_t number, int64_t attempt, 
 			       .values = { attempt, lease, lease_end, sum, store->run } };
 
 	transaction_extend_range(sqlite_of(store), &range);
-	room_note(sqlite_of(store), GROWTH_UPDATE, 0);
+	reserve_note(sqlite_of(store), GROWTH_UPDATE, 0);
 }
 
 static void return_message(struct store *store, int64_t number, int64_t due, int64_t ttl,
@@ -116,7 +115,7 @@ static void return_message(struct store *store, int64_t number, int64_t due, int
 	sqlite3_bind_int64(statement, 3, checksum_of_lease(attempt, 0, 0, 0));
 	sqlite3_bind_int64(statement, 4, ttl);
 	sql_execute(db, statement);
-	room_note(db, GROWTH_UPDATE, 0);
+	reserve_note(db, GROWTH_UPDATE, 0);
 }
 
 static void set_error(struct store *store, int64_t number, struct slice error)
@@ -127,7 +126,7 @@ static void set_error(struct store *store, int64_t number, struct slice error)
 	bind_if_any(statement, 2, error);
 	sql_execute(db, statement);
 	if (error.size)
-		room_note_extra(db, &db->room.errors, error.size);
+		reserve_note_extra(db, &db->reserve.errors, error.size);
 }
 
 static void move_message(struct store *store, int64_t number, const struct message_row *to)
@@ -142,7 +141,7 @@ static void move_message(struct store *store, int64_t number, const struct messa
 	bind_if_any(statement, 6, to->source);
 	sqlite3_bind_int64(statement, 7, to->history);
 	sql_execute(db, statement);
-	room_note(db, GROWTH_MOVE, 0);
+	reserve_note(db, GROWTH_MOVE, 0);
 }
 
 static void delete_message(struct store *store, int64_t number, bool has_body)
@@ -183,7 +182,7 @@ static void add_key(struct store *store, const struct key_row *row)
 	bind_slice(statement, 5, key.body ? (struct slice){} : key.name);
 	bind_slice(statement, 6, key.body ? (struct slice){} : key.value);
 	sql_execute(db, statement);
-	room_note(db, GROWTH_ADD, 1);
+	reserve_note(db, GROWTH_ADD, 1);
 }
 
 static void expire_key(struct store *store, int64_t number, int64_t expires)
@@ -193,7 +192,7 @@ static void expire_key(struct store *store, int64_t number, int64_t expires)
 
 	sqlite3_bind_int64(statement, 2, expires);
 	sql_execute(db, statement);
-	room_note(db, GROWTH_UPDATE, 0);
+	reserve_note(db, GROWTH_UPDATE, 0);
 }
 
 static void delete_key(struct store *store, int64_t number, bool has_body)
@@ -247,7 +246,7 @@ static void add_schedule(struct store *store, const struct schedule_row *row)
 	bind_slice(statement, 12, row->zone);
 	bind_slice(statement, 13, row->payload);
 	sql_execute(db, statement);
-	room_note(db, GROWTH_ADD, 1);
+	reserve_note(db, GROWTH_ADD, 1);
 }
 
 static void advance_schedule(struct store *store, const struct schedule_row *row)
@@ -255,7 +254,7 @@ static void advance_schedule(struct store *store, const struct schedule_row *row
 	struct sqlite *db = sqlite_of(store);
 
 	sql_execute(db, schedule_writer(db, ADVANCE_SCHEDULE, row));
-	room_note(db, GROWTH_UPDATE, 0);
+	reserve_note(db, GROWTH_UPDATE, 0);
 }
 
 static void delete_schedule(struct store *store, int64_t number)
@@ -263,7 +262,7 @@ static void delete_schedule(struct store *store, int64_t number)
 	struct sqlite *db = sqlite_of(store);
 
 	sql_execute(db, row_writer(db, DELETE_SCHEDULE, number));
-	room_note(db, GROWTH_DELETE, -1);
+	reserve_note(db, GROWTH_DELETE, -1);
 }
 
 static void delete_queue(struct store *store, struct slice name)
@@ -282,10 +281,10 @@ static void put_queue(struct store *store, const struct queue_row *row)
 	delete_queue(store, row->name);
 	/* A row that counts or marks removed messages has taken their place. */
 	if (!sqlite3_changes(db->sql) && !row->dropped && !row->purged_below)
-		room_note_extra(db, &db->room.policies,
-				row->name.size + row->dead_letter.size + sizeof(*row));
-	room_note(db, GROWTH_UPDATE, 0);
-	room_note_policy(db, row);
+		reserve_note_extra(db, &db->reserve.policies,
+				   row->name.size + row->dead_letter.size + sizeof(*row));
+	reserve_note(db, GROWTH_UPDATE, 0);
+	reserve_note_policy(db, row);
 	bind_slice(statement, 1, row->name);
 	sqlite3_bind_int64(statement, 2, row->ttl);
 	sqlite3_bind_int64(statement, 3, row->max_length);

@@ -94,13 +94,13 @@ static void scan_queue(struct scan *scan)
 	row.purged_below = next_integer(scan, INT64_MAX);
 	if (!next_is(scan, checksum_of_queue(&scan->db->store, &row)))
 		return;
-	room_note_policy(scan->db, &row);
+	reserve_note_policy(scan->db, &row);
 	scan->visitor->queue(scan->context, &row);
 }
 
 static int64_t next_number(struct scan *scan)
 {
-	scan->db->room.rows++;
+	scan->db->reserve.rows++;
 	return next_integer(scan, scan->db->store.number_limit - 1);
 }
 
@@ -215,7 +215,8 @@ bool scan_rows(struct sqlite *db, const struct store_visitor *visitor, void *con
 
 bool scan_meta(struct sqlite *db, bad_row_handler *handle)
 {
-	sqlite3_stmt *row = sql_ask(db, "SELECT 1, secret, number_limit, checksum\n"
+	sqlite3_stmt *row = sql_ask(db, "SELECT 1, secret, number_limit, checksum, copied,\n"
+					" needs_log, stamp, old_stamp, new_stamp\n"
 					" FROM (SELECT 1) LEFT JOIN meta");
 	struct slice secret = column_slice(row, 1);
 	struct store *store = &db->store;
@@ -225,8 +226,13 @@ bool scan_meta(struct sqlite *db, bad_row_handler *handle)
 	if (sound) {
 		memcpy(store->secret, secret.data, secret.size);
 		store->number_limit = sqlite3_column_int64(row, 2);
+		db->meta =
+			(struct meta){ sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5),
+				       sqlite3_column_int64(row, 6), sqlite3_column_int64(row, 7),
+				       sqlite3_column_int64(row, 8) };
 		if (store->number_limit < 1 ||
-		    sqlite3_column_int64(row, 3) != checksum_of_meta(store->number_limit))
+		    sqlite3_column_int64(row, 3) !=
+			    checksum_of_meta(store->number_limit, &db->meta))
 			sound = handle(db, "meta", row);
 		store->next_number = store->number_limit;
 	}

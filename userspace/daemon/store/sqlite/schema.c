@@ -54,7 +54,7 @@ bool schema_create(struct sqlite *db, const char *path)
 				       "%s INSERT INTO meta VALUES (randomblob(16), 1, %d);"
 				       "COMMIT; PRAGMA journal_mode = WAL;",
 				       STORE_PAGE_SIZE, STORE_APPLICATION_ID, version_1,
-				       checksum_of_meta(1));
+				       checksum_of_meta(1, &db->meta));
 	bool written = !sqlite3_open_v2(path, &db->sql, SQLITE_OPEN_READWRITE, NULL) &&
 		       !sqlite3_exec(db->sql, script, NULL, NULL, NULL);
 

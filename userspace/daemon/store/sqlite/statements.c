@@ -2,6 +2,8 @@
 /* The SQL, running it, and saying why it failed. */
 #include "internal.h"
 
+#include <errno.h>
+
 /* OR FAIL spares SQLite a journal for the statement: any failure ends the transaction anyway. */
 #define ADD_TO_MESSAGES                                                                         \
 	"INSERT OR FAIL INTO messages (number, due, ttl, body, checksum, queue, id, payload,\n" \
@@ -17,7 +19,9 @@ static const char *const queries[STATEMENT_COUNT] = {
 	[ROLLBACK] = "ROLLBACK",
 	[COUNT_PAGES] = "PRAGMA page_count",
 	[COUNT_FREE_PAGES] = "PRAGMA freelist_count",
-	[SET_NUMBER_LIMIT] = "UPDATE OR FAIL meta SET number_limit = ?, checksum = ?",
+	[DATA_VERSION] = "PRAGMA data_version",
+	[SET_META] = ("UPDATE OR FAIL meta SET number_limit = ?, copied = ?, needs_log = ?,\n"
+		      " stamp = ?, old_stamp = ?, new_stamp = ?, checksum = ?"),
 	[READ_BODY] = "SELECT number, name, content FROM bodies WHERE number = ?",
 	[READ_BODY_NAME] = "SELECT number, name FROM bodies WHERE number = ?",
 	[ADD_BODY] = "INSERT INTO bodies VALUES (?, ?, ?)",
@@ -92,6 +96,72 @@ void sql_execute(struct sqlite *db, sqlite3_stmt *statement)
 	if (!db->store.failed && sqlite3_step(statement) != SQLITE_DONE)
 		store_fail(&db->store, "cannot write to the store: %s", sql_error(db));
 	sqlite3_reset(statement);
+}
+
+int64_t sql_integer(struct sqlite *db, enum statement which)
+{
+	sqlite3_stmt *query = db->statements[which];
+	int64_t value = sqlite3_step(query) == SQLITE_ROW ? sqlite3_column_int64(query, 0) : 0;
+
+	sqlite3_reset(query);
+	return value;
+}
+
+sqlite3_stmt *sql_bind_meta(struct sqlite *db, int64_t number_limit, const struct meta *meta)
+{
+	const int64_t values[] = { number_limit,
+				   meta->copied,
+				   meta->needs_log,
+				   meta->stamp,
+				   meta->old_stamp,
+				   meta->new_stamp,
+				   checksum_of_meta(number_limit, meta) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
+		sqlite3_bind_int64(db->statements[SET_META], i + 1, values[i]);
+	return db->statements[SET_META];
+}
+
+/*
+ * The frame that commits is the last to be written, so a write that was refused left none. After
+ * any other failure, a failed sync above all, the next start may find it in the log.
+ */
+static bool was_refused(struct sqlite *db)
+{
+	int code = sqlite3_extended_errcode(db->sql), error = 0;
+	sqlite3_file *log = db->reserve.log.file;
+
+	log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &error);
+	return code == SQLITE_FULL || code == SQLITE_BUSY ||
+	       (code == SQLITE_IOERR_WRITE && (error == EFBIG || error == EDQUOT));
+}
+
+bool sql_commit(struct sqlite *db, sqlite3_stmt *statement)
+{
+	bool done = sqlite3_step(statement) == SQLITE_DONE;
+
+	if (!done && !was_refused(db))
+		store_abandon("cannot write to the store: %s; the last commit may or may not last",
+			      sql_error(db));
+	sqlite3_reset(statement);
+	return done;
+}
+
+bool sql_commit_meta(struct sqlite *db, const struct meta *meta)
+{
+	bool unchanged = sql_integer(db, DATA_VERSION) == db->data_version;
+	int64_t limit = db->store.number_limit;
+
+	/* A checkpoint follows a commit before store_commit() has noted that commit's new limit. */
+	if (!db->store.failed)
+		limit = MAX(limit, db->store.new_number_limit);
+	if (sql_commit(db, sql_bind_meta(db, limit, meta))) {
+		db->meta = *meta;
+		return true;
+	}
+	if (unchanged)
+		db->data_version = sql_integer(db, DATA_VERSION);
+	return false;
 }
 
 void sql_stop_reading(struct sqlite *db)

@@ -2,9 +2,33 @@
 /* Transactions, and the writes that they hold back so that one statement can make many. */
 #include "internal.h"
 
-#include <errno.h>
-
 #define MESSAGE_PARAMETERS 9
+#define LOG_PAGES 1000
+/* For a while after a failure, the log is kept well within the blocks set aside for it. */
+#define SHORT_LOG_PAGES 16
+#define SHORT_LOG_COMMITS 10000
+
+static int note_commit(void *context, sqlite3 *sql, const char *name, int pages)
+{
+	struct sqlite *db = context;
+
+	db->log_restarted |= pages <= db->log_pages;
+	db->log_pages = pages;
+	return SQLITE_OK;
+}
+
+/* The hook also turns SQLite's own checkpoints off. */
+void transaction_watch(struct sqlite *db)
+{
+	sqlite3_wal_hook(db->sql, note_commit, db);
+}
+
+/* Memory would no longer match the rows. */
+static void stop_at_outside_write(struct sqlite *db)
+{
+	if (!db->store.failed && sql_integer(db, DATA_VERSION) != db->data_version)
+		store_abandon("another program wrote to %s", db->path);
+}
 
 void transaction_begin(struct sqlite *db)
 {
@@ -14,6 +38,7 @@ void transaction_begin(struct sqlite *db)
 	sql_execute(db, db->statements[BEGIN]);
 	if (sqlite3_errcode(db->sql) == SQLITE_BUSY)
 		store_abandon("another program is writing to %s", db->path);
+	stop_at_outside_write(db);
 }
 
 static void insert_messages(struct sqlite *db, const struct message_row *rows, size_t count)
@@ -118,38 +143,42 @@ sqlite3_stmt *transaction_writer(struct sqlite *db, enum statement which)
 	return db->statements[which];
 }
 
-/*
- * The frame that commits is the last to be written, so a write that was refused left none. After
- * any other failure, a failed sync above all, the next start may find it in the log.
- */
-static bool was_refused(struct sqlite *db)
+static void checkpoint_if_due(struct sqlite *db)
 {
-	int code = sqlite3_extended_errcode(db->sql), error = 0;
-	sqlite3_file *log;
+	struct store *store = &db->store;
+	int limit = store->commits < db->short_log_until ? SHORT_LOG_PAGES : LOG_PAGES;
 
-	if (code == SQLITE_FULL)
-		return true;
-	sqlite3_file_control(db->sql, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
-	log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &error);
-	return code == SQLITE_IOERR_WRITE && (error == EFBIG || error == EDQUOT);
+	if (store->failed) {
+		db->short_log_until = store->commits + SHORT_LOG_COMMITS;
+		limit = 2; /* a checkpoint itself leaves one page */
+	}
+	/* Another program's checkpoint has left the file without a stamp. */
+	if (db->log_restarted)
+		db->file_stamp = db->meta.stamp;
+	if (db->log_pages >= limit || db->stamped || db->log_restarted)
+		checkpoint_run(db);
 }
 
 static void commit_or_roll_back(struct sqlite *db)
 {
 	sqlite3_stmt *statement = transaction_writer(db, COMMIT);
+	struct stat log;
 
-	room_check(db);
-	if (!db->store.failed && sqlite3_step(statement) != SQLITE_DONE) {
+	reserve_check(db);
+	if (!db->store.failed && !sql_commit(db, statement))
 		store_fail(&db->store, "cannot write to the store: %s", sql_error(db));
-		if (!was_refused(db))
-			store_abandon("%s; the last commit may or may not last", db->store.error);
-	}
-	sqlite3_reset(statement);
 	if (!sqlite3_get_autocommit(db->sql)) {
 		sqlite3_step(db->statements[ROLLBACK]);
 		sqlite3_reset(db->statements[ROLLBACK]);
 	}
-	room_end_transaction(db);
+	/* After a failed write SQLite empties its cache, and that changes the version too. */
+	if (db->store.failed)
+		db->data_version = sql_integer(db, DATA_VERSION);
+	reserve_end_transaction(db);
+	/* A commit to a deleted log must not be confirmed, even before inotify has told of it. */
+	if (!fstat(db->store.log_fd, &log) && !log.st_nlink)
+		store_check_files(&db->store);
+	checkpoint_if_due(db);
 }
 
 void transaction_end(struct store *store)
@@ -157,7 +186,8 @@ void transaction_end(struct store *store)
 	struct sqlite *db = sqlite_of(store);
 
 	sql_stop_reading(db);
-	log_index_check(db);
 	if (store->writing)
 		commit_or_roll_back(db);
+	else
+		stop_at_outside_write(db);
 }

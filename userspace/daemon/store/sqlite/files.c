@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT
+/* Locking the store's file, and noticing when it, its log or the log's index is taken away. */
+#include "internal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+static const char *const suffixes[FILE_COUNT] = { "", "-wal", "-shm" };
+
+/* SQLite's locks are those of fcntl(), which flock() leaves alone. */
+bool files_lock(int *fd, const char *path)
+{
+	*fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (*fd < 0)
+		return report("cannot open %s: %m", path);
+	if (!flock(*fd, LOCK_EX | LOCK_NB))
+		return true;
+	if (errno == EWOULDBLOCK)
+		return report("%s is in use by another twheeld", path);
+	return report("cannot lock %s: %m", path);
+}
+
+/* If the store's path is a symbolic link, the other two are beside its target. */
+void files_path(struct sqlite *db, int which, char path[PATH_MAX])
+{
+	sqlite3_snprintf(PATH_MAX, path, "%s%s", sqlite3_db_filename(db->sql, "main"),
+			 suffixes[which]);
+}
+
+static ino_t inode_of(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) ? 0 : status.st_ino;
+}
+
+bool files_watch(struct sqlite *db)
+{
+	char path[PATH_MAX];
+
+	db->store.log_fd = open(sql_log_path(db), O_RDONLY | O_CLOEXEC);
+	if (db->store.log_fd < 0 || fsync(db->directory_fd))
+		return report("cannot open %s: %m", sql_log_path(db));
+	db->watch_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	for (int i = 0; i < FILE_COUNT; i++) {
+		files_path(db, i, path);
+		db->inodes[i] = inode_of(path);
+		/* Removing a file changes its count of links, which is an attribute. */
+		if (db->inodes[i] &&
+		    (db->watch_fd < 0 ||
+		     inotify_add_watch(db->watch_fd, path, IN_ATTRIB | IN_MOVE_SELF) < 0))
+			report("cannot watch %s with inotify: %m", path);
+	}
+	return true;
+}
+
+int store_watch_fd(struct store *store)
+{
+	return sqlite_of(store)->watch_fd;
+}
+
+void store_check_files(struct store *store)
+{
+	struct sqlite *db = sqlite_of(store);
+	char path[PATH_MAX], events[1024];
+
+	while (read(db->watch_fd, events, sizeof(events)) > 0)
+		;
+	for (int i = 0; i < FILE_COUNT; i++) {
+		files_path(db, i, path);
+		if (!db->inodes[i] || inode_of(path) == db->inodes[i])
+			continue;
+		/* A deleted log is still open here, so its commits can be saved. */
+		store_abandon("%s was removed or replaced%s", path,
+			      i && checkpoint_to_stop(db) ? "; all that was confirmed is saved" :
+							    "");
+	}
+}

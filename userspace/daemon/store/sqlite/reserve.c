@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The disk space that draining needs.
+ *
+ * Even a deletion writes to the log, and the log can start over only once the file has taken in
+ * its pages. A lease lengthens a row, and a dead letter is appended while the page that it left is
+ * still in use. So SQLite is asked to allocate the blocks for all of that when a row is added, and
+ * it is adding that fails on a full disk. Should they run out, moves fail first and deletions last.
+ */
+#include "internal.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#define SPARE_FILE "twheeld.reserve"
+#define MARGIN ((int64_t)(256 * KIB))
+#define MAX_RESERVE ((int64_t)(64 * MIB))
+#define MAX_EXTRAS ((int64_t)(64 * KIB))
+#define GIB ((int64_t)(1024 * MIB))
+/* A row without a body, and what a lease or a move adds to one besides names */
+#define MAX_ROW_SIZE 1200
+#define ROW_GROWTH 32
+/* Changing fewer rows cannot use up the margin. Counting costs a tenth of a small commit. */
+#define CHANGES_PER_COUNT 16
+
+/* What each kind of transaction must leave for those before it. */
+static const int64_t margins[] = {
+	[GROWTH_DELETE] = 0,
+	[GROWTH_UPDATE] = MARGIN / 8,
+	[GROWTH_MOVE] = MARGIN,
+	[GROWTH_ADD] = MARGIN,
+};
+
+/* A checkpoint cuts the file down to whole chunks, so the last chunk must end at @size. */
+static void set_chunk_size(sqlite3_file *file, int64_t size)
+{
+	int chunk = size / (size / GIB + 1);
+
+	file->pMethods->xFileControl(file, SQLITE_FCNTL_CHUNK_SIZE, &chunk);
+}
+
+static bool grow(struct allocation *allocation, sqlite3_int64 size)
+{
+	sqlite3_file *file = allocation->file;
+	int chunk = STORE_PAGE_SIZE;
+
+	if (size <= allocation->size)
+		return true;
+	file->pMethods->xFileControl(file, SQLITE_FCNTL_CHUNK_SIZE, &chunk);
+	if (!file->pMethods->xFileControl(file, SQLITE_FCNTL_SIZE_HINT, &size))
+		allocation->size = size;
+	if (allocation->is_database)
+		set_chunk_size(file, allocation->size);
+	return allocation->size == size;
+}
+
+static void grow_towards(struct allocation *allocation, int64_t size)
+{
+	for (int64_t step = size - allocation->size; step >= STORE_PAGE_SIZE; step /= 2)
+		grow(allocation, MIN(size, roundup(allocation->size + step, STORE_PAGE_SIZE)));
+}
+
+static int64_t count_bytes(struct sqlite *db, enum statement which)
+{
+	return sql_integer(db, which) * STORE_PAGE_SIZE;
+}
+
+/* SQLite frees a page only once two thirds of it are empty, so scattered rows can double. */
+static int64_t file_needed(const struct reserve *reserve, int64_t used)
+{
+	int64_t extra = MIN(used, reserve->rows * MAX_ROW_SIZE) +
+			reserve->rows * (ROW_GROWTH + reserve->longest_names);
+
+	return used + MIN(extra, MAX_RESERVE) + MARGIN;
+}
+
+/* One command can change every page. */
+static int64_t log_needed(int64_t used)
+{
+	return MIN(roundup(used + MARGIN, MARGIN), (int64_t)MAX_LOG_RESERVE);
+}
+
+static int64_t free_space(struct sqlite *db)
+{
+	struct statfs system;
+
+	return fstatfs(db->file_fd, &system) ? INT64_MAX : system.f_bavail * system.f_bsize;
+}
+
+static bool overwrites_in_place(struct sqlite *db)
+{
+	struct statfs system;
+
+	return !fstatfs(db->file_fd, &system) &&
+	       (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC ||
+		system.f_type == TMPFS_MAGIC);
+}
+
+static bool reserve_for_draining(struct sqlite *db, int64_t used)
+{
+	struct reserve *reserve = &db->reserve;
+
+	/* On btrfs or ZFS an overwrite takes new blocks, so only free space is of any use. */
+	if (reserve->copies_on_write &&
+	    free_space(db) < MIN(used, GIB) + (int64_t)(4 * MAX_LOG_RESERVE))
+		return false;
+	if (file_needed(reserve, used) <= reserve->file.size &&
+	    log_needed(used) <= reserve->log.size)
+		return true;
+	used -= count_bytes(db, COUNT_FREE_PAGES);
+	return grow(&reserve->log, log_needed(used)) &&
+	       grow(&reserve->file, roundup(file_needed(reserve, used), MARGIN));
+}
+
+void reserve_note_policy(struct sqlite *db, const struct queue_row *row)
+{
+	if (row->dead_letter.size)
+		db->reserve.longest_names = MAX(db->reserve.longest_names,
+						(int64_t)(row->name.size + row->dead_letter.size));
+}
+
+void reserve_note_extra(struct sqlite *db, int64_t *total, size_t size)
+{
+	*total += size;
+	reserve_note(db, *total > MAX_EXTRAS ? GROWTH_ADD : GROWTH_UPDATE, 0);
+}
+
+void reserve_check(struct sqlite *db)
+{
+	struct reserve *reserve = &db->reserve;
+	int changes = sqlite3_total_changes(db->sql);
+	bool adding = reserve->growth == GROWTH_ADD;
+	int64_t size;
+
+	if (db->store.failed ||
+	    (!adding && reserve->file.size - reserve->size >= 2 * MARGIN &&
+	     (uint32_t)changes - (uint32_t)reserve->counted_changes < CHANGES_PER_COUNT))
+		return;
+	size = count_bytes(db, COUNT_PAGES);
+	if ((adding && !reserve_for_draining(db, size)) ||
+	    (size > reserve->size && !grow(&reserve->file, size + margins[reserve->growth]))) {
+		store_fail(&db->store, "cannot write to the store: the disk is full");
+		return;
+	}
+	reserve->size = size;
+	reserve->counted_changes = changes;
+	if (adding) {
+		reserve->errors = 0;
+		reserve->policies = 0;
+	}
+}
+
+void reserve_end_transaction(struct sqlite *db)
+{
+	struct reserve *reserve = &db->reserve;
+
+	if (db->store.failed) {
+		reserve->rows = reserve->committed_rows;
+		reserve->size = count_bytes(db, COUNT_PAGES);
+	}
+	reserve->committed_rows = reserve->rows;
+	reserve->growth = GROWTH_DELETE;
+}
+
+bool reserve_is_disk_full(struct sqlite *db)
+{
+	return free_space(db) < log_needed(lseek(db->file_fd, 0, SEEK_END)) + MARGIN;
+}
+
+void reserve_make_spare(struct sqlite *db)
+{
+	int fd = openat(db->directory_fd, SPARE_FILE, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+			0600);
+
+	if (fd < 0)
+		return;
+	fallocate(fd, 0, 0, log_needed(db->reserve.size) + MARGIN);
+	close(fd);
+}
+
+void reserve_remove_spare(struct sqlite *db)
+{
+	unlinkat(db->directory_fd, SPARE_FILE, 0);
+}
+
+/* What an earlier run set aside. A copy of the file may have a hole there instead. */
+static int64_t allocated_to(int fd)
+{
+	struct stat file;
+
+	return fstat(fd, &file) ? 0 : MIN(file.st_size, file.st_blocks * 512);
+}
+
+void reserve_start(struct sqlite *db)
+{
+	struct reserve *reserve = &db->reserve;
+
+	sqlite3_file_control(db->sql, "main", SQLITE_FCNTL_FILE_POINTER, &reserve->file.file);
+	sqlite3_file_control(db->sql, "main", SQLITE_FCNTL_JOURNAL_POINTER, &reserve->log.file);
+	reserve->copies_on_write = !overwrites_in_place(db);
+	reserve->committed_rows = reserve->rows;
+	reserve->size = count_bytes(db, COUNT_PAGES);
+	reserve->file.is_database = true;
+	reserve->file.size = MAX(reserve->size, allocated_to(db->file_fd));
+	reserve->log.size = allocated_to(db->store.log_fd);
+	set_chunk_size(reserve->file.file, reserve->file.size);
+	reserve_remove_spare(db);
+}
+
+/* Where there is not enough for all, the least that each needs comes first. */
+void reserve_fill(struct sqlite *db)
+{
+	struct reserve *reserve = &db->reserve;
+	int64_t used = reserve->size - count_bytes(db, COUNT_FREE_PAGES);
+
+	grow_towards(&reserve->log, MARGIN);
+	grow_towards(&reserve->file, reserve->size + MARGIN);
+	grow_towards(&reserve->log, log_needed(used));
+	grow_towards(&reserve->file, file_needed(reserve, used));
+}

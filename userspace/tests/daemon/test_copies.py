@@ -1,0 +1,184 @@
+# SPDX-License-Identifier: MIT
+"""Copies of a store in SQLite: each starts with all that it should have, or is refused."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+
+import ledger
+from harness import HOUR, TWHEELD, Daemon, fails_to_start
+from test_sqlite import contents, query
+from test_sync import check_it_stopped
+from test_upgrade import check_answers, unpack
+from testing import PATIENCE, equal, eventually, scratch
+
+
+def run(directory, *options, **how):
+    done = subprocess.run([TWHEELD, "--data", directory, *options], capture_output=True, text=True,
+                          timeout=PATIENCE, **how)
+    return done.returncode, done.stderr
+
+
+def add(daemon, count, size=10):
+    daemon.connect().pipeline(("DQ.ADD", "q", bytes(size), "DELAY", HOUR) for _ in range(count))
+    return daemon
+
+
+def count(directory):
+    daemon = Daemon(data=directory)
+    delayed = daemon.connect().counts("q")[0]
+    daemon.stop()
+    return delayed
+
+
+def check_refused(directory, *words):
+    before = contents(directory)
+    status, said = fails_to_start("--data", directory)
+    assert status == 1 and all(word in said for word in words), said
+    equal(contents(directory), before)
+
+
+def dot_backup(store, copy):
+    subprocess.run(["sqlite3", store, f".backup '{copy}'"], check=True)
+
+
+def test_the_file_alone_of_a_running_store_is_refused_until_it_is_accepted():
+    for size in (10, 20000):  # before the first checkpoint, and after several
+        daemon, copy = add(add(Daemon(), 7).stop().start(), 500, size), scratch()
+        shutil.copy(daemon.data / "twheeld.db", copy)
+        check_refused(copy, "lacks its log", "--backup", "--accept")
+        assert "lacks its log" in run(copy, "--backup", scratch() / "backup")[1]
+        equal(run(copy, "--accept")[0], 0)
+        assert 7 <= count(copy) <= 507
+
+
+def test_copies_that_are_whole_start():
+    daemon, whole = add(Daemon(), 500, 20000), [scratch() for _ in range(4)]
+    store = daemon.data / "twheeld.db"
+    dot_backup(store, whole[0] / "twheeld.db")
+    daemon.kill()
+    for path in daemon.data.glob("twheeld.db*"):
+        shutil.copy(path, whole[1])
+    query(store, "SELECT count(*) FROM messages")  # as it leaves, this reader applies the log
+    shutil.copy(store, whole[2])
+    shutil.copy(daemon.start().stop().data / "twheeld.db", whole[3])
+    equal([count(directory) for directory in whole], [500] * 4)
+
+
+def test_a_copy_over_a_crashed_store_does_not_get_its_log():
+    for copy_with, before, after in ((dot_backup, None, None), (dot_backup, None, Daemon.stop),
+                                     (shutil.copy, Daemon.stop, None), (shutil.copy, None, Daemon.stop)):
+        daemon, copy = add(Daemon(), 3000), scratch() / "copy"
+        store = daemon.data / "twheeld.db"
+        if before:
+            before(daemon)
+        copy_with(store, copy)
+        if after:
+            after(daemon)
+        if before or after:
+            daemon.start()
+        daemon.connect().pipeline(("DQ.CANCEL", "q", m[0]) for m in daemon.connect()("DQ.LIST", "q", "COUNT", 1000))
+        daemon.kill()
+        shutil.copy(copy, store)
+        check_refused(daemon.data, "does not match its log", f"remove {store}-wal")
+        os.unlink(f"{store}-wal")
+        os.unlink(f"{store}-shm")
+        if copy_with is shutil.copy and not before:
+            check_refused(daemon.data, "lacks its log")
+        else:
+            equal(count(daemon.data), 3000)
+
+
+def test_a_crash_at_any_sync_or_in_a_checkpoint_leaves_a_store_that_starts():
+    for call, times in (("fdatasync", range(1, 17)), ("pwrite64", (1, 4, 7, 2200, 2700, 3100))):
+        for when in times:
+            data, confirmed = add(Daemon(), 1).stop().data, 1
+            under = ["strace", "-D", "-o", "/dev/null", "-e", f"inject={call}:signal=KILL:when={when}"]
+            daemon = Daemon.__new__(Daemon)
+            with contextlib.suppress(AssertionError, EOFError, ConnectionError):
+                daemon.__init__(data=data, under=under)
+                for _ in range(5):
+                    daemon.connect()("DQ.ADD", "q", bytes(1 << 20), "DELAY", HOUR)
+                    confirmed += 1
+                daemon.stop()
+            if daemon.process:
+                daemon.process.wait(PATIENCE)
+                daemon.process = None
+            assert confirmed <= count(data) <= confirmed + 1, (call, when)
+
+
+def test_a_crash_after_another_programs_checkpoint_and_a_write_leaves_a_store_that_starts():
+    daemon = add(Daemon(), 500)
+    query(daemon.data / "twheeld.db", "PRAGMA wal_checkpoint")
+    equal(count(add(daemon, 1).kill().data), 501)
+
+
+def test_a_second_daemon_is_refused_by_whatever_path_it_comes():
+    daemon = add(Daemon(), 500)
+    for link in (os.link, os.symlink):
+        other = scratch()
+        link(daemon.data / "twheeld.db", other / "twheeld.db")
+        status, said = fails_to_start("--data", other)
+        assert status == 1 and "in use by another twheeld" in said, said
+    equal(count(add(daemon, 1).kill().data), 501)
+
+
+def test_it_stops_unasked_when_a_file_is_removed_and_saves_what_the_log_had():
+    for name in ("twheeld.db-wal", "twheeld.db-shm", "twheeld.db"):
+        for remove in (os.unlink, lambda path: os.rename(path, scratch() / "moved")):
+            daemon = add(Daemon(), 500)
+            remove(daemon.data / name)
+            check_it_stopped(daemon, f"{name} was removed")
+            if name != "twheeld.db":
+                equal(count(daemon.data), 500)
+
+
+def test_without_inotify_it_still_confirms_no_write_to_a_deleted_log():
+    daemon = add(Daemon(under=["strace", "-D", "-o", "/dev/null", "-e", "inject=inotify_init1:error=EMFILE"]), 5)
+    (daemon.data / "twheeld.db-wal").unlink()
+    dq = daemon.connect()
+    dq.send("SET", "k", "v")
+    assert dq.is_closed()
+    check_it_stopped(daemon, "-wal was removed")
+    equal(count(daemon.data), 5)
+
+
+def test_backups_under_load_are_private_repeatable_and_have_all_that_was_confirmed():
+    daemon, lines, folder = Daemon(), [], scratch()
+    daemon.connect().pipeline(("DQ.ADD", "old", bytes(2000), "DELAY", HOUR) for _ in range(3000))
+    threads = ledger.start_load(daemon.socket, 1, lines.append)
+    backup = folder / "it's 100% a ?backup"
+    for _ in range(3):
+        seen = len(lines)
+        eventually(lambda: len(lines) > seen + 100)
+        before = "".join(lines)
+        equal(run(daemon.data, "--backup", backup.name, cwd=folder, umask=0)[0], 0)
+        equal([os.listdir(folder), backup.stat().st_mode & 0o777], [[backup.name], 0o600])
+    daemon.stop()
+    for thread in threads:
+        thread.join()
+    later = [line for line in "".join(lines).splitlines(True) if line.startswith("finishing")]
+    backup.rename(folder / "twheeld.db")
+    assert ledger.check(Daemon(data=folder).connect(), before + "".join(later)) > 200
+
+
+def test_a_backup_of_an_older_store_is_whole_and_does_not_migrate_it():
+    old, copy = unpack("store-v2.tar.xz"), scratch()
+    before = contents(old)
+    equal([run(old, "--backup", copy / "twheeld.db")[0], contents(old)], [0, before])
+    check_answers(Daemon(data=copy), old)
+
+
+def test_a_backup_that_cannot_be_made_says_why_and_harms_nothing():
+    daemon, empty = add(Daemon(), 5), scratch()
+    for directory, target, words in (
+        (daemon.data, daemon.data / "twheeld.db", "part of the store"),
+        (daemon.data, daemon.data / "twheeld.db-wal", "part of the store"),
+        (daemon.data, empty, "the name of a file"),
+        (daemon.data, empty / "no/backup", "No such file"),
+        (empty, empty / "backup", "No such file"),
+    ):
+        status, said = run(directory, "--backup", target)
+        assert status == 1 and words in said and not os.listdir(empty), said
+    equal(count(add(daemon, 1).kill().data), 6)
