@@ -9,6 +9,8 @@
 EXPORT_SYMBOL_GPL(twheel_wheel_bytes);
 EXPORT_SYMBOL_GPL(twheel_wheel_init);
 EXPORT_SYMBOL_GPL(twheel_wheel_next_slot);
+EXPORT_SYMBOL_GPL(twheel_wheel_list_emptied);
+EXPORT_SYMBOL_GPL(twheel_stripes_init);
 EXPORT_SYMBOL_GPL(twheel_index_init);
 EXPORT_SYMBOL_GPL(twheel_index_reserve);
 EXPORT_SYMBOL_GPL(twheel_index_clear);

@@ -55,7 +55,7 @@ static void nodes_and_entries_find_each_other(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(starts); i++) {
 		KUNIT_ASSERT_EQ(test, twheel_table_reserve(queue, starts[i], count), 0);
 		for (number = starts[i]; number < starts[i] + count; number++) {
-			struct hlist_node *node = twheel_table_node(queue->table, number);
+			struct list_head *node = twheel_table_node(queue->table, number);
 			struct twheel_entry *first =
 				entry_at(queue, number - number % TWHEEL_ENTRIES_PER_PAGE);
 
@@ -76,8 +76,7 @@ static void a_flush_only_lowers_look_by(struct kunit *test)
 
 	arm(queue, 0, now + 2 * HOUR);
 	first = *look_by;
-	KUNIT_EXPECT_GE(test, first, now + HOUR);
-	KUNIT_EXPECT_LT(test, first, now + HOUR + HOUR / 2);
+	KUNIT_EXPECT_EQ(test, first, now + 2 * HOUR);
 	arm(queue, 1, now + 9 * HOUR);
 	KUNIT_EXPECT_EQ(test, *look_by, first);
 	pretend(queue, first + HOUR / 4);
@@ -88,14 +87,14 @@ static void a_late_look_keeps_tick_order(struct kunit *test)
 {
 	struct twheel_queue *queue = test->priv;
 	s64 now = ktime_get_ns();
-	struct hlist_node *node;
+	struct list_head *node;
 	u32 expected = 4;
 
 	arm(queue, 2, now + 4 * HOUR);
 	announce(queue, 1, now + 5 * HOUR);
 	announce(queue, 3, now + 3 * HOUR);
 	pretend(queue, now + 6 * HOUR);
-	hlist_for_each(node, &queue->expired)
+	list_for_each(node, &queue->expired)
 		KUNIT_EXPECT_EQ(test, twheel_node_number(node), --expected);
 	KUNIT_EXPECT_EQ(test, expected, 1);
 }
@@ -131,8 +130,8 @@ static void far_entries_cascade_freely_and_expire_on_their_tick(struct kunit *te
 	pretend(queue, due - 1);
 	KUNIT_EXPECT_FALSE(test, twheel_queue_ready(queue));
 	pretend(queue, due);
-	KUNIT_EXPECT_PTR_EQ(test, queue->expired.first, twheel_table_node(queue->table, 0));
-	KUNIT_EXPECT_NULL(test, queue->expired.first->next);
+	KUNIT_EXPECT_PTR_EQ(test, queue->expired.next, twheel_table_node(queue->table, 0));
+	KUNIT_EXPECT_TRUE(test, list_is_singular(&queue->expired));
 }
 
 static void a_read_puts_back_what_is_not_due(struct kunit *test)

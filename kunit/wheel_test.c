@@ -10,9 +10,10 @@
 #define LAST_TICK (1ULL << 50)
 
 struct fake_timer {
-	struct hlist_node node;
+	struct list_head node;
 	u64 tick; /* 0 if not armed */
 	u64 expired_at;
+	unsigned int place; /* in the order of expiry */
 };
 
 struct fixture {
@@ -45,6 +46,17 @@ static struct fixture *set_up(struct kunit *test)
 	return f;
 }
 
+static void add_stripes(struct fixture *f)
+{
+	unsigned long count = 3 * (f->wheel.mask + 1);
+	struct twheel_stripes *stripes = kunit_kcalloc(f->test, count, sizeof(*stripes),
+						       GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(f->test, stripes);
+	twheel_stripes_init(stripes, count);
+	twheel_wheel_set_stripes(&f->wheel, stripes, count);
+}
+
 static u64 earliest(const struct fixture *f)
 {
 	u64 tick = TWHEEL_TICK_NONE;
@@ -56,12 +68,12 @@ static u64 earliest(const struct fixture *f)
 	return tick;
 }
 
-static u64 tick_of(struct hlist_node *node, void *context)
+static u64 tick_of(struct list_head *node, void *context)
 {
 	return container_of(node, struct fake_timer, node)->tick;
 }
 
-static void expire(struct hlist_node *node, void *context)
+static void expire(struct list_head *node, void *context)
 {
 	struct fake_timer *timer = container_of(node, struct fake_timer, node);
 	struct fixture *f = context;
@@ -70,7 +82,7 @@ static void expire(struct hlist_node *node, void *context)
 	KUNIT_ASSERT_EQ_MSG(f->test, timer->tick, earliest(f), "out of order, or twice");
 	timer->tick = 0;
 	timer->expired_at = f->now;
-	f->expired++;
+	timer->place = f->expired++;
 }
 
 static void arm(struct fixture *f, unsigned int i, u64 delay)
@@ -90,13 +102,13 @@ static void cancel(struct fixture *f, unsigned int i)
 
 static void run(struct fixture *f, int budget)
 {
-	struct hlist_head *slot;
+	struct twheel_slot *slot;
 
 	twheel_wheel_sync(&f->wheel, f->now);
 	while ((slot = twheel_wheel_next_slot(&f->wheel, f->now)) && budget > 0) {
 		int before = budget;
 
-		KUNIT_ASSERT_FALSE(f->test, hlist_empty(slot));
+		KUNIT_ASSERT_NOT_NULL(f->test, slot->nodes.next);
 		KUNIT_ASSERT_LE(f->test,
 				twheel_wheel_drain(&f->wheel, slot, &budget, tick_of, expire, f),
 				before);
@@ -151,6 +163,7 @@ static void random_step(struct fixture *f, struct rnd_state *random, unsigned in
 		run(f, budget);
 	}
 	KUNIT_ASSERT_LE_MSG(f->test, f->wheel.next, earliest(f), "would oversleep");
+	KUNIT_ASSERT_LE_MSG(f->test, f->wheel.soonest, earliest(f), "would oversleep");
 }
 
 static void random_operations(struct kunit *test)
@@ -165,8 +178,11 @@ static void random_operations(struct kunit *test)
 
 		prandom_seed_state(&random, seed);
 		f->now = random_distance(&random, 44);
-		for (step = 0; step < 4000; step++)
+		for (step = 0; step < 4000; step++) {
+			if (seed == 5 && step == 2000)
+				add_stripes(f);
 			random_step(f, &random, bits, budgets[seed % 3]);
+		}
 		run_out(f);
 		cond_resched();
 	}
@@ -175,7 +191,7 @@ static void random_operations(struct kunit *test)
 
 static void expect_on_time(struct fixture *f, u64 start, u64 delay)
 {
-	unsigned int levels = f->wheel.nr_slots / (f->wheel.mask + 1);
+	unsigned int levels = DIV_ROUND_UP(f->wheel.nr_slots, f->wheel.mask + 1);
 
 	f->now = start;
 	arm(f, 0, delay);
@@ -262,6 +278,42 @@ static void a_far_slot_cascades_a_period_ahead(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, f->expired, 0);
 }
 
+/* Through two cascades, a few nodes at a time, and with stripes added halfway through the arms. */
+static void one_tick_is_first_in_first_out(struct kunit *test)
+{
+	struct fixture *f = set_up(test);
+	u64 size = f->wheel.mask + 1;
+	int i;
+
+	for (i = 0; i < TIMERS; i++) {
+		if (i == TIMERS / 2)
+			add_stripes(f);
+		arm(f, i, size * size + 3);
+	}
+	while (f->expired < TIMERS) {
+		f->now = max(f->now, f->wheel.next);
+		run(f, 5);
+	}
+	for (i = 0; i < TIMERS; i++)
+		KUNIT_EXPECT_EQ(test, f->timers[i].place, i);
+}
+
+static void a_late_cascade_holds_back_no_earlier_tick(struct kunit *test)
+{
+	struct fixture *f = set_up(test);
+	u64 width = (f->wheel.mask + 1) / 2;
+	int i;
+
+	for (i = 1; i < TIMERS; i++)
+		arm(f, i, 6 * width - 1);
+	f->now = 5 * width - 1;
+	run(f, 1);
+	arm(f, 0, 2);
+	f->now += 2;
+	run(f, 1);
+	KUNIT_EXPECT_EQ(test, f->timers[0].expired_at, f->now);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(random_operations, size_gen_params),
 	KUNIT_CASE_PARAM(boundaries, size_gen_params),
@@ -270,6 +322,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(the_last_tick, size_gen_params),
 	KUNIT_CASE_PARAM(cancelling_leaves_no_work, size_gen_params),
 	KUNIT_CASE_PARAM(a_far_slot_cascades_a_period_ahead, size_gen_params),
+	KUNIT_CASE_PARAM(one_tick_is_first_in_first_out, size_gen_params),
+	KUNIT_CASE_PARAM(a_late_cascade_holds_back_no_earlier_tick, size_gen_params),
 	{},
 };
 

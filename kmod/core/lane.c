@@ -37,8 +37,8 @@ int twheel_lane_init(struct twheel_lane *lane, struct twheel_base *base, struct 
 		void *memory;
 
 		lane->booked[clock] = TWHEEL_TICK_NONE;
-		lane->soonest[clock] = TWHEEL_TICK_NONE;
 		lane->wheels[clock].next = TWHEEL_TICK_NONE;
+		lane->wheels[clock].soonest = TWHEEL_TICK_NONE;
 		if (owner && owner->table && owner->table->clock != clock)
 			continue;
 		memory = kvzalloc_node(bytes, gfp, cpu_to_node(base->cpu));
@@ -72,10 +72,11 @@ bool twheel_lane_forget_if_empty(struct twheel_lane *lane, enum twheel_clock clo
 	    find_next_bit(wheel->occupied, wheel->nr_slots, 0) < wheel->nr_slots)
 		return false;
 	wheel->next = TWHEEL_TICK_NONE;
+	wheel->soonest = TWHEEL_TICK_NONE;
 	return true;
 }
 
-static __always_inline u64 timer_tick(struct hlist_node *node, void *context)
+static __always_inline u64 timer_tick(struct list_head *node, void *context)
 {
 	struct twheel_timer *timer = container_of(node, struct twheel_timer, node);
 	struct twheel_queue *queue = twheel_pool_owner(timer);
@@ -110,7 +111,7 @@ static void signal_queue(struct twheel_queue *queue)
 		queue_work(twheel_wake_workqueue, &queue->wake_pollers);
 }
 
-static __always_inline void expire_timer(struct hlist_node *node, void *context)
+static __always_inline void expire_timer(struct list_head *node, void *context)
 {
 	struct twheel_timer *timer = container_of(node, struct twheel_timer, node);
 	struct twheel_queue *queue = twheel_pool_owner(timer);
@@ -127,7 +128,7 @@ static __always_inline void expire_timer(struct hlist_node *node, void *context)
 	}
 }
 
-static void drain_slot(struct expiry *expiry, struct twheel_queue *table, struct hlist_head *slot,
+static void drain_slot(struct expiry *expiry, struct twheel_queue *table, struct twheel_slot *slot,
 		       u64 late_ns)
 {
 	struct twheel_stats *stats = &expiry->base->stats;
@@ -163,7 +164,7 @@ bool twheel_lane_run(struct twheel_lane *lane, enum twheel_clock clock, s64 now,
 	struct twheel_wheel *wheel = &lane->wheels[clock];
 	struct expiry expiry = { .base = lane->base, .wheel = wheel, .budget = budget };
 	u64 tick = div64_u64(now, lane->tick_ns);
-	struct hlist_head *slot;
+	struct twheel_slot *slot;
 
 	lockdep_assert_held(&lane->base->lock);
 	if (table) {

@@ -18,7 +18,6 @@ struct twheel_queue;
  * @owner: the only queue that may use it, or NULL if it is shared. A table's lane is its own.
  * @tick_ns: of its wheels
  * @booked: each wheel will be run by this tick
- * @soonest: no timer is due before this tick; kept only if TWHEEL_IN_PROCESS
  * @wheels: a table's lane has slots only for the table's clock
  */
 struct twheel_lane {
@@ -26,7 +25,6 @@ struct twheel_lane {
 	struct twheel_queue *owner;
 	u64 tick_ns;
 	u64 booked[TWHEEL_CLOCKS];
-	u64 soonest[TWHEEL_CLOCKS];
 	struct twheel_wheel wheels[TWHEEL_CLOCKS];
 };
 
@@ -38,11 +36,5 @@ bool twheel_lane_run(struct twheel_lane *lane, enum twheel_clock clock, s64 now,
 
 /* The host's: sees that the wheel is run at its next tick, and notes that in lane->booked. */
 void twheel_lane_book(struct twheel_lane *lane, enum twheel_clock clock);
-
-static inline void twheel_lane_expect(struct twheel_lane *lane, enum twheel_clock clock, u64 tick)
-{
-	if (TWHEEL_IN_PROCESS && tick < lane->soonest[clock])
-		lane->soonest[clock] = tick;
-}
 
 #endif

@@ -109,11 +109,7 @@ static void move_timer(struct twheel_queue *queue, struct twheel_timer *from)
 
 	*to = *from;
 	*twheel_index_link_to(&queue->index, from) = to;
-	WRITE_ONCE(*to->node.pprev, &to->node);
-	if (to->node.next)
-		to->node.next->pprev = &to->node.next;
-	else if (queue->expired_tail == &from->node.next)
-		queue->expired_tail = &to->node.next;
+	list_replace(&from->node, &to->node);
 }
 
 /* Empties the pool's last page, which begins at @start, into the others. */

@@ -20,7 +20,7 @@ void twheel_queue_init(struct twheel_queue *queue, struct twheel_lane *lane,
 	queue->tick_ns = lane->base->tick_ns;
 	queue->resolution_ns = queue->tick_ns;
 	queue->resolution_ticks = 1;
-	queue->expired_tail = &queue->expired.first;
+	INIT_LIST_HEAD(&queue->expired);
 	init_waitqueue_head(&queue->readers);
 	init_waitqueue_head(&queue->pollers);
 	INIT_DELAYED_WORK(&queue->shrink, twheel_queue_shrink);

@@ -54,8 +54,7 @@ struct twheel_queue {
 	unsigned long count;
 	unsigned long shrink_below;
 	unsigned long count_at_low_water;
-	struct hlist_head expired;
-	struct hlist_node **expired_tail;
+	struct list_head expired;
 	unsigned long nr_expired; /* not kept for a table */
 	bool needs_signal;
 	struct twheel_queue *next_to_signal;
@@ -94,7 +93,6 @@ void twheel_queue_shrink(struct work_struct *work);
 void twheel_queue_free_memory(struct twheel_queue *queue);
 
 /* due.c */
-u64 twheel_queue_first_tick(struct twheel_queue *queue, enum twheel_clock clock);
 s64 twheel_queue_due_in(struct twheel_queue *queue);
 
 /* The host provides these. The first three are called under the mutex. */
@@ -113,7 +111,7 @@ extern struct workqueue_struct *twheel_shrink_workqueue, *twheel_wake_workqueue;
 /* Whether a read has anything to look at. Needs no lock. */
 static inline bool twheel_queue_ready(const struct twheel_queue *queue)
 {
-	return !hlist_empty(&queue->expired);
+	return !list_empty(&queue->expired);
 }
 
 /* The tick on which a future deadline comes due. */
@@ -122,37 +120,12 @@ static inline u64 twheel_queue_tick(const struct twheel_queue *queue, s64 deadli
 	return twheel_time_ceil(deadline, queue->resolution_ns) * queue->resolution_ticks;
 }
 
-/* Takes a node that is on no list. The caller owes the queue a signal. */
-static inline void twheel_queue_link_expired(struct twheel_queue *queue, struct hlist_node *node)
-{
-	node->next = NULL;
-	node->pprev = queue->expired_tail;
-	WRITE_ONCE(*queue->expired_tail, node);
-	queue->expired_tail = &node->next;
-}
-
-static inline void twheel_queue_unlink_expired(struct twheel_queue *queue, struct hlist_node *node)
-{
-	if (!node->next)
-		queue->expired_tail = node->pprev;
-	__hlist_del(node);
-}
-
-/* The same for @node at the head of the list. */
-static inline void twheel_queue_unlink_first(struct twheel_queue *queue, struct hlist_node *node)
-{
-	WRITE_ONCE(queue->expired.first, node->next);
-	if (node->next)
-		node->next->pprev = &queue->expired.first;
-	else
-		queue->expired_tail = &queue->expired.first;
-}
-
+/* The caller owes the queue a signal. */
 static inline void twheel_queue_add_event(struct twheel_queue *queue, struct twheel_timer *timer)
 {
 	trace_twheel_expire(queue, timer);
 	timer->state = TWHEEL_EXPIRED;
-	twheel_queue_link_expired(queue, &timer->node);
+	twheel_list_append(&queue->expired, &timer->node);
 	queue->nr_expired++;
 }
 
@@ -162,11 +135,8 @@ static __always_inline void twheel_queue_attach(struct twheel_queue *queue,
 						struct twheel_wheel *wheel, s64 now)
 {
 	if (likely(timer->deadline > now)) {
-		u64 tick = twheel_queue_tick(queue, timer->deadline);
-
 		timer->state = TWHEEL_PENDING;
-		twheel_lane_expect(queue->lane, timer->clock, tick);
-		twheel_wheel_add(wheel, &timer->node, tick);
+		twheel_wheel_add(wheel, &timer->node, twheel_queue_tick(queue, timer->deadline));
 	} else {
 		twheel_queue_add_event(queue, timer);
 		queue->needs_signal = true;
@@ -180,7 +150,7 @@ static inline void twheel_queue_detach(struct twheel_queue *queue, struct twheel
 		twheel_wheel_del(&queue->lane->wheels[timer->clock], &timer->node);
 		return;
 	}
-	twheel_queue_unlink_expired(queue, &timer->node);
+	__list_del(timer->node.prev, timer->node.next);
 	queue->nr_expired--;
 }
 

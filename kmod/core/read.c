@@ -45,7 +45,7 @@ static void describe_event(struct twheel_call *call, const struct twheel_timer *
 static void consume_event(struct twheel_call *call, struct twheel_timer **bucket)
 {
 	struct twheel_queue *queue = call->queue;
-	struct twheel_timer *timer = hlist_entry(queue->expired.first, struct twheel_timer, node);
+	struct twheel_timer *timer = list_entry(queue->expired.next, struct twheel_timer, node);
 
 	twheel_queue_detach(queue, timer);
 	if (twheel_timer_interval(timer)) {
@@ -64,10 +64,10 @@ static void read_timers(struct twheel_collection *c)
 	struct twheel_event events[TWHEEL_CHUNK] __uninitialized;
 	unsigned int room = twheel_collect_room(c, sizeof(*events), TWHEEL_CHUNK), count = 0, i;
 	struct twheel_queue *queue = c->call.queue;
-	struct hlist_node *node = queue->expired.first;
+	struct list_head *node = queue->expired.next;
 
-	for (i = 0; i < room && node; i++) {
-		struct twheel_timer *timer = hlist_entry(node, struct twheel_timer, node);
+	for (i = 0; i < room && node != &queue->expired; i++) {
+		struct twheel_timer *timer = list_entry(node, struct twheel_timer, node);
 
 		node = node->next;
 		if (timer->has_cell && put_back(&c->call, timer))

@@ -35,16 +35,7 @@ struct drain {
 	unsigned int dropped;
 };
 
-/* Undoing a guess has been paid for, by the flush that made it. */
-static __always_inline bool may_move_on(struct twheel_queue *queue)
-{
-	if (!queue->table->guesses)
-		return twheel_base_may_postpone(queue->base);
-	queue->table->guesses--;
-	return true;
-}
-
-static __always_inline u64 entry_tick(struct hlist_node *node, void *context)
+static __always_inline u64 entry_tick(struct list_head *node, void *context)
 {
 	struct drain *drain = context;
 	u64 tick;
@@ -57,13 +48,13 @@ static __always_inline u64 entry_tick(struct hlist_node *node, void *context)
 	 * A cascade goes to a finer level, so there are only so many. Any other move could go on for
 	 * ever: past the allowance the entry counts as expired, and its reader does the postponing.
 	 */
-	if (tick >= drain->slot_end && !may_move_on(drain->pass.queue))
+	if (tick >= drain->slot_end && !twheel_base_may_postpone(drain->pass.queue->base))
 		return 0;
 	TRACE_ENTRY(cascade, drain->pass.queue, node, drain->deadline);
 	return tick;
 }
 
-static __always_inline void expire_or_drop(struct hlist_node *node, void *context)
+static __always_inline void expire_or_drop(struct list_head *node, void *context)
 {
 	struct drain *drain = context;
 
@@ -77,7 +68,7 @@ static __always_inline void expire_or_drop(struct hlist_node *node, void *contex
 }
 
 /* As twheel_wheel_drain(). Returns how many entries it visited that had a deadline. */
-unsigned int twheel_table_drain(struct twheel_queue *queue, struct hlist_head *slot, int *budget,
+unsigned int twheel_table_drain(struct twheel_queue *queue, struct twheel_slot *slot, int *budget,
 				unsigned int *expired)
 {
 	struct twheel_wheel *wheel = &queue->lane->wheels[queue->table->clock];
@@ -95,17 +86,6 @@ unsigned int twheel_table_drain(struct twheel_queue *queue, struct hlist_head *s
 	queue->count -= drain.dropped;
 	queue->needs_signal |= drain.expired > 0;
 	return visited - drain.dropped;
-}
-
-/* For twheel_wheel_first_tick(), with the queue as @context. */
-u64 twheel_table_tick_of(struct hlist_node *node, void *context)
-{
-	struct twheel_queue *queue = context;
-	const struct pass pass = begin_pass(queue, 0);
-	s64 watch = atomic64_read(twheel_shared(&twheel_node_entry(node)->watch_ns));
-
-	/* Not the deadline, which a program may bring back as far as this without a word. */
-	return watch ? deadline_tick(&pass, max(watch, queue->table->offset)) : TWHEEL_TICK_NONE;
 }
 
 /* Returns the deadline that it took from the entry, or 0. */
@@ -134,24 +114,23 @@ unsigned int twheel_table_claim(struct twheel_queue *queue, unsigned int room)
 	s64 now = twheel_clock_now(table->clock);
 	const struct pass pass = begin_pass(queue, now + table->offset);
 	unsigned int not_due = 0, tries;
-	struct hlist_node *node;
 
 	if (table->nr_claimed)
-		twheel_queue_unlink_expired(queue, &table->backlog);
+		__list_del(table->backlog.prev, table->backlog.next);
 	twheel_table_catch_up(queue, now);
 	twheel_wheel_sync(pass.wheel, div64_u64(now, queue->tick_ns));
-	for (tries = table->nr_claimed; tries < room && (node = queue->expired.first); tries++) {
-		s64 deadline = claim_entry(twheel_node_entry(node), pass.due);
+	for (tries = table->nr_claimed; tries < room && twheel_queue_ready(queue); tries++) {
+		struct list_head *node = queue->expired.next;
+		struct twheel_entry *entry = twheel_node_entry(node);
+		s64 deadline = claim_entry(entry, pass.due);
 
-		twheel_queue_unlink_first(queue, node);
+		__list_del(&queue->expired, node->next);
 		if (unlikely(!deadline)) {
-			deadline = visit_entry(&pass, node);
-			if (deadline)
-				hash_entry(&pass, node, deadline_tick(&pass, deadline));
+			place_entry(&pass, node, entry);
 			not_due++;
 			continue;
 		}
-		node->pprev = NULL;
+		node->prev = NULL;
 		/* The other fields stay zero. */
 		event->key = twheel_node_number(node);
 		event->deadline_ns = deadline;
@@ -172,7 +151,7 @@ void twheel_table_deliver(struct twheel_queue *queue, unsigned int count)
 		return;
 	memmove(table->claimed, table->claimed + count,
 		table->nr_claimed * sizeof(*table->claimed));
-	twheel_queue_link_expired(queue, &table->backlog);
+	twheel_list_append(&queue->expired, &table->backlog);
 	/* A poll without the lock may have come while the list was empty. */
 	queue->needs_signal = true;
 }

@@ -26,7 +26,7 @@ struct twheel_table_front {
 
 /* As large as an entry, so that going from one to the other is an addition. */
 struct twheel_node {
-	struct hlist_node link; /* pprev is NULL while it is on no list */
+	struct list_head link; /* prev is NULL while it is on no list */
 } __aligned(sizeof(struct twheel_entry));
 
 /**
@@ -56,8 +56,10 @@ struct twheel_table_state {
 
 	/* Under the base's lock. */
 	s64 look_by; /* the header's copy is not to be trusted */
-	unsigned long guesses; /* entries that may be hashed for earlier than their deadline */
-	struct hlist_node backlog; /* among the events while there are claimed ones */
+	s64 flushed_at;
+	bool overdue; /* the header says that the inbox takes any deadline */
+	unsigned int oldest_place; /* in the inbox, if programs fill it in order */
+	struct list_head backlog; /* among the events while there are claimed ones */
 	unsigned int nr_claimed;
 	struct twheel_event claimed[TWHEEL_CHUNK]; /* and not yet copied to a reader */
 
@@ -79,11 +81,10 @@ unsigned int twheel_table_catch_up(struct twheel_queue *queue, s64 now);
 void twheel_table_expect_look(struct twheel_queue *queue);
 
 /* table.c */
-unsigned int twheel_table_drain(struct twheel_queue *queue, struct hlist_head *slot, int *budget,
+unsigned int twheel_table_drain(struct twheel_queue *queue, struct twheel_slot *slot, int *budget,
 				unsigned int *expired);
 unsigned int twheel_table_claim(struct twheel_queue *queue, unsigned int room);
 void twheel_table_deliver(struct twheel_queue *queue, unsigned int count);
-u64 twheel_table_tick_of(struct hlist_node *node, void *context);
 
 /* For a caller that holds neither lock. */
 static inline struct twheel_table_state *twheel_table_of(const struct twheel_queue *queue)
@@ -103,24 +104,24 @@ static inline atomic64_t *twheel_shared(s64 *time)
 	return (atomic64_t *)time;
 }
 
-static inline struct twheel_node_page *twheel_node_page(const struct hlist_node *node)
+static inline struct twheel_node_page *twheel_node_page(const struct list_head *node)
 {
 	return (struct twheel_node_page *)((unsigned long)node & PAGE_MASK);
 }
 
-static inline unsigned long twheel_node_to_entry(const struct hlist_node *node)
+static inline unsigned long twheel_node_to_entry(const struct list_head *node)
 {
 	const struct twheel_node_page *page = twheel_node_page(node);
 
 	return READ_ONCE(page->to_entry[node >= &page->split->link]);
 }
 
-static inline struct twheel_entry *twheel_node_entry(const struct hlist_node *node)
+static inline struct twheel_entry *twheel_node_entry(const struct list_head *node)
 {
 	return (struct twheel_entry *)((unsigned long)node + twheel_node_to_entry(node));
 }
 
-static inline u32 twheel_node_number(const struct hlist_node *node)
+static inline u32 twheel_node_number(const struct list_head *node)
 {
 	const struct twheel_node_page *page = twheel_node_page(node);
 
@@ -128,14 +129,14 @@ static inline u32 twheel_node_number(const struct hlist_node *node)
 }
 
 /* @number is below layout.entries. Returns NULL if its entry has no page. */
-static inline struct hlist_node *twheel_table_node(const struct twheel_table_state *table,
-						   u32 number)
+static inline struct list_head *twheel_table_node(const struct twheel_table_state *table,
+						  u32 number)
 {
 	u32 index = number / (u32)TWHEEL_NODES_PER_PAGE;
 	struct twheel_node_page **leaf = READ_ONCE(table->leaves[index / TWHEEL_PAGES_PER_LEAF]);
 	struct twheel_node_page *page = leaf ? READ_ONCE(leaf[index % TWHEEL_PAGES_PER_LEAF]) :
 					       NULL;
-	struct hlist_node *node;
+	struct list_head *node;
 
 	if (unlikely(!page))
 		return NULL;
@@ -146,7 +147,7 @@ static inline struct hlist_node *twheel_table_node(const struct twheel_table_sta
 static inline struct twheel_entry *twheel_table_entry(const struct twheel_table_state *table,
 						      u32 number)
 {
-	struct hlist_node *node = twheel_table_node(table, number);
+	struct list_head *node = twheel_table_node(table, number);
 
 	return node ? twheel_node_entry(node) : NULL;
 }

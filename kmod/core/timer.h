@@ -21,7 +21,7 @@
  * @has_cell: armed with TWHEEL_F_CELL
  */
 struct twheel_timer {
-	struct hlist_node node;
+	struct list_head node;
 	struct twheel_timer *next;
 	u64 key;
 	union {

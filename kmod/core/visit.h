@@ -40,7 +40,7 @@ static __always_inline u64 deadline_tick(const struct pass *pass, s64 deadline)
 
 /* Out of line, or its timer costs each visit ten instructions even while nothing is traced. */
 static noinline void trace_entry(void (*trace)(const void *, const struct twheel_timer *),
-				 const struct twheel_queue *queue, const struct hlist_node *node,
+				 const struct twheel_queue *queue, const struct list_head *node,
 				 s64 deadline)
 {
 	struct twheel_timer timer = {
@@ -80,42 +80,37 @@ lower:
 	return deadline;
 }
 
-static __always_inline void expire_entry(struct twheel_queue *queue, struct hlist_node *node,
+static __always_inline void expire_entry(struct twheel_queue *queue, struct list_head *node,
 					 s64 deadline)
 {
 	TRACE_ENTRY(expire, queue, node, deadline);
-	twheel_queue_link_expired(queue, node);
+	twheel_list_append(&queue->expired, node);
 }
 
-static __always_inline void drop_entry(struct twheel_queue *queue, struct hlist_node *node)
+static __always_inline void drop_entry(struct twheel_queue *queue, struct list_head *node)
 {
 	TRACE_ENTRY(cancel, queue, node, 0);
-	node->pprev = NULL;
+	node->prev = NULL;
 }
 
-/* Returns the deadline of a node that is counted and on no list, if it still needs a slot. */
-static __always_inline s64 visit_entry(const struct pass *pass, struct hlist_node *node)
+/* Puts a node that is counted and on no list where its entry's deadline says. */
+static __always_inline void place_entry(const struct pass *pass, struct list_head *node,
+					struct twheel_entry *entry)
 {
-	s64 deadline = watch_entry(twheel_node_entry(node));
+	s64 deadline = watch_entry(entry);
 
-	if (!deadline) {
+	if (unlikely(!deadline)) {
 		drop_entry(pass->queue, node);
 		pass->queue->count--;
-		return 0;
+		return;
 	}
 	TRACE_ENTRY(arm, pass->queue, node, deadline);
-	if (likely(deadline > pass->due))
-		return deadline;
-	expire_entry(pass->queue, node, deadline);
-	pass->queue->needs_signal = true;
-	return 0;
-}
-
-static __always_inline struct hlist_head *hash_entry(const struct pass *pass,
-						     struct hlist_node *node, u64 tick)
-{
-	twheel_lane_expect(pass->queue->lane, pass->queue->table->clock, tick);
-	return twheel_wheel_add(pass->wheel, node, tick);
+	if (likely(deadline > pass->due)) {
+		twheel_wheel_add(pass->wheel, node, deadline_tick(pass, deadline));
+	} else {
+		expire_entry(pass->queue, node, deadline);
+		pass->queue->needs_signal = true;
+	}
 }
 
 #endif

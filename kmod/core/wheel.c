@@ -3,13 +3,14 @@
 
 #include <linux/bitmap.h>
 
+/* The coarsest level needs only the slots up to @last_tick. */
 static unsigned long count_slots(unsigned int size, u64 last_tick)
 {
-	unsigned long slots = size;
+	unsigned long slots = 0;
 
 	for (; last_tick >= size; last_tick >>= ilog2(size / 2))
 		slots += size;
-	return slots;
+	return slots + last_tick + 1;
 }
 
 /* The memory that a wheel needs. @size, the slots of a level, is a power of two. */
@@ -17,7 +18,7 @@ size_t twheel_wheel_bytes(unsigned int size, u64 last_tick)
 {
 	unsigned long slots = count_slots(size, last_tick);
 
-	return slots * sizeof(struct hlist_head) + BITS_TO_LONGS(slots) * sizeof(long);
+	return slots * sizeof(struct twheel_slot) + BITS_TO_LONGS(slots) * sizeof(long);
 }
 
 /* @memory is zeroed, and becomes wheel->slots. */
@@ -25,19 +26,59 @@ void twheel_wheel_init(struct twheel_wheel *wheel, unsigned int size, u64 last_t
 {
 	unsigned int log;
 
-	wheel->cursor = 0;
-	wheel->next = TWHEEL_TICK_NONE;
-	wheel->nr_slots = count_slots(size, last_tick);
-	wheel->slots = memory;
+	*wheel = (struct twheel_wheel){
+		.next = TWHEEL_TICK_NONE,
+		.soonest = TWHEEL_TICK_NONE,
+		.slots = memory,
+		.nr_slots = count_slots(size, last_tick),
+		.mask = size - 1,
+		.step = ilog2(size / 2),
+	};
 	wheel->occupied = (unsigned long *)(wheel->slots + wheel->nr_slots);
-	wheel->mask = size - 1;
-	wheel->step = ilog2(size / 2);
-	for (log = 0; log <= ilog2(last_tick) + 1U; log++) {
-		unsigned long level = log ? (log - 1) / wheel->step : 0;
+	for (log = 1; log <= ilog2(last_tick) + 1U; log++) {
+		unsigned int level = (log - 1) / wheel->step;
 
-		wheel->rings[log] = wheel->slots + level * size;
+		wheel->rings[log] = level * size;
 		wheel->shifts[log] = level * wheel->step;
 	}
+}
+
+void twheel_stripes_init(struct twheel_stripes *stripes, unsigned long count)
+{
+	int i;
+
+	for (; count--; stripes++) {
+		for (i = 0; i < TWHEEL_WHEEL_STRIPES; i++)
+			INIT_LIST_HEAD(&stripes->lists[i]);
+		stripes->in = 0;
+		stripes->out = 0;
+	}
+}
+
+/* If @list belongs to a slot that has no node left, marks that slot empty. */
+void twheel_wheel_list_emptied(struct twheel_wheel *wheel, const struct list_head *list)
+{
+	unsigned long address = (unsigned long)list;
+	unsigned long index = (address - (unsigned long)wheel->slots) / sizeof(*wheel->slots);
+	int i;
+
+	if (index >= wheel->nr_slots) {
+		index = (address - (unsigned long)wheel->stripes) / sizeof(*wheel->stripes);
+		if (index >= wheel->nr_striped)
+			return;
+	}
+	if (!list_empty(&wheel->slots[index].nodes))
+		return;
+	if (index < wheel->nr_striped) {
+		struct twheel_stripes *stripes = &wheel->stripes[index];
+
+		for (i = 0; i < TWHEEL_WHEEL_STRIPES; i++)
+			if (!list_empty(&stripes->lists[i]))
+				return;
+		stripes->out = stripes->in;
+	}
+	wheel->slots[index].nodes.next = NULL;
+	__clear_bit(index, wheel->occupied);
 }
 
 static unsigned int shift_of(const struct twheel_wheel *wheel, unsigned long slot)
@@ -55,7 +96,8 @@ static u64 position_of(const struct twheel_wheel *wheel, unsigned long slot, u64
 static unsigned long next_in_ring(const struct twheel_wheel *wheel, unsigned long first,
 				  u64 position)
 {
-	unsigned long start = first & ~wheel->mask, end = start + wheel->mask + 1;
+	unsigned long start = first & ~wheel->mask,
+		      end = min(start + wheel->mask + 1, wheel->nr_slots);
 	unsigned long slot = find_next_bit(wheel->occupied, end, start + (position & wheel->mask));
 
 	return slot < end ? slot : first;
@@ -72,76 +114,49 @@ static unsigned long next_ring(const struct twheel_wheel *wheel, unsigned long s
  * @wheel: the wheel
  * @now: the current tick, as given to twheel_wheel_sync()
  *
- * The cursor stops at the first tick of every occupied slot on every level. So a cascade that
- * falls behind holds expiry back, and ticks stay in order.
+ * The cursor stops at the earliest tick of every occupied slot on every level. So a cascade that
+ * falls behind holds back the expiry of later ticks, and ticks stay in order.
  *
  * Return: the slot to drain, or NULL if there is nothing to do before wheel->next.
  */
-struct hlist_head *twheel_wheel_next_slot(struct twheel_wheel *wheel, u64 now)
+struct twheel_slot *twheel_wheel_next_slot(struct twheel_wheel *wheel, u64 now)
 {
-	struct hlist_head *earliest = NULL, *open = NULL;
-	u64 earliest_tick = TWHEEL_TICK_NONE;
+	struct twheel_slot *earliest = NULL, *open = NULL;
 	unsigned long first = 0;
 
 	wheel->next = TWHEEL_TICK_NONE;
+	wheel->soonest = TWHEEL_TICK_NONE;
 	/*
-	 * Only the first occupied slot of each level matters. The one that starts earliest is drained
-	 * once that tick has come. Until then the finest that is open may cascade ahead of time.
+	 * Only the first occupied slot of each level matters. The one with the earliest tick is drained
+	 * once that has come. Until then the finest that is open may cascade ahead of time.
 	 */
 	for (; (first = next_ring(wheel, first)) < wheel->nr_slots;
 	     first = (first | wheel->mask) + 1) {
 		unsigned int shift = shift_of(wheel, first);
-		unsigned long slot = next_in_ring(wheel, first, wheel->cursor >> shift);
-		u64 position = position_of(wheel, slot, wheel->cursor >> shift), opens;
+		unsigned long index = next_in_ring(wheel, first, wheel->cursor >> shift);
+		u64 position = position_of(wheel, index, wheel->cursor >> shift);
+		u64 opens = position ? twheel_wheel_slot_opens(position, shift) : 0;
+		struct twheel_slot *slot = &wheel->slots[index];
+		/* After a step back its nodes may be for a later lap, and hide the next slot's. */
+		u64 tick = slot->earliest >> shift == position ? slot->earliest : position << shift;
 
-		if (position << shift < earliest_tick) {
-			earliest_tick = position << shift;
-			earliest = &wheel->slots[slot];
+		if (tick < wheel->soonest) {
+			wheel->soonest = tick;
+			earliest = slot;
 		}
-		opens = position ? twheel_wheel_slot_opens(position, shift) : 0;
 		if (opens <= now && !open)
-			open = &wheel->slots[slot];
+			open = slot;
 		wheel->next = min(wheel->next, opens);
 	}
 
-	wheel->cursor = clamp(earliest_tick, wheel->cursor, now);
-	return earliest_tick <= now ? earliest : open;
+	wheel->cursor = clamp(wheel->soonest, wheel->cursor, now);
+	return wheel->soonest <= now ? earliest : open;
 }
 
 /* The first tick that is beyond @slot. */
-u64 twheel_wheel_slot_end(const struct twheel_wheel *wheel, const struct hlist_head *slot)
+u64 twheel_wheel_slot_end(const struct twheel_wheel *wheel, const struct twheel_slot *slot)
 {
 	unsigned int shift = shift_of(wheel, slot - wheel->slots);
 
 	return (position_of(wheel, slot - wheel->slots, wheel->cursor >> shift) + 1) << shift;
-}
-
-/* The earliest tick of any node or, if @budget visits cannot find that, a tick before it. */
-u64 twheel_wheel_first_tick(const struct twheel_wheel *wheel, int budget,
-			    u64 (*tick_of)(struct hlist_node *node, void *context), void *context)
-{
-	u64 best = TWHEEL_TICK_NONE;
-	unsigned long first = 0;
-
-	for (; (first = next_ring(wheel, first)) < wheel->nr_slots;
-	     first = (first | wheel->mask) + 1) {
-		unsigned int shift = shift_of(wheel, first);
-		u64 position = wheel->cursor >> shift, last = position + wheel->mask;
-
-		for (;; position++) {
-			unsigned long slot = next_in_ring(wheel, first, position);
-			struct hlist_node *node = wheel->slots[slot].first;
-
-			position = position_of(wheel, slot, position);
-			if (position > last || position << shift >= best)
-				break;
-			for (; node && best > position << shift; node = node->next) {
-				u64 tick = budget-- > 0 ? tick_of(node, context) :
-							  position << shift;
-
-				best = min(best, tick);
-			}
-		}
-	}
-	return best;
 }

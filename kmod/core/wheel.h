@@ -18,6 +18,11 @@
  *
  * A node's slot is only a lower bound. Its owner is asked for the true tick at each visit, which
  * is all it takes to support lazy postponement and clocks that step back.
+ *
+ * A slot is first in, first out. Following one list costs a cache miss at each step, so a wheel
+ * with many nodes can be given stripes: each slot then deals its nodes to eight lists and takes them
+ * back in the same rotation, and eight misses overlap. The price is that deleting a node from a
+ * stripe moves the later nodes of that stripe ahead of their neighbours.
  */
 #ifndef TWHEEL_WHEEL_H
 #define TWHEEL_WHEEL_H
@@ -32,39 +37,77 @@
 #define TWHEEL_WHEEL_MIN_SIZE 8
 #define TWHEEL_WHEEL_MAX_SIZE 4096
 
+#define TWHEEL_WHEEL_STRIPES 8
+
 /* No tick. */
 #define TWHEEL_TICK_NONE U64_MAX
 
 /**
+ * struct twheel_slot - the nodes for a span of ticks
+ * @nodes: those that are in no stripe. Its next is NULL while the slot is empty.
+ * @earliest: the lowest tick that was added since the slot was empty
+ */
+struct twheel_slot {
+	struct list_head nodes;
+	u64 earliest;
+};
+
+/**
+ * struct twheel_stripes - the nodes that a slot has gained since the wheel got stripes
+ * @lists: the nodes
+ * @in: counts round the lists as nodes are added
+ * @out: and as they are taken
+ */
+struct twheel_stripes {
+	struct list_head lists[TWHEEL_WHEEL_STRIPES];
+	unsigned int in;
+	unsigned int out;
+};
+
+/**
  * struct twheel_wheel - the wheel of one clock
- * @cursor: every node for an earlier tick has expired; never ahead of the clock
+ * @cursor: every node for an earlier tick has expired
  * @next: there is no work before this tick
+ * @soonest: no node expires before this tick; any work until then is cascading ahead of time
  * @slots: all levels, finest first
+ * @stripes: for the first @nr_striped slots
  * @occupied: a bit for each slot that holds a node
  * @nr_slots: of all levels
+ * @nr_striped: 0 until twheel_wheel_set_stripes()
  * @mask: N - 1
  * @step: log2(N / 2)
- * @rings: the slots of the level for a tick, by the log2 of its distance from the cursor
- * @shifts: log2 of the width of those slots
+ * @rings: the first slot of the level for a tick, by the log2 of its distance from the cursor
+ * @shifts: log2 of the width of that level's slots
  */
 struct twheel_wheel {
 	u64 cursor;
 	u64 next;
-	struct hlist_head *slots;
+	u64 soonest;
+	struct twheel_slot *slots;
+	struct twheel_stripes *stripes;
 	unsigned long *occupied;
 	unsigned long nr_slots;
+	unsigned long nr_striped;
 	unsigned long mask;
 	unsigned int step;
-	struct hlist_head *rings[64];
+	u16 rings[64];
 	u8 shifts[64];
 };
 
 size_t twheel_wheel_bytes(unsigned int size, u64 last_tick);
 void twheel_wheel_init(struct twheel_wheel *wheel, unsigned int size, u64 last_tick, void *memory);
-struct hlist_head *twheel_wheel_next_slot(struct twheel_wheel *wheel, u64 now);
-u64 twheel_wheel_slot_end(const struct twheel_wheel *wheel, const struct hlist_head *slot);
-u64 twheel_wheel_first_tick(const struct twheel_wheel *wheel, int budget,
-			    u64 (*tick_of)(struct hlist_node *node, void *context), void *context);
+void twheel_stripes_init(struct twheel_stripes *stripes, unsigned long count);
+void twheel_wheel_list_emptied(struct twheel_wheel *wheel, const struct list_head *list);
+struct twheel_slot *twheel_wheel_next_slot(struct twheel_wheel *wheel, u64 now);
+u64 twheel_wheel_slot_end(const struct twheel_wheel *wheel, const struct twheel_slot *slot);
+
+/* Stripes the first @count slots, once. Nodes that are there already stay ahead of later ones. */
+static inline void twheel_wheel_set_stripes(struct twheel_wheel *wheel,
+					    struct twheel_stripes *stripes, unsigned long count)
+{
+	wheel->stripes = stripes;
+	wheel->nr_striped = count;
+}
 
 /* Tells the wheel the time, which may have stepped either way. Call it before adding nodes. */
 static inline void twheel_wheel_sync(struct twheel_wheel *wheel, u64 now)
@@ -81,40 +124,80 @@ static inline u64 twheel_wheel_slot_opens(u64 position, unsigned int shift)
 	return shift ? (position - 1) << shift : position;
 }
 
-/* @tick is after the cursor. Returns the slot. */
-static __always_inline struct hlist_head *twheel_wheel_add(struct twheel_wheel *wheel,
-							   struct hlist_node *node, u64 tick)
+/* As list_add_tail(), whose hardened form would wait for a cache miss on the old tail. */
+static __always_inline void twheel_list_append(struct list_head *list, struct list_head *node)
+{
+	struct list_head *tail = list->prev;
+
+	node->next = list;
+	node->prev = tail;
+	list->prev = node;
+	WRITE_ONCE(tail->next, node);
+}
+
+/* @tick is after the cursor. */
+static __always_inline void twheel_wheel_add(struct twheel_wheel *wheel, struct list_head *node,
+					     u64 tick)
 {
 	unsigned long log = BITS_PER_LONG == 64 ? __fls(tick - wheel->cursor) :
 						  ilog2(tick - wheel->cursor);
 	unsigned int shift = wheel->shifts[log];
 	u64 position = tick >> shift;
-	struct hlist_head *slot;
+	struct twheel_slot *slot;
+	struct list_head *list;
+	unsigned long index;
 
 	/* At the very end of a level's reach, the ring comes round to the cursor's own slot. */
 	if (unlikely(position - (wheel->cursor >> shift) > wheel->mask)) {
 		shift = wheel->shifts[++log];
 		position = tick >> shift;
 	}
-	slot = &wheel->rings[log][position & wheel->mask];
-	if (unlikely(!slot->first)) {
-		__set_bit(slot - wheel->slots, wheel->occupied);
+	index = wheel->rings[log] + (position & wheel->mask);
+	slot = &wheel->slots[index];
+	list = &slot->nodes;
+	if (unlikely(!list->next)) {
+		INIT_LIST_HEAD(list);
+		slot->earliest = TWHEEL_TICK_NONE;
+		__set_bit(index, wheel->occupied);
 		wheel->next = min(wheel->next, twheel_wheel_slot_opens(position, shift));
 	}
-	hlist_add_head(node, slot);
-	return slot;
+	if (unlikely(tick < slot->earliest)) {
+		slot->earliest = tick;
+		wheel->soonest = min(wheel->soonest, tick);
+	}
+	if (index < wheel->nr_striped) {
+		struct twheel_stripes *stripes = &wheel->stripes[index];
+
+		list = &stripes->lists[stripes->in++ % TWHEEL_WHEEL_STRIPES];
+	}
+	twheel_list_append(list, node);
 }
 
-static inline void twheel_wheel_del(struct twheel_wheel *wheel, struct hlist_node *node)
+/* @node may also be on a list that is not the wheel's. */
+static __always_inline void twheel_wheel_del(struct twheel_wheel *wheel, struct list_head *node)
 {
-	if (!node->next) {
-		unsigned long offset = (unsigned long)node->pprev - (unsigned long)wheel->slots;
+	struct list_head *prev = node->prev, *next = node->next;
 
-		/* If it is also the first, it points back into the slot array. */
-		if (offset / sizeof(*wheel->slots) < wheel->nr_slots)
-			__clear_bit(offset / sizeof(*wheel->slots), wheel->occupied);
+	__list_del(prev, next);
+	if (unlikely(prev == next))
+		twheel_wheel_list_emptied(wheel, prev);
+}
+
+/* The list whose first node is the next to leave the slot, or NULL. */
+static __always_inline struct list_head *twheel_slot_next_list(struct twheel_slot *slot,
+							       struct twheel_stripes *stripes)
+{
+	int i;
+
+	if (!list_empty(&slot->nodes))
+		return &slot->nodes;
+	for (i = 0; stripes && i < TWHEEL_WHEEL_STRIPES; i++) {
+		struct list_head *list = &stripes->lists[stripes->out++ % TWHEEL_WHEEL_STRIPES];
+
+		if (likely(!list_empty(list)))
+			return list;
 	}
-	__hlist_del(node);
+	return NULL;
 }
 
 /**
@@ -126,33 +209,33 @@ static inline void twheel_wheel_del(struct twheel_wheel *wheel, struct hlist_nod
  * @expire: takes over a node whose tick has come
  * @context: for the callbacks
  *
+ * It ends, because no node hashes back to the slot that it leaves.
+ *
  * Return: how many nodes it visited.
  */
 static __always_inline unsigned int twheel_wheel_drain(
-	struct twheel_wheel *wheel, struct hlist_head *slot, int *budget,
-	u64 (*tick_of)(struct hlist_node *node, void *context),
-	void (*expire)(struct hlist_node *node, void *context), void *context)
+	struct twheel_wheel *wheel, struct twheel_slot *slot, int *budget,
+	u64 (*tick_of)(struct list_head *node, void *context),
+	void (*expire)(struct list_head *node, void *context), void *context)
 {
-	struct hlist_node *node = slot->first, *next;
+	unsigned long index = slot - wheel->slots;
+	struct twheel_stripes *stripes = index < wheel->nr_striped ? &wheel->stripes[index] : NULL;
 	unsigned int visited = 0;
+	struct list_head *list;
 
-	/* No node hashes back to the slot that it leaves, so the head is set once, at the end. */
-	for (; node && *budget > 0; node = next, --*budget, visited++) {
+	for (; *budget > 0 && (list = twheel_slot_next_list(slot, stripes)); --*budget, visited++) {
+		struct list_head *node = list->next;
 		u64 tick;
 
-		next = node->next;
-		prefetchw(next);
+		prefetchw(node->next);
+		__list_del(list, node->next);
 		tick = tick_of(node, context);
 		if (tick > wheel->cursor)
 			twheel_wheel_add(wheel, node, tick);
 		else
 			expire(node, context);
 	}
-	slot->first = node;
-	if (node)
-		node->pprev = &slot->first;
-	else
-		__clear_bit(slot - wheel->slots, wheel->occupied);
+	twheel_wheel_list_emptied(wheel, &slot->nodes);
 	return visited;
 }
 

@@ -58,27 +58,15 @@ void twheel_lane_book(struct twheel_lane *lane, enum twheel_clock clock)
 
 bool twheel_host_run(struct twheel_host *host, enum twheel_clock clock, s64 now, int budget)
 {
-	struct twheel_queue *queue = &host->queue;
-	struct twheel_lane *lane = &host->lane;
-	bool more;
-
-	if (lane->wheels[clock].next == TWHEEL_TICK_NONE)
-		return false;
-	more = twheel_lane_run(lane, clock, now, budget);
-	if (!more && queue->count <= CROWD && lane->soonest[clock] < lane->wheels[clock].next) {
-		lane->soonest[clock] = twheel_queue_first_tick(queue, clock);
-		if (queue->table)
-			twheel_table_expect_look(queue);
-	}
-	return more;
+	return host->lane.wheels[clock].next != TWHEEL_TICK_NONE &&
+	       twheel_lane_run(&host->lane, clock, now, budget);
 }
 
 /* A few timers can cascade when the first is due, so the program is not woken before. */
 s64 twheel_host_alarm(const struct twheel_host *host, enum twheel_clock clock)
 {
-	u64 tick = host->lane.wheels[clock].next;
+	const struct twheel_wheel *wheel = &host->lane.wheels[clock];
+	u64 tick = host->queue.count <= CROWD ? max(wheel->next, wheel->soonest) : wheel->next;
 
-	if (host->queue.count <= CROWD)
-		tick = max(tick, host->lane.soonest[clock]);
 	return twheel_tick_time(tick, host->lane.tick_ns);
 }

@@ -24,6 +24,7 @@
 /* Types and the compiler */
 
 typedef __u8 u8;
+typedef __u16 u16;
 typedef __u32 u32;
 typedef __s32 s32;
 typedef __u64 u64;
@@ -122,31 +123,41 @@ static inline unsigned long find_next_bit(const unsigned long *map, unsigned lon
 
 /* Lists */
 
-struct hlist_node {
-	struct hlist_node *next, **pprev;
+struct list_head {
+	struct list_head *next, *prev;
 };
 
-struct hlist_head {
-	struct hlist_node *first;
-};
+#define list_entry container_of
+#define list_empty(head) ((head)->next == (head))
 
-#define hlist_entry container_of
-#define hlist_empty(head) (!(head)->first)
-
-static inline void hlist_add_head(struct hlist_node *node, struct hlist_head *head)
+static inline void INIT_LIST_HEAD(struct list_head *head)
 {
-	node->next = head->first;
-	node->pprev = &head->first;
-	if (node->next)
-		node->next->pprev = &node->next;
-	head->first = node;
+	head->next = head;
+	head->prev = head;
 }
 
-static inline void __hlist_del(struct hlist_node *node)
+static inline void __list_del(struct list_head *prev, struct list_head *next)
 {
-	*node->pprev = node->next;
-	if (node->next)
-		node->next->pprev = node->pprev;
+	next->prev = prev;
+	prev->next = next;
+}
+
+static inline void list_replace(struct list_head *old, struct list_head *new)
+{
+	*new = *old;
+	new->next->prev = new;
+	new->prev->next = new;
+}
+
+static inline void list_splice_tail_init(struct list_head *list, struct list_head *head)
+{
+	if (list_empty(list))
+		return;
+	list->next->prev = head->prev;
+	head->prev->next = list->next;
+	list->prev->next = head;
+	head->prev = list->prev;
+	INIT_LIST_HEAD(list);
 }
 
 /* Memory. A page is only the core's unit of growth, and need not be the machine's. */
