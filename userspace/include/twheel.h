@@ -229,6 +229,56 @@ int twheel_table_cancel(struct twheel_table *table, uint32_t entry);
 /* Arms the entry only if it is pending, so a lease that has expired stays expired. */
 int twheel_table_renew(struct twheel_table *table, uint32_t entry, int64_t deadline_ns);
 
+/* Local wheels: for one thread's event loop. No lock, no clock and no descriptor. */
+
+struct twheel_local;
+
+/* Embed it in your own object. All zeros is idle. It must not move or be freed while it is armed. */
+struct twheel_timeout {
+	void *links[2]; /* the fields are private */
+	int64_t deadline_ns;
+	uint64_t sequence;
+};
+
+/* Times are on any one clock of the caller's. twheel_local_next() rounds up to @resolution_ns. */
+int twheel_local_new(struct twheel_local **wheel, int64_t now_ns, int64_t resolution_ns);
+
+/* Does not touch timeouts that are still armed; zero them to use them again. Accepts NULL. */
+void twheel_local_free(struct twheel_local *wheel);
+
+/* @timeout may be idle, or armed on this wheel. */
+void twheel_local_arm(struct twheel_local *wheel, struct twheel_timeout *timeout,
+		      int64_t deadline_ns);
+
+/* Returns 1 if it was armed, and otherwise 0. */
+int twheel_local_cancel(struct twheel_local *wheel, struct twheel_timeout *timeout);
+
+/* Removes the earliest timeout if it is due; of equals, the one armed first. Otherwise NULL. */
+struct twheel_timeout *twheel_local_pop(struct twheel_local *wheel, int64_t now_ns);
+
+/* When to pop again, or TWHEEL_NEVER. It is never late, and may be early. */
+int64_t twheel_local_next(struct twheel_local *wheel);
+
+/* What a pop at @until_ns would return, which stays armed. TWHEEL_NEVER finds the earliest of all. */
+struct twheel_timeout *twheel_local_peek(struct twheel_local *wheel, int64_t until_ns);
+
+/* Does up to @budget steps of the work of a pop or peek at @until_ns. Returns 1 if none is left. */
+int twheel_local_prepare(struct twheel_local *wheel, int64_t until_ns, size_t budget);
+
+/* How many timeouts are armed, be they due or not. */
+size_t twheel_local_count(const struct twheel_local *wheel);
+
+TWHEEL_INLINE int twheel_local_armed(const struct twheel_timeout *timeout)
+{
+	return timeout->links[0] != NULL;
+}
+
+/* The deadline that it was last armed for, also after a pop or a cancel. */
+TWHEEL_INLINE int64_t twheel_local_deadline(const struct twheel_timeout *timeout)
+{
+	return timeout->deadline_ns;
+}
+
 /* Cron expressions */
 
 struct twheel_cron;

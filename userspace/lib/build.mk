@@ -9,8 +9,8 @@ PRODUCTS += $(LIBTWHEEL) $(O)/lib/libtwheel.so
 $(LIB_OBJECTS): MODE += -fPIC -fno-semantic-interposition
 
 SHIM_FLAGS := -include userspace/lib/process/shim.h -iquote kmod -I$(O)/shim -fno-strict-aliasing
-SHIM_OBJECTS := $(call objects,userspace/lib/process/*.c userspace/tests/fuzz/core.c userspace/tests/fuzz/table.c \
-	$(CORE_SOURCES))
+SHIM_OBJECTS := $(call objects,userspace/lib/process/*.c userspace/lib/local/*.c \
+	userspace/tests/fuzz/core.c userspace/tests/fuzz/table.c $(CORE_SOURCES))
 $(SHIM_OBJECTS): INCLUDES += $(SHIM_FLAGS)
 $(SHIM_OBJECTS): $(O)/shim/stamp
 

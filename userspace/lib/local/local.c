@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The local wheel: the module's wheel, with a sorter behind it. A timeout for a tick beyond the
+ * cursor is on the wheel, where arming and cancelling take constant time. Once the cursor reaches
+ * its tick it goes to the sorter, which gives the exact order.
+ *
+ * The sorter is a whole priority queue, so the cursor may be ahead of the present, as it is after a
+ * peek at a far timeout or a step back of the clock. That only costs time.
+ */
+#include "core/ticks.h"
+#include "sorter.h"
+
+#define WHEEL_SIZE 128
+
+/* Fewer timeouts than this stay in the cache, and can cascade at once when the first is due. */
+#define MANY 4096
+
+/* With ticks of 1 ms, these reach nine hours. */
+#define STRIPED_SLOTS (4 * WHEEL_SIZE)
+
+/* How many timeouts a pop that finds nothing due may cascade ahead of time. */
+#define IDLE_BUDGET 4096
+
+static_assert(sizeof(struct timeout) <= sizeof(struct twheel_timeout));
+static_assert(offsetof(struct timeout, deadline) == offsetof(struct twheel_timeout, deadline_ns));
+
+struct twheel_local {
+	u64 resolution;
+	u64 sequence;
+	size_t count;
+	int64_t now; /* the latest pop's */
+	int64_t now_ends; /* no later time has that tick */
+	size_t diverted; /* arms that went to the sorter because the cursor was ahead */
+	struct twheel_stripes *stripes; /* not touched until there are MANY */
+	struct twheel_wheel wheel;
+	struct sorter sorter;
+	struct twheel_slot slots[];
+};
+
+static u64 tick_at(const struct twheel_local *local, int64_t time)
+{
+	return twheel_time_ceil(max(time, 0), local->resolution);
+}
+
+static int64_t time_of(const struct twheel_local *local, u64 tick)
+{
+	return twheel_tick_time(tick, local->resolution);
+}
+
+/* Whether a timeout that is still on the wheel may be due by @time. */
+static bool wheel_reaches(const struct twheel_local *local, int64_t time)
+{
+	u64 soonest = local->wheel.soonest;
+
+	return soonest != TWHEEL_TICK_NONE && (!soonest || time > time_of(local, soonest - 1));
+}
+
+/* Moves the cursor up to the present, so that new timeouts go to the finest level. */
+static void set_now(struct twheel_local *local, int64_t now)
+{
+	if (now < local->now || now > local->now_ends) {
+		u64 tick = tick_at(local, now);
+
+		local->now_ends = time_of(local, tick);
+		if (tick > local->wheel.cursor)
+			twheel_wheel_next_slot(&local->wheel, tick);
+	}
+	local->now = now;
+}
+
+int twheel_local_new(struct twheel_local **wheel, int64_t now_ns, int64_t resolution_ns)
+{
+	struct twheel_local *local;
+	u64 last_tick;
+
+	*wheel = NULL;
+	if (resolution_ns < 1 || resolution_ns > (int64_t)TWHEEL_MAX_RESOLUTION_NS)
+		return -EINVAL;
+	last_tick = twheel_time_ceil(TWHEEL_NEVER, resolution_ns);
+	local = calloc(1, sizeof(*local) + twheel_wheel_bytes(WHEEL_SIZE, last_tick));
+	if (local)
+		local->stripes = malloc(STRIPED_SLOTS * sizeof(*local->stripes));
+	if (!local || !local->stripes) {
+		free(local);
+		return -ENOMEM;
+	}
+	local->resolution = resolution_ns;
+	twheel_wheel_init(&local->wheel, WHEEL_SIZE, last_tick, local->slots);
+	twheel_sorter_init(&local->sorter);
+	set_now(local, now_ns);
+	*wheel = local;
+	return 0;
+}
+
+void twheel_local_free(struct twheel_local *local)
+{
+	if (local)
+		free(local->stripes);
+	free(local);
+}
+
+static noinline void add_stripes(struct twheel_local *local)
+{
+	unsigned long count = min(STRIPED_SLOTS, local->wheel.nr_slots);
+
+	twheel_stripes_init(local->stripes, count);
+	twheel_wheel_set_stripes(&local->wheel, local->stripes, count);
+}
+
+/* Taking the cursor back may make every timeout cascade again, so enough arms must pay for it. */
+static noinline void add_behind_cursor(struct twheel_local *local, struct timeout *timeout)
+{
+	if (timeout->deadline > local->now_ends && ++local->diverted > local->count / 2) {
+		local->diverted = 0;
+		twheel_wheel_sync(&local->wheel, tick_at(local, local->now));
+	}
+	sorter_add(&local->sorter, &timeout->node);
+}
+
+void twheel_local_arm(struct twheel_local *local, struct twheel_timeout *public,
+		      int64_t deadline_ns)
+{
+	struct timeout *timeout = (struct timeout *)public;
+	u64 tick = tick_at(local, deadline_ns);
+
+	if (timeout->node.next)
+		twheel_wheel_del(&local->wheel, &timeout->node);
+	else if (unlikely(++local->count == MANY) && !local->wheel.nr_striped)
+		add_stripes(local);
+	timeout->deadline = deadline_ns;
+	timeout->sequence = local->sequence++;
+	if (likely(tick > local->wheel.cursor && deadline_ns > local->now))
+		twheel_wheel_add(&local->wheel, &timeout->node, tick);
+	else
+		add_behind_cursor(local, timeout);
+}
+
+int twheel_local_cancel(struct twheel_local *local, struct twheel_timeout *public)
+{
+	struct timeout *timeout = (struct timeout *)public;
+
+	if (!timeout->node.next)
+		return 0;
+	twheel_wheel_del(&local->wheel, &timeout->node);
+	timeout->node.next = NULL;
+	local->count--;
+	return 1;
+}
+
+static __always_inline u64 timeout_tick(struct list_head *node, void *local)
+{
+	return tick_at(local, timeout_of(node)->deadline);
+}
+
+static __always_inline void pass_to_sorter(struct list_head *node, void *context)
+{
+	struct twheel_local *local = context;
+
+	sorter_add(&local->sorter, node);
+}
+
+static noinline void drain(struct twheel_local *local, struct twheel_slot *slot, int *budget)
+{
+	int left = *budget;
+
+	twheel_wheel_drain(&local->wheel, slot, &left, timeout_tick, pass_to_sorter, local);
+	*budget = left;
+}
+
+/* The earliest timeout if that is due by @until, and otherwise NULL; false if it is not known yet. */
+static __always_inline bool find_first(struct twheel_local *local, int64_t until,
+				       struct timeout **first)
+{
+	if (unlikely(!sorter_is_sorted(&local->sorter)))
+		return false;
+	*first = sorter_first(&local->sorter);
+	if (*first && (*first)->deadline > until)
+		*first = NULL;
+	return !wheel_reaches(local, *first ? (*first)->deadline : until);
+}
+
+/* Cascades and sorts, no further than it takes to know the earliest timeout. */
+static noinline bool work(struct twheel_local *local, int64_t until, int budget,
+			  struct timeout **first)
+{
+	struct twheel_wheel *wheel = &local->wheel;
+
+	while (!find_first(local, until, first)) {
+		struct twheel_slot *slot;
+		u64 tick;
+
+		if (budget <= 0)
+			return false;
+		if (!sorter_is_sorted(&local->sorter)) {
+			twheel_sorter_sort(&local->sorter, &budget);
+			continue;
+		}
+		/* A cancel leaves wheel->soonest too early, and then there is no slot. */
+		tick = max(wheel->soonest, wheel->cursor);
+		slot = twheel_wheel_next_slot(wheel, tick);
+		if (wheel->soonest > tick)
+			continue;
+		drain(local, slot, &budget);
+		twheel_wheel_next_slot(wheel, tick);
+	}
+	return true;
+}
+
+static __always_inline struct timeout *first_by(struct twheel_local *local, int64_t until)
+{
+	struct timeout *first;
+
+	if (unlikely(!find_first(local, until, &first)))
+		while (!work(local, until, INT_MAX, &first))
+			;
+	return first;
+}
+
+/* So that a crowded slot does not cascade all at once, when its first timeout is due. */
+static noinline void cascade_ahead(struct twheel_local *local)
+{
+	struct twheel_wheel *wheel = &local->wheel;
+	struct twheel_slot *slot;
+	int budget = IDLE_BUDGET;
+
+	while ((slot = twheel_wheel_next_slot(wheel,
+					      max(tick_at(local, local->now), wheel->cursor))) &&
+	       budget > 0)
+		drain(local, slot, &budget);
+}
+
+struct twheel_timeout *twheel_local_pop(struct twheel_local *local, int64_t now_ns)
+{
+	struct timeout *first = first_by(local, now_ns);
+
+	set_now(local, now_ns);
+	if (first) {
+		__list_del(first->node.prev, first->node.next);
+		first->node.next = NULL;
+		local->count--;
+	} else if (local->count > MANY && time_of(local, local->wheel.next) <= local->now_ends) {
+		cascade_ahead(local);
+	}
+	return (struct twheel_timeout *)first;
+}
+
+struct twheel_timeout *twheel_local_peek(struct twheel_local *local, int64_t until_ns)
+{
+	return (struct twheel_timeout *)first_by(local, until_ns);
+}
+
+int twheel_local_prepare(struct twheel_local *local, int64_t until_ns, size_t budget)
+{
+	struct timeout *first;
+
+	return work(local, until_ns, clamp(budget, 1U, (size_t)INT_MAX), &first);
+}
+
+int64_t twheel_local_next(struct twheel_local *local)
+{
+	const struct twheel_wheel *wheel = &local->wheel;
+	int64_t next = time_of(local, wheel->soonest);
+	int budget = 64;
+	struct timeout *first;
+
+	if (!local->count)
+		return TWHEEL_NEVER;
+	/* A long sort is left to the next pop. */
+	if (wheel_reaches(local, local->now) || !twheel_sorter_sort(&local->sorter, &budget))
+		return local->now;
+	if (local->count > MANY) {
+		int64_t cascade = time_of(local, max(wheel->next, tick_at(local, local->now) + 1));
+
+		next = min(next, cascade);
+	}
+	first = sorter_first(&local->sorter);
+	if (first && first->deadline <= local->now)
+		return local->now;
+	if (first) {
+		int64_t due = first->deadline < 0 ? first->deadline :
+						    time_of(local, tick_at(local, first->deadline));
+
+		next = min(next, due);
+	}
+	return next;
+}
+
+size_t twheel_local_count(const struct twheel_local *local)
+{
+	return local->count;
+}
