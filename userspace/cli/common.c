@@ -74,10 +74,8 @@ int64_t duration_argument(const char *name, const char *text)
 {
 	const char *at = text;
 	int64_t duration_ns;
-	const char *cause = take_duration(&at, &duration_ns);
+	const char *cause = take_spaced_duration(&at, &duration_ns);
 
-	if (!cause)
-		take_more_durations(&at, &duration_ns);
 	if (!cause && *at)
 		cause = DURATION_SYNTAX;
 	if (!cause && (duration_ns < TWHEEL_MSEC || duration_ns > DAY_NS))

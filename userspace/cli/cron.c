@@ -17,7 +17,7 @@ static int64_t start_argument(const char *text)
 
 	if (cause || *at)
 		die(EXIT_USAGE, "bad --from '%s': %s", text,
-		    cause ? cause : "nothing may follow its offset");
+		    cause ? cause : INSTANT_SYNTAX);
 	return start_ns;
 }
 

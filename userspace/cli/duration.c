@@ -39,6 +39,12 @@ struct number {
 	bool overflow;
 };
 
+struct duration {
+	int64_t ns;
+	int64_t unit_ns; /* of its last number, or 0 */
+	bool has_capital_m; /* which could be months or minutes */
+};
+
 static bool is_spelled(const char *text, size_t length, const char *name)
 {
 	return name && tolower((unsigned char)*text) == (unsigned char)*name &&
@@ -94,44 +100,45 @@ static bool take_number(const char **at, const char *points, struct number *numb
 	return *at != start;
 }
 
-static const char *add(int64_t *total_ns, const struct number *number, int64_t unit_ns)
+static const char *add(struct duration *sum, const struct number *number, int64_t unit_ns)
 {
 	int64_t term_ns;
 
+	sum->unit_ns = unit_ns;
 	if (!unit_ns && (number->whole || fraction_of(1, number->fraction)))
 		return "months and years have no fixed length: write 30d for days, or 30m for minutes";
 	if (number->overflow || __builtin_mul_overflow(number->whole, unit_ns, &term_ns) ||
 	    __builtin_add_overflow(term_ns, fraction_of(unit_ns, number->fraction), &term_ns) ||
-	    __builtin_add_overflow(*total_ns, term_ns, total_ns))
-		return "it is longer than 292 years";
+	    __builtin_add_overflow(sum->ns, term_ns, &sum->ns))
+		return "a duration is at most 292 years";
 	return NULL;
 }
 
-/* Adds one number and its unit to *@total_ns. Only in the first may they be apart. */
-static const char *take_term(const char **at, int64_t *total_ns, bool first)
+/* Numbers with units. Only the first may be apart from its unit. */
+static const char *take_terms(const char **at, struct duration *sum)
 {
-	const struct unit *unit;
-	struct number number;
-	const char *name, *end;
+	const char *cause = NULL;
 
-	if (!take_number(at, ".", &number))
-		return **at == '-' ? "it cannot be negative" : DURATION_SYNTAX;
-	if (**at == ',' && isdigit((unsigned char)(*at)[1]))
-		return "write the number with a point and no commas, as in 1.5s or 1500ms";
-	if (**at == ':')
-		return "colons leave the units in doubt: write them, as in 1h30m or 1m30s";
-	name = end = first ? skip_spaces(*at) : *at;
-	unit = take_unit(&end);
-	if (!unit)
-		return DURATION_SYNTAX;
-	*at = end;
-	if (*name == 'M' && end == name + 1)
-		return "the unit M could be months or minutes: write m or min for minutes";
-	return add(total_ns, &number, unit->ns);
+	skip_one_of(at, "+");
+	for (bool first = true; !cause && (first || isdigit((unsigned char)**at)); first = false) {
+		const struct unit *unit;
+		struct number number;
+		const char *name;
+
+		if (!take_number(at, ".", &number))
+			return **at == '-' ? "a duration cannot be negative" : DURATION_SYNTAX;
+		name = *at = first ? skip_spaces(*at) : *at;
+		unit = take_unit(at);
+		if (!unit)
+			return DURATION_SYNTAX;
+		sum->has_capital_m |= *name == 'M' && *at == name + 1;
+		cause = add(sum, &number, unit->ns);
+	}
+	return cause;
 }
 
 /* What follows the P of P1DT2H30M. */
-static const char *take_iso_duration(const char **at, int64_t *total_ns)
+static const char *take_iso_duration(const char **at, struct duration *sum)
 {
 	static const struct {
 		const char *letter;
@@ -157,79 +164,86 @@ static const char *take_iso_duration(const char **at, int64_t *total_ns)
 			if (++part == ARRAY_SIZE(parts))
 				return syntax;
 		}
-		cause = add(total_ns, &number, parts[part].ns);
+		cause = add(sum, &number, parts[part].ns);
 		if (cause)
 			return cause;
 	} while (++part < ARRAY_SIZE(parts) && isalnum((unsigned char)**at));
 	return NULL;
 }
 
-const char *take_duration(const char **at, int64_t *duration_ns)
+static const char *take_one(const char **at, struct duration *sum)
 {
-	const char *cause, *next = *at + 1;
+	const char *start = *at, *cause;
 
-	*duration_ns = 0;
-	/* Zero needs no unit, so the word after it is never taken for one. */
-	if (**at == '0' && ends_word(next)) {
-		*at = next;
+	if (toupper((unsigned char)*start) == 'P' &&
+	    isdigit((unsigned char)start[1 + (toupper((unsigned char)start[1]) == 'T')])) {
+		++*at;
+		return take_iso_duration(at, sum);
+	}
+	cause = take_terms(at, sum);
+	if (cause && *start == '0' && !isalnum((unsigned char)start[1]) && start[1] != '.') {
+		*sum = (struct duration){ 0 }; /* zero may leave out its unit */
+		*at = start + 1;
 		return NULL;
 	}
-	if (toupper((unsigned char)**at) == 'P' &&
-	    isdigit((unsigned char)next[toupper((unsigned char)*next) == 'T'])) {
-		*at = next;
-		return take_iso_duration(at, duration_ns);
-	}
-	skip_one_of(at, "+");
-	cause = take_term(at, duration_ns, true);
-	while (!cause && isdigit((unsigned char)**at))
-		cause = take_term(at, duration_ns, false);
+	if (!cause && sum->has_capital_m)
+		return "the unit M could be months or minutes: write m or min for minutes";
 	return cause;
 }
 
-/* The 01:30:00 of "1 day 01:30:00", as PostgreSQL and Python print it. */
-static bool take_clock_time(const char **at, int64_t *duration_ns)
+const char *take_duration(const char **at, int64_t *duration_ns)
+{
+	struct duration sum = { 0 };
+	const char *cause = take_one(at, &sum);
+
+	*duration_ns = sum.ns;
+	return cause;
+}
+
+/* The 01:30:00 of "1 day 01:30:00", as PostgreSQL prints it. */
+static bool take_clock_time(const char **at, struct duration *duration)
 {
 	char hours[3], minutes[3], seconds[3];
 	int length = 0;
 
 	if (sscanf(*at, "%2[0-9]:%2[0-9]:%2[0-9]%n", hours, minutes, seconds, &length) != 3)
 		return false;
-	*duration_ns = atol(hours) * HOUR_NS + atol(minutes) * MINUTE_NS +
+	duration->ns = atol(hours) * HOUR_NS + atol(minutes) * MINUTE_NS +
 		       atol(seconds) * TWHEEL_SEC;
+	duration->unit_ns = TWHEEL_SEC;
 	*at += length;
 	return true;
 }
 
-/* This is only for a warning, so it may guess that M is minutes. */
-static bool take_likely_duration(const char **at, int64_t *duration_ns)
+/* People go from larger units to smaller ones, so the "5 days" of "1s 5 days left" is not one. */
+static bool take_continuation(const char **at, struct duration *sum)
 {
-	char lower[64] = "";
-	const char *end = lower;
+	const char *start = skip_spaces(*at), *end;
+	struct duration more = { 0 };
 
-	for (size_t i = 0; i < sizeof(lower) - 1 && (*at)[i]; i++)
-		lower[i] = (char)tolower((unsigned char)(*at)[i]);
-	if (!isdigit((unsigned char)lower[*lower == '+']) ||
-	    (*lower == '0' && ends_word(lower + 1)) ||
-	    (!take_clock_time(&end, duration_ns) && take_duration(&end, duration_ns)))
+	if (!strncasecmp(start, "and", 3) && space_at(start + 3))
+		start = skip_spaces(start + 3);
+	end = start;
+	if (!(sum->unit_ns >= DAY_NS && take_clock_time(&end, &more)) && take_terms(&end, &more))
 		return false;
-	*at += end - lower;
-	return ends_word(*at + strspn(*at, ",;:.!)"));
+	if (!ends_word(end + strspn(end, ",;:.!)")) ||
+	    (end > skip_word(start) && sum->unit_ns && more.unit_ns > sum->unit_ns) ||
+	    __builtin_add_overflow(sum->ns, more.ns, &more.ns))
+		return false;
+	*sum = more;
+	*at = end;
+	return true;
 }
 
-void take_more_durations(const char **at, int64_t *total_ns)
+const char *take_spaced_duration(const char **at, int64_t *duration_ns)
 {
-	for (;;) {
-		const char *next = skip_spaces(*at);
-		int64_t more_ns, sum_ns;
+	struct duration sum = { 0 };
+	const char *cause = take_one(at, &sum);
 
-		if (!strncasecmp(next, "and", 3) && space_at(next + 3))
-			next = skip_spaces(next + 3);
-		if (!take_likely_duration(&next, &more_ns) ||
-		    __builtin_add_overflow(*total_ns, more_ns, &sum_ns))
-			return;
-		*total_ns = sum_ns;
-		*at = next;
-	}
+	while (!cause && take_continuation(at, &sum))
+		;
+	*duration_ns = sum.ns;
+	return cause;
 }
 
 struct time_text format_duration(int64_t duration_ns)
@@ -248,7 +262,7 @@ struct time_text format_duration(int64_t duration_ns)
 
 struct time_text format_exact_duration(int64_t duration_ns)
 {
-	struct time_text result = { "0" };
+	struct time_text result = { "0s" };
 	size_t length = 0;
 
 	for (const struct unit *unit = units; duration_ns; duration_ns %= unit++->ns) {

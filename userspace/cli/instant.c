@@ -22,7 +22,6 @@ _Static_assert(sizeof(time_t) == 8, "on 32 bits, this needs glibc 2.34 or musl 1
 #define DAY_S 86400
 #define NO_DATE "there is no such date"
 #define NO_TIME "there is no such time of day"
-#define NO_OFFSET "it must end with Z or an offset from UTC, such as +05:30"
 
 /* glibc's timegm() and gmtime_r() count leap seconds if the local zone does. */
 __attribute__((constructor)) static void forget_local_zone(void)
@@ -63,15 +62,10 @@ static const char *take_week_date(const char **at, int year, time_t *midnight)
 /* 2027-01-31, 2027/1/31, 20270131, the day of the year as in 2027-031, or 2027-W04-7. */
 static const char *take_date(const char **at, time_t *midnight)
 {
-	size_t digits = strspn(*at, DIGITS);
 	int year, month = 1, day;
 	bool separated, ordinal;
 	struct tm tm;
 
-	if (digits && digits <= 2 && (*at)[digits] && strchr("-/.", (*at)[digits]))
-		return "the order of day and month is in doubt: put the year first, as in 2027-01-31T09:00:00Z";
-	if (digits > 8 && ends_word(*at + digits))
-		return "a bare number could be in any unit or zone: " INSTANT_SYNTAX;
 	if (!take_digits(at, 4, 4, &year))
 		return INSTANT_SYNTAX;
 	if (!year)
@@ -102,8 +96,7 @@ static const char *take_time_of_day(const char **at, int64_t *time_ns)
 
 	for (*time_ns = 0;; part++) {
 		if (!take_digits(at, colons && !part ? 1 : 2, 2, &value))
-			return part ? INSTANT_SYNTAX :
-				      "it needs a time of day and an offset, as in 2027-01-31T09:00:00Z";
+			return INSTANT_SYNTAX;
 		if (value > limits[part])
 			return NO_TIME;
 		hour = part ? hour : value;
@@ -157,54 +150,29 @@ static bool take_numeric_offset(const char **at, int *offset_s)
 	return hours < 24 && minutes < 60;
 }
 
-static size_t count_letters(const char *at)
-{
-	size_t count = 0;
-
-	while (isalpha((unsigned char)at[count]))
-		count++;
-	return count;
-}
-
-/* Leaves *@at alone if what follows is more likely text than a zone. */
 static const char *take_offset(const char **at, int *offset_s)
 {
-	const char *start = skip_spaces(*at), *end = start;
-	size_t letters = count_letters(start);
+	const char *start = skip_spaces(*at);
+	bool joined = start == *at;
 
 	*offset_s = 0;
-	if (letters == 1 && toupper((unsigned char)*start) == 'Z') {
-		*at = start + 1;
+	*at = start;
+	if (skip_one_of(at, "Zz"))
 		return NULL;
-	}
-	if (letters == 3 && (!strncasecmp(start, "UTC", 3) || !strncasecmp(start, "GMT", 3))) {
+	if (!strncasecmp(start, "UTC", 3) || !strncasecmp(start, "GMT", 3)) {
 		*at = start + 3;
-		end = skip_spaces(*at);
-		if (!may_be_an_offset(end))
+		if (!may_be_an_offset(skip_spaces(*at)))
 			return NULL;
-		*at = end;
+		*at = skip_spaces(*at);
 		if (take_numeric_offset(at, offset_s) && !*offset_s)
 			return NULL;
 		return "POSIX and Java read a sign after UTC or GMT in opposite ways: write the offset alone, as +08:00 for a zone ahead of UTC";
 	}
-	/* In "14:00 -10 degrees", the number could be either. */
-	if (take_numeric_offset(&end, offset_s) &&
-	    (start == *at || end - strpbrk(start, DIGITS) > 2 || !*skip_spaces(end))) {
-		*at = end;
+	/* In "14:00 -10 degrees", the number could be an offset or text. */
+	if (take_numeric_offset(at, offset_s) &&
+	    (joined || *at - strpbrk(start, DIGITS) > 2 || !*skip_spaces(*at)))
 		return NULL;
-	}
-	if (may_be_an_offset(start))
-		return "write the offset from UTC in full, as in +08:00 or -03:30, and under 24 hours";
-	if (letters == 2 && (!strncasecmp(start, "AM", 2) || !strncasecmp(start, "PM", 2))) {
-		*at = start;
-		return "write the hour from 0 to 23, without AM or PM";
-	}
-	if (letters >= 3 && letters <= 4 && toupper((unsigned char)start[letters - 1]) == 'T' &&
-	    (start == *at || isupper((unsigned char)start[1]))) {
-		*at = start;
-		return "an abbreviation can stand for several zones, so " NO_OFFSET;
-	}
-	return NO_OFFSET;
+	return INSTANT_SYNTAX;
 }
 
 const char *take_instant(const char **at, int64_t *realtime_ns)

@@ -18,10 +18,10 @@ struct request {
 	const char *key, *text; /* within the line, and not terminated */
 	size_t key_size, text_size;
 	int64_t time_ns;
-	char why[256];
+	char why[384];
 };
 
-/* @line ends with a NUL, at @length. @request->why says what is wrong, or warns, or is empty. */
+/* @line ends with a NUL, at @length. If it is bad, @request->why says why. */
 bool request_parse(struct request *request, const char *line, size_t length);
 
 #endif

@@ -10,8 +10,9 @@
 #define HOUR_NS (60 * MINUTE_NS)
 #define DAY_NS (24 * HOUR_NS)
 
-#define DURATION_SYNTAX "write a number and a unit (ns, us, ms, s, m, h or d), as in 250ms or 1.5s"
-#define INSTANT_SYNTAX "write an ISO 8601 or RFC 3339 time, as in 2027-01-31T09:00:00Z"
+#define DURATION_SYNTAX "write a number and a unit (ns, us, ms, s, m, h or d), as in 1.5s or 1h30m"
+#define INSTANT_SYNTAX \
+	"write an ISO 8601 or RFC 3339 time with Z or an offset, as in 2027-01-31T14:00:00Z or 2027-01-31T14:00+05:30"
 
 struct time_text {
 	char text[48];
@@ -21,8 +22,8 @@ struct time_text {
 const char *take_duration(const char **at, int64_t *duration_ns);
 const char *take_instant(const char **at, int64_t *realtime_ns);
 
-/* Adds the durations that follow as words of their own, as "30m" does in "1h 30m". */
-void take_more_durations(const char **at, int64_t *total_ns);
+/* Like take_duration(), but adds the words that continue it, as in "1h 30m" or "1 hour and 5 min". */
+const char *take_spaced_duration(const char **at, int64_t *duration_ns);
 
 /* The part of @unit_ns that the digits after a point stand for, rounded up: never early. */
 int64_t fraction_of(int64_t unit_ns, const char *digits);

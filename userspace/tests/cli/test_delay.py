@@ -2,6 +2,8 @@
 """twheel delay, on either back end."""
 
 import json
+import re
+import shlex
 import signal
 import subprocess
 import time
@@ -35,9 +37,9 @@ def test_replace_and_cancel():
 
 def test_streams_while_the_input_is_open():
     with start("delay") as process:
-        process.stdin.write(b"far 1d\nmoved 1d\nfirst 1ms\r")
+        process.stdin.write(b"far 1d\nmoved 1d\nfirst 1ms\r\n")
         equal(process.stdout.readline(), b"first\n")
-        process.stdin.write(b"\nmoved 1m")
+        process.stdin.write(b"moved 1m")
         process.stdin.write(b"s here\n")
         equal(process.stdout.readline(), b"moved here\n")
         output, errors = process.communicate(b"far cancel\nbad\nfirst 0s twice", TIMEOUT)
@@ -53,11 +55,8 @@ def test_never_early():
 
 def test_text_as_people_save_it():
     text = "订单\u30001ms\u3000关闭 😀\n\n \t\n  b\t2MS\tx\ty \t\n\ufeffк\u00a03ms"
-    for ending, encoding in (
-        ("\n", "utf-8"), ("\r\n", "utf-8"), ("\r", "utf-8"), ("\r\n", "utf-16-le"),
-        ("\n", "utf-16-be"),
-    ):
-        given = ("\ufeff" + text.replace("\n", ending)).encode(encoding)
+    for ending in ("\n", "\r\n", "\r\r\n"):
+        given = "\ufeff" + text.replace("\n", ending)
         equal(delay(given), "订单 关闭 😀\nb x\ty\nк\n")
     equal(delay(b"caf\xe9 0s \xff\n"), "caf\udce9 \udcff\n")
     equal(delay(""), "")
@@ -65,29 +64,31 @@ def test_text_as_people_save_it():
 
 def test_long_lines():
     key, text = "k" * 70000, "😀x" * 100000
-    for encoding in ("utf-8", "utf-16"):
-        equal(delay(f"{key} 0s {text}\n".encode(encoding)), f"{key} {text}\n")
+    equal(delay(f"{key} 0s {text}\n"), f"{key} {text}\n")
 
 
 def test_bad_lines_are_reported_and_the_rest_run():
     cases = (
-        ("a", "no delay after 'a'"),
+        ("a", "'a': write a number and a unit"),
         ("a,5s,text", "spaces or tabs"),
-        ("a 5", "bad delay '5': write a number and a unit"),
+        ("a 5", "'a 5': write a number and a unit"),
         ("a 5 shops", "unit"),
         ("a 1M", "unit"),
-        ("a 1s.", "bad delay '1s.'"),
+        ("a 1s.", "'a 1s.'"),
         ("a -5s", "negative"),
-        ("a 1,5s", "point"),
+        ("a 1,5s", "1.5s"),
         ("a 99999999999999999999s", "292 years"),
         ("a 100000d100000d", "292 years"),
-        ("a 2027-01-01T00:00:00Z", "needs @"),
+        ("a 2027-01-01T00:00:00Z", "KEY @TIME"),
         ("a @tomorrow", "RFC 3339"),
         ("a @2027-01-01T00:00:00", "offset"),
         ("a @2027-04-31T00:00:00Z", "no such date"),
         ("a @2027-01-01T24:30:00Z", "no such time"),
         ("a @9999-01-01T00:00:00Z", "2262"),
         ("a cancel now", "cancel takes no text"),
+        ("a 1h 30m close", "write 1h30m"),
+        ("a 0 hours 30 minutes close", "write 30m"),
+        ("a,10ms,wait 5m", "commas"),
         ("a 1s \0", "NUL"),
         ("a " + "é" * 500, "é...'"),
     )
@@ -105,15 +106,20 @@ def test_byte_order_marks_change_no_message():
             given = "\ufeff" * marks + f"{line}\nb 0s next line"
             equal(run("delay", given=given, status=1)[1], errors)
     given = "\ufeffa cancel now \nb 0s"
-    equal(
-        run("delay", given=given, status=1)[1],
-        ["twheel: line 1: unexpected 'now': cancel takes no text"],
-    )
+    (error,) = run("delay", given=given, status=1)[1]
+    assert error.startswith("twheel: line 1: cannot read 'a cancel now': cancel takes no text;")
 
 
-def test_broken_utf16_is_reported():
-    output, errors = run("delay", given="a 0s\nb 0s".encode("utf-16")[:-1], status=1)
-    assert output == "a\n" and "UTF-16" in errors[0]
+def test_utf16_and_lone_cr_are_refused_with_a_command_that_converts_them():
+    for given in (
+        "\ufeffa 0s x\r\nb 0s\r\n".encode("utf-16-le"), "\ufeffa 0s x\nb 0s".encode("utf-16-be"),
+        b"a 0s x\rb 0s\r", b"# today\ra 0s x\rb 0s",
+    ):
+        output, errors = run("delay", given=given, status=1)
+        equal(output, "")
+        command = re.search(r"""with (['"])((iconv|tr) .*?)\1""", errors[0])[2]
+        converted = subprocess.run(shlex.split(command), input=given, capture_output=True).stdout
+        equal(delay(converted), "a x\nb\n")
 
 
 def test_json():

@@ -84,8 +84,11 @@ TEST(times_in_ordinary_spellings)
 
 TEST(times_leave_the_text_alone)
 {
-	check_line("a 0 min", 0, "min");
-	check_line("a 0 30m", 0, "30m");
+	check_line("a 0 min", 0, "");
+	check_line("a 0 hours close", 0, "close");
+	check_line("a 0 close", 0, "close");
+	check_line("a 1s 0 errors", TWHEEL_SEC, "0 errors");
+	check_line("shard,0x1,7 1s", TWHEEL_SEC, "");
 	check_line("a 1s 5 days left", TWHEEL_SEC, "5 days left");
 	check_line("a 1s 2nd try", TWHEEL_SEC, "2nd try");
 	check_line("a 1d 09:00 meeting", DAY_NS, "09:00 meeting");
@@ -99,79 +102,115 @@ TEST(times_leave_the_text_alone)
 	check_line("a @2027-01-31T12:00:00Z +08:00", SUNDAY_NOON, "+08:00");
 }
 
-TEST(times_split_delays_get_a_warning)
+static const char *refusal(const char *line, const char *cause)
 {
-	static const char *const cases[][2] = {
-		{ "a 1h 30m, close", "write 1h30m" },	 { "a 1h 30m: close", "write 1h30m" },
-		{ "a 1H 30M x", "write 1h30m" },	 { "a PT1H 30M", "write 1h30m" },
-		{ "a 1h +30m x", "write 1h30m" },	 { "a 0h 30 min x", "write 30m" },
-		{ "a 1 day 01:30:00", "write 1d1h30m" },
+	static struct request request;
+
+	if (request_parse(&request, line, strlen(line)) || !strstr(request.why, cause))
+		FAIL("%s: \"%s\" lacks \"%s\"", line, request.why, cause);
+	return request.why;
+}
+
+TEST(times_a_split_delay_is_refused_and_the_advice_works)
+{
+	static const struct {
+		const char *delay, *advice;
+		int minutes;
+	} cases[] = {
+		{ "1h 30m", "1h30m", 90 },
+		{ "1h 30m,", "1h30m", 90 },
+		{ "1H 30M", "1h30m", 90 },
+		{ "PT1H 30M", "1h30m", 90 },
+		{ "1h +30m", "1h30m", 90 },
+		{ "30m 1h", "1h30m", 90 },
+		{ "1 hour and 30 minutes", "1h30m", 90 },
+		{ "1 hour 90 minutes", "2h30m", 150 },
+		{ "1 hour 0 minutes", "1h", 60 },
+		{ "0h 30 min", "30m", 30 },
+		{ "0 hours 30 minutes", "30m", 30 },
+		{ "0 days 0 hours 30 minutes", "30m", 30 },
+		{ "0 30m", "30m", 30 },
+		{ "0 hours 0 minutes", "0s", 0 },
+		{ "1 day 01:30:00", "1d1h30m", 1530 },
+		{ "0 days 00:30:00", "30m", 30 },
+	};
+	char line[128], text[64];
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		snprintf(line, sizeof(line), "order %s close", cases[i].delay);
+		snprintf(text, sizeof(text), "write %s,", cases[i].advice);
+		refusal(line, text);
+		snprintf(line, sizeof(line), "order %s close", cases[i].advice);
+		check_line(line, cases[i].minutes * MINUTE_NS, "close");
+	}
+	refusal("order 1h 30m close", "or start it with another word");
+	check_line("order 1h in 30m close", HOUR_NS, "in 30m close");
+}
+
+TEST(times_other_advice_works)
+{
+	/* What was typed, an example that the message gives, and that example in a line. */
+	static const char *const cases[][3] = {
+		{ "a 5", "1.5s", "a 1.5s" },
+		{ "a 1:30", "1h30m", "a 1h30m" },
+		{ "a 30 M", "min", "a 30 min" },
+		{ "a 1 month", "30d", "a 30d" },
+		{ "a P1H", "P1DT12H", "a P1DT12H" },
+		{ "a @tomorrow", "2027-01-31T14:00:00Z", "a @2027-01-31T14:00:00Z" },
+		{ "a @2027-01-31 2:00 PM", "2027-01-31T14:00+05:30", "a @2027-01-31T14:00+05:30" },
+		{ "a @2027-01-31 14.30Z", "14:30", "a @2027-01-31 14:30Z" },
+		{ "a @2027-01-31 12:00 UTC+8 x", "+08:00", "a @2027-01-31 12:00 +08:00 x" },
+		{ "a,10ms,wait 5m", "with spaces", "a 10ms wait 5m" },
 	};
 	struct request request;
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		if (!request_parse(&request, cases[i][0], strlen(cases[i][0])) ||
-		    !strstr(request.why, cases[i][1]))
-			FAIL("%s: \"%s\" lacks \"%s\"", cases[i][0], request.why, cases[i][1]);
+		refusal(cases[i][0], cases[i][1]);
+		CHECK(request_parse(&request, cases[i][2], strlen(cases[i][2])));
 	}
 }
 
-TEST(times_refusals_name_the_real_cause)
+TEST(times_refusals_name_the_cause)
 {
 	static const char *const cases[][2] = {
 		{ "a 30 M", "months or minutes" },
-		{ "a 1 month", "no fixed length" },
 		{ "a P1M", "no fixed length" },
-		{ "a PT1S1M", "bad delay 'PT1S1M'" },
-		{ "a P1H", "ISO 8601" },
-		{ "a 1:30", "colons" },
-		{ "a 1h30 x", "a number and a unit" },
-		{ "a 1h30 m", "a number and a unit" },
-		{ "a 1h, 30m", "as in 1h30m" },
 		{ "a 16000 weeks", "292 years" },
-		{ "a \"10ms\"", "quotes" },
-		{ "my order 10ms x", "a key is one word" },
-		{ "a \033[1m5s\033[0m", "'?[1m5s?[0m': it holds a terminal's colour codes" },
-		{ "#no space here", "comment" },
-		{ "a,10ms,tea is ready", "bad separator" },
-		{ "a,10ms,take 5", "bad separator" },
-		{ "a;30 min;x", "bad separator" },
-		{ "a, 10ms, tea", "bad separator" },
-		{ "a, 10, tea", "bad separator" },
-		{ "\"a\",\"10ms\",\"tea is ready\"", "bad separator" },
-		{ "a|@2027-01-31 12:00:00Z|x", "bad separator" },
-		{ "a,@2027-01-31 12:00:00Z", "bad separator" },
-		{ "a,cancel", "bad separator" },
-		{ "a @2027-01-31 12:00 CST", "abbreviation" },
-		{ "a @2027-01-31 12:00 text", "must end with Z or an offset" },
-		{ "a @2027-01-31 12:00 Zebra", "must end with Z or an offset" },
-		{ "a @2027-01-31 12:00 -10 degrees", "in full, as in +08:00" },
-		{ "a @2027-01-31 12:00 +530", "in full, as in +08:00" },
+		{ "a \033[1m5s\033[0m", "'a ?[1m5s?[0m'" },
+		{ "a,10ms,wait 5m", "do not separate" },
+		{ "a,0,wait 5m", "do not separate" },
+		{ "a;30 min;x", "do not separate" },
+		{ "a|cancel|x 1s", "do not separate" },
+		{ "\"a\",\"10ms\",\"wait 5m\"", "do not separate" },
+		{ "a,@2027-01-31 12:00:00Z", "do not separate" },
 		{ "a @2027-01-31 12:00 UTC + 8 x", "opposite ways" },
 		{ "a @2027-01-31 12:00 GMT +530", "opposite ways" },
-		{ "a @2027-01-31T24:00:01Z", "no such time" },
-		{ "a , 10ms , tea", "bad separator" },
-		{ "a ,10ms", "bad separator" },
-		{ "a @2027-01-31 12:00 UTC+8", "opposite ways" },
 		{ "a @2027-01-31 12:00 GMT +08:00", "opposite ways" },
-		{ "a @2027-01-31 2:00 PM UTC", "AM or PM" },
-		{ "a @2027-01-31 14.30Z", "colon" },
-		{ "a @2027-01-31 text", "needs a time of day" },
-		{ "a @01/02/2027 12:00Z", "year first" },
-		{ "a @1801396800", "bare number" },
-		{ "a @2027-01-31T12:00+24:00", "offset from UTC" },
+		{ "a @2027-01-31T24:00:01Z", "no such time" },
 		{ "a @2027-13-01T12:00Z", "no such date" },
 		{ "a @2027-366T12:00Z", "no such date" },
 		{ "a @2027-W53-1T12:00Z", "no such date" },
 		{ "a @2262-04-11T23:47:16.9Z", "2262" },
 	};
-	struct request request;
 
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		if (request_parse(&request, cases[i][0], strlen(cases[i][0])) ||
-		    !strstr(request.why, cases[i][1]))
-			FAIL("%s: \"%s\" lacks \"%s\"", cases[i][0], request.why, cases[i][1]);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		refusal(cases[i][0], cases[i][1]);
+}
+
+TEST(times_any_other_refusal_shows_the_line_and_the_form)
+{
+	static const char *const lines[] = {
+		"a PT1S1M", "a 1h30 x", "a 1h30 m", "a 1h, 30m", "a 0 hours, 30 minutes", "a 0,5s",
+		"a \"10ms\"", "my order 10ms x", "#no space here", "a,10ms,take 5", "a, 10ms, tea",
+		"a , 10ms , tea", "a ,10ms", "a,cancel", "a @2027-01-31 12:00 CST",
+		"a @2027-01-31 12:00 text", "a @2027-01-31 12:00 Zebra", "a @2027-01-31 12:00 UTCx",
+		"a @2027-01-31 12:00 -10 degrees", "a @2027-01-31 12:00 +530",
+		"a @2027-01-31 2:00 PM UTC", "a @2027-01-31 text", "a @01/02/2027 12:00Z",
+		"a @1801396800", "a @2027-01-31T12:00+24:00",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
+		CHECK(strstr(refusal(lines[i], lines[i]), "KEY DELAY [TEXT], KEY @TIME [TEXT] or"));
 }
 
 static int64_t parse_whole(const char *(*take)(const char **, int64_t *), const char *text)
