@@ -10,34 +10,31 @@
 #define CRON_YEAR_WORDS ((CRON_LAST_YEAR - CRON_FIRST_YEAR) / 64 + 1)
 #define CRON_WHOLE_WEEK 0x7f
 
-enum cron_day_rule {
-	CRON_DAYS_IN_BOTH, /* of days and weekdays */
-	CRON_DAYS_IN_EITHER,
-	CRON_DAY, /* day_number: 15W */
-	CRON_DAY_FROM_END, /* day_number days before the last: L, L-3, LW */
-	CRON_NTH_WEEKDAY, /* the day_number-th of weekdays: FRI#3 */
-	CRON_LAST_WEEKDAY, /* the last of weekdays: FRIL */
+/* Which of a month's Fridays, say, are meant. 1 to 5 stand for FRI#1 to FRI#5. */
+enum {
+	CRON_EVERY_WEEK = 0,
+	CRON_LAST_WEEK = 6, /* FRIL */
+	CRON_WEEKS
 };
 
-enum cron_zone_trap {
-	CRON_ZONE_PLAIN,
-	CRON_ZONE_SIGN_REVERSED, /* Etc/GMT+8 */
-	CRON_ZONE_WINTER_ALL_YEAR, /* EST */
+struct cron_days {
+	uint32_t from_start; /* bit 0 is the 1st */
+	uint32_t from_end; /* bit 0 is L, and bit 3 is L-3 */
 };
 
 /* Never changes once parsed, so any number of threads may share one. */
 struct twheel_cron {
-	/* Bit 0 is each field's first value: the 1st, January, Sunday, 1970. */
-	uint64_t seconds, minutes, hours, days, months, weekdays, years[CRON_YEAR_WORDS];
-	enum cron_day_rule day_rule;
-	int day_number;
-	bool nearest_workday;
+	/* Bit 0 is each field's first value: January, 1970. */
+	uint64_t seconds, minutes, hours, months, years[CRON_YEAR_WORDS];
+	struct cron_days days;
+	struct cron_days workdays; /* the Monday to Friday nearest to each: 15W, LW */
+	uint8_t weekdays[CRON_WEEKS]; /* bit 0 is Sunday */
+	bool either_day_field; /* a day need not match both */
 	bool follows_elapsed_time; /* through daylight-saving changes */
 
-	/* What twheel_cron_warning() tells of. */
-	bool numbered_weekdays; /* in Quartz's way */
-	unsigned int idle_step : 17, idle_step_field : 3; /* too long to reach a second value */
-	enum cron_zone_trap zone_trap : 2;
+	/* For twheel_cron_warning(). */
+	bool has_unused_step; /* 50/20 */
+	bool has_reversed_zone; /* Etc/GMT+8 */
 
 	struct zone *zone;
 };

@@ -17,17 +17,25 @@ static const char *const weekday_names[] = { "Sunday",	 "Monday", "Tuesday", "We
 					     "Thursday", "Friday", "Saturday" };
 
 const struct field twheel_cron_fields[FIELDS] = {
-	[SECOND] = { "second", "minute", 0, 59, 59, NULL },
-	[MINUTE] = { "minute", "hour", 0, 59, 59, NULL },
-	[HOUR] = { "hour", "day", 0, 23, 23, NULL },
-	[DAY] = { "day-of-month", "month", 1, 31, 31, NULL },
-	[MONTH] = { "month", "year", 1, 12, 12, month_names },
-	[WEEKDAY] = { "day-of-week", "week", 1, 7, 7, weekday_names },
-	[YEAR] = { "year", NULL, CRON_FIRST_YEAR, CRON_LAST_YEAR, MAX_NUMBER, NULL },
+	[SECOND] = { "second", "minute", 0, 59, NULL },
+	[MINUTE] = { "minute", "hour", 0, 59, NULL },
+	[HOUR] = { "hour", "day", 0, 23, NULL },
+	[DAY] = { "day-of-month", "month", 1, 31, NULL },
+	[MONTH] = { "month", "year", 1, 12, month_names },
+	[WEEKDAY] = { "day-of-week", "week", 1, 7, weekday_names },
+	[YEAR] = { "year", NULL, CRON_FIRST_YEAR, CRON_LAST_YEAR, NULL },
 };
 
 /* Classic cron's and Spring's, which also take SECOND_SUNDAY. */
-static const struct field weekday_from_0 = { "day-of-week", "week", 0, 6, 0, weekday_names };
+static const struct field weekday_from_0 = { "day-of-week", "week", 0, 6, weekday_names };
+
+/* A missing or extra word moves the others, so a message says how they were counted. */
+static const char *const layouts[] = {
+	[CLASSIC] = "5 fields are MINUTE HOUR DAY MONTH WEEKDAY",
+	[SPRING] = "6 fields are SECOND MINUTE HOUR DAY MONTH WEEKDAY",
+	[SPRING_OR_QUARTZ] = "6 fields are SECOND MINUTE HOUR DAY MONTH WEEKDAY",
+	[QUARTZ] = "7 fields are SECOND MINUTE HOUR DAY MONTH WEEKDAY YEAR",
+};
 
 struct parser {
 	struct twheel_cron *cron;
@@ -64,6 +72,11 @@ static bool at_end(const struct parser *p)
 	return p->at == p->words[p->index].text + p->words[p->index].length;
 }
 
+static bool reads_as_quartz(const struct parser *p)
+{
+	return p->dialect == QUARTZ || p->dialect == SPRING_OR_QUARTZ;
+}
+
 static bool is_spring_weekday(const struct parser *p)
 {
 	return p->dialect == SPRING && p->index == WEEKDAY;
@@ -94,21 +107,27 @@ static size_t name_length(const char *text, const char *name)
 	return 3;
 }
 
-bool twheel_cron_names_weekday(const char *text)
+static bool fail_with_form(struct parser *p)
 {
-	size_t length = 0;
+	const struct field *field = p->field;
+	char values[48];
 
-	for (int i = 0; i < 7 && !length; i++)
-		length = name_length(text, weekday_names[i]);
-	length += upper(text[length]) == 'L';
-	return length && !is_letter(text[length]);
+	if (p->dialect == SPRING_OR_QUARTZ && p->index == WEEKDAY)
+		strcpy(values, "SUN to SAT"); /* numbers would be refused next */
+	else
+		snprintf(values, sizeof(values), "%d to %d%s", field->min,
+			 field->max + (field == &weekday_from_0),
+			 p->index == MONTH ? ", or JAN to DEC" :
+			 field->names	   ? ", or SUN to SAT" :
+					     "");
+	return fail(p, "values are %s, in lists, ranges and steps; %s, " NOTHING_ELSE, values,
+		    layouts[p->dialect]);
 }
 
 static bool take_value(struct parser *p, int *value)
 {
 	const struct field *field = p->field;
 	int max = field == &weekday_from_0 ? SECOND_SUNDAY : field->max;
-	bool quartz_weekday = p->dialect == QUARTZ && p->index == WEEKDAY;
 
 	for (int i = 0; field->names && i <= field->max - field->min; i++) {
 		size_t length = name_length(p->at, field->names[i]);
@@ -119,17 +138,7 @@ static bool take_value(struct parser *p, int *value)
 			return true;
 		}
 	}
-	p->cron->numbered_weekdays |= quartz_weekday;
-	if (take_number(p, field->min, max, value))
-		return true;
-	if (*p->at == '?')
-		return fail(p,
-			    "'?' stands alone, in a day field of a six- or seven-field expression");
-	return fail(p, "values are %d to %d%s%s", field->min, max,
-		    p->index == MONTH ? ", or JAN to DEC" :
-		    field->names      ? ", or SUN to SAT" :
-					"",
-		    quartz_weekday ? "; with '?', as in Quartz, 1 is Sunday" : "");
+	return take_number(p, field->min, max, value) || fail_with_form(p);
 }
 
 /* A star, a value or a range. Spring's week runs from Monday to Sunday. */
@@ -137,10 +146,8 @@ static bool take_bounds(struct parser *p, int *first, int *last)
 {
 	*first = p->field->min + is_spring_weekday(p);
 	*last = p->field->max + is_spring_weekday(p);
-	if (skip(p, '*') || (*p->at == '/' && p->dialect == QUARTZ)) {
-		p->cron->numbered_weekdays |= p->dialect == QUARTZ && p->index == WEEKDAY;
+	if (skip(p, '*') || (*p->at == '/' && reads_as_quartz(p)))
 		return true;
-	}
 	if (!take_value(p, first))
 		return false;
 	*last = *p->at == '/' ? MAX(*first, *last) : *first;
@@ -151,105 +158,172 @@ static bool take_bounds(struct parser *p, int *first, int *last)
 	return take_value(p, last);
 }
 
-static bool take_range(struct parser *p, uint64_t *set)
+static bool take_step(struct parser *p, int *step)
 {
 	const struct field *field = p->field;
-	int max_step = p->dialect == QUARTZ ? field->max_step : MAX_NUMBER;
-	int first, last, size = field->max - field->min + 1, step = 1;
+	/* Every 60 minutes is once an hour, but Quartz stops at the field's last value. */
+	int max = reads_as_quartz(p) ? field->max : field_size(field);
 
-	if (!take_bounds(p, &first, &last))
+	if (p->index == YEAR)
+		return take_number(p, 1, MAX_NUMBER, step) ||
+		       fail(p, "a step is 1 to %d", MAX_NUMBER);
+	return take_number(p, 1, max, step) ||
+	       fail(p,
+		    "a step is 1 to %d, since it starts over each %s: write %s for once each %s; another period needs several expressions",
+		    max, field->period,
+		    p->index == WEEKDAY ? "SUN" :
+		    field->min		? "1" :
+					  "0",
+		    field->period);
+}
+
+static bool take_range(struct parser *p, uint64_t *set)
+{
+	int first, last, size = field_size(p->field), step = 1;
+
+	if (!take_bounds(p, &first, &last) || (skip(p, '/') && !take_step(p, &step)))
 		return false;
-	if (skip(p, '/') && !take_number(p, 1, max_step, &step))
-		return fail(p, "a step is 1 to %d", max_step);
 	if (last < first && p->index == YEAR)
 		return fail(p, "the range runs backward");
 	if (last < first)
 		last += size;
 	/* Every 60 minutes does mean once an hour, but every 31 days is not once a month. */
-	if (step > MAX(last - first, 1) && (step != size || p->index == DAY) && field->period) {
-		p->cron->idle_step = step;
-		p->cron->idle_step_field = p->index;
-	}
+	if (step > MAX(last - first, 1) && (step != size || p->index == DAY) && p->index != YEAR)
+		p->cron->has_unused_step = true;
 
 	for (int value = first; value <= last; value += step) {
-		int bit = (value - field->min) % size;
+		int bit = (value - p->field->min) % size;
 
 		set[bit / 64] |= 1ULL << bit % 64;
 	}
 	return true;
 }
 
-static bool take_list(struct parser *p, uint64_t *set)
+/* Whether the list's next item has one of @characters. */
+static bool item_has(const struct parser *p, const char *characters)
 {
-	do {
-		if (!take_range(p, set))
-			return false;
-	} while (skip(p, ','));
-	return at_end(p) || fail(p, "only values, ranges and steps, with commas between, fit here");
-}
-
-static struct parser *enter(struct parser *p, int index)
-{
-	p->index = index;
-	p->field = index == WEEKDAY && p->dialect != QUARTZ ? &weekday_from_0 :
-							      &twheel_cron_fields[index];
-	p->at = p->words[index].text;
-	return p;
-}
-
-static bool contains(const struct parser *p, const char *characters)
-{
-	return strcspn(p->at, characters) < p->words[p->index].length;
-}
-
-static bool take_day(struct parser *p, struct twheel_cron *cron)
-{
-	if (!contains(p, "LlWw"))
-		return take_list(p, &cron->days);
-	if (skip(p, 'L')) {
-		cron->day_rule = CRON_DAY_FROM_END;
-		if (skip(p, '-') && !take_number(p, 0, 30, &cron->day_number))
-			return fail(p, "the number after L- is 0 to 30");
-	} else {
-		cron->day_rule = CRON_DAY;
-		if (!take_value(p, &cron->day_number))
-			return false;
+	for (const char *at = p->at; *at && *at != ',' && *at != ' '; at++) {
+		if (strchr(characters, upper(*at)))
+			return true;
 	}
-	cron->nearest_workday = skip(p, 'W');
-	return at_end(p) || fail(p, "L and W take no list or range: write L, L-3, LW or 15W");
+	return false;
 }
 
-static bool take_weekday(struct parser *p, struct twheel_cron *cron)
+/* A range, or L, L-3, 15W, LW or L-3W. */
+static bool take_day(struct parser *p, uint64_t *set)
 {
-	int weekday = p->field->max;
+	struct cron_days *days = item_has(p, "W") ? &p->cron->workdays : &p->cron->days;
+	int number = 0;
 
-	if (!contains(p, "Ll#"))
-		return take_list(p, &cron->weekdays);
-	if (p->dialect != QUARTZ || !skip(p, 'L')) { /* alone, it means Saturday */
+	if (!item_has(p, "LW"))
+		return take_range(p, set);
+	if (skip(p, 'L')) {
+		if (skip(p, '-') && !take_number(p, 0, 30, &number))
+			return fail(p, "the number after L- is 0 to 30");
+		days->from_end |= 1U << number;
+	} else {
+		if (!take_value(p, &number))
+			return false;
+		days->from_start |= 1U << (number - 1);
+	}
+	skip(p, 'W');
+	return at_end(p) || *p->at == ',' ||
+	       fail(p, "L and W take no range or step: write L, L-3, LW or 15W");
+}
+
+/* A range, or FRIL or FRI#3. */
+static bool take_weekday(struct parser *p, uint64_t *set)
+{
+	int weekday = p->field->max, nth = CRON_EVERY_WEEK;
+
+	if (!item_has(p, "L#"))
+		return take_range(p, set);
+	/* To Quartz, L alone is Saturday. */
+	if (!reads_as_quartz(p) || p->words[WEEKDAY].length > 1 || !skip(p, 'L')) {
 		if (!take_value(p, &weekday))
 			return false;
-		cron->day_rule = skip(p, 'L') ? CRON_LAST_WEEKDAY : CRON_NTH_WEEKDAY;
-		if (cron->day_rule == CRON_NTH_WEEKDAY && skip(p, '#') &&
-		    !take_number(p, 1, 5, &cron->day_number))
+		if (skip(p, 'L'))
+			nth = CRON_LAST_WEEK;
+		else if (skip(p, '#') && !take_number(p, 1, 5, &nth))
 			return fail(p, "the number after # is 1 to 5");
 	}
-	cron->weekdays = 1U << (weekday - p->field->min) % 7;
-	return at_end(p) || fail(p, "L and # take no list or range: write FRIL or FRI#3");
+	p->cron->weekdays[nth] |= 1U << (weekday - p->field->min) % 7;
+	return at_end(p) || *p->at == ',' ||
+	       fail(p, "L and # take no range or step: write FRIL or FRI#3");
 }
 
-static bool take_quartz_days(struct parser *p, struct twheel_cron *cron)
+static bool take_field(struct parser *p, int index, uint64_t *set)
 {
-	bool no_day = is_unspecified(p->words[DAY]), no_weekday = is_unspecified(p->words[WEEKDAY]);
+	bool (*take_item)(struct parser *, uint64_t *) = index == DAY	  ? take_day :
+							 index == WEEKDAY ? take_weekday :
+									    take_range;
 
-	cron->days = no_day ? UINT64_MAX : 0;
-	cron->weekdays = no_weekday ? CRON_WHOLE_WEEK : 0;
-	if ((!no_day && !take_day(enter(p, DAY), cron)) ||
-	    (!no_weekday && !take_weekday(enter(p, WEEKDAY), cron)))
-		return false;
-	if (no_day != no_weekday)
+	p->index = index;
+	p->field = index == WEEKDAY && !reads_as_quartz(p) ? &weekday_from_0 :
+							     &twheel_cron_fields[index];
+	p->at = p->words[index].text;
+	if (is_unspecified(p->words[index]) && p->dialect == CLASSIC)
+		return fail(p, "five fields take no '?': write '*'");
+	if (is_unspecified(p->words[index]) && (index == DAY || index == WEEKDAY)) {
+		*set = (1ULL << field_size(p->field)) - 1;
 		return true;
-	return fail(enter(p, WEEKDAY), "exactly one of day-of-month and day-of-week must be '?'%s",
-		    no_day ? "" : ", since seven fields are Quartz's, in which 1 is Sunday");
+	}
+	do {
+		if (!take_item(p, set))
+			return false;
+	} while (skip(p, ','));
+	return at_end(p) || fail_with_form(p);
+}
+
+static bool take_weekdays(struct parser *p)
+{
+	uint64_t weekdays = 0;
+	bool valid = take_field(p, WEEKDAY, &weekdays);
+
+	p->cron->weekdays[CRON_EVERY_WEEK] |= weekdays;
+	return valid;
+}
+
+struct weekday_text {
+	char text[44];
+};
+
+/* As a field, such as "Sunday-Tuesday,Friday#2". Only a long list with L or # is cut short. */
+static struct weekday_text name_weekdays(const uint8_t weekdays[CRON_WEEKS])
+{
+	static const char *const suffixes[CRON_WEEKS] = { "", "#1", "#2", "#3", "#4", "#5", "L" };
+	char list[CRON_WEEKS * 7 * sizeof(",Wednesday#1")] = "", *end = list;
+	struct weekday_text result;
+
+	for (int nth = 0; nth < CRON_WEEKS; nth++) {
+		for (int day = 0; day < 7; day++) {
+			int run = __builtin_ctz(~(weekdays[nth] >> day));
+
+			if (run)
+				end += sprintf(end, ",%s%s", weekday_names[day], suffixes[nth]);
+			if (run > 2 && nth == CRON_EVERY_WEEK) {
+				day += run - 1;
+				end += sprintf(end, "-%s", weekday_names[day]);
+			}
+		}
+	}
+	if (snprintf(result.text, sizeof(result.text), "%s", list + 1) >= (int)sizeof(result.text))
+		strcpy(result.text + sizeof(result.text) - sizeof("..."), "...");
+	return result;
+}
+
+/* Spring and Quartz both take six fields with a '?', but they number the days differently. */
+static bool check_spring_agrees(struct parser *p)
+{
+	struct twheel_cron spring = { 0 };
+	struct parser other = { &spring, p->words, SPRING, .why = { NULL, 0 } };
+
+	if (!take_weekdays(&other) || !memcmp(spring.weekdays, p->cron->weekdays, CRON_WEEKS))
+		return true;
+	return fail(
+		p,
+		"Quartz reads %s and Spring %s: write those names, or add the year * for Quartz, or put * for ? for Spring",
+		name_weekdays(p->cron->weekdays).text, name_weekdays(spring.weekdays).text);
 }
 
 static bool is_starred(const struct parser *p, int field)
@@ -257,35 +331,34 @@ static bool is_starred(const struct parser *p, int field)
 	return p->words[field].text[0] == '*';
 }
 
-static bool take_spring_days(struct parser *p, struct twheel_cron *cron)
+static bool is_full(uint64_t set, int field)
 {
-	const uint64_t whole_month = 0x7fffffff;
-
-	if (!take_day(enter(p, DAY), cron) || !take_weekday(enter(p, WEEKDAY), cron))
-		return false;
-	return (is_starred(p, DAY) && cron->days == whole_month) ||
-	       (is_starred(p, WEEKDAY) && cron->weekdays == CRON_WHOLE_WEEK) ||
-	       fail(p,
-		    "day-of-month is restricted too, and dialects differ on whether both must match or either: make one of them '*'");
-}
-
-static bool take_classic_days(struct parser *p, struct twheel_cron *cron)
-{
-	if (contains(enter(p, DAY), "?") || contains(enter(p, WEEKDAY), "?"))
-		return fail(p, "five fields take no '?': write '*', or put the second first");
-	if (contains(enter(p, DAY), "LlWw") || contains(enter(p, WEEKDAY), "Ll#"))
-		return fail(p, "L, W and # need six fields: put '0 ' before the expression");
-	if (!is_starred(p, DAY) && !is_starred(p, WEEKDAY))
-		cron->day_rule = CRON_DAYS_IN_EITHER;
-	return take_list(enter(p, DAY), &cron->days) &&
-	       take_list(enter(p, WEEKDAY), &cron->weekdays);
+	return __builtin_popcountll(set) == field_size(&twheel_cron_fields[field]);
 }
 
 static bool take_days(struct parser *p, struct twheel_cron *cron)
 {
-	if (p->dialect == CLASSIC)
-		return take_classic_days(p, cron);
-	return p->dialect == SPRING ? take_spring_days(p, cron) : take_quartz_days(p, cron);
+	uint64_t days = 0;
+
+	if (!take_field(p, DAY, &days) || !take_weekdays(p))
+		return false;
+	cron->days.from_start = days;
+	if (p->dialect == CLASSIC) {
+		cron->either_day_field = !is_starred(p, DAY) && !is_starred(p, WEEKDAY);
+		return true;
+	}
+	if (p->dialect == SPRING)
+		return (is_starred(p, DAY) && is_full(days, DAY)) ||
+		       (is_starred(p, WEEKDAY) &&
+			is_full(cron->weekdays[CRON_EVERY_WEEK], WEEKDAY)) ||
+		       fail(p,
+			    "day-of-month is restricted too, and dialects differ on whether both must match or either: make one of them '*'");
+	if (is_unspecified(p->words[DAY]) == is_unspecified(p->words[WEEKDAY]))
+		return fail(p, "exactly one of day-of-month and day-of-week must be '?'%s",
+			    is_unspecified(p->words[DAY]) ?
+				    "" :
+				    ", since seven fields are Quartz's, in which 1 is Sunday");
+	return p->dialect == QUARTZ || check_spring_agrees(p);
 }
 
 bool twheel_cron_read_fields(struct twheel_cron *cron, const struct word words[FIELDS],
@@ -293,10 +366,11 @@ bool twheel_cron_read_fields(struct twheel_cron *cron, const struct word words[F
 {
 	struct parser parser = { cron, words, dialect, .why = why }, *p = &parser;
 
-	cron->follows_elapsed_time = is_starred(p, MINUTE) || is_starred(p, HOUR);
-	return take_list(enter(p, SECOND), &cron->seconds) &&
-	       take_list(enter(p, MINUTE), &cron->minutes) &&
-	       take_list(enter(p, HOUR), &cron->hours) &&
-	       take_list(enter(p, MONTH), &cron->months) && take_days(p, cron) &&
-	       take_list(enter(p, YEAR), cron->years);
+	if (!take_field(p, SECOND, &cron->seconds) || !take_field(p, MINUTE, &cron->minutes) ||
+	    !take_field(p, HOUR, &cron->hours) || !take_field(p, MONTH, &cron->months) ||
+	    !take_days(p, cron) || !take_field(p, YEAR, cron->years))
+		return false;
+	cron->follows_elapsed_time = is_starred(p, MINUTE) || is_full(cron->minutes, MINUTE) ||
+				     is_starred(p, HOUR) || is_full(cron->hours, HOUR);
+	return true;
 }

@@ -6,6 +6,8 @@
 #include "cron.h"
 #include "text.h"
 
+#define NOTHING_ELSE "with no user, command or comment"
+
 enum {
 	SECOND,
 	MINUTE,
@@ -18,21 +20,26 @@ enum {
 };
 
 enum dialect {
-	CLASSIC,
-	SPRING,
-	QUARTZ
+	CLASSIC, /* five fields */
+	SPRING, /* six */
+	SPRING_OR_QUARTZ, /* six with a '?' */
+	QUARTZ /* seven */
 };
 
 struct field {
 	const char *name;
 	const char *period; /* in which a step starts over */
 	int min, max;
-	int max_step; /* in Quartz; the others take any */
 	const char *const *names;
 };
 
 /* As Quartz has them. */
 extern const struct field twheel_cron_fields[FIELDS];
+
+static inline int field_size(const struct field *field)
+{
+	return field->max - field->min + 1;
+}
 
 static inline bool is_unspecified(struct word word)
 {
@@ -42,8 +49,5 @@ static inline bool is_unspecified(struct word word)
 /* @words are parts of a string. */
 bool twheel_cron_read_fields(struct twheel_cron *cron, const struct word words[FIELDS],
 			     enum dialect dialect, struct why why);
-
-/* Whether @text starts with a weekday's name, or with Quartz's L, and with no longer word. */
-bool twheel_cron_names_weekday(const char *text);
 
 #endif

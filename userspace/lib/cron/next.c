@@ -35,33 +35,31 @@ static int nearest_workday(int64_t first, int length, int day)
 	}
 }
 
-static uint64_t single_day(const struct twheel_cron *cron, int64_t first, int length, int day)
+static uint64_t days_in(struct cron_days days, int length)
 {
-	if (day < 0 || day >= length)
-		return 0;
-	return 1ULL << (cron->nearest_workday ? nearest_workday(first, length, day) : day);
+	uint64_t set = days.from_start & ((1ULL << length) - 1);
+
+	for (int back = 0; (back = next_member(days.from_end, back)) < length; back++)
+		set |= 1ULL << (length - 1 - back);
+	return set;
 }
 
 static uint64_t days_of_month(const struct twheel_cron *cron, int64_t first, int length)
 {
-	const uint64_t week = 0x7f, every_week = 0x810204081, month = (1ULL << length) - 1;
-	uint64_t by_weekday = cron->weekdays * every_week >> weekday_of(first) & month;
+	const uint64_t week = CRON_WHOLE_WEEK, every_week = 0x810204081;
+	uint64_t by_date = days_in(cron->days, length), by_weekday = 0;
+	uint64_t workdays = days_in(cron->workdays, length);
 
-	switch (cron->day_rule) {
-	case CRON_DAYS_IN_BOTH:
-		return cron->days & by_weekday;
-	case CRON_DAYS_IN_EITHER:
-		return (cron->days & month) | by_weekday;
-	case CRON_DAY:
-		return single_day(cron, first, length, cron->day_number - 1);
-	case CRON_DAY_FROM_END:
-		return single_day(cron, first, length, length - 1 - cron->day_number);
-	case CRON_NTH_WEEKDAY:
-		return by_weekday & week << (cron->day_number - 1) * 7;
-	case CRON_LAST_WEEKDAY:
-		return by_weekday & week << (length - 7);
+	for (int day = 0; (day = next_member(workdays, day)) < length; day++)
+		by_date |= 1ULL << nearest_workday(first, length, day);
+	for (int nth = 0; nth < CRON_WEEKS; nth++) {
+		uint64_t days = cron->weekdays[nth] * every_week >> weekday_of(first);
+
+		if (nth != CRON_EVERY_WEEK)
+			days &= week << (nth == CRON_LAST_WEEK ? length - 7 : (nth - 1) * 7);
+		by_weekday |= days;
 	}
-	return 0;
+	return cron->either_day_field ? by_date | by_weekday : by_date & by_weekday;
 }
 
 /* The first day in [@from, @last] with a firing, or one after that, or NONE. */

@@ -103,6 +103,22 @@ void twheel_text_join_lists(char *text)
 	*to = '\0';
 }
 
+const char *twheel_text_cut_zone(char **text)
+{
+	char *at = *text + (starts_alike(*text, "CRON_", 5) ? 5 : 0), *name;
+
+	if (!starts_alike(at, "TZ", 2))
+		return NULL;
+	at += 2 + strspn(at + 2, SPACES);
+	if (*at != '=')
+		return NULL;
+	name = at + 1 + strspn(at + 1, SPACES);
+	at = name + strcspn(name, SPACES);
+	*text = at + strspn(at, SPACES);
+	*at = '\0';
+	return name;
+}
+
 void twheel_text_blame(struct why why, const char *subject, struct word word, const char *cause)
 {
 	size_t length = MIN(word.length, MAX_QUOTED);

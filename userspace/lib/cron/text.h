@@ -51,6 +51,9 @@ char *twheel_text_tidy(const char *text);
 /* Closes the gaps in "MON, WED" and "9 - 17". */
 void twheel_text_join_lists(char *text);
 
+/* Cuts "CRON_TZ=NAME" or "TZ=NAME" off the front of *@text. Returns NAME, or NULL. */
+const char *twheel_text_cut_zone(char **text);
+
 /* Writes "bad @subject '@word': @cause" as one line. */
 void twheel_text_blame(struct why why, const char *subject, struct word word, const char *cause);
 

@@ -16,7 +16,9 @@
 #define MAX_NAME 64
 #define MAX_DEPTH 5
 
-#define EITHER_SIGN "POSIX and Java read its sign in opposite ways: "
+#define ABBREVIATION(name, offset)                                              \
+	"an abbreviation leaves daylight saving in doubt: write " name \
+	" to follow it, or " offset " for winter time all year"
 
 static bool is_named(const char *text, const char *name)
 {
@@ -122,54 +124,42 @@ static int fix_offset(struct zone **zone, int minutes)
 	return twheel_zone_share(zone, fresh);
 }
 
-static int refuse_either_sign(struct why why, const char *name, int minutes)
-{
-	char cause[160];
-
-	snprintf(cause, sizeof(cause),
-		 EITHER_SIGN "write %c%02d:%02d for a zone %s UTC, or a name like Europe/Berlin",
-		 minutes < 0 ? '-' : '+', abs(minutes) / 60, abs(minutes) % 60,
-		 minutes < 0 ? "behind" : "ahead of");
-	return refuse(why, name, cause);
-}
-
 /* For a name that is no file's. */
 static int interpret(struct zone **zone, const char *name, struct why why)
 {
-	const char *bare = name + (*name == '('); /* as Windows shows it */
-	bool universal = starts_alike(bare, "UTC", 3) || starts_alike(bare, "GMT", 3);
-	const char *offset = universal ? bare + 3 + strspn(bare + 3, SPACES) : "";
-	size_t length = strlen(name);
-	int minutes, error;
+	bool universal = starts_alike(name, "UTC", 3) || starts_alike(name, "GMT", 3);
+	const char *offset = universal ? name + 3 + strspn(name + 3, SPACES) : "";
+	int minutes;
 
-	if (is_named(name, "Z") || (universal && bare == name && !*offset))
+	if (is_named(name, "Z") || (universal && !*offset) ||
+	    (read_offset(offset, &minutes) && !minutes))
 		return 0;
-	if (bare == name && read_offset(offset, &minutes))
-		return minutes ? refuse_either_sign(why, name, minutes) : 0;
 	if (*offset == '+' || *offset == '-')
-		return refuse(why, name,
-			      EITHER_SIGN
-			      "write the offset alone, as +05:30 for a zone ahead of UTC");
-	if (read_offset(name, &minutes))
-		return fix_offset(zone, minutes);
-	if (*name == '+' || *name == '-' || is_digit(*name))
-		return refuse(why, name, "an offset is like +08:00 or -03:30, and under 24 hours");
-
-	error = load_in_any_case(zone, name, why);
-	if (error == -ENOENT && (length == 3 || length == 4) && upper(name[length - 1]) == 'T')
 		return refuse(
 			why, name,
-			"an abbreviation can stand for several zones: write a name like America/Chicago, or an offset like +08:00");
-	return error;
+			"POSIX and Java read its sign in opposite ways: write the offset alone, as +08:00 for a zone ahead of UTC");
+	if (read_offset(name, &minutes))
+		return fix_offset(zone, minutes);
+	return load_in_any_case(zone, name, why);
 }
 
-static enum cron_zone_trap find_trap(const char *name)
+static int find_zone(struct zone **zone, const char *name, const char *tidy, struct why why)
 {
-	if (starts_alike(name, "Etc/GMT", 7) && name[7] && name[8] && name[8] != '0')
-		return CRON_ZONE_SIGN_REVERSED;
-	if (is_named(name, "EST") || is_named(name, "MST"))
-		return CRON_ZONE_WINTER_ALL_YEAR;
-	return CRON_ZONE_PLAIN;
+	int error;
+
+	/* The database has these two, as winter time all year, which few who type them mean. */
+	if (is_named(tidy, "EST"))
+		return refuse(why, name, ABBREVIATION("America/New_York", "-05:00"));
+	if (is_named(tidy, "MST"))
+		return refuse(why, name, ABBREVIATION("America/Denver", "-07:00"));
+	error = load(zone, name, why);
+	if (error == -ENOENT)
+		error = interpret(zone, tidy, why);
+	if (error == -ENOENT)
+		return refuse(
+			why, name,
+			"not in this system's tz database: write a name like America/Los_Angeles or an offset like +08:00, and no abbreviation");
+	return error;
 }
 
 int twheel_cron_set_zone(struct twheel_cron *cron, const char *name, struct why why)
@@ -183,15 +173,9 @@ int twheel_cron_set_zone(struct twheel_cron *cron, const char *name, struct why 
 	tidy = twheel_text_tidy(name);
 	if (!tidy)
 		return -ENOMEM;
-	error = load(&cron->zone, name, why);
-	if (error == -ENOENT)
-		error = interpret(&cron->zone, tidy, why);
-	cron->zone_trap = find_trap(tidy);
+	error = find_zone(&cron->zone, name, tidy, why);
+	cron->has_reversed_zone = starts_alike(tidy, "Etc/GMT", 7) && tidy[7] && tidy[8] &&
+				  tidy[8] != '0';
 	free(tidy);
-
-	if (error == -ENOENT)
-		return refuse(
-			why, name,
-			"not in this system's tz database, whose names are like Europe/Berlin");
 	return error;
 }

@@ -15,34 +15,27 @@ def firing(*arguments, **options):
 
 def test_comments_are_skipped():
     comments = ("# the orders of today", "#", " #\tx", "# 30 min later", "# 30min", "# PT1S",
-                "# 1M", "# cancel them", "# @2027-01-31T14:00Z", "# # 10ms x", "# a,1s,b")
+                "# 1M", "# cancel them", "# @2027-01-31T14:00Z", "# # 10ms x", "# a,1s,b",
+                "# 10ms is the default", "# 0 errors", "# @2001-01-01T00:00:00Z x", "# cancel")
     equal(run("delay", given="\n".join(("#1234 1 ms x", *comments)))[0], "#1234 x\n")
 
 
-def test_doubtful_lines_run_with_a_warning():
-    for line, output, warning in (
-        ("order 2ms 30us close", "order 30us close\n", "write 2ms30us"),
-        ("order 2 ms and 30 micros 5ns x", "order and 30 micros 5ns x\n", "write 2ms30us5ns"),
-        ("order 0h 30m", "order 30m\n", "write 30m"),
-        ("a,1h,wait 1ms", "a,1h,wait\n", "separators"),
-        ("# 10ms x", "# x\n", "comment"),
-        ("# 0 errors", "# errors\n", "comment"),
-        ("# @2001-01-01 00:00:00.5+01:00 x", "# x\n", "comment"),
-        ("# Cancel", "", "comment"),
+def test_cron_refuses_what_is_ambiguous():
+    for arguments, advice in (
+        (["*/90 * * * *"], "a step is 1 to 60"),
+        (["0 0 9 ? * 1-5"], "Quartz reads Sunday-Thursday and Spring Monday-Friday"),
+        (["@daily", "--tz", "EST"], "America/New_York"),
     ):
-        printed, errors = run("delay", given=f"\n{line}", warns=True)
-        equal((printed, len(errors)), (output, 1))
-        assert errors[0].startswith("twheel: line 2: warning: ") and warning in errors[0], errors
+        output, errors = run("cron", *arguments, status=2)
+        assert not output and advice in errors[0], errors
 
 
 def test_cron_warns_on_standard_error():
-    for expression, first, warning in (
-        ("*/90 * * * *", "2027-01-01T01:00:00Z", "step of 90"),
-        ("0 0 9 ? * 1-5", "2027-01-03T09:00:00Z", "Sunday to Thursday"),
-    ):
-        output, errors = run("cron", expression, "--from", "2027-01-01T00:00Z", warns=True)
-        equal((output.split()[0], len(errors)), (first, 1))
-        assert warning in errors[0], errors
+    output, errors = run(
+        "cron", "@daily", "--tz", "Etc/GMT+8", "--from", "2027-01-01T00:00Z", warns=True
+    )
+    equal((output.split()[0], len(errors)), ("2027-01-01T08:00:00Z", 1))
+    assert "sign reversed" in errors[0], errors
 
 
 def test_arguments_as_typed():

@@ -52,6 +52,8 @@ def test_cron_agrees_with_quartz():
     equal(len(rows), 153)
     for expression, zone, after, firings in rows:
         status = 2 if firings == "invalid" else 0
+        if len(expression.split()) == 6:
+            expression += " *"  # or its days could be Spring's
         output, errors = run(
             "cron", expression, "--tz", zone, "--from", after, status=status, warns=True
         )

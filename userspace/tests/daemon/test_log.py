@@ -37,5 +37,5 @@ def test_a_clients_text_stays_text():
     dq = daemon.connect()
     for name, shown in (("a\nb", "a b"), ("\x1b[2J", "?[2J"), ("\x9b2J", "??2J"), (b"\x9b2J", "?2J"), ("\x85", "??"),
                         ("\u2028", "???"), ("\u202e", "???"), (b"\xff\xc3", "??"), ("%s%n", "%s%n"), ("订单 é ě", "订单 é ě")):
-        dq("DQ.CRON", "q", name, "*/90 * * * *", "x")
+        dq("DQ.CRON", "q", name, "50/20 * * * *", "x")
         assert daemon.log.read_text().splitlines()[-1].startswith(f"twheeld: schedule '{shown}' of queue 'q': "), name

@@ -21,6 +21,21 @@ static int count_firings(const char *expression, const char *zone, const char *f
 	return count;
 }
 
+/* Adds a year field if Spring would read the days differently. */
+static const char *only_quartz(const char *expression)
+{
+	static char text[256];
+	struct twheel_cron *cron;
+
+	if (!twheel_cron_parse(&cron, expression, NULL, text, sizeof(text))) {
+		twheel_cron_free(cron);
+		return expression;
+	}
+	CHECK(strstr(text, "add the year *"));
+	snprintf(text, sizeof(text), "%s *", expression);
+	return text;
+}
+
 TEST(cron_agrees_with_quartz)
 {
 	FILE *file = fopen("userspace/tests/lib/cron/quartz.tsv", "r");
@@ -41,7 +56,7 @@ TEST(cron_agrees_with_quartz)
 		if (!strcmp(firings, "invalid"))
 			check_refused(expression, zone, "bad ");
 		else
-			check_firings(expression, zone, after, expected);
+			check_firings(only_quartz(expression), zone, after, expected);
 	}
 	fclose(file);
 	CHECK_EQ(rows, 153);
@@ -61,8 +76,8 @@ TEST(cron_quartz_days_stay_in_their_month)
 TEST(cron_quartz_spellings)
 {
 	check_same("0 0 0 ? * L", "0 0 0 ? * SAT");
-	check_same("0 0 0 ? * fril", "0 0 0 ? * 6L");
-	check_same("0 0 0 ? July wednesday#2", "0 0 0 ? 7 4#2");
+	check_same("0 0 0 ? * fril", "0 0 0 ? * 6L *");
+	check_same("0 0 0 ? July wednesday#2", "0 0 0 ? 7 4#2 *");
 	check_same("/20 0 0 * * ?", "0,20,40 0 0 * * ?");
 	check_same("0 0 21-3/2 * * ?", "0 0 21,23,1,3 * * ?");
 	check_same("0 0 0 30-2 * ?", "0 0 0 30,31,1,2 * ?");
@@ -73,8 +88,8 @@ TEST(cron_quartz_spellings)
 TEST(cron_classic_rules)
 {
 	check_same("*/15 9-17 * * 1-5", "0 0/15 9-17 ? * MON-FRI");
-	check_same("0 0 * * 0", "0 0 0 ? * 1");
-	check_same("0 0 * * 7", "0 0 0 ? * 1");
+	check_same("0 0 * * 0", "0 0 0 ? * 1 *");
+	check_same("0 0 * * 7", "0 0 0 ? * 1 *");
 	check_same("0 0 * * 5-7", "0 0 0 ? * FRI-SUN");
 	check_same("0 0 * * 7-2", "0 0 0 ? * SUN-TUE");
 	check_same("0 0 * * 0-7", "0 0 0 * * ?");
@@ -90,6 +105,26 @@ TEST(cron_classic_rules)
 	check_firings("0 0 */2 * 5", NULL, "2027-01-01T00:00:00Z",
 		      "2027-01-15T00:00:00Z 2027-01-29T00:00:00Z 2027-02-05T00:00:00Z");
 	check_firings("0 0 31 2 1", NULL, "2027-02-23T00:00:00Z", "2028-02-07T00:00:00Z");
+}
+
+TEST(cron_lists_take_l_w_and_hash)
+{
+	const char *from = "2027-01-01T00:00:00Z";
+
+	check_firings("0 6 15,L * *", NULL, from,
+		      "2027-01-15T06:00:00Z 2027-01-31T06:00:00Z 2027-02-15T06:00:00Z 2027-02-28T06:00:00Z");
+	check_firings("0 6 * * 1#1,1#3", NULL, from,
+		      "2027-01-04T06:00:00Z 2027-01-18T06:00:00Z 2027-02-01T06:00:00Z");
+	check_firings("0 6 2W,L-2,LW,9-10 1 *", NULL, from,
+		      "2027-01-01T06:00:00Z 2027-01-09T06:00:00Z 2027-01-10T06:00:00Z 2027-01-29T06:00:00Z 2028-01-03T06:00:00Z");
+	check_firings("0 6 * 2 7L,TUE#2,5", NULL, "2027-02-06T00:00:00Z",
+		      "2027-02-09T06:00:00Z 2027-02-12T06:00:00Z 2027-02-19T06:00:00Z 2027-02-26T06:00:00Z 2027-02-28T06:00:00Z");
+	check_firings("0 6 L * 1#1", NULL, from, "2027-01-04T06:00:00Z 2027-01-31T06:00:00Z");
+	check_same("0 0 6 15,L * *", "0 6 15,L * *");
+	check_same("0 0 6 l, 15 * ?", "0 6 15,L * *");
+	check_same("0 0 6 * * 1#1,1#3", "0 6 * * 1#1,1#3");
+	check_same("0 0 6 ? * MON#1,MON#3", "0 6 * * 1#1,1#3");
+	check_same("0 0 6 ? * 2#1,2#3 *", "0 6 * * 1#1,1#3");
 }
 
 TEST(cron_errors_name_the_field)
@@ -112,18 +147,18 @@ TEST(cron_errors_name_the_field)
 		{ "0 0 24 * * ?", "bad hour" },
 		{ "0 0 0 0 * ?", "bad day-of-month" },
 		{ "0 0 0 32W * ?", "bad day-of-month" },
-		{ "0 0 0 L,1 * ?", "bad day-of-month" },
+		{ "0 0 0 L/2 * ?", "bad day-of-month" },
 		{ "0 0 0 1-5W * ?", "bad day-of-month" },
 		{ "0 0 0 L-31 * ?", "bad day-of-month" },
-		{ "0 0 L * *", "bad day-of-month" },
+		{ "0 0 W * *", "bad day-of-month" },
 		{ "0 0 ? * 1", "bad day-of-month" },
 		{ "0 0 0 ? 13 MON", "bad month" },
 		{ "0 0 0 ? JANU MON", "bad month" },
 		{ "0 0 0 ? * 0", "bad day-of-week" },
 		{ "0 0 * * 8", "bad day-of-week" },
 		{ "0 0 0 ? * 2#0", "bad day-of-week" },
-		{ "0 0 0 ? * 2#1,3#1", "bad day-of-week" },
-		{ "0 0 0 ? * 1,2L", "bad day-of-week" },
+		{ "0 0 0 ? * 2#1-3#1", "bad day-of-week" },
+		{ "0 0 0 ? * MON,L", "bad day-of-week" },
 		{ "0 0 0 * * * *", "must be '?'" },
 		{ "0 0 0 ? * ?", "must be '?'" },
 		{ "0 0 0 * * ? 1969", "bad year" },
@@ -195,6 +230,23 @@ TEST(cron_repeated_time_runs_once_unless_starred)
 	check_firings("0 30 2 * * ?", zone, "2027-10-31T01:10:00Z", "2027-11-01T01:30:00Z");
 	check_firings("0 */30 2 31 10 ? 2027", zone, "2027-10-31T00:45:00Z",
 		      "2027-10-31T01:00:00Z 2027-10-31T01:30:00Z never");
+}
+
+TEST(cron_every_hour_follows_elapsed_time_however_it_is_spelt)
+{
+	static const char *const hours[] = { "*", "0/1", "/1", "0-23", "5-4", "0-11,12-23", "0/2,1/2" };
+	const char *zone = "America/New_York";
+	const char *from = "2027-11-07T04:00:00Z", *to = "2027-11-07T08:00:00Z";
+	char text[64];
+
+	for (size_t i = 0; i < ARRAY_SIZE(hours); i++) {
+		snprintf(text, sizeof(text), "0 0/30 %s * * ?", hours[i]);
+		CHECK_EQ(count_firings(text, zone, from, to), 8);
+		snprintf(text, sizeof(text), "0 30 %s * * ?", hours[i]);
+		check_firings(text, zone, "2027-03-14T06:30:00Z", "2027-03-14T07:30:00Z");
+	}
+	CHECK_EQ(count_firings("0-59 1 * * *", zone, from, to), 120);
+	CHECK_EQ(count_firings("0 0-22 * * *", zone, from, to), 3);
 }
 
 TEST(cron_at_the_ends_of_time)
