@@ -19,8 +19,8 @@ DAEMON_NET := $(filter-out %/$(if $(filter yes,$(MICROHTTPD)),no_)http.c,$(wildc
 
 # Everything that works without a socket.
 DAEMON_CORE := $(addprefix userspace/daemon/,base.c service/*.c commands/*.c client/*.c \
-	protocol/*.c db/*.c store/copy.c store/engine.c store/store.c store/sqlite/*.c \
-	$(DAEMON_POSTGRES))
+	protocol/*.c db/*.c store/copy.c store/engine.c store/respell.c store/store.c \
+	store/sqlite/*.c $(DAEMON_POSTGRES))
 
 ifeq ($(shell $(CC) $(CPPFLAGS) -E $(addprefix -include ,uv.h sqlite3.h sodium.h) - \
 	</dev/null >/dev/null 2>&1 && echo found),found)

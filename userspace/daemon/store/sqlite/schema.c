@@ -2,6 +2,10 @@
 /* The tables, in each version of the format. A new store is made at 1, and migrated like any. */
 #include "internal.h"
 
+#include <stdlib.h>
+
+#include "../respell.h"
+
 /* Large columns come last, so that reading the others touches no overflow page. */
 static const char version_1[] =
 	"CREATE TABLE meta (secret BLOB NOT NULL, number_limit INTEGER NOT NULL,\n"
@@ -40,6 +44,12 @@ static const char version_3[] = "ALTER TABLE meta ADD copied INTEGER DEFAULT 0;"
 				"ALTER TABLE meta ADD new_stamp INTEGER DEFAULT 0;"
 				"ALTER TABLE messages ADD run INTEGER DEFAULT 0;"
 				"ALTER TABLE messages ADD history INTEGER DEFAULT 0;"
+				"UPDATE schedules SET expression = respell(expression, zone),"
+				" checksum = amend(checksum, 4, expression, respell(expression, zone))"
+				" WHERE respell(expression, zone) IS NOT NULL;"
+				"UPDATE schedules SET zone = respell(zone),"
+				" checksum = amend(checksum, 5, zone, respell(zone))"
+				" WHERE respell(zone) IS NOT NULL;"
 				"PRAGMA user_version = 3;";
 
 static const struct version {
@@ -76,6 +86,40 @@ static bool ask_integer(struct sqlite *db, const char *query, int *answer)
 	return row;
 }
 
+static struct slice value_slice(sqlite3_value *value)
+{
+	const char *data = sqlite3_value_blob(value);
+
+	return (struct slice){ data ? data : "", sqlite3_value_bytes(value) };
+}
+
+/* In SQL: respell(expression, zone) and respell(zone) */
+static void respell(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+	struct slice zone = value_slice(arguments[count - 1]);
+	char *text = count == 2 ? respell_expression(value_slice(arguments[0]), zone) :
+				  respell_zone(zone);
+
+	if (text)
+		sqlite3_result_blob(context, text, strlen(text), free);
+}
+
+/* The scripts amend checksums, which depend on the secret. scan_meta() checks it later. */
+static bool define_functions(struct sqlite *db)
+{
+	sqlite3_stmt *row = sql_ask(db, "SELECT secret FROM (SELECT 1) LEFT JOIN meta");
+	struct slice secret = column_slice(row, 0);
+
+	if (secret.size == STORE_SECRET_SIZE)
+		memcpy(db->store.secret, secret.data, secret.size);
+	sqlite3_finalize(row);
+	if (!checksum_define_amend(db) ||
+	    sqlite3_create_function(db->sql, "respell", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, NULL,
+				    respell, NULL, NULL))
+		return sql_refuse(db);
+	return row;
+}
+
 bool schema_migrate(struct sqlite *db)
 {
 	static const char count_columns[] =
@@ -96,8 +140,8 @@ bool schema_migrate(struct sqlite *db)
 		return false;
 	if (columns != versions[version - 1].columns)
 		return sql_refuse_as_damaged(db, "its tables are not those of its version");
-	if (!checksum_define_amend(db))
-		return sql_refuse(db);
+	if (!define_functions(db))
+		return false;
 	for (; version < newest; version++)
 		if (!sql_run(db, versions[version].script))
 			return false;

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * For migrating to SQLite store 3 and PostgreSQL schema 2. Earlier versions hold schedules in
+ * spellings that are now refused as ambiguous. These give a spelling with the same firings.
+ */
+#ifndef TWHEELD_RESPELL_H
+#define TWHEELD_RESPELL_H
+
+#include "../base.h"
+
+/* Each returns a string to be freed, or NULL if the stored one can stay. */
+char *respell_expression(struct slice expression, struct slice zone);
+char *respell_zone(struct slice zone);
+
+#endif
