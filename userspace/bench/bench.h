@@ -138,6 +138,7 @@ void run_rpc(const struct job *job);
 void run_heartbeats(const struct job *job);
 void run_lateness(const struct job *job);
 void run_quiet(const struct job *job);
+void run_pops(const struct job *job);
 void run_growth(const struct job *job);
 void run_neighbour(const struct job *job);
 void run_burst(const struct job *job);

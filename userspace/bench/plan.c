@@ -11,11 +11,10 @@
 #define MAX_SIZE 100000000
 
 static const struct peer *const peers[] = {
-	&peer_table,	  &peer_sched,	     &peer_sched_after, &peer_keyed,
-	&peer_cell,	  &peer_fine,	     &peer_timerfd,	&peer_timerfd_pool,
-	&peer_posix,	  &peer_uring,	     &peer_libuv,	&peer_libev,
-	&peer_libev_lazy, &peer_libev_mutex, &peer_libevent,	&peer_libevent_locks,
-	&peer_timeout_c,
+	&peer_table,	      &peer_sched,   &peer_sched_after,	 &peer_keyed,	    &peer_cell,
+	&peer_fine,	      &peer_timerfd, &peer_timerfd_pool, &peer_posix,	    &peer_uring,
+	&peer_libuv,	      &peer_libev,   &peer_libev_lazy,	 &peer_libev_mutex, &peer_libevent,
+	&peer_libevent_locks, &peer_local,   &peer_timeout_c,
 };
 
 static const struct workload workloads[] = {
@@ -38,6 +37,7 @@ static const struct workload workloads[] = {
 	/* After lateness: the kernel goes on tidying its free lists long after a large job. */
 	{ "memory", run_memory, NULL, "bytes per timer" },
 	{ "peak", run_peak, NULL, "memory kept when one timer in a thousand is left" },
+	{ "pops", run_pops, NULL, "a local wheel's longest call, with all timers on one tick" },
 	{ "growth", run_growth, NULL, "the slowest call while a queue grows" },
 	{ "neighbour", run_neighbour, NULL, "a lone timer's lateness beside a large queue" },
 };
@@ -46,7 +46,7 @@ static const struct workload workloads[] = {
 #define NATIVE (1U << MODE_NATIVE)
 #define FULL (1U << 3)
 
-#define TWHEEL "twheel-table,twheel-sched,twheel-keyed,"
+#define TWHEEL "twheel-local,twheel-table,twheel-sched,twheel-keyed,"
 #define LOOPS "libev,libevent,libuv"
 #define OTHERS LOOPS ",timerfd,posix,io_uring"
 
@@ -74,6 +74,7 @@ static const struct row {
 
 	{ NATIVE, "random,churn,expire", TWHEEL "libev,libev-mutex,timeout.c,libevent,libuv",
 	  "1e3,1e5,1e6", "256" },
+	{ NATIVE, "pops", "twheel-local", "1e6", "256" },
 	{ NATIVE, "threads", "twheel-table,twheel-sched,libev-mutex,libevent-locks", "1e5", "256" },
 	{ NATIVE | FULL, "random,churn,expire", TWHEEL "libev,libev-mutex,timeout.c", "1e4,1e7",
 	  "256" },
