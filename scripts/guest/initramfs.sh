@@ -14,8 +14,8 @@ copy_drivers() {
 	local drivers=(virtio_pci virtio_console) release path
 	[[ -d $dir/root/lib/modules ]] || return 0
 	[[ $bare ]] || drivers+=(9pnet_virtio 9p overlay)
-	[[ -z $disk ]] || drivers+=(virtio_blk crc32c_generic ext4)
-	[[ -z $disk || $(PATH=$PATH:/sbin blkid -p -o value -s TYPE "$disk") != btrfs ]] || drivers+=(btrfs)
+	[[ -z $disk ]] || drivers+=(virtio_blk crc32c_generic
+		"$(PATH=$PATH:/sbin blkid -p -o value -s TYPE "$disk" || echo ext4)")
 	release=$(ls "$dir/root/lib/modules")
 	PATH=$PATH:/sbin modprobe -d "$dir/root" -S "$release" -C /dev/null --show-depends \
 		-a "${drivers[@]}" | awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |

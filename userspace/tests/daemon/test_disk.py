@@ -1,17 +1,18 @@
 # SPDX-License-Identifier: MIT
-"""The guest's side of power-off.sh and btrfs.sh, on the image that is /dev/vda."""
+"""The guest's side of power-off.sh and full-disks.sh, on the image that is /dev/vda."""
 
+import contextlib
 import os
 import random
 import shutil
+import sqlite3
 import subprocess
 import time
 from pathlib import Path
 
 import ledger
-from harness import Daemon, at_end, equal, eventually, needs_guest, scratch
-from test_full import check_full_disk, check_scattered_expiry, drain, fill_disk
-from test_upgrade import check_answers, unpack_version_1
+from harness import HOUR, Daemon, at_end, equal, eventually, needs_guest, scratch
+from test_full import add_until_full, check_full_disk, drain, fill_disk
 
 
 def mount_disk():
@@ -72,25 +73,36 @@ def test_ext4_restarts_though_freed_blocks_do_not_come_back():
     equal(drain(daemon.kill().start().stop().start().connect(), "q", 20), added)
 
 
-def test_btrfs_drains_though_it_copies_on_write():
+def test_xfs_drains():
     check_full_disk(empty(mount_disk()))
 
 
-def test_btrfs_lets_scattered_messages_expire():
-    """Only a few, since a full btrfs disk looks for room at every write."""
-    check_scattered_expiry(empty(mount_disk()), lambda dq, add: dq.pipeline(add() for _ in range(500)))
-
-
-def test_btrfs_gets_an_older_store_rewritten():
+def test_btrfs_is_not_filled_by_the_daemon_and_drains():
     disk = empty(mount_disk())
-    daemon = Daemon(data=unpack_version_1(disk / "data")).stop().start()
-    fill_disk(disk / "ballast")
-    check_answers(daemon, daemon.data)
+    daemon = Daemon(data=disk / "data")
+    added = add_until_full(daemon.connect(), lambda: ("DQ.ADD", "q", bytes(900)))
+    assert len(added) > 1000 and shutil.disk_usage(disk).free > 16 << 20
+    equal(drain(daemon.kill().start().connect(), "q"), added)
 
-    # With room again, other programs may read it.
-    (disk / "ballast").unlink()
-    os.sync()
-    backup = ["sqlite3", daemon.data / "twheeld.db", f"VACUUM INTO '{disk}/data/copy'"]
+
+def test_btrfs_that_another_program_fills_loses_nothing():
+    """The daemon may refuse or stop, but it must not hang, even with a reader attached."""
+    disk = empty(mount_disk())
+    daemon = Daemon(data=disk / "data")
     dq = daemon.connect()
-    eventually(lambda: dq("PING") and not subprocess.run(backup, capture_output=True).returncode)
-    equal(dq("SET", "k", "v"), "OK")
+    kept = set(dq.pipeline(("DQ.ADD", "q", bytes(3000), "DELAY", HOUR) for _ in range(100)))
+    with contextlib.closing(sqlite3.connect(daemon.data / "twheeld.db")) as reader:
+        reader.execute("SELECT * FROM meta").fetchall()
+        fill_disk(disk / "ballast")
+        with contextlib.suppress(EOFError, ConnectionError):
+            for name in sorted(kept)[:50]:
+                kept.remove(name)
+                if dq("DQ.CANCEL", "q", name) != 1:
+                    kept.add(name)
+        process, daemon.process = daemon.process, None
+        process.kill()
+        process.wait()
+        (disk / "ballast").unlink()
+        os.sync()
+        found = {message[0] for message in daemon.start().connect()("DQ.LIST", "q", "COUNT", 100)}
+    assert kept <= found <= kept | {name}
