@@ -31,12 +31,16 @@ static bool serve(struct settings *settings)
 	struct db *db;
 
 	settings->store.standing_by = server_stand_by;
-	db = db_open(&settings->store);
-	if (!db)
-		return false;
-	mention_fallback(db->timers);
-	served = server_run(db, settings);
-	db_close(db);
+	do {
+		db = db_open(&settings->store);
+		if (!db)
+			return false;
+		if (!settings->store.reopening)
+			mention_fallback(db->timers);
+		settings->store.reopening = store_is_lost(db->store);
+		served = settings->store.reopening || server_run(db, settings);
+		db_close(db);
+	} while (served && settings->store.reopening);
 	return served;
 }
 

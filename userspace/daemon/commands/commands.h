@@ -76,6 +76,7 @@ struct listing {
 	struct output *output;
 	size_t start;
 	int64_t count, wanted;
+	size_t expected_size; /* of entries that were only counted, not written */
 };
 
 extern const char *const reason_names[REASON_COUNT];

@@ -9,6 +9,19 @@
 /* A scan returns once this many buckets have given it nothing, for each one wanted. */
 #define MISSES_PER_WANTED 10
 
+#define MIN_ENTRY_SIZE 48 /* bytes of a reply */
+
+/* For a first pass that writes nothing, but tells a remote store what the second will read. */
+static bool expect_entry(void *context, struct item *item)
+{
+	struct listing *listing = context;
+
+	item_expect(listing->db, item);
+	listing->count++;
+	listing->expected_size += MIN_ENTRY_SIZE + item->pages * WORK_PAGE_SIZE;
+	return listing_has_room(listing);
+}
+
 static bool list_message(void *context, struct item *message)
 {
 	struct listing *listing = context;
@@ -40,6 +53,11 @@ static void dq_list(struct call *call)
 	if (!parse_options(call, 2, &option, 1, &count))
 		return;
 	listing = listing_start(call->client, integer_or(&count, DEFAULT_LIST_COUNT));
+	if (store_is_remote(call->db->store)) {
+		struct listing first_pass = listing;
+
+		heap_walk(&call->queue->heap, expect_entry, &first_pass);
+	}
 	heap_walk(&call->queue->heap, list_message, &listing);
 	reply_array_at(call->output, listing.start, listing.count);
 }
@@ -47,22 +65,22 @@ static void dq_list(struct call *call)
 struct scan {
 	struct listing listing;
 	const struct option_value *state;
+	bool (*list)(void *listing, struct item *item);
 };
 
-static void scan_message(void *context, struct item *message)
+static void scan_item(void *context, struct item *item)
 {
 	struct scan *scan = context;
 
-	if (message_is_purged(message))
+	if (item->kind == ITEM_MESSAGE && message_is_purged(item))
 		return;
-	if (!scan->state->given ||
-	    slice_is(scan->state->text, state_name(scan->listing.db, message)))
-		list_message(&scan->listing, message);
+	if (!scan->state->given || slice_is(scan->state->text, state_name(scan->listing.db, item)))
+		scan->list(&scan->listing, item);
 }
 
-static void scan_schedule(void *context, struct item *schedule)
+static bool list_schedule(void *context, struct item *schedule)
 {
-	struct listing *listing = &((struct scan *)context)->listing;
+	struct listing *listing = context;
 	struct schedule_row row;
 
 	store_read_schedule(listing->db->store, schedule->number, &row);
@@ -77,6 +95,7 @@ static void scan_schedule(void *context, struct item *schedule)
 	else
 		reply_nil(listing->output);
 	listing->count++;
+	return listing_has_room(listing);
 }
 
 enum {
@@ -108,36 +127,47 @@ static bool parse_scan(struct call *call, size_t count, struct option_value *val
 	return false;
 }
 
+/* Returns the next cursor. */
+static uint32_t scan_buckets(const struct index *index, uint32_t cursor, struct scan *scan)
+{
+	int64_t misses = MISSES_PER_WANTED * scan->listing.wanted;
+
+	do {
+		int64_t before = scan->listing.count;
+
+		cursor = index_scan(index, cursor, scan_item, scan);
+		misses -= scan->listing.count == before;
+		scan->listing.db->work++;
+	} while (cursor && misses && listing_has_room(&scan->listing));
+	return cursor;
+}
+
 static void scan_index(struct call *call, const struct index *index, size_t option_count,
-		       void (*visit)(void *context, struct item *item))
+		       bool (*list)(void *listing, struct item *item))
 {
 	struct option_value values[OPTIONS] = {};
-	struct scan scan = { .state = &values[STATE] };
-	int64_t cursor, wanted, misses;
+	struct scan scan = { .state = &values[STATE], .list = list };
+	int64_t cursor, wanted;
 
 	if (!parse_scan(call, option_count, values, &cursor))
 		return;
 	wanted = MIN(integer_or(&values[COUNT], DEFAULT_LIST_COUNT), MAX_SCAN_COUNT);
 	scan.listing = listing_start(call->client, wanted);
-	misses = MISSES_PER_WANTED * wanted;
-	do {
-		int64_t before = scan.listing.count;
-
-		cursor = index_scan(index, cursor, visit, &scan);
-		misses -= scan.listing.count == before;
-		call->db->work++;
-	} while (cursor && misses && listing_has_room(&scan.listing));
+	if (store_is_remote(call->db->store))
+		scan_buckets(index, cursor,
+			     &(struct scan){ scan.listing, scan.state, expect_entry });
+	cursor = scan_buckets(index, cursor, &scan);
 	reply_page_at(call->output, scan.listing.start, cursor, scan.listing.count);
 }
 
 static void dq_scan(struct call *call)
 {
-	scan_index(call, &call->queue->messages, OPTIONS, scan_message);
+	scan_index(call, &call->queue->messages, OPTIONS, list_message);
 }
 
 static void dq_schedules(struct call *call)
 {
-	scan_index(call, &call->queue->schedules, STATE, scan_schedule);
+	scan_index(call, &call->queue->schedules, STATE, list_schedule);
 }
 
 const struct command inspection_commands[] = {

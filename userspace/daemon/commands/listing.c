@@ -28,14 +28,19 @@ void reply_unless_empty(struct output *output, struct slice value)
 
 struct listing listing_start(struct client *client, int64_t wanted)
 {
-	return (struct listing){ client->hub->db, &client->output, client->output.bytes.size, 0,
-				 wanted };
+	return (struct listing){
+		.db = client->hub->db,
+		.output = &client->output,
+		.start = client->output.bytes.size,
+		.wanted = wanted,
+	};
 }
 
 bool listing_has_room(const struct listing *listing)
 {
 	return listing->count < listing->wanted &&
-	       listing->output->bytes.size - listing->start < FULL_REPLY_SIZE;
+	       listing->output->bytes.size - listing->start + listing->expected_size <
+		       FULL_REPLY_SIZE;
 }
 
 void listing_add(struct listing *listing, const struct item *message, const struct message_row *row,

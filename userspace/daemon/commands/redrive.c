@@ -14,17 +14,22 @@ struct entry {
 	struct digest digest;
 };
 
+static void add_entry(struct buffer *buffer, struct entry entry)
+{
+	size_t at = buffer->size / sizeof(entry);
+	struct entry *entries = (struct entry *)buffer_reserve(buffer, sizeof(entry)) - at;
+
+	buffer->size += sizeof(entry);
+	for (; at && entries[(at - 1) / 2].number > entry.number; at = (at - 1) / 2)
+		entries[at] = entries[(at - 1) / 2];
+	entries[at] = entry;
+}
+
 static void plan_message(void *context, struct item *message)
 {
 	struct call *call = context;
-	struct buffer *buffer = &call->client->plan.entries;
-	size_t at = buffer->size / sizeof(struct entry);
-	struct entry *entries = (struct entry *)buffer_reserve(buffer, sizeof(*entries)) - at;
 
-	buffer->size += sizeof(*entries);
-	for (; at && entries[(at - 1) / 2].number > message->number; at = (at - 1) / 2)
-		entries[at] = entries[(at - 1) / 2];
-	entries[at] = (struct entry){ message->number, message->digest };
+	add_entry(&call->client->plan.entries, (struct entry){ message->number, message->digest });
 	if (call->in_transaction)
 		call->db->allowance -= message->pages;
 }
@@ -51,14 +56,41 @@ static void extend_plan(struct call *call, struct plan *plan)
 	plan->full = !plan->cursor || plan->entries.size >= MAX_PLAN_SIZE;
 }
 
-static void try_letter(struct call *call, const struct entry *entry)
+/* Returns NULL if it is gone, or must stay. */
+static struct item *find_letter(const struct call *call, const struct entry *entry)
 {
 	struct item *letter = index_find(&call->queue->messages, &entry->digest, entry->number - 1);
+
+	if (!letter || letter->number != entry->number || letter->state == ITEM_LEASED ||
+	    message_is_purged(letter))
+		return NULL;
+	return letter;
+}
+
+/* A heap shows only its first entry, so the next @wanted are taken out and put back. */
+static void read_ahead(struct call *call, struct buffer *buffer, size_t wanted)
+{
+	struct entry next[STEP_WORK];
+	size_t count = 0;
+
+	for (; buffer->size && count < MIN(wanted, STEP_WORK); drop_first(buffer)) {
+		struct item *letter = find_letter(call, (const void *)buffer->data);
+
+		memcpy(&next[count++], buffer->data, sizeof(*next));
+		if (letter)
+			item_expect(call->db, letter);
+	}
+	while (count)
+		add_entry(buffer, next[--count]);
+}
+
+static void try_letter(struct call *call, const struct entry *entry)
+{
+	struct item *letter = find_letter(call, entry);
 	struct message_row row;
 
 	db_spend(call->db, 1);
-	if (!letter || letter->number != entry->number || letter->state == ITEM_LEASED ||
-	    message_is_purged(letter))
+	if (!letter)
 		return;
 	db_spend(call->db, letter->pages);
 	store_read_message(call->db->store, letter->number, &row);
@@ -71,6 +103,7 @@ static void try_letter(struct call *call, const struct entry *entry)
 static bool redrive(struct call *call, int64_t wanted)
 {
 	struct plan *plan = &call->client->plan;
+	size_t tried = 0;
 
 	while (call->client->tally < wanted) {
 		bool committed_to_it = call->in_transaction && plan->full;
@@ -87,6 +120,8 @@ static bool redrive(struct call *call, int64_t wanted)
 		if (!plan->full || !plan->entries.size) {
 			extend_plan(call, plan);
 		} else {
+			if (!tried++ && store_is_remote(call->db->store))
+				read_ahead(call, &plan->entries, wanted - call->client->tally);
 			try_letter(call, (const void *)plan->entries.data);
 			drop_first(&plan->entries);
 		}

@@ -62,15 +62,28 @@ void db_review_schedules(struct db *db)
 	queue_for_each(db, start_review, db);
 }
 
+static void read_ahead_for_waiters(struct db *db, const struct queue *queue)
+{
+	const struct waiter *waiter = TAILQ_FIRST(&queue->waiters);
+	int64_t count = 0;
+
+	for (; waiter && count < db->allowance; waiter = TAILQ_NEXT(waiter, link))
+		count++;
+	message_read_ahead(db, queue, count);
+}
+
 /* Returns false if some are left, for lack of allowance or lest they fail a command's second try. */
 static bool serve_waiters(struct db *db, struct queue *queue)
 {
-	while (!TAILQ_EMPTY(&queue->waiters) && message_next(db, queue)) {
+	for (int served = 0; !TAILQ_EMPTY(&queue->waiters) && message_next(db, queue); served++) {
 		struct waiter *waiter = TAILQ_FIRST(&queue->waiters);
 		uint64_t before = db->work;
 
 		if (db->allowance <= 0 || db->careful)
 			return false;
+		/* Most often only one message is due, and then counting the waiters is a waste. */
+		if (served == 1)
+			read_ahead_for_waiters(db, queue);
 		waiter->serve(waiter);
 		db->allowance -= db->work - before;
 	}

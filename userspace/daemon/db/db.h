@@ -153,7 +153,7 @@ struct db {
 	LIST_HEAD(, queue) used;
 };
 
-/* Logs why it fails. */
+/* Logs why it fails. If store_is_lost(), the result is good only for closing. */
 struct db *db_open(const struct store_options *options);
 void db_close(struct db *db);
 void db_read_clock(struct db *db);
@@ -183,6 +183,12 @@ static inline void db_spend(struct db *db, size_t work)
 {
 	db->work += work;
 	db->allowance -= work;
+}
+
+/* Tells the store that the item's row is about to be read. */
+static inline void item_expect(struct db *db, const struct item *item)
+{
+	store_expect(db->store, item->number, item->pages * WORK_PAGE_SIZE);
 }
 
 /* Returns NULL, or why everything since the last commit was undone. */
@@ -274,7 +280,7 @@ size_t message_thin(struct db *db, struct queue *queue, struct slice id);
 struct item *message_next(struct db *db, struct queue *queue);
 
 /* Tells the store that the first @count that are due will be read, or the first READ_AHEAD. */
-#define READ_AHEAD 256
+#define READ_AHEAD 1024
 void message_read_ahead(struct db *db, const struct queue *queue, int64_t count);
 
 /* With a @lease of 0 the message is finished at once. Read its row first. */

@@ -52,6 +52,9 @@ static bool expire_lane(struct db *db, const struct lane *lane, int share)
 	/* A tick has no order, but dead letters and notices should. */
 	qsort(events, count, sizeof(*events), compare_events);
 	for (int i = 0; i < count; i++)
+		if (item_of_key(events[i].key)->kind != ITEM_MESSAGE)
+			item_expect(db, item_of_key(events[i].key));
+	for (int i = 0; i < count; i++)
 		expire(db, item_of_key(events[i].key));
 	return count == share || db->allowance <= 0;
 }

@@ -158,7 +158,7 @@ struct db *db_open(const struct store_options *options)
 	db->allowance = STEP_WORK;
 	if (timer_open(db))
 		db->store = store_open(options);
-	if (db->store && load_all(db))
+	if (db->store && (load_all(db) || store_is_lost(db->store)))
 		return db;
 	db_close(db);
 	return NULL;

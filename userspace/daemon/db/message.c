@@ -258,30 +258,27 @@ struct item *message_next(struct db *db, struct queue *queue)
 	return queue->policy.paused ? NULL : message_first_due(db, queue);
 }
 
-struct line {
-	int64_t now, numbers[READ_AHEAD];
-	size_t count, wanted;
+struct read_ahead {
+	struct db *db;
+	int64_t left;
 };
 
-static bool join_line(void *context, struct item *message)
+static bool expect_if_due(void *context, struct item *message)
 {
-	struct line *line = context;
+	struct read_ahead *ahead = context;
 
-	if (message->state == ITEM_DELAYED && message->due > line->now)
+	if (message->state == ITEM_DELAYED && message->due > ahead->db->now)
 		return false;
-	line->numbers[line->count++] = message->number;
-	return line->count < line->wanted;
+	item_expect(ahead->db, message);
+	return --ahead->left;
 }
 
 void message_read_ahead(struct db *db, const struct queue *queue, int64_t count)
 {
-	struct line line;
+	struct read_ahead ahead = { db, MIN(count, READ_AHEAD) };
 
-	if (count < 2 || !store_is_remote(db->store))
-		return;
-	line = (struct line){ .now = db->now, .wanted = MIN(count, READ_AHEAD) };
-	heap_walk(&queue->heap, join_line, &line);
-	store_expect_messages(db->store, line.numbers, line.count);
+	if (count > 1 && store_is_remote(db->store))
+		heap_walk(&queue->heap, expect_if_due, &ahead);
 }
 
 static void return_to_line(struct db *db, struct item *message, int64_t due)

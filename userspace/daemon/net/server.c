@@ -11,7 +11,10 @@
 #define DROP_LOG_INTERVAL_MS 10000
 #define SPARE_DESCRIPTORS 48
 
+static const int handled_signals[] = { SIGTERM, SIGINT, SIGHUP };
+
 static void schedule_sync(struct server *server);
+static void stop(struct server *server);
 
 static void on_synced(uv_fs_t *request)
 {
@@ -99,10 +102,31 @@ static void schedule_drop_report(struct server *server)
 		uv_timer_start(&server->drop_timer, on_drop_timer, 0, DROP_LOG_INTERVAL_MS);
 }
 
+/*
+ * The loop polls once more before it stops, to handle any signal that came while the store kept it
+ * waiting. Later signals stay pending until server_run() has ended.
+ */
+static void prepare_to_stand_by(struct server *server)
+{
+	sigset_t blocked;
+
+	sigemptyset(&blocked);
+	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)
+		sigaddset(&blocked, handled_signals[i]);
+	pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+	server->store_lost = true;
+	server_stay_awake(server);
+}
+
 static void on_turn(uv_check_t *check)
 {
 	struct server *server = check->loop->data;
 
+	if (server->store_lost) {
+		server->settings->store.reopening = true;
+		stop(server);
+		return;
+	}
 	/* Timers have a commit of their own, so that no client's failure can delay them. */
 	if (server->timers_expired)
 		service_expire(&server->service);
@@ -111,7 +135,9 @@ static void on_turn(uv_check_t *check)
 	schedule_sync(server);
 	schedule_retry(server);
 	schedule_drop_report(server);
-	if (service_is_busy(&server->service))
+	if (store_is_lost(server->service.hub.db->store))
+		prepare_to_stand_by(server);
+	else if (service_is_busy(&server->service))
 		server_stay_awake(server);
 	else
 		uv_idle_stop(&server->busy);
@@ -208,7 +234,6 @@ static size_t make_room_for_clients(void)
 
 static bool start(struct server *server, const struct settings *settings)
 {
-	static const int signals[] = { SIGTERM, SIGINT, SIGHUP };
 	struct store *store = server->service.hub.db->store;
 	uv_loop_t *loop = &server->loop;
 	int error = uv_poll_init(loop, &server->timer_poll, server->service.hub.db->poll_fd);
@@ -228,9 +253,9 @@ static bool start(struct server *server, const struct settings *settings)
 	uv_timer_init(loop, &server->drop_timer);
 	/* The store may have come with a backlog. */
 	server_stay_awake(server);
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++) {
 		uv_signal_init(loop, &server->signals[i]);
-		uv_signal_start(&server->signals[i], on_signal, signals[i]);
+		uv_signal_start(&server->signals[i], on_signal, handled_signals[i]);
 	}
 	server_mask_hangup(SIG_UNBLOCK);
 	/* The socket comes last, so that once it answers the port does too. */
@@ -277,5 +302,9 @@ bool server_run(struct db *db, struct settings *settings)
 	uv_loop_close(&server.loop);
 	http_stop(&server);
 	service_release(&server.service);
+	if (server.store_lost) {
+		server_stand_by();
+		server_mask_hangup(SIG_SETMASK);
+	}
 	return started;
 }

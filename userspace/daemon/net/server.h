@@ -21,7 +21,7 @@ struct server {
 	uv_signal_t signals[3];
 	struct settings *settings;
 	bool timers_expired;
-	bool stopping;
+	bool stopping, store_lost;
 	LIST_HEAD(, connection) connections;
 	size_t connection_count; /* with those that are being turned away */
 
@@ -40,7 +40,10 @@ struct server {
 /* SIG_BLOCK keeps a SIGHUP that comes early for when the server is ready. */
 void server_mask_hangup(int how);
 
-/* Serves until SIGTERM or SIGINT. Returns false, having logged why, if it could not start. */
+/*
+ * Serves until SIGTERM or SIGINT, or until the store is lost, which sets settings->store.reopening.
+ * Returns false, having logged why, if it could not start.
+ */
 bool server_run(struct db *db, struct settings *settings);
 
 /* For a daemon that waits to lead: it has started, and has nothing to finish when it stops. */

@@ -9,6 +9,9 @@
 #define WORK_PER_TURN 4096
 #define MIN_WORK_PER_CLIENT 16
 
+/* Every client waits while one of them reads from a remote store. */
+#define WORK_PER_ROUND_TRIP 64
+
 /* A smaller peak is not worth giving back. */
 #define MIN_PEAK (2 * MIB)
 
@@ -74,7 +77,7 @@ static const char *commit_group(struct service *service)
 			wind_back(client);
 	}
 	LIST_INIT(&service->group);
-	if (failure)
+	if (failure && !store_is_lost(service->hub.db->store))
 		note_failure(service, failure);
 	key_drain_notices(service->hub.db, publish_expiry, &service->hub);
 	return failure;
@@ -91,7 +94,7 @@ static void execute(struct client *client, const struct command *command)
 	struct service *service = service_of(client);
 	struct db *db = service->hub.db;
 	size_t start = client->output.bytes.size;
-	uint64_t before = db->work;
+	uint64_t before = db->work, round_trips = store_round_trips(db->store);
 
 	/* Making room for it may have closed it. */
 	if (client->closing)
@@ -100,6 +103,7 @@ static void execute(struct client *client, const struct command *command)
 	db->allowance = STEP_WORK;
 	command_execute(client, command, &service->request);
 	count_output(client, start);
+	db->work += (store_round_trips(db->store) - round_trips) * WORK_PER_ROUND_TRIP;
 	db->work += db->work == before;
 	if (client->put_off)
 		return;
@@ -245,6 +249,9 @@ static void finish_turn(struct service *service)
 	/* With no client to run again, the next turn would only fail alike. Timers will retry. */
 	if (commit_group(service) && !had_clients)
 		queue_unstir_all(service->hub.db);
+	/* Nobody knows whether the last commit was made, so no reply would be sure to be true. */
+	if (store_is_lost(service->hub.db->store))
+		return;
 	TAILQ_FOREACH(client, &service->hub.changed, changed_link) {
 		client_compact(client);
 		client_count_buffers(client);

@@ -11,8 +11,7 @@
 struct row_operations {
 	void (*set_number_limit)(struct store *store, int64_t limit);
 
-	void (*expect_messages)(struct store *store, const int64_t *numbers,
-				size_t count); /* or NULL */
+	void (*expect)(struct store *store, int64_t number, size_t rough_size); /* or NULL */
 	void (*read_message)(struct store *store, int64_t number, struct message_row *row);
 	void (*add_message)(struct store *store, const struct message_row *row);
 	void (*lease_message)(struct store *store, int64_t number, int64_t attempt, int64_t lease,
@@ -53,7 +52,8 @@ struct store {
 	unsigned char secret[STORE_SECRET_SIZE];
 	int64_t next_number, number_limit;
 	int64_t run;
-	uint64_t commits;
+	uint64_t commits, round_trips;
+	bool lost;
 	int log_fd;
 
 	/* The transaction */

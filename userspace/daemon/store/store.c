@@ -81,18 +81,29 @@ const char *store_commit(struct store *store)
 	}
 	store->new_number_limit = 0;
 	store->writing = false;
-	store->failed = false;
+	store->failed = store->lost;
 	return error;
+}
+
+bool store_is_lost(const struct store *store)
+{
+	return store->lost;
 }
 
 bool store_is_remote(const struct store *store)
 {
-	return store->engine->rows->expect_messages;
+	return store->engine->rows->expect;
 }
 
-void store_expect_messages(struct store *store, const int64_t *numbers, size_t count)
+void store_expect(struct store *store, int64_t number, size_t rough_size)
 {
-	store->engine->rows->expect_messages(store, numbers, count);
+	if (store_is_remote(store))
+		store->engine->rows->expect(store, number, rough_size);
+}
+
+uint64_t store_round_trips(const struct store *store)
+{
+	return store->round_trips;
 }
 
 void store_read_message(struct store *store, int64_t number, struct message_row *row)

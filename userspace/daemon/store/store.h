@@ -90,6 +90,7 @@ struct store_options {
 	const char *directory; /* for SQLite */
 	const char *url, *name; /* for PostgreSQL, unless @url is NULL */
 	bool sync_each_commit;
+	bool reopening; /* after store_is_lost(), so a failure is no mistake in these options */
 
 	/* Called, unless it is NULL, when store_open() begins to wait for its turn to lead. */
 	void (*standing_by)(void);
@@ -137,14 +138,19 @@ int64_t store_new_number(struct store *store);
 void store_fail(struct store *store, const char *format, ...) __printf(2, 3);
 
 /*
- * Returns NULL, or why the transaction was rolled back. Ends the process if it cannot tell which,
- * or if the store is no longer its own. So call it before any reply leaves, even after mere reads.
+ * Returns NULL, or why the transaction was rolled back. If it cannot tell which, or the store is no
+ * longer its own, SQLite ends the process and PostgreSQL makes store_is_lost() true. So call both
+ * before any reply leaves, even after mere reads.
  */
 const char *store_commit(struct store *store);
 
-/* A store that is remote reads faster if it is told which messages come next, in their order. */
+/* Every transaction now fails. Reply to nobody, close the store, and open it again. */
+bool store_is_lost(const struct store *store);
+
+/* A remote store reads in fewer round trips if it is told which rows come next, in their order. */
 bool store_is_remote(const struct store *store);
-void store_expect_messages(struct store *store, const int64_t *numbers, size_t count);
+void store_expect(struct store *store, int64_t number, size_t rough_size);
+uint64_t store_round_trips(const struct store *store); /* for reads, so far */
 
 /* What a read returns lasts until the next read or commit. */
 void store_read_message(struct store *store, int64_t number, struct message_row *row);

@@ -8,7 +8,7 @@ on_postgres=userspace/tests/daemon/postgres.py
 # A new file of tests runs on both stores unless it is named here.
 sqlite_only=(backup copies disk full sqlite sync upgrade)
 in_a_guest=(guest systemd timing)
-run_elsewhere=(failover metrics node)
+run_elsewhere=(failover postgres metrics node)
 
 test_the_suite() {
 	local suites

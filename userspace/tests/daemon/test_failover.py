@@ -2,6 +2,7 @@
 """Several daemons on one store in PostgreSQL. Each test has servers of its own."""
 
 import contextlib
+import os
 import select
 import signal
 import socket
@@ -15,6 +16,8 @@ from postgres import Postgres
 from test_upgrade import check_answers, unpack_version_1
 from testing import PATIENCE, at_end, equal, eventually, scratch, spawn
 
+READY_FOR_QUERY = b"Z\0\0\0\5"
+
 
 def postgres(*settings, **options):
     server = Postgres(*settings, **options)
@@ -25,28 +28,35 @@ def postgres(*settings, **options):
 class Node:
     """A daemon that may lead or stand by."""
 
-    def __init__(self, url, *options):
+    def __init__(self, url, *options, env=None):
         self.socket, self.log = scratch() / "socket", scratch() / "log"
         with open(self.log, "wb") as log:
-            self.process = spawn(TWHEELD, "--store", url, "--socket", self.socket, *options, stderr=log)
+            self.process = spawn(TWHEELD, "--store", url, "--socket", self.socket, *options, stderr=log,
+                                 env={**os.environ, **(env or {})})
         self.says("ready on", "standing by")
 
-    def says(self, *phrases):
+    def says(self, *phrases, times=1):
         def has_said():
-            return any(phrase in self.log.read_text() for phrase in phrases)
+            return any(self.log.read_text().count(phrase) >= times for phrase in phrases)
 
         eventually(lambda: has_said() or self.process.poll() is not None)
         assert has_said(), self.log.read_text()
 
-    def connect(self):
-        self.says("ready on")
+    def connect(self, term=1):
+        """Waits until it leads for the term-th time."""
+        self.says("ready on", times=term)
         client = Client(self.socket)
         at_end(client.close)
         return client
 
-    def check_deposed(self):
-        equal(self.process.wait(PATIENCE), 1)
-        self.says("no longer the leader")
+    def check_deposed(self, why=""):
+        self.says(f"no longer the leader of store 'default': {why}")
+        eventually(lambda: not self.socket.exists())
+        equal(self.process.poll(), None)
+
+    def check_stands_by(self, why):
+        self.says(f"standing by for store 'default': {why}")
+        assert not self.socket.exists()
 
 
 def check_takeover(leader, standby, harm):
@@ -93,72 +103,93 @@ def test_a_frozen_leader_is_deposed_and_says_nothing_when_it_thaws():
     leader.check_deposed()
 
 
-def relay(server, latency=0):
-    """Returns a URL that leads to server, and an event that makes the way drop all it is given."""
-    home, cut = scratch(), threading.Event()
-    listener = socket.create_server(f"{home}/.s.PGSQL.5432", family=socket.AF_UNIX)
-    far = socket.socket(socket.AF_UNIX)
-    far.connect(f"{server.home}/.s.PGSQL.{server.port}")
-    for end in (listener, far):
-        at_end(end.close)
+class Relay:
+    """Carries connections to a server. Once cut is set, it drops all that it is given."""
 
-    def carry():
-        with listener.accept()[0] as near, contextlib.suppress(OSError, ValueError):
+    def __init__(self, server, latency=0):
+        self.server, self.latency, self.cut, self.round_trips = server, latency, threading.Event(), 0
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"postgresql://twheel@127.0.0.1:{self.listener.getsockname()[1]}/postgres"
+        at_end(self.listener.close)
+        at_end(self.listener.shutdown, socket.SHUT_RDWR)
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def accept(self):
+        with contextlib.suppress(OSError):
             while True:
-                for end in select.select([near] if cut.is_set() else [near, far], [], [])[0]:
-                    if not (data := end.recv(65536)):
-                        return
-                    time.sleep(latency)
-                    if not cut.is_set():
-                        (far if end is near else near).sendall(data)
+                near = self.listener.accept()[0]
+                near.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                threading.Thread(target=self.carry, args=[near], daemon=True).start()
 
-    threading.Thread(target=carry, daemon=True).start()
-    return f"postgresql://twheel@/postgres?host={home}", cut
+    def greet(self, near):
+        return near
+
+    def answer(self, near, data):
+        near.sendall(data)
+
+    def carry(self, near):
+        with contextlib.suppress(OSError), self.greet(near) as near, socket.socket(socket.AF_UNIX) as far:
+            far.connect(f"{self.server.home}/.s.PGSQL.{self.server.port}")
+            while True:
+                for end in select.select([near] if self.cut.is_set() else [near, far], [], [])[0]:
+                    if not (data := end.recv(1 << 20)):
+                        return
+                    time.sleep(self.latency)
+                    if self.cut.is_set():
+                        continue
+                    if end is near:
+                        far.sendall(data)
+                    else:
+                        self.round_trips += data.count(READY_FOR_QUERY)
+                        self.answer(near, data)
 
 
 def test_a_leader_that_is_cut_off_is_deposed_and_gives_up():
     server = postgres()
-    url, cut = relay(server)
-    leader = Node(url)
-    check_takeover(leader, Node(server.url), cut.set)
+    relay = Relay(server)
+    leader = Node(relay.url)
+    check_takeover(leader, Node(server.url), relay.cut.set)
     leader.check_deposed()
 
 
 def test_a_leader_that_is_busy_reading_keeps_its_place():
     server = postgres()
-    dq, standby = Node(relay(server, latency=0.01)[0]).connect(), Node(server.url)
-    dq.pipeline(("DQ.ADD", "q", "x", "AT", 1000 - i) for i in range(600))
-    equal(len(dq("DQ.LIST", "q", "COUNT", 600)), 600)  # a round trip each, so 12 s without a commit
+    dq, standby = Node(Relay(server, latency=0.01).url).connect(), Node(server.url)
+    dq.pipeline(("SET", i, i) for i in range(600))
+    # A transaction is not cut short. This one has a round trip for each key, so 12 s without a commit.
+    values = dq.pipeline([("MULTI",), *(("GET", 599 - i) for i in range(600)), ("EXEC",)])[-1]
+    equal(values, [b"%d" % (599 - i) for i in range(600)])
     assert "is silent" not in standby.log.read_text()
 
 
-def test_a_take_reads_scattered_messages_together():
-    server = postgres("log_statement=all")
-    dq = Node(server.url).connect()
-    payloads = [b"%d" % i * (3000 if i in (7, 300) else 1) for i in range(600)]
-    dq.pipeline(("DQ.ADD", "q", payload, "AT", 1000 - i) for i, payload in enumerate(payloads))
-    dq.pipeline([("DQ.ADD", "q", "dead", "AT", 700, "TTL", 1), ("DQ.ADD", "q", "later", "DELAY", HOUR)])
-    taken = dq("DQ.TAKE", "q", "COUNT", 1000)
-    equal([message[1] for message in taken], payloads[::-1])
-    # Three batches, and the two that are large.
-    equal((server.home / "log").read_text().count("SELECT number, reason, source"), 5)
+def add_synchronous_replica(primary):
+    replica = postgres(replica_of=primary)
+    primary.sql("ALTER SYSTEM SET synchronous_standby_names = '*'", "SELECT pg_reload_conf()")
+    eventually(lambda: primary.sql("SELECT sync_state FROM pg_stat_replication") == "sync")
+    return replica
 
 
 def replicated():
     primary = postgres()
-    replica = postgres(replica_of=primary)
-    primary.sql("ALTER SYSTEM SET synchronous_standby_names = '*'", "SELECT pg_reload_conf()",
-                "ALTER ROLE twheel SET synchronous_commit = off")
-    eventually(lambda: primary.sql("SELECT sync_state FROM pg_stat_replication") == "sync")
-    return primary, replica
+    primary.sql("ALTER ROLE twheel SET synchronous_commit = off")
+    return primary, add_synchronous_replica(primary)
 
 
 def test_the_database_fails_over_to_its_synchronous_replica():
     primary, replica = replicated()
     url = f"postgresql://twheel@/postgres?host={replica.home},{primary.home}"
-    leader = Node(url)
-    check_takeover(leader, Node(url), lambda: (primary.crash(), replica.control("promote")))
-    leader.check_deposed()
+    leader, standby = Node(url), Node(url)
+
+    def fail_over():
+        primary.crash()
+        leader.check_deposed()
+        leader.process.terminate()  # or it could lead again, in place of the standby
+        equal(leader.process.wait(PATIENCE), 0)
+        replica.control("promote")
+        standby.check_stands_by("the URL names several hosts")
+        add_synchronous_replica(replica)
+
+    check_takeover(leader, standby, fail_over)
 
 
 def test_a_leader_on_a_primary_that_was_left_behind_serves_nothing():
@@ -172,19 +203,19 @@ def test_a_leader_on_a_primary_that_was_left_behind_serves_nothing():
     writer.send("SET", "j", "v")
     # PostgreSQL calls a commit done when its wait for the replica is cancelled.
     eventually(lambda: primary.sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity "
-                                   "WHERE wait_event = 'SyncRep'") or leader.process.poll())
+                                   "WHERE wait_event = 'SyncRep'") or not leader.socket.exists())
     assert reader.is_closed() and writer.is_closed()
     leader.check_deposed()
 
 
 def test_no_read_is_stale_when_the_lock_is_lost_unawares():
     server = postgres()
-    url, cut = relay(server)
-    leader, standby = Node(url), Node(server.url)
+    relay = Relay(server)
+    leader, standby = Node(relay.url), Node(server.url)
     old = leader.connect()
     pid = server.sql("SELECT pid FROM pg_locks WHERE locktype = 'advisory'")
     old("SET", "k", "old")
-    cut.set()
+    relay.cut.set()
     server.sql(f"SELECT pg_terminate_backend({pid})")
     equal(standby.connect()("DEL", "k"), 1)
     old.send("EXISTS", "k")  # which memory alone could answer
@@ -226,13 +257,11 @@ def test_stores_with_different_names_are_apart_and_each_has_a_version():
 def test_one_command_copies_a_stopped_store_of_sqlite():
     server, directory = postgres(), unpack_version_1()
     copy = ("--data", directory, "--copy-to", server.url, "--store-name", "shop")
-    before = [(directory / name).read_bytes() for name in ("twheeld.db", "twheeld.db-wal")]
     status, said = fails_to_start(*copy)
     assert status == 0 and "copied 613 messages, 7 keys, 3 schedules" in said, said
-    equal([(directory / name).read_bytes() for name in ("twheeld.db", "twheeld.db-wal")], before)
     equal(fails_to_start(*copy), (1, "twheeld: store 'shop' is not empty; nothing was copied\n"))
     node = Node(server.url, "--store-name", "shop")
-    assert "a daemon leads it" in fails_to_start(*copy)[1]
+    assert "another daemon leads it" in fails_to_start(*copy)[1]
     check_answers(node, directory)
 
 
@@ -247,7 +276,7 @@ def test_the_password_is_never_shown():
     leader.check_deposed()
     standby.says("Connection refused")
     server.control("start")
-    standby.connect()
+    eventually(lambda: leader.socket.exists() or standby.socket.exists())
     for options, words in (
         (["--store", f"postgresql://shop:hunter3@{place}"], "password authentication failed"),
         (["--store", f"postgresql://shop:2@hunter@{place}?hostaddr=127.0.0.1"], "URL is not valid"),

@@ -57,8 +57,15 @@ void batch_encode(struct buffer *array, const int64_t *integers, size_t count)
 
 void batch_begin(struct postgres *pg)
 {
-	if (!pg->begun)
-		statement_send(pg, BEGIN, 0, NULL, NULL);
+	uint64_t fence[2];
+
+	if (pg->begun)
+		return;
+	fence[0] = htobe64(pg->token);
+	fence[1] = htobe64(clock_ms(CLOCK_REALTIME) - MAX_CLOCK_SKEW_MS);
+	statement_send(pg, BEGIN, 0, NULL, NULL);
+	statement_send(pg, FENCE, 2, (const char *[]){ (char *)&fence[0], (char *)&fence[1] },
+		       (int[]){ sizeof(*fence), sizeof(*fence) });
 	pg->begun = true;
 }
 

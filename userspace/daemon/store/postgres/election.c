@@ -2,9 +2,13 @@
 /*
  * Becoming the leader, and proving to be it still.
  *
- * The lock fences writes. Replies that only read are fenced by time: none leaves more than TERM_MS
- * after the start of a heartbeat that was committed, and a successor first waits for longer than
- * that. A heartbeat is a write, so it also fails on a primary whose replica has been promoted.
+ * The daemon that gets an advisory lock leads, and writes its token to the table meta. Every
+ * transaction checks that token first, so only one daemon can commit even if two believe that they
+ * hold the lock.
+ *
+ * Replies that only read are fenced by time: none leaves more than TERM_MS after the start of a
+ * heartbeat that was committed, and a successor first waits for longer than that. A heartbeat is a
+ * write, so it also fails on a primary whose replica has been promoted.
  *
  * A leader that is frozen or cut off keeps its session, and so the lock. A standby that sees no
  * statement from it for SILENCE_MS ends that session. Heartbeats alone would not do, since one
@@ -14,7 +18,6 @@
 
 #include <sodium.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #define TERM_MS 500
@@ -27,6 +30,10 @@
 
 _Static_assert(TERM_MS < STORE_HEARTBEAT_MS, "each tick of an idle leader must beat");
 
+static const char no_replica[] =
+	"the URL names several hosts, but no replica is synchronous, so a failover would lose "
+	"confirmed writes; set synchronous_standby_names, or accept that with --sync everysec";
+
 /* What a standby knows */
 struct standby {
 	uint32_t key[2]; /* of the lock */
@@ -38,28 +45,50 @@ struct standby {
 /* This clock runs on while the machine is suspended. */
 static int64_t now_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+	return clock_ms(CLOCK_BOOTTIME);
 }
 
-/* Returns 0 if there is no answer. */
-static int64_t integer_of(PGresult *result)
+/* Several hosts mean that the database fails over, which loses what no replica has. */
+static bool needs_replica(const struct postgres *pg)
 {
-	int64_t value = PQntuples(result) ? field_integer(result, 0, 0) : 0;
-
-	PQclear(result);
-	return value;
+	return pg->has_several_hosts && pg->options.sync_each_commit;
 }
 
-static void say_once(struct postgres *pg, struct standby *standby, const char *why)
+static bool refuse(struct postgres *pg, const char *why)
 {
-	if (!*standby->said && pg->options.standing_by)
-		pg->options.standing_by();
-	if (strcmp(standby->said, why) != 0)
-		report("standing by for store '%s': %s", pg->options.name, why);
-	snprintf(standby->said, sizeof(standby->said), "%s", why);
+	snprintf(pg->why, sizeof(pg->why), "%s", why);
+	return false;
+}
+
+/*
+ * Whether the answer to READ_STATUS allows this daemon to lead. The database read its clock at some
+ * time since @asked_ms, so a slow answer is not taken for a wrong clock.
+ */
+static bool check_status(struct postgres *pg, PGresult *status, int64_t asked_ms)
+{
+	int64_t answered_ms = clock_ms(CLOCK_REALTIME), database_ms = field_integer(status, 0, 0);
+	bool has_replica = field_integer(status, 0, 1);
+
+	if (!succeeded(status))
+		return false;
+	if (database_ms < MIN(asked_ms, answered_ms) - MAX_CLOCK_SKEW_MS)
+		return refuse(pg, "this machine's clock is over 2 s ahead of the database's");
+	if (database_ms > MAX(asked_ms, answered_ms) + MAX_CLOCK_SKEW_MS)
+		return refuse(pg, "this machine's clock is over 2 s behind the database's");
+	return has_replica || !needs_replica(pg) || refuse(pg, no_replica);
+}
+
+/* A role without pg_read_all_stats sees that there are replicas, but not their state. */
+static bool may_lead(struct postgres *pg)
+{
+	static const char replicas[] = "SELECT count(*) FROM pg_stat_replication\n"
+				       " WHERE coalesce(sync_state, 'sync') IN ('sync', 'quorum')";
+	int64_t asked_ms = clock_ms(CLOCK_REALTIME);
+
+	if (!check_status(pg, link_ask(pg, "%s", statement_texts[READ_STATUS].sql), asked_ms))
+		return false;
+	return !needs_replica(pg) || integer_of(link_ask(pg, "%s", replicas)) ||
+	       (!pg->broken && refuse(pg, no_replica));
 }
 
 static void watch_leader(struct postgres *pg, struct standby *standby)
@@ -90,25 +119,33 @@ static void watch_leader(struct postgres *pg, struct standby *standby)
 	}
 }
 
-static bool try_lock(struct postgres *pg, const struct standby *standby)
+static bool try_lock(struct postgres *pg, struct standby *standby)
 {
-	return integer_of(link_ask(pg, "SELECT pg_try_advisory_lock(%u, %u)::int::bigint",
-				   standby->key[0], standby->key[1]));
+	if (pg->broken || !may_lead(pg))
+		return false;
+	if (integer_of(link_ask(pg, "SELECT pg_try_advisory_lock(%u, %u)::int::bigint",
+				standby->key[0], standby->key[1])))
+		return true;
+	if (!pg->broken && now_ms() - standby->looked_ms >= LOOK_INTERVAL_MS)
+		watch_leader(pg, standby);
+	return !pg->broken && refuse(pg, "another daemon leads it");
 }
 
 static void stand_by(struct postgres *pg, struct standby *standby)
 {
-	say_once(pg, standby, pg->broken ? pg->why : "another daemon leads");
+	if (!*standby->said && pg->options.standing_by)
+		pg->options.standing_by();
+	if (strcmp(standby->said, pg->why) != 0)
+		report("standing by for store '%s': %s", pg->options.name, pg->why);
+	snprintf(standby->said, sizeof(standby->said), "%s", pg->why);
 	usleep(1000 * (pg->broken ? 3 * TRY_INTERVAL_MS : TRY_INTERVAL_MS));
 	if (pg->broken) {
 		standby->pid = 0;
 		link_connect(pg);
-	} else if (now_ms() - standby->looked_ms >= LOOK_INTERVAL_MS) {
-		watch_leader(pg, standby);
 	}
 }
 
-bool election_take_lock(struct postgres *pg, bool wait)
+bool election_take_lock(struct postgres *pg)
 {
 	struct standby standby = {};
 	uint32_t hash[crypto_hash_sha256_BYTES / sizeof(uint32_t)];
@@ -117,15 +154,18 @@ bool election_take_lock(struct postgres *pg, bool wait)
 	standby.key[0] = be32toh(hash[0]) >> 1;
 	standby.key[1] = be32toh(hash[1]) >> 1;
 	pg->patience_ms = STANDBY_PATIENCE_MS;
-	/* A first failure is most likely a mistake, which waiting would hide. */
-	if (!link_connect(pg))
+	/* This gives the standbys a head start, and paces the attempts if the same happens again. */
+	if (pg->options.reopening)
+		usleep(1000 * 3 * TRY_INTERVAL_MS);
+	/* Waiting would hide a mistake in the settings, such as a wrong password. */
+	if (!link_connect(pg) && !pg->options.reopening && (pg->copying || !link_may_recover(pg)))
 		return report("cannot connect to PostgreSQL: %s", pg->why);
 	while (!try_lock(pg, &standby)) {
-		if (!wait)
-			return report("cannot lock store '%s': %s", pg->options.name,
-				      pg->broken ? pg->why : "a daemon leads it");
+		if (pg->copying)
+			return report("cannot lock store '%s': %s", pg->options.name, pg->why);
 		stand_by(pg, &standby);
 	}
+	randombytes_buf(&pg->token, sizeof(pg->token));
 	pg->patience_ms = LEADER_PATIENCE_MS;
 	pg->beat_ms = now_ms() - TERM_MS;
 	return true;
@@ -144,7 +184,7 @@ void election_outwait_predecessor(struct postgres *pg)
 
 static void send_commit(struct postgres *pg, bool beating)
 {
-	int64_t started_ms = now_ms();
+	int64_t started_ms = now_ms(), asked_ms = clock_ms(CLOCK_REALTIME);
 
 	batch_begin(pg);
 	/* A heartbeat always waits for the disk, and so for every commit before it. */
@@ -153,11 +193,14 @@ static void send_commit(struct postgres *pg, bool beating)
 	else if (!pg->options.sync_each_commit)
 		statement_send(pg, DO_NOT_WAIT, 0, NULL, NULL);
 	statement_send(pg, COMMIT, 0, NULL, NULL);
-	if (succeeded(statements_wait(pg))) {
+	/* This comes last, since a commit stops waiting when the replica is taken off the list. */
+	statement_send(pg, READ_STATUS, 0, NULL, NULL);
+	if (check_status(pg, statements_wait(pg), asked_ms)) {
 		if (beating)
 			pg->beat_ms = started_ms;
 	} else if (PQtransactionStatus(pg->connection) != PQTRANS_INERROR) {
-		store_abandon("%s; the last commit may or may not last", pg->store.error);
+		/* The commit may have been made, so neither success nor an error may be replied. */
+		statements_lose_store(pg);
 	}
 }
 
@@ -169,13 +212,13 @@ void election_end_transaction(struct store *store)
 	batch_send_all(pg);
 	if (!store->failed && (pg->begun || beating))
 		send_commit(pg, beating);
-	if (store->failed && pg->begun) {
+	if (store->failed && pg->begun && !store->lost) {
 		/* An error would have the server skip all else up to the next wait. */
 		if (PQtransactionStatus(pg->connection) == PQTRANS_ACTIVE)
 			PQclear(statements_wait(pg));
 		statement_send(pg, ROLLBACK, 0, NULL, NULL);
 		if (!succeeded(statements_wait(pg)))
-			store_abandon("cannot roll back: %s", pg->why);
+			statements_lose_store(pg);
 	}
 	pg->begun = false;
 	readahead_end_transaction(pg);
@@ -183,6 +226,7 @@ void election_end_transaction(struct store *store)
 
 void election_resign(struct postgres *pg)
 {
-	if (!succeeded(link_ask(pg, "UPDATE meta SET beat = 0")))
+	if (!succeeded(link_ask(pg, "UPDATE meta SET beat = 0 WHERE leader = %lld",
+				(long long)pg->token)))
 		report("cannot resign from store '%s': %s", pg->options.name, pg->why);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The store in PostgreSQL. One connection holds the store's lock and makes every write, so a daemon
- * that has lost the lock cannot write. Each file uses only those that come before it here.
+ * The store in PostgreSQL. One connection holds the store's lock and makes every write. Each file
+ * uses only those that come before it here.
  */
 #ifndef TWHEELD_POSTGRES_INTERNAL_H
 #define TWHEELD_POSTGRES_INTERNAL_H
@@ -10,8 +10,12 @@
 
 #include <endian.h>
 #include <libpq-fe.h>
+#include <time.h>
 
 #define MAX_COLUMNS 14
+
+/* How far a leader's clock may be from the database's */
+#define MAX_CLOCK_SKEW_MS 2000
 
 /* Held writes are sent in this order, which is one that no row can tell from the true one. */
 enum statement {
@@ -39,7 +43,6 @@ enum statement {
 
 	FIRST_READ,
 	READ_MESSAGES = FIRST_READ,
-	READ_EXPECTED,
 	READ_KEY_NAMES,
 	READ_KEY_VALUES,
 	READ_SCHEDULES,
@@ -48,9 +51,11 @@ enum statement {
 
 	FIRST_CONTROL,
 	BEGIN = FIRST_CONTROL,
+	FENCE,
 	BEAT,
 	DO_NOT_WAIT,
 	COMMIT,
+	READ_STATUS,
 	ROLLBACK,
 	STATEMENT_COUNT,
 };
@@ -61,12 +66,12 @@ struct batch {
 	struct buffer columns[MAX_COLUMNS];
 };
 
-/* The row that was last asked for, and some that follow it. */
+/* The rows that one statement last fetched. Those before @at are never used again. */
 struct readahead {
 	PGresult *rows;
 	int at, hits;
 	int64_t asked;
-	int64_t stale_below; /* rows with lower numbers may have changed */
+	size_t next_expected; /* the first of the expected rows that it has not fetched */
 };
 
 struct postgres {
@@ -76,9 +81,12 @@ struct postgres {
 	PGconn *connection;
 	int patience_ms; /* with a server that says nothing */
 	bool broken;
+	bool behind_pooler; /* of the kind that shares sessions */
+	bool has_several_hosts;
 	char why[400]; /* of the last failure */
 
-	bool loaded;
+	int64_t token; /* random; the column meta.leader holds it while this daemon leads */
+	bool copying, loaded;
 	int64_t beat_ms; /* before the last heartbeat that was committed */
 	int64_t serve_from_ms; /* when the last leader can no longer be serving */
 
@@ -87,6 +95,7 @@ struct postgres {
 	size_t unanswered; /* bytes sent */
 	enum statement held_update; /* the last kind */
 	struct batch batches[FIRST_READ];
+	struct buffer expected; /* of struct expected_row */
 	struct readahead readaheads[FIRST_CONTROL - FIRST_READ];
 };
 
@@ -116,6 +125,9 @@ static inline struct slice field_slice(const PGresult *rows, int row, int column
 bool link_check_url(const char *url);
 bool link_connect(struct postgres *pg);
 
+/* After link_connect() failed: whether the servers are only down, or have no primary yet. */
+bool link_may_recover(struct postgres *pg);
+
 /* Takes the link for broken unless a call of libpq was @done. */
 void link_check(struct postgres *pg, bool done);
 
@@ -132,11 +144,28 @@ static inline bool succeeded(PGresult *result)
 	return result;
 }
 
+/* Clears @result, and returns its first field, or 0 if it has none. */
+static inline int64_t integer_of(PGresult *result)
+{
+	int64_t value = PQntuples(result) ? field_integer(result, 0, 0) : 0;
+
+	PQclear(result);
+	return value;
+}
+
+static inline int64_t clock_ms(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+}
+
 /* statements.c */
 
 struct statement_text {
 	const char *sql;
-	const char *types; /* of a write's columns: 'i' for an integer, 'b' for bytes */
+	const char *types; /* 'i' for an array of integers, 'b' of bytes, 'n' for one integer */
 };
 
 extern const struct statement_text statement_texts[STATEMENT_COUNT];
@@ -145,8 +174,11 @@ bool statements_prepare(struct postgres *pg);
 void statement_send(struct postgres *pg, enum statement which, int count, const char *const *values,
 		    const int *sizes);
 
-/* As link_wait(), for a leader: fails the transaction, or ends the process if the link is lost. */
+/* As link_wait(), for a leader: a failure fails the transaction, and a broken link loses the store. */
 PGresult *statements_wait(struct postgres *pg);
+
+/* Logs pg->why, and has every transaction fail from now on. See store_is_lost(). */
+void statements_lose_store(struct postgres *pg);
 
 /* batch.c */
 
@@ -169,18 +201,13 @@ void batch_send_visible(struct postgres *pg);
 
 /* readahead.c */
 
-/* Returns a read-ahead buffer that is at the first row numbered @number or higher, or one with no rows. */
+/* For loading: steps to the next row, whose number is at least @number. At the end it has none. */
 const struct readahead *readahead_seek(struct postgres *pg, enum statement which, int64_t number);
 
-/* The same for exactly that row. The transaction fails if it is missing. */
+/* Steps to exactly that row. The transaction fails if it is missing. */
 const struct readahead *readahead_read(struct postgres *pg, enum statement which, int64_t number);
 
-/* Reads these messages at once, unless they are in an order that is read ahead anyway. */
-void readahead_expect(struct postgres *pg, const int64_t *numbers, size_t count);
-
-/* Returns a read-ahead buffer that is at that message, if it was expected, or NULL. */
-const struct readahead *readahead_find_expected(struct postgres *pg, int64_t number);
-
+void readahead_expect(struct store *store, int64_t number, size_t size);
 void readahead_note_change(struct postgres *pg, enum statement which, int64_t number);
 void readahead_end_transaction(struct postgres *pg);
 
@@ -202,7 +229,7 @@ void rows_get_schedule(const struct readahead *readahead, struct schedule_row *r
 
 /* election.c: the first logs why it fails */
 
-bool election_take_lock(struct postgres *pg, bool wait);
+bool election_take_lock(struct postgres *pg);
 
 /* A daemon that did not resign may go on serving for a moment after it has lost the lock. */
 void election_note_predecessor(struct postgres *pg);
@@ -213,7 +240,10 @@ void election_resign(struct postgres *pg);
 
 /* schema.c */
 
-/* Creates or migrates the tables, and reads meta. Logs why it fails. */
+/* Logs pg->why, and returns false. If waiting may help, the store is lost, and so opened again. */
+bool schema_refuse(struct postgres *pg);
+
+/* Creates or migrates the tables, writes the token, and reads meta. Logs why it fails. */
 bool schema_open(struct postgres *pg, bool *had_leader);
 
 #endif

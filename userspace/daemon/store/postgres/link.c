@@ -7,6 +7,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define POOLER_PROBES 8
+
+/* The SQLSTATE codes of errors that are not the fault of any one command */
+#define DIVISION_BY_ZERO "22012"
+#define READ_ONLY_TRANSACTION "25006"
+#define LOCK_NOT_AVAILABLE "55P03"
+
 /* libpq's own complaints quote the URL, or whatever part of a password it took for a host. */
 bool link_check_url(const char *url)
 {
@@ -65,7 +72,8 @@ static void on_notice(void *context, const PGresult *notice)
 
 /*
  * Rows are only ever found by key, whatever the tables held when a statement was planned. A server
- * that confirms commits early is overruled; one that waits for more is not.
+ * that confirms commits early is overruled; one that waits for more is not. The wait for a lock
+ * ends before our patience does, or each attempt would leave a session behind that still waits.
  */
 static bool configure(struct postgres *pg)
 {
@@ -75,55 +83,133 @@ static bool configure(struct postgres *pg)
 		" ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('jit', 'off'),\n"
 		" ('enable_hashjoin', 'off'), ('enable_mergejoin', 'off'),\n"
 		" ('plan_cache_mode', 'force_generic_plan'), ('client_min_messages', 'warning'),\n"
-		" ('statement_timeout', '0'), ('default_transaction_isolation', 'read committed'),\n"
+		" ('statement_timeout', '0'), ('lock_timeout', '4s'),\n"
+		" ('default_transaction_isolation', 'read committed'),\n"
 		" ('synchronous_commit', CASE current_setting('synchronous_commit')\n"
 		"  WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END)) AS t (name, value)",
 		pg->schema));
 }
 
-bool link_connect(struct postgres *pg)
+/* The URL overrides the parameters that come before it. */
+static const char *const parameters[] = { "connect_timeout", "fallback_application_name", "dbname",
+					  "target_session_attrs", NULL };
+
+static bool open_connection(struct postgres *pg, const char *target)
 {
-	/* The URL overrides what comes before it. A replica would grant the lock to anyone. */
-	static const char *const names[] = { "connect_timeout", "fallback_application_name",
-					     "dbname", "target_session_attrs", NULL };
-	const char *const values[] = { "3", "twheeld", pg->options.url, "read-write", NULL };
+	const char *const values[] = { "3", "twheeld", pg->options.url, target, NULL };
 
 	PQfinish(pg->connection);
 	pg->broken = false;
-	pg->connection = PQconnectdbParams(names, values, true);
+	pg->connection = PQconnectdbParams(parameters, values, true);
 	PQsetNoticeReceiver(pg->connection, on_notice, pg);
 	link_check(pg, PQstatus(pg->connection) == CONNECTION_OK &&
 			       !PQsetnonblocking(pg->connection, true) &&
 			       PQenterPipelineMode(pg->connection));
+	return !pg->broken;
+}
+
+static int64_t session_pid(struct postgres *pg)
+{
+	return integer_of(link_ask(pg, "SELECT pg_backend_pid()::bigint"));
+}
+
+/*
+ * A pooler makes up the process id that it announces. One that shares sessions also moves us to
+ * another session, or gives ours to a second client. Nothing here changes a session.
+ */
+static bool shares_sessions(struct postgres *pg)
+{
+	struct postgres second = { .options = pg->options, .patience_ms = pg->patience_ms };
+	int64_t pid = session_pid(pg);
+	bool shared = false;
+
+	if (pid == PQbackendPID(pg->connection) || pg->broken)
+		return false;
+	open_connection(&second, "any");
+	for (int i = 0; i < POOLER_PROBES && !shared; i++)
+		shared = session_pid(pg) != pid || session_pid(&second) == pid;
+	PQfinish(second.connection);
+	return shared && !pg->broken;
+}
+
+/* The list may also come from PGHOST or a service file, so libpq is asked. */
+static bool has_several_hosts(PGconn *connection)
+{
+	PQconninfoOption *options = PQconninfo(connection);
+	bool several = false;
+
+	if (!options)
+		out_of_memory();
+	for (const PQconninfoOption *option = options; option->keyword; option++)
+		if (!strcmp(option->keyword, "host") || !strcmp(option->keyword, "hostaddr"))
+			several |= option->val && strchr(option->val, ',');
+	PQconninfoFree(options);
+	return several;
+}
+
+bool link_connect(struct postgres *pg)
+{
+	/* A replica would grant the lock to anyone. */
+	pg->behind_pooler = open_connection(pg, "read-write") && shares_sessions(pg);
+	if (pg->behind_pooler)
+		break_link(pg, "a pooler shares its sessions among clients, as PgBouncer does in "
+			       "transaction mode; connect directly, or use pool_mode = session");
+	pg->has_several_hosts = has_several_hosts(pg->connection);
 	pg->broken = pg->broken || !configure(pg);
 	return !pg->broken;
 }
 
-static void exchange_bytes(struct postgres *pg)
+bool link_may_recover(struct postgres *pg)
 {
-	struct pollfd server = { PQsocket(pg->connection), POLLIN, 0 };
-	int unsent = PQflush(pg->connection);
+	const char *const values[] = { "3", "twheeld", pg->options.url, "any", NULL };
+	struct postgres second = { .options = pg->options };
+	PGPing ping = PQpingParams(parameters, values, true);
+	bool accepted = ping == PQPING_OK && open_connection(&second, "any");
 
-	/* Sending may have read the answer. */
-	if (!PQisBusy(pg->connection))
-		return;
-	if (unsent)
-		server.events |= POLLOUT;
-	if (unsent >= 0 && !poll(&server, 1, pg->patience_ms))
-		break_link(pg, "the server has stopped answering");
-	else
+	PQfinish(second.connection);
+	return !pg->behind_pooler &&
+	       (accepted || ping == PQPING_REJECT || ping == PQPING_NO_RESPONSE);
+}
+
+/*
+ * With TLS or GSSAPI, libpq may hold decrypted bytes that it has not consumed, and does not say so.
+ * A quiet socket therefore proves nothing, and libpq is asked again at growing intervals.
+ */
+static void wait_for_result(struct postgres *pg)
+{
+	int quiet_ms = 0;
+
+	while (!pg->broken && PQisBusy(pg->connection)) {
+		int unsent = PQflush(pg->connection);
+		int wait_ms = MIN(quiet_ms + 1, pg->patience_ms - quiet_ms);
+		short events = unsent ? POLLIN | POLLOUT : POLLIN;
+		struct pollfd server = { PQsocket(pg->connection), events, 0 };
+
+		/* Sending may have read the answer. */
+		if (unsent >= 0 && PQisBusy(pg->connection))
+			quiet_ms = poll(&server, 1, wait_ms) ? 0 : quiet_ms + wait_ms;
 		link_check(pg, unsent >= 0 && PQconsumeInput(pg->connection));
+		if (quiet_ms == pg->patience_ms)
+			break_link(pg, "the server has stopped answering, or waits for a replica");
+	}
 }
 
 static void note_error(struct postgres *pg, const PGresult *result)
 {
 	const char *severity = PQresultErrorField(result, PG_DIAG_SEVERITY_NONLOCALIZED);
 	const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+	const char *code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
 
-	if (severity && !strcmp(severity, "ERROR") && !pg->broken)
-		note_why(pg, message);
-	else
+	if (!severity || strcmp(severity, "ERROR") != 0 || !code || pg->broken)
 		break_link(pg, message ? message : PQresultErrorMessage(result));
+	else if (!strcmp(code, DIVISION_BY_ZERO)) /* which is how FENCE fails */
+		break_link(pg, "another daemon has taken over, or this machine's clock has jumped");
+	else if (!strcmp(code, LOCK_NOT_AVAILABLE))
+		break_link(pg, "another session holds a lock on its tables");
+	else if (!strcmp(code, READ_ONLY_TRANSACTION))
+		break_link(pg, message);
+	else
+		note_why(pg, message);
 }
 
 PGresult *link_wait(struct postgres *pg)
@@ -136,10 +222,9 @@ PGresult *link_wait(struct postgres *pg)
 	while (!done && !pg->broken) {
 		PGresult *result;
 
-		if (PQisBusy(pg->connection)) {
-			exchange_bytes(pg);
-			continue;
-		}
+		wait_for_result(pg);
+		if (pg->broken)
+			break;
 		result = PQgetResult(pg->connection);
 		if (!result) {
 			link_check(pg, PQstatus(pg->connection) == CONNECTION_OK);

@@ -108,7 +108,7 @@ static bool load_all(struct store *store, const struct store_visitor *visitor, v
 	    !load_table(pg, &load, LOAD_MESSAGES, load_message) ||
 	    !load_table(pg, &load, LOAD_KEYS, load_key) ||
 	    !load_table(pg, &load, READ_SCHEDULES, load_schedule))
-		return report("cannot load store '%s': %s", pg->options.name, pg->why);
+		return schema_refuse(pg);
 	election_outwait_predecessor(pg);
 	pg->loaded = true;
 	return true;
@@ -118,7 +118,7 @@ static void close_store(struct store *store)
 {
 	struct postgres *pg = postgres_of(store);
 
-	if (pg->loaded)
+	if (pg->loaded && !store->lost)
 		election_resign(pg);
 	PQfinish(pg->connection);
 	for (size_t i = 0; i < ARRAY_SIZE(pg->batches); i++)
@@ -126,6 +126,7 @@ static void close_store(struct store *store)
 			buffer_release(&pg->batches[i].columns[column]);
 	for (size_t i = 0; i < ARRAY_SIZE(pg->readaheads); i++)
 		PQclear(pg->readaheads[i].rows);
+	buffer_release(&pg->expected);
 	free(pg);
 }
 
@@ -144,7 +145,7 @@ bool postgres_check_options(const struct store_options *options)
 	return link_check_url(options->url) && check_name(options->name);
 }
 
-static struct postgres *open_store(const struct store_options *options, bool wait)
+static struct postgres *open_store(const struct store_options *options, bool copying)
 {
 	static const struct engine engine = { &postgres_rows, load_all, election_end_transaction,
 					      close_store };
@@ -154,10 +155,11 @@ static struct postgres *open_store(const struct store_options *options, bool wai
 	pg->store.engine = &engine;
 	pg->store.log_fd = -1;
 	pg->options = *options;
+	pg->copying = copying;
 	pg->held_update = FIRST_UPDATE;
 	snprintf(pg->schema, sizeof(pg->schema), SCHEMA_PREFIX "%s", options->name);
-	if (!store_start_hashing() || !postgres_check_options(options) ||
-	    !election_take_lock(pg, wait) || !schema_open(pg, &had_leader)) {
+	if (!store_start_hashing() || !postgres_check_options(options) || !election_take_lock(pg) ||
+	    !(schema_open(pg, &had_leader) || pg->store.lost)) {
 		close_store(&pg->store);
 		return NULL;
 	}
@@ -168,7 +170,7 @@ static struct postgres *open_store(const struct store_options *options, bool wai
 
 struct store *postgres_open(const struct store_options *options)
 {
-	struct postgres *pg = open_store(options, true);
+	struct postgres *pg = open_store(options, false);
 
 	return pg ? &pg->store : NULL;
 }
@@ -188,7 +190,7 @@ static bool check_empty(struct postgres *pg)
 struct store *postgres_open_for_copy(const struct store_options *options, const struct store *from)
 {
 	struct slice secret = { (const char *)from->secret, sizeof(from->secret) };
-	struct postgres *pg = open_store(options, false);
+	struct postgres *pg = open_store(options, true);
 
 	if (!pg)
 		return NULL;

@@ -1,12 +1,22 @@
 // SPDX-License-Identifier: MIT
-/* Reads. Each costs a round trip, so while rows are asked for in order, more come each time. */
+/*
+ * Reads. Each fetch costs a round trip, so it brings more than the row that was asked for: the rows
+ * that store_expect() has announced and, while rows are asked for in order, those that follow.
+ */
 #include "internal.h"
 
 #define MAX_ROWS 256
 #define MAX_ROWS_TO_LOAD 4096
+#define MAX_EXPECTED_ROWS 1024
+#define MAX_EXPECTED_SIZE (8 * MIB)
 /* Queues share the numbers, so those of one queue have gaps. */
 #define MAX_GAP 32
 #define MAX_KEPT_SIZE MIB
+
+struct expected_row {
+	int64_t number;
+	size_t size;
+};
 
 static struct readahead *readahead_of(struct postgres *pg, enum statement which)
 {
@@ -19,40 +29,16 @@ static void forget(struct readahead *readahead)
 	readahead->rows = NULL;
 }
 
+/* Stays where it is if the row is not ahead. */
 static bool step_to(struct readahead *readahead, int64_t number)
 {
-	int count = PQntuples(readahead->rows);
-
-	if (!count || number < readahead->asked || number < readahead->stale_below)
-		return false;
-	while (readahead->at < count && readahead_integer(readahead, 0) < number)
-		readahead->at++;
-	return readahead->at < count;
-}
-
-static void fetch_rows(struct postgres *pg, enum statement which, int count,
-		       const char *const *values, const int *sizes)
-{
-	struct readahead *readahead = readahead_of(pg, which);
-
-	forget(readahead);
-	*readahead = (struct readahead){};
-	batch_send_visible(pg);
-	if (pg->store.failed)
-		return;
-	statement_send(pg, which, count, values, sizes);
-	readahead->rows = statements_wait(pg);
-	if (!PQntuples(readahead->rows))
-		forget(readahead);
-}
-
-static void fetch(struct postgres *pg, enum statement which, int64_t number, int count)
-{
-	uint64_t numbers[] = { htobe64(number), htobe64(count) };
-	const char *const values[] = { (char *)&numbers[0], (char *)&numbers[1] };
-	static const int sizes[] = { sizeof(*numbers), sizeof(*numbers) };
-
-	fetch_rows(pg, which, ARRAY_SIZE(values), values, sizes);
+	for (int at = readahead->at; at < PQntuples(readahead->rows); at++) {
+		if (field_integer(readahead->rows, at, 0) == number) {
+			readahead->at = at;
+			return true;
+		}
+	}
+	return false;
 }
 
 static bool is_whole(const struct readahead *readahead)
@@ -60,33 +46,70 @@ static bool is_whole(const struct readahead *readahead)
 	return !PQgetisnull(readahead->rows, readahead->at, PQnfields(readahead->rows) - 1);
 }
 
+/* Fills @numbers with @number and, if it is expected, those that come after it. Returns how many. */
+static size_t list_wanted(struct postgres *pg, struct readahead *readahead, int64_t number,
+			  int64_t numbers[MAX_EXPECTED_ROWS])
+{
+	const struct expected_row *rows = (const void *)pg->expected.data;
+	size_t end = pg->expected.size / sizeof(*rows), at = readahead->next_expected;
+	size_t count = 1, size = 0;
+
+	numbers[0] = number;
+	while (at < end && rows[at].number != number)
+		at++;
+	while (++at < end && count < MAX_EXPECTED_ROWS) {
+		size += rows[at].size;
+		if (size > MAX_EXPECTED_SIZE)
+			break;
+		numbers[count++] = rows[at].number;
+		readahead->next_expected = at + 1;
+	}
+	return count;
+}
+
+static void fetch(struct postgres *pg, enum statement which, int64_t number, int following)
+{
+	struct readahead *readahead = readahead_of(pg, which);
+	uint64_t limit = htobe64(1 + following);
+	int64_t numbers[MAX_EXPECTED_ROWS];
+	struct buffer array = {};
+
+	forget(readahead);
+	readahead->at = 0;
+	readahead->hits = 0;
+	batch_send_visible(pg);
+	if (pg->store.failed)
+		return;
+	batch_encode(&array, numbers, list_wanted(pg, readahead, number, numbers));
+	statement_send(pg, which, 2, (const char *[]){ array.data, (char *)&limit },
+		       (int[]){ array.size, sizeof(limit) });
+	buffer_release(&array);
+	pg->store.round_trips++;
+	readahead->rows = statements_wait(pg);
+	if (!PQntuples(readahead->rows))
+		forget(readahead);
+}
+
 const struct readahead *readahead_seek(struct postgres *pg, enum statement which, int64_t number)
 {
 	struct readahead *readahead = readahead_of(pg, which);
-	int count = MIN(2 * readahead->hits + 1, MAX_ROWS_TO_LOAD);
+	int following = MIN(2 * readahead->hits, MAX_ROWS_TO_LOAD);
 
-	if (!step_to(readahead, number))
-		fetch(pg, which, number, count);
+	if (++readahead->at >= PQntuples(readahead->rows))
+		fetch(pg, which, number, following);
 	if (readahead->rows && !is_whole(readahead))
-		fetch(pg, which, readahead_integer(readahead, 0), count);
-	readahead->asked = number;
+		fetch(pg, which, readahead_integer(readahead, 0), following);
 	readahead->hits++;
 	return readahead;
-}
-
-static bool follows(int64_t before, int64_t number)
-{
-	return number > before && number - before <= MAX_GAP;
 }
 
 const struct readahead *readahead_read(struct postgres *pg, enum statement which, int64_t number)
 {
 	struct readahead *readahead = readahead_of(pg, which);
-	bool in_order = follows(readahead->asked, number);
+	bool in_order = number > readahead->asked && number - readahead->asked <= MAX_GAP;
 
-	if (!step_to(readahead, number) || readahead_integer(readahead, 0) != number ||
-	    !is_whole(readahead))
-		fetch(pg, which, number, in_order ? MIN(4 * readahead->hits + 1, MAX_ROWS) : 1);
+	if (!step_to(readahead, number) || !is_whole(readahead))
+		fetch(pg, which, number, in_order ? MIN(4 * readahead->hits, MAX_ROWS) : 0);
 	readahead->asked = number;
 	readahead->hits += readahead->hits < MAX_ROWS;
 	if (readahead_integer(readahead, 0) != number) {
@@ -97,44 +120,29 @@ const struct readahead *readahead_read(struct postgres *pg, enum statement which
 	return readahead;
 }
 
-void readahead_expect(struct postgres *pg, const int64_t *numbers, size_t count)
+void readahead_expect(struct store *store, int64_t number, size_t size)
 {
-	struct readahead *readahead = readahead_of(pg, READ_EXPECTED);
-	struct buffer array = {};
-	size_t in_order = 1;
+	struct expected_row row = { number, size };
 
-	forget(readahead);
-	while (in_order < count && follows(numbers[in_order - 1], numbers[in_order]))
-		in_order++;
-	if (in_order >= count)
-		return;
-	batch_encode(&array, numbers, count);
-	fetch_rows(pg, READ_EXPECTED, 1, (const char *[]){ array.data }, (int[]){ array.size });
-	buffer_release(&array);
-}
-
-const struct readahead *readahead_find_expected(struct postgres *pg, int64_t number)
-{
-	struct readahead *readahead = readahead_of(pg, READ_EXPECTED);
-
-	for (; readahead->at < PQntuples(readahead->rows); readahead->at++)
-		if (readahead_integer(readahead, 0) == number)
-			return is_whole(readahead) ? readahead : NULL;
-	return NULL;
+	buffer_append(&postgres_of(store)->expected, &row, sizeof(row));
 }
 
 void readahead_note_change(struct postgres *pg, enum statement which, int64_t number)
 {
 	struct readahead *readahead = readahead_of(pg, which);
 
-	readahead->stale_below = MAX(readahead->stale_below, number + 1);
-	forget(readahead_of(pg, READ_EXPECTED));
+	while (step_to(readahead, number))
+		readahead->at++;
 }
 
 void readahead_end_transaction(struct postgres *pg)
 {
-	forget(readahead_of(pg, READ_EXPECTED));
-	for (size_t i = 0; pg->loaded && i < ARRAY_SIZE(pg->readaheads); i++)
-		if (pg->store.failed || PQresultMemorySize(pg->readaheads[i].rows) > MAX_KEPT_SIZE)
-			forget(&pg->readaheads[i]);
+	buffer_clear(&pg->expected);
+	for (size_t i = 0; pg->loaded && i < ARRAY_SIZE(pg->readaheads); i++) {
+		struct readahead *readahead = &pg->readaheads[i];
+
+		readahead->next_expected = 0;
+		if (pg->store.failed || PQresultMemorySize(readahead->rows) > MAX_KEPT_SIZE)
+			forget(readahead);
+	}
 }

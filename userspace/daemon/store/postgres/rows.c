@@ -10,16 +10,9 @@ static void set_number_limit(struct store *store, int64_t limit)
 	WRITE(store, SET_NUMBER_LIMIT, { limit });
 }
 
-static void expect_messages(struct store *store, const int64_t *numbers, size_t count)
-{
-	readahead_expect(postgres_of(store), numbers, count);
-}
-
 static void read_message(struct store *store, int64_t number, struct message_row *row)
 {
-	struct postgres *pg = postgres_of(store);
-	const struct readahead *found = readahead_find_expected(pg, number) ?:
-						readahead_read(pg, READ_MESSAGES, number);
+	const struct readahead *found = readahead_read(postgres_of(store), READ_MESSAGES, number);
 
 	row->reason = (uint64_t)readahead_integer(found, 1) % REASON_COUNT;
 	row->source = readahead_slice(found, 2);
@@ -157,7 +150,7 @@ static void delete_queue(struct store *store, struct slice name)
 
 const struct row_operations postgres_rows = {
 	.set_number_limit = set_number_limit,
-	.expect_messages = expect_messages,
+	.expect = readahead_expect,
 	.read_message = read_message,
 	.add_message = add_message,
 	.lease_message = lease_message,

@@ -61,9 +61,22 @@ static bool migrate_to_version_2(struct postgres *pg)
 	       succeeded(link_ask(pg, "COMMIT"));
 }
 
-static bool refuse(struct postgres *pg)
+/* Taking the tables' locks first keeps a daemon from serving while it could not write. */
+static bool write_token(struct postgres *pg)
 {
-	return report("cannot open store '%s': %s", pg->options.name, pg->why);
+	return succeeded(link_ask(
+		pg,
+		"DO $$ BEGIN LOCK meta, queues, messages, keys, schedules IN ROW EXCLUSIVE MODE;\n"
+		" UPDATE meta SET leader = %lld; END $$",
+		(long long)pg->token));
+}
+
+bool schema_refuse(struct postgres *pg)
+{
+	if (pg->copying || !(pg->broken || pg->options.reopening))
+		return report("cannot open store '%s': %s", pg->options.name, pg->why);
+	statements_lose_store(pg);
+	return false;
 }
 
 static bool bring_up_to_date(struct postgres *pg)
@@ -72,7 +85,7 @@ static bool bring_up_to_date(struct postgres *pg)
 	int64_t version = PQntuples(meta) == 1 ? field_integer(meta, 0, 0) : 0;
 
 	if (!succeeded(meta) || (version == 1 && !migrate_to_version_2(pg)))
-		return refuse(pg);
+		return schema_refuse(pg);
 	if (version > SCHEMA_VERSION)
 		return report(
 			"store '%s' has schema version %lld, newer than this twheeld's %d; %s",
@@ -88,9 +101,11 @@ bool schema_open(struct postgres *pg, bool *had_leader)
 	PGresult *meta;
 
 	if (!create_if_missing(pg))
-		return refuse(pg);
+		return schema_refuse(pg);
 	if (!bring_up_to_date(pg))
 		return false;
+	if (!write_token(pg))
+		return schema_refuse(pg);
 	meta = link_ask(pg, "SELECT secret, beat, greatest(number_limit,\n"
 			    " (SELECT max(number) + 1 FROM messages),\n"
 			    " (SELECT max(number) + 1 FROM keys),\n"
@@ -103,5 +118,5 @@ bool schema_open(struct postgres *pg, bool *had_leader)
 		store->next_number = field_integer(meta, 0, 2);
 		store->number_limit = store->next_number;
 	}
-	return (succeeded(meta) && statements_prepare(pg)) || refuse(pg);
+	return (succeeded(meta) && statements_prepare(pg)) || schema_refuse(pg);
 }

@@ -11,9 +11,18 @@
 
 #define SMALL "2048" /* bytes */
 
-/* A read gives $2 rows from number $1. Its last column is NULL in a large row but the first. */
-#define FROM(table) " FROM " table " WHERE number >= $1 ORDER BY number LIMIT $2"
-#define IF_SMALL(size, column) " CASE WHEN number = $1 OR " size " <= " SMALL " THEN " column " END"
+/*
+ * A read gives the rows whose numbers are in the array $1, and $2 rows from the last of those on.
+ * The last column is NULL in a large row that is not in $1.
+ */
+#define FROM(table)                                                                  \
+	" FROM unnest($1) WITH ORDINALITY AS t (wanted, place),\n"                   \
+	" LATERAL (SELECT * FROM " table " WHERE number >= wanted ORDER BY number\n" \
+	"  LIMIT CASE place WHEN cardinality($1) THEN $2 ELSE 1 END) AS r\n"         \
+	" WHERE number = wanted OR place = cardinality($1) ORDER BY place, number"
+#define IF_SMALL(size, column) \
+	" CASE WHEN number = wanted OR " size " <= " SMALL " THEN " column " END"
+#define DATABASE_CLOCK_MS "(date_part('epoch', clock_timestamp()) * 1000)::bigint"
 #define ID_AND_PAYLOAD                                 \
 	IF_SMALL("length(id) + length(payload)", "id") \
 	"," IF_SMALL("length(id) + length(payload)", "payload")
@@ -74,12 +83,6 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 
 	[READ_MESSAGES] = { "SELECT number, reason, source, error," ID_AND_PAYLOAD FROM(
 		"messages") },
-	[READ_EXPECTED] = { "SELECT number, reason, source, error,\n"
-			    " CASE WHEN small THEN id END, CASE WHEN small THEN payload END\n"
-			    " FROM unnest($1) WITH ORDINALITY AS t (n, place), LATERAL (SELECT *,\n"
-			    " length(id) + length(payload) <= " SMALL " AS small\n"
-			    " FROM messages WHERE number = n LIMIT 1) AS m ORDER BY place",
-			    "i" },
 	[READ_KEY_NAMES] = { "SELECT number," IF_SMALL("length(name)", "name") FROM("keys") },
 	[READ_KEY_VALUES] = { "SELECT number," IF_SMALL("length(value)", "value") FROM("keys") },
 	[READ_SCHEDULES] = { "SELECT number, next, planned, ran_from, ran_to, ran_from_2,\n"
@@ -93,9 +96,18 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 				FROM("keys") },
 
 	[BEGIN] = { "BEGIN" },
+	/*
+	 * Fails the transaction unless the token $1 is the leader's, and the time $2 is not in the
+	 * future. The row's lock keeps a successor from writing its token before the commit.
+	 */
+	[FENCE] = { "SELECT 1 / count(*) FROM (SELECT FROM meta WHERE leader = $1\n"
+		    " AND $2 <= " DATABASE_CLOCK_MS " FOR SHARE) AS ours",
+		    "nn" },
 	[BEAT] = { "UPDATE meta SET beat = beat + 1" },
 	[DO_NOT_WAIT] = { "SET LOCAL synchronous_commit = off" },
 	[COMMIT] = { "COMMIT" },
+	[READ_STATUS] = { "SELECT " DATABASE_CLOCK_MS ",\n"
+			  " length(current_setting('synchronous_standby_names'))::bigint" },
 	[ROLLBACK] = { "ROLLBACK" },
 };
 
@@ -109,12 +121,15 @@ bool statements_prepare(struct postgres *pg)
 {
 	for (int which = 0; which < STATEMENT_COUNT; which++) {
 		const struct statement_text *text = &statement_texts[which];
-		Oid types[MAX_COLUMNS] = { BIGINT_OID, BIGINT_OID };
-		int count = !text->types && which < FIRST_CONTROL ? 2 : 0;
+		bool is_read = which >= FIRST_READ && which < FIRST_CONTROL;
+		Oid types[MAX_COLUMNS];
+		int count = 0;
 		char name[8];
 
-		for (const char *type = text->types; type && *type; type++)
-			types[count++] = *type == 'i' ? BIGINT_ARRAY_OID : BYTEA_ARRAY_OID;
+		for (const char *type = is_read ? "in" : text->types; type && *type; type++)
+			types[count++] = *type == 'n' ? BIGINT_OID :
+					 *type == 'i' ? BIGINT_ARRAY_OID :
+							BYTEA_ARRAY_OID;
 		link_check(pg, PQsendPrepare(pg->connection, name_of(which, name), text->sql, count,
 					     types));
 	}
@@ -131,12 +146,23 @@ void statement_send(struct postgres *pg, enum statement which, int count, const 
 					   sizes, binary, true));
 }
 
+void statements_lose_store(struct postgres *pg)
+{
+	if (pg->copying)
+		store_abandon("store '%s' has all of the copy or none of it: %s", pg->options.name,
+			      pg->why);
+	if (!pg->store.lost)
+		report("no longer the leader of store '%s': %s", pg->options.name, pg->why);
+	store_fail(&pg->store, "%s", pg->why);
+	pg->store.lost = true;
+}
+
 PGresult *statements_wait(struct postgres *pg)
 {
 	PGresult *result = link_wait(pg);
 
 	if (pg->broken)
-		store_abandon("no longer the leader of store '%s': %s", pg->options.name, pg->why);
+		statements_lose_store(pg);
 	if (!result)
 		store_fail(&pg->store, "cannot write to the store: %s", pg->why);
 	return result;
