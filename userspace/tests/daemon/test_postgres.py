@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness import EXPIRED, HOUR, Client, encode, fails_to_start, free_port, now
 from postgres import PROGRAMS
-from test_failover import READY_FOR_QUERY, Node, Relay, add_synchronous_replica, postgres
+from test_failover import READY_FOR_QUERY, Node, Relay, add_synchronous_replica, check_takeover, postgres
 from testing import PATIENCE, TOP, at_end, equal, eventually, scratch, spawn
 
 HERE = Path(__file__).resolve().parent
@@ -86,7 +86,7 @@ def test_a_pooler_that_shares_sessions_is_refused_and_its_sessions_are_left_alon
 
 
 def test_a_pooler_that_keeps_sessions_works():
-    url = PgBouncer(postgres(), "session").url
+    url = PgBouncer(postgres(), "session", "default_pool_size = 2").url  # with no session to spare
     leader, standby = Node(url), Node(url)
     equal(leader.connect()("SET", "k", "v"), "OK")
     standby.check_stands_by("another daemon leads")
@@ -94,20 +94,18 @@ def test_a_pooler_that_keeps_sessions_works():
     equal(standby.connect()("GET", "k"), b"v")
 
 
-def test_every_commit_checks_the_token():
+def test_only_one_confirms_when_two_believe_that_they_hold_the_lock():
     server = postgres()
-    node = Node(server.url)
-    dq = node.connect()
-    equal(dq("SET", "k", "old"), "OK")
-    node.process.send_signal(signal.SIGSTOP)
-    dq.send("SET", "k", "new")
-    successor = spawn(PROGRAMS / "psql", server.url, "-Xqc", "UPDATE twheeld_default.meta SET leader = 1")
-    # It has to wait if the daemon was stopped within a heartbeat.
-    eventually(lambda: successor.poll() == 0 or server.sql("SELECT pid FROM pg_locks WHERE NOT granted"))
-    node.process.send_signal(signal.SIGCONT)
-    assert dq.is_closed()
-    node.says("another daemon has taken over")
-    equal(node.connect(term=2)("GET", "k"), b"old")
+    leader, standby = Node(server.url), Node(server.url)
+    pid = server.sql("SELECT pid FROM pg_locks WHERE locktype = 'advisory'")
+    # The leader's session drops the lock and lives on, as when a pooler resets it.
+    check_takeover(leader, standby, lambda: server.sql(
+        "CREATE FUNCTION unlock() RETURNS trigger LANGUAGE plpgsql AS "
+        "'BEGIN PERFORM pg_advisory_unlock_all(); RETURN NULL; END'",
+        f"CREATE TRIGGER unlock AFTER UPDATE ON twheeld_default.meta WHEN (pg_backend_pid() = {pid}) "
+        "EXECUTE FUNCTION unlock()"))
+    leader.check_deposed("another daemon has taken over")
+    leader.check_stands_by("another daemon leads")
 
 
 def test_it_waits_for_a_database_that_restarts_and_leads_again():
@@ -263,7 +261,7 @@ class Counted:
         self.dq = self.node.connect()
 
     def reads(self):
-        return (self.server.home / "log").read_text().count("WITH ORDINALITY")
+        return (self.server.home / "log").read_text().count("SELECT number,")
 
     def check(self, most, action):
         before = self.reads()
