@@ -203,10 +203,11 @@ const char *take_duration(const char **at, int64_t *duration_ns)
 /* The 01:30:00 of "1 day 01:30:00", as PostgreSQL prints it. */
 static bool take_clock_time(const char **at, struct duration *duration)
 {
-	char hours[3], minutes[3], seconds[3];
+	char start[sizeof("01:30:00")] = "", hours[3], minutes[3], seconds[3];
 	int length = 0;
 
-	if (sscanf(*at, "%2[0-9]:%2[0-9]:%2[0-9]%n", hours, minutes, seconds, &length) != 3)
+	strncat(start, *at, sizeof(start) - 1); /* or sscanf() would measure the whole line */
+	if (sscanf(start, "%2[0-9]:%2[0-9]:%2[0-9]%n", hours, minutes, seconds, &length) != 3)
 		return false;
 	duration->ns = atol(hours) * HOUR_NS + atol(minutes) * MINUTE_NS +
 		       atol(seconds) * TWHEEL_SEC;

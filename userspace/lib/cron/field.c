@@ -275,15 +275,6 @@ static bool take_field(struct parser *p, int index, uint64_t *set)
 	return at_end(p) || fail_with_form(p);
 }
 
-static bool take_weekdays(struct parser *p)
-{
-	uint64_t weekdays = 0;
-	bool valid = take_field(p, WEEKDAY, &weekdays);
-
-	p->cron->weekdays[CRON_EVERY_WEEK] |= weekdays;
-	return valid;
-}
-
 struct weekday_text {
 	char text[44];
 };
@@ -316,9 +307,9 @@ static struct weekday_text name_weekdays(const uint8_t weekdays[CRON_WEEKS])
 static bool check_spring_agrees(struct parser *p)
 {
 	struct twheel_cron spring = { 0 };
-	struct parser other = { &spring, p->words, SPRING, .why = { NULL, 0 } };
 
-	if (!take_weekdays(&other) || !memcmp(spring.weekdays, p->cron->weekdays, CRON_WEEKS))
+	if (!twheel_cron_read_fields(&spring, p->words, SPRING, (struct why){ NULL, 0 }) ||
+	    !memcmp(spring.weekdays, p->cron->weekdays, CRON_WEEKS))
 		return true;
 	return fail(
 		p,
@@ -326,9 +317,10 @@ static bool check_spring_agrees(struct parser *p)
 		name_weekdays(p->cron->weekdays).text, name_weekdays(spring.weekdays).text);
 }
 
+/* To Spring, '?' is a star. */
 static bool is_starred(const struct parser *p, int field)
 {
-	return p->words[field].text[0] == '*';
+	return p->words[field].text[0] == '*' || is_unspecified(p->words[field]);
 }
 
 static bool is_full(uint64_t set, int field)
@@ -338,19 +330,19 @@ static bool is_full(uint64_t set, int field)
 
 static bool take_days(struct parser *p, struct twheel_cron *cron)
 {
-	uint64_t days = 0;
+	uint64_t days = 0, weekdays = 0;
 
-	if (!take_field(p, DAY, &days) || !take_weekdays(p))
+	if (!take_field(p, DAY, &days) || !take_field(p, WEEKDAY, &weekdays))
 		return false;
 	cron->days.from_start = days;
+	cron->weekdays[CRON_EVERY_WEEK] |= weekdays;
 	if (p->dialect == CLASSIC) {
 		cron->either_day_field = !is_starred(p, DAY) && !is_starred(p, WEEKDAY);
 		return true;
 	}
 	if (p->dialect == SPRING)
 		return (is_starred(p, DAY) && is_full(days, DAY)) ||
-		       (is_starred(p, WEEKDAY) &&
-			is_full(cron->weekdays[CRON_EVERY_WEEK], WEEKDAY)) ||
+		       (is_starred(p, WEEKDAY) && is_full(weekdays, WEEKDAY)) ||
 		       fail(p,
 			    "day-of-month is restricted too, and dialects differ on whether both must match or either: make one of them '*'");
 	if (is_unspecified(p->words[DAY]) == is_unspecified(p->words[WEEKDAY]))

@@ -65,6 +65,7 @@ def test_text_as_people_save_it():
 def test_long_lines():
     key, text = "k" * 70000, "😀x" * 100000
     equal(delay(f"{key} 0s {text}\n"), f"{key} {text}\n")
+    assert "write 1d," in run("delay", given="a 1d" + " 0d" * 3_000_000, status=1)[1][0]
 
 
 def test_bad_lines_are_reported_and_the_rest_run():

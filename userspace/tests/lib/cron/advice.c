@@ -61,6 +61,7 @@ TEST(cron_days_that_spring_and_quartz_read_differently_are_refused)
 		      "reads Monday,Wednesday,Friday and Spring Sunday,Monday,Wednesday,Friday:");
 	check_refused("0 0 9 ? * 1#1,2#1,3#1,4#1,5#1,1#2,2#2,3#2,4#2,5#2,1L", NULL,
 		      "...: write those names, or add the year * for Quartz, or put * for ? for Spring");
+	check_same("0 /30 9 ? * 1-5", "0,30 9 * * SUN-THU"); /* Spring has no /30 */
 	check_same("0 0 9 ? * 1-7", "0 9 * * *");
 	check_same("0 0 9 ? * MON-FRI/2", "0 9 * * 1,3,5");
 }
