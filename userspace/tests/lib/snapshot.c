@@ -400,6 +400,6 @@ TEST(snapshot_is_private_unless_it_replaces_a_file_and_follows_a_link)
 	CHECK_EQ(save(queue, "link"), 1);
 	CHECK_EQ(stat("timers", &status), 0);
 	CHECK_EQ(status.st_mode, S_IFREG | 0640);
-	CHECK_EQ(status.st_size, HEADER_SIZE + sizeof(struct twheel_op) + 4);
+	CHECK_EQ(status.st_size, HEADER_SIZE + sizeof(uint32_t) + sizeof(struct twheel_op) + 4);
 	twheel_close(queue);
 }
