@@ -11,7 +11,7 @@ import tarfile
 import zlib
 from pathlib import Path
 
-from harness import STORE, Daemon
+from harness import STORE, Daemon, refused
 from testing import TOP, equal, scratch
 
 STARTS = ("2027-03-14T00:00Z", "2027-07-01T00:00Z", "2027-11-07T00:00Z")
@@ -31,6 +31,7 @@ def unpack():
     with tarfile.open(Path(__file__).with_name("fixtures") / "schedules-1.1.tar.xz") as archive:
         archive.extractall(directory)
     if STORE:
+        (directory / "twheeld.db").unlink()
         dump = (directory / "dump.sql").read_text()
         subprocess.run(
             ["psql", "-Xq", "-vON_ERROR_STOP=1", STORE], text=True, check=True,
@@ -63,3 +64,14 @@ def test_stored_schedules_keep_their_firings():
     equal(migrated["days 0"][0], "0 0 9 ? * 1-5 *")
     equal(migrated["zone 0"][2], "-05:00")
     equal(listed(daemon.kill().start()), migrated)
+
+
+def test_an_old_spelling_is_refused_and_leaves_the_stored_schedule_alone():
+    daemon = Daemon(data=unpack())
+    before, dq = listed(daemon), daemon.connect()
+    refused(dq("DQ.CRON", "q", "step 0", "*/90 * * * *", "x"), "a step is 1 to 60")
+    refused(dq("DQ.CRON", "q", "days 0", "0 0 9 ? * 1-5", "x"), "or put * for ? for Spring")
+    refused(dq("DQ.CRON", "q", "days 0", "0 0 9 ? * " + "1#1,2#1,3#1,4#1,5#1," * 3 + "6L", "x"),
+            "or put * for ? for Spring")
+    refused(dq("DQ.CRON", "q", "zone 0", "0 9 * * *", "x", "TZ", "EST"), "America/New_York")
+    equal(listed(daemon), before)

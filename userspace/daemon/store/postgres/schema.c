@@ -2,6 +2,11 @@
 /* The tables. Their constraints keep out the rows that a start would have to refuse. */
 #include "internal.h"
 
+#include <sodium.h>
+#include <stdlib.h>
+
+#include "../respell.h"
+
 #define SCHEMA_VERSION 2
 
 /* A new store starts as version 1 too, and is then migrated. */
@@ -53,12 +58,57 @@ static bool create_if_missing(struct postgres *pg)
 		pg->schema, pg->schema, pg->schema, version_1));
 }
 
+/* In hexadecimal, so that a client's text stays text. */
+static void append_bytes(struct buffer *sql, const char *before, struct slice bytes)
+{
+	size_t size = 2 * bytes.size;
+
+	buffer_append(sql, before, strlen(before));
+	buffer_append(sql, "decode('", 8);
+	sodium_bin2hex(buffer_reserve(sql, size + 1), size + 1, (const uint8_t *)bytes.data,
+		       bytes.size);
+	sql->size += size;
+	buffer_append(sql, "', 'hex')", 9);
+}
+
+static bool respell_schedules(struct postgres *pg)
+{
+	PGresult *rows = link_ask(pg, "SELECT DISTINCT expression, zone FROM schedules");
+	struct buffer values = {};
+	bool done;
+
+	for (int i = 0; i < PQntuples(rows); i++) {
+		struct slice expression = field_slice(rows, i, 0), zone = field_slice(rows, i, 1);
+		char *new_expression = respell_expression(expression, zone);
+		char *new_zone = respell_zone(zone);
+
+		if (new_expression || new_zone) {
+			append_bytes(&values, values.size ? "), (" : "", expression);
+			append_bytes(&values, ", ", zone);
+			append_bytes(&values, ", ",
+				     new_expression ? slice_of(new_expression) : expression);
+			append_bytes(&values, ", ", new_zone ? slice_of(new_zone) : zone);
+		}
+		free(new_expression);
+		free(new_zone);
+	}
+	done = succeeded(rows);
+	if (done && values.size)
+		done = succeeded(link_ask(
+			pg,
+			"UPDATE schedules SET expression = column3, zone = column4\n"
+			" FROM (VALUES (%.*s)) changes WHERE expression = column1 AND zone = column2",
+			(int)values.size, values.data));
+	buffer_release(&values);
+	return done;
+}
+
 /* This is one transaction. After a failure the connection is closed, which rolls it back. */
 static bool migrate_to_version_2(struct postgres *pg)
 {
 	return succeeded(link_ask(pg, "BEGIN")) &&
 	       succeeded(link_ask(pg, "DO $$ BEGIN %s END $$", version_2)) &&
-	       succeeded(link_ask(pg, "COMMIT"));
+	       respell_schedules(pg) && succeeded(link_ask(pg, "COMMIT"));
 }
 
 /* Taking the tables' locks first keeps a daemon from serving while it could not write. */
