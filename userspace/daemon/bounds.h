@@ -18,9 +18,9 @@
 #define FULL_REPLY_SIZE (16 * MIB)
 
 /* For each client: input that cannot run yet, and output that it has not read. */
-#define MAX_BACKLOG (64 * MIB)
-#define MAX_STRANGER_BACKLOG (64 * KIB) /* before AUTH */
-#define MAX_STRANGER_ARGUMENTS 16
+#define MAX_CLIENT_BUFFER (64 * MIB)
+#define MAX_BUFFER_BEFORE_AUTH (64 * KIB) /* before AUTH */
+#define MAX_ARGUMENTS_BEFORE_AUTH 16
 #define MAX_PASSWORD_SIZE (4 * KIB)
 
 /* All clients' buffers together. Past it, the client that holds the most is closed. */

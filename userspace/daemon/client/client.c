@@ -6,24 +6,24 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const struct request_limits member_limits = {
+static const struct request_limits authenticated_limits = {
 	.arguments = MAX_ARGUMENTS,
 	.argument_size = MAX_ARGUMENT_SIZE,
 	.request_size = MAX_REQUEST_SIZE,
 	.line_size = MAX_INLINE_SIZE,
 };
 
-static const struct request_limits stranger_limits = {
-	.arguments = MAX_STRANGER_ARGUMENTS,
-	.argument_size = MAX_STRANGER_BACKLOG / 4,
-	.request_size = MAX_STRANGER_BACKLOG,
-	.line_size = MAX_STRANGER_BACKLOG,
+static const struct request_limits unauthenticated_limits = {
+	.arguments = MAX_ARGUMENTS_BEFORE_AUTH,
+	.argument_size = MAX_BUFFER_BEFORE_AUTH / 4,
+	.request_size = MAX_BUFFER_BEFORE_AUTH,
+	.line_size = MAX_BUFFER_BEFORE_AUTH,
 };
 
 void client_note_change(struct client *client)
 {
 	if (!client->changed)
-		TAILQ_INSERT_TAIL(&client->hub->changed, client, changed_link);
+		TAILQ_INSERT_TAIL(&client->shared->changed, client, changed_link);
 	client->changed = true;
 }
 
@@ -32,8 +32,8 @@ void client_wake(struct client *client)
 	if (client->runnable)
 		return;
 	client->runnable = true;
-	client->hub->runnable_count++;
-	TAILQ_INSERT_TAIL(&client->hub->runnable, client, runnable_link);
+	client->shared->runnable_count++;
+	TAILQ_INSERT_TAIL(&client->shared->runnable, client, runnable_link);
 }
 
 void client_suspend(struct client *client)
@@ -41,31 +41,31 @@ void client_suspend(struct client *client)
 	if (!client->runnable)
 		return;
 	client->runnable = false;
-	client->hub->runnable_count--;
-	TAILQ_REMOVE(&client->hub->runnable, client, runnable_link);
+	client->shared->runnable_count--;
+	TAILQ_REMOVE(&client->shared->runnable, client, runnable_link);
 }
 
 const struct request_limits *client_request_limits(const struct client *client)
 {
-	return client->authenticated ? &member_limits : &stranger_limits;
+	return client->authenticated ? &authenticated_limits : &unauthenticated_limits;
 }
 
-size_t client_backlog_limit(const struct client *client)
+size_t client_buffer_limit(const struct client *client)
 {
-	return client->authenticated ? MAX_BACKLOG : MAX_STRANGER_BACKLOG;
+	return client->authenticated ? MAX_CLIENT_BUFFER : MAX_BUFFER_BEFORE_AUTH;
 }
 
 bool client_is_congested(const struct client *client)
 {
-	return client->sending + client->output.bytes.size > client_backlog_limit(client);
+	return client->sending + client->output.bytes.size > client_buffer_limit(client);
 }
 
 void client_unblock(struct client *client)
 {
-	client->hub->blocked_count -= client_is_blocked(client);
-	queue_stop_waiting(client->hub->db, &client->waiter);
+	client->shared->blocked_count -= client_is_blocked(client);
+	queue_stop_waiting(client->shared->db, &client->waiter);
 	if (client->watching)
-		queue_stop_watching(client->hub->db, &client->watcher);
+		queue_stop_watching(client->shared->db, &client->watcher);
 	client->watching = false;
 }
 
@@ -90,13 +90,13 @@ void client_block(struct client *client, struct queue *queue, const struct take_
 	client->take_size = request_size;
 	if (!client->take_deadline_ns)
 		client->take_deadline_ns = deadline_of(options->block);
-	client->hub->blocked_count++;
-	queue_wait(client->hub->db, queue, &client->waiter);
+	client->shared->blocked_count++;
+	queue_wait(client->shared->db, queue, &client->waiter);
 }
 
-void client_put_off(struct client *client)
+void client_defer(struct client *client)
 {
-	client->put_off = true;
+	client->deferred = true;
 }
 
 void client_drop_plan(struct client *client)
@@ -115,10 +115,10 @@ static void on_backlog_ended(struct waiter *watcher)
 
 void client_await_backlog(struct client *client, struct queue *queue)
 {
-	client_put_off(client);
+	client_defer(client);
 	client->watching = true;
 	client->watcher.serve = on_backlog_ended;
-	queue_watch(client->hub->db, queue, &client->watcher);
+	queue_watch(client->shared->db, queue, &client->watcher);
 }
 
 void client_consume(struct client *client, size_t request_size)
@@ -143,20 +143,20 @@ void client_time_out(struct client *client)
 void client_end(struct client *client)
 {
 	client_unblock(client);
-	client->hub->client_count -= !client->closing;
+	client->shared->client_count -= !client->closing;
 	client->closing = true;
 }
 
 bool client_end_if_gone(struct client *client)
 {
-	if (!client->hub->has_hung_up || !client->hub->has_hung_up(client))
+	if (!client->shared->has_hung_up || !client->shared->has_hung_up(client))
 		return false;
 	client_end(client);
 	client_note_change(client);
 	return true;
 }
 
-void client_dismiss(struct client *client, const char *format, ...)
+void client_end_with_error(struct client *client, const char *format, ...)
 {
 	va_list arguments;
 	char text[256];
@@ -169,19 +169,19 @@ void client_dismiss(struct client *client, const char *format, ...)
 	client_note_change(client);
 }
 
-void client_dismiss_as_slow(struct client *client)
+void client_end_as_slow(struct client *client)
 {
-	size_t limit = client_backlog_limit(client);
+	size_t limit = client_buffer_limit(client);
 
 	report("closing client %llu: its unsent output is over the limit of %zu bytes",
 	       (unsigned long long)client->id, limit);
-	client_dismiss(client, "unsent output is over the limit of %zu bytes", limit);
+	client_end_with_error(client, "unsent output is over the limit of %zu bytes", limit);
 }
 
 void client_save(const struct client *client, struct checkpoint *checkpoint)
 {
 	*checkpoint = (struct checkpoint){ client->consumed, client->output.bytes.size,
-					   client->tally, client->take_deadline_ns,
+					   client->messages_done, client->take_deadline_ns,
 					   client->transaction };
 }
 
@@ -191,7 +191,7 @@ void client_restore(struct client *client, const struct checkpoint *checkpoint)
 	client->consumed = checkpoint->consumed;
 	client->progress = (struct parse_progress){};
 	client->output.bytes.size = checkpoint->output;
-	client->tally = checkpoint->tally;
+	client->messages_done = checkpoint->messages_done;
 	client->take_deadline_ns = checkpoint->take_deadline_ns;
 	client_drop_plan(client);
 	client->transaction = checkpoint->transaction;
@@ -228,7 +228,7 @@ void client_compact(struct client *client)
 
 static void set_buffered(struct client *client, size_t size)
 {
-	client->hub->buffered += size - client->buffered;
+	client->shared->buffered += size - client->buffered;
 	client->buffered = size;
 }
 
@@ -245,22 +245,22 @@ static void evict(struct client *client)
 	report_often("closing client %llu (%s): it holds %zu bytes, and %s %zu",
 		     (unsigned long long)client->id, client->peer, client->buffered,
 		     "all clients' buffers together are over the limit of", MAX_BUFFERED);
-	client->hub->evictions++;
+	client->shared->evictions++;
 	client->evicted = true;
 	client_end(client);
 	client_note_change(client);
 	set_buffered(client, 0);
 	buffer_release(&client->output.bytes);
-	if (client != client->hub->running)
+	if (client != client->shared->running)
 		client_compact(client);
 }
 
-void hub_shed(struct hub *hub)
+void clients_enforce_buffer_limit(struct shared_state *shared)
 {
-	while (hub->buffered > MAX_BUFFERED) {
-		struct client *worst = LIST_FIRST(&hub->clients), *client;
+	while (shared->buffered > MAX_BUFFERED) {
+		struct client *worst = LIST_FIRST(&shared->clients), *client;
 
-		LIST_FOREACH(client, &hub->clients, link)
+		LIST_FOREACH(client, &shared->clients, link)
 			if (client->buffered > worst->buffered)
 				worst = client;
 		evict(worst);
@@ -268,9 +268,9 @@ void hub_shed(struct hub *hub)
 }
 
 /* Comparing hashes takes the same time whatever the guess has right, its length included. */
-bool hub_is_password(const struct hub *hub, struct slice guess)
+bool clients_check_password(const struct shared_state *shared, struct slice guess)
 {
-	const char *password = hub->password;
+	const char *password = shared->password;
 	unsigned char expected[crypto_generichash_BYTES], given[crypto_generichash_BYTES];
 
 	crypto_generichash(expected, sizeof(expected), (const unsigned char *)password,
@@ -280,21 +280,21 @@ bool hub_is_password(const struct hub *hub, struct slice guess)
 	return !sodium_memcmp(expected, given, sizeof(given));
 }
 
-void hub_note_failed_login(struct hub *hub, const char *peer)
+void clients_note_failed_login(struct shared_state *shared, const char *peer)
 {
-	hub->failed_logins++;
+	shared->failed_logins++;
 	report_often("failed login from %s", peer);
 }
 
-void client_init(struct client *client, struct hub *hub)
+void client_init(struct client *client, struct shared_state *shared)
 {
 	*client = (struct client){
-		.hub = hub,
-		.id = ++hub->connections,
-		.authenticated = !hub->password,
+		.shared = shared,
+		.id = ++shared->connections,
+		.authenticated = !shared->password,
 	};
-	hub->client_count++;
-	LIST_INSERT_HEAD(&hub->clients, client, link);
+	shared->client_count++;
+	LIST_INSERT_HEAD(&shared->clients, client, link);
 }
 
 void client_release(struct client *client)
@@ -302,7 +302,7 @@ void client_release(struct client *client)
 	client_end(client);
 	client_suspend(client);
 	if (client->changed)
-		TAILQ_REMOVE(&client->hub->changed, client, changed_link);
+		TAILQ_REMOVE(&client->shared->changed, client, changed_link);
 	LIST_REMOVE(client, link);
 	set_buffered(client, 0);
 	buffer_release(&client->input);

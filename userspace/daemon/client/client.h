@@ -17,7 +17,7 @@ struct take_options {
 /* The requests since MULTI, which are the bytes from @start to @end of the client's @queued. */
 struct transaction {
 	bool open;
-	bool spoiled; /* one was refused, so none will run */
+	bool aborted; /* one was refused, so none will run */
 	size_t start, end;
 	size_t commands, arguments;
 };
@@ -32,12 +32,12 @@ struct plan {
 /* What winding a client back restores. */
 struct checkpoint {
 	size_t consumed, output;
-	int64_t tally, take_deadline_ns;
+	int64_t messages_done, take_deadline_ns;
 	struct transaction transaction;
 };
 
 struct client {
-	struct hub *hub;
+	struct shared_state *shared;
 	uint64_t id;
 	char *name;
 	char peer[64]; /* for the log */
@@ -58,10 +58,10 @@ struct client {
 	struct buffer queued;
 
 	/* A command that is put off stays in @input, and runs again. */
-	bool put_off;
+	bool deferred;
 	bool watching; /* it runs again when @watcher is served, rather than next turn */
 	struct waiter watcher;
-	int64_t tally; /* what it has done so far */
+	int64_t messages_done; /* what it has done so far */
 	struct plan plan;
 
 	/* A blocked DQ.TAKE stays in @input until it is answered. */
@@ -73,7 +73,7 @@ struct client {
 	/* Where it joined the group, and how many commands it has run since. */
 	struct checkpoint joined;
 	size_t grouped_commands;
-	size_t lone_commands; /* to be run in a transaction each */
+	size_t isolated_commands; /* to be run in a transaction each */
 	bool failed_alone; /* the command in hand has, and is to be tried again */
 	int64_t taken, take_limit; /* a take that fails alone is tried again with fewer */
 
@@ -86,7 +86,7 @@ struct client {
 };
 
 /* What all clients share. */
-struct hub {
+struct shared_state {
 	struct db *db;
 	char *password; /* or NULL */
 	bool sync_each_commit;
@@ -104,7 +104,7 @@ struct hub {
 	uint64_t connections, commands, failed_commits, evictions, failed_logins;
 };
 
-void client_init(struct client *client, struct hub *hub);
+void client_init(struct client *client, struct shared_state *shared);
 void client_release(struct client *client);
 
 /* There is new input, or room for more output. */
@@ -115,8 +115,8 @@ void client_time_out(struct client *client);
 
 /* Has the client closed: with no more said, or with an error as its last reply. */
 void client_end(struct client *client);
-void client_dismiss(struct client *client, const char *format, ...) __printf(2, 3);
-void client_dismiss_as_slow(struct client *client);
+void client_end_with_error(struct client *client, const char *format, ...) __printf(2, 3);
+void client_end_as_slow(struct client *client);
 
 /*
  * Ends the client, and returns true, if its peer has closed the connection. The event loop may not
@@ -128,13 +128,13 @@ bool client_end_if_gone(struct client *client);
 void client_count_buffers(struct client *client);
 
 /* Enforces MAX_BUFFERED. Call it only with everything committed. */
-void hub_shed(struct hub *hub);
+void clients_enforce_buffer_limit(struct shared_state *shared);
 
-bool hub_is_password(const struct hub *hub, struct slice guess);
-void hub_note_failed_login(struct hub *hub, const char *peer);
+bool clients_check_password(const struct shared_state *shared, struct slice guess);
+void clients_note_failed_login(struct shared_state *shared, const char *peer);
 
 const struct request_limits *client_request_limits(const struct client *client);
-size_t client_backlog_limit(const struct client *client);
+size_t client_buffer_limit(const struct client *client);
 bool client_is_congested(const struct client *client);
 
 static inline bool client_is_blocked(const struct client *client)
@@ -148,7 +148,7 @@ void client_block(struct client *client, struct queue *queue, const struct take_
 		  size_t request_size);
 
 /* Has the command run again: next turn, or once no backlog concerns @queue (NULL: any queue). */
-void client_put_off(struct client *client);
+void client_defer(struct client *client);
 void client_await_backlog(struct client *client, struct queue *queue);
 
 void client_drop_plan(struct client *client);

@@ -12,8 +12,9 @@ enum command_flags {
 	NAMES_QUEUE = 1 << 3, /* in its first argument; without one, it is about all queues */
 	NOT_IN_TRANSACTION = 1 << 4, /* since a commit that fails could not undo it */
 	NEVER_QUEUED = 1 << 5,
-	NEEDS_LIVE_HEAD = 1 << 6, /* the dead at the head of the queue must go first */
-	BLIND = 1
+	READS_HEAD = 1 << 6, /* the dead at the head of the queue must go first */
+	IGNORES_BACKLOG =
+		1
 		<< 7, /* its reply does not depend on the backlog, so a transaction allows it one */
 };
 
@@ -84,7 +85,7 @@ extern const char *const reason_names[REASON_COUNT];
 const char *state_name(const struct db *db, const struct item *message);
 void reply_unless_empty(struct output *output, struct slice value);
 struct listing listing_start(struct client *client, int64_t wanted);
-bool listing_has_room(const struct listing *listing);
+bool listing_wants_more(const struct listing *listing);
 void listing_add(struct listing *listing, const struct item *message, const struct message_row *row,
 		 const char *receipt);
 
@@ -96,7 +97,7 @@ void publish_expiry(void *context, struct slice key);
 void drop_subscriptions(struct client *client);
 
 /* A RESP2 client that is subscribed cannot tell replies from notices, so it may do little else. */
-static inline bool only_listens(const struct client *client)
+static inline bool is_resp2_subscriber(const struct client *client)
 {
 	return client->subscription_count && !client->output.resp3;
 }

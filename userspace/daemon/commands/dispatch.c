@@ -69,7 +69,7 @@ static struct call call_of(struct client *client, const struct command *command,
 {
 	return (struct call){
 		.client = client,
-		.db = client->hub->db,
+		.db = client->shared->db,
 		.output = &client->output,
 		.command = command,
 		.argc = request->argc,
@@ -123,7 +123,7 @@ static bool admit(struct call *call, bool queueing)
 			    command->name);
 	else if (!call->client->authenticated && !(command->flags & BEFORE_AUTH))
 		reply_error(call->output, "NOAUTH Authentication required.");
-	else if (only_listens(call->client) && !(command->flags & WHILE_SUBSCRIBED))
+	else if (is_resp2_subscriber(call->client) && !(command->flags & WHILE_SUBSCRIBED))
 		reply_error(call->output,
 			    "ERR Can't execute '%s': only %s are allowed in this context",
 			    command->name, "(P)SUBSCRIBE / (P)UNSUBSCRIBE / PING / QUIT");
@@ -142,14 +142,14 @@ static bool must_wait(struct call *call)
 	if (!(call->command->flags & NAMES_QUEUE))
 		return false;
 	if (call->argc == 1)
-		return !TAILQ_EMPTY(&db->behind);
+		return !TAILQ_EMPTY(&db->backlogged);
 	call->queue = queue_get(db, call->argv[1]);
-	if (call->command->flags & NEEDS_LIVE_HEAD && !call->queue->backlogs) {
+	if (call->command->flags & READS_HEAD && !call->queue->backlogs) {
 		/* Those who were waiting come first, except within a transaction. */
 		if (!call->in_transaction)
 			queue_serve_waiters(db, call->queue);
 		message_next(db, call->queue);
-		queue_settle(db, call->queue);
+		queue_catch_up(db, call->queue);
 	}
 	return call->queue->backlogs;
 }
@@ -159,9 +159,9 @@ static void run(struct call *call)
 	if (call->command->flags & NAMES_QUEUE && call->argc > 1 &&
 	    !check_name(call, "a queue name", call->argv[1]))
 		return;
-	if (!must_wait(call) || (call->in_transaction && call->command->flags & BLIND)) {
+	if (!must_wait(call) || (call->in_transaction && call->command->flags & IGNORES_BACKLOG)) {
 		call->command->run(call);
-		queue_settle(call->db, call->queue);
+		queue_catch_up(call->db, call->queue);
 	} else if (call->in_transaction) {
 		reply_too_much_work(call);
 	} else {
@@ -200,11 +200,11 @@ static bool await_queue(struct call *call)
 
 static bool run_queued(struct call *call)
 {
-	call->db->allowance = MAX(call->db->allowance, 0) + WORK_PER_COMMAND +
-			      call->request_size / WORK_PAGE_SIZE;
+	call->db->budget = MAX(call->db->budget, 0) + WORK_PER_COMMAND +
+			   call->request_size / WORK_PAGE_SIZE;
 	if (admit(call, false))
 		run(call);
-	return call->output->bytes.size <= 2 * MAX_BACKLOG;
+	return call->output->bytes.size <= 2 * MAX_CLIENT_BUFFER;
 }
 
 static void exec(struct call *call)
@@ -213,15 +213,15 @@ static void exec(struct call *call)
 
 	if (!client->transaction.open) {
 		reply_error(call->output, "ERR EXEC without MULTI");
-	} else if (client->transaction.spoiled) {
+	} else if (client->transaction.aborted) {
 		reply_error(call->output,
 			    "EXECABORT Transaction discarded because of previous errors.");
 	} else if (visit_queued(client, await_queue)) {
-		call->db->allowance = TRANSACTION_WORK;
+		call->db->budget = TRANSACTION_WORK;
 		reply_array(call->output, client->transaction.commands);
 		if (!visit_queued(client, run_queued))
 			store_fail(call->db->store, "its replies are over the limit of %zu bytes",
-				   2 * MAX_BACKLOG);
+				   2 * MAX_CLIENT_BUFFER);
 	} else {
 		return;
 	}
@@ -235,7 +235,7 @@ void command_execute(struct client *client, const struct command *command,
 	bool queueing = client->transaction.open && !(command && command->flags & NEVER_QUEUED);
 
 	if (!admit(&call, queueing))
-		client->transaction.spoiled = client->transaction.open;
+		client->transaction.aborted = client->transaction.open;
 	else if (queueing)
 		multi_enqueue(&call);
 	else
@@ -249,12 +249,12 @@ void command_fail(struct client *client, const struct command *command, const ch
 			    "EXECABORT Transaction discarded because of: %s; nothing was stored",
 			    why);
 		multi_close(client);
-	} else if (client->tally) {
+	} else if (client->messages_done) {
 		reply_error(&client->output, "ERR %s; it stopped after %lld messages", why,
-			    (long long)client->tally);
+			    (long long)client->messages_done);
 	} else {
 		reply_error(&client->output, "ERR %s; nothing was changed", why);
-		client->transaction.spoiled = client->transaction.open;
+		client->transaction.aborted = client->transaction.open;
 	}
-	client->tally = 0;
+	client->messages_done = 0;
 }

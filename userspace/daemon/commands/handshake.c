@@ -6,7 +6,7 @@
 
 static void ping(struct call *call)
 {
-	if (only_listens(call->client)) {
+	if (is_resp2_subscriber(call->client)) {
 		reply_array(call->output, 2);
 		reply_text(call->output, "pong");
 		reply_bulk(call->output, call->argc > 1 ? call->argv[1] : slice_of(""));
@@ -38,11 +38,11 @@ static void select_database(struct call *call)
 
 static bool log_in(struct call *call, struct slice user, struct slice guess)
 {
-	struct hub *hub = call->client->hub;
+	struct shared_state *shared = call->client->shared;
 
 	if (slice_compare(user, slice_of("default")) ||
-	    (hub->password && !hub_is_password(hub, guess))) {
-		hub_note_failed_login(hub, call->client->peer);
+	    (shared->password && !clients_check_password(shared, guess))) {
+		clients_note_failed_login(shared, call->client->peer);
 		reply_error(call->output,
 			    "WRONGPASS invalid username-password pair or user is disabled.");
 		return false;
@@ -55,7 +55,7 @@ static void auth(struct call *call)
 {
 	struct slice user = call->argc == 3 ? call->argv[1] : slice_of("default");
 
-	if (call->argc == 2 && !call->client->hub->password)
+	if (call->argc == 2 && !call->client->shared->password)
 		reply_error(call->output, "ERR AUTH <password> called without any password %s",
 			    "configured for the default user: twheeld has no --password-file");
 	else if (log_in(call, user, call->argv[call->argc - 1]))

@@ -7,58 +7,60 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char *sync_mode(const struct hub *hub)
+static const char *sync_mode(const struct shared_state *shared)
 {
-	return hub->sync_each_commit ? "always" : "everysec";
+	return shared->sync_each_commit ? "always" : "everysec";
 }
 
-static void print_server(FILE *text, struct hub *hub)
+static void print_server(FILE *text, struct shared_state *shared)
 {
-	bool kernel = twheel_get_backend(hub->db->timers) == TWHEEL_BACKEND_KERNEL;
-	int64_t uptime_ns = twheel_now(CLOCK_MONOTONIC) - hub->db->started_ns;
+	bool kernel = twheel_get_backend(shared->db->timers) == TWHEEL_BACKEND_KERNEL;
+	int64_t uptime_ns = twheel_now(CLOCK_MONOTONIC) - shared->db->started_ns;
 
 	fprintf(text, "twheeld_version:%s\r\n", twheel_version());
 	fprintf(text, "redis_version:%s\r\nredis_mode:standalone\r\n", REDIS_VERSION);
 	fprintf(text, "timer_backend:%s\r\n", kernel ? "kernel" : "process");
-	fprintf(text, "process_id:%d\r\ntcp_port:%d\r\n", getpid(), hub->port);
+	fprintf(text, "process_id:%d\r\ntcp_port:%d\r\n", getpid(), shared->port);
 	fprintf(text, "uptime_in_seconds:%lld\r\n", uptime_ns / TWHEEL_SEC);
 }
 
-static void print_clients(FILE *text, struct hub *hub)
+static void print_clients(FILE *text, struct shared_state *shared)
 {
-	fprintf(text, "connected_clients:%zu\r\n", hub->client_count);
-	fprintf(text, "blocked_clients:%zu\r\n", hub->blocked_count);
-	fprintf(text, "maxclients:%zu\r\n", hub->max_clients);
-	fprintf(text, "buffered_bytes:%zu\r\n", hub->buffered);
-	fprintf(text, "evicted_clients:%llu\r\n", (unsigned long long)hub->evictions);
+	fprintf(text, "connected_clients:%zu\r\n", shared->client_count);
+	fprintf(text, "blocked_clients:%zu\r\n", shared->blocked_count);
+	fprintf(text, "maxclients:%zu\r\n", shared->max_clients);
+	fprintf(text, "buffered_bytes:%zu\r\n", shared->buffered);
+	fprintf(text, "evicted_clients:%llu\r\n", (unsigned long long)shared->evictions);
 }
 
-static void print_persistence(FILE *text, struct hub *hub)
+static void print_persistence(FILE *text, struct shared_state *shared)
 {
-	fprintf(text, "loading:0\r\nsync:%s\r\n", sync_mode(hub));
-	fprintf(text, "commits:%llu\r\n", (unsigned long long)store_commit_count(hub->db->store));
-	fprintf(text, "failed_commits:%llu\r\n", (unsigned long long)hub->failed_commits);
+	fprintf(text, "loading:0\r\nsync:%s\r\n", sync_mode(shared));
+	fprintf(text, "commits:%llu\r\n",
+		(unsigned long long)store_commit_count(shared->db->store));
+	fprintf(text, "failed_commits:%llu\r\n", (unsigned long long)shared->failed_commits);
 }
 
-static void print_stats(FILE *text, struct hub *hub)
+static void print_stats(FILE *text, struct shared_state *shared)
 {
-	struct db *db = hub->db;
+	struct db *db = shared->db;
 
-	fprintf(text, "total_connections_received:%llu\r\n", (unsigned long long)hub->connections);
-	fprintf(text, "total_commands_processed:%llu\r\n", (unsigned long long)hub->commands);
+	fprintf(text, "total_connections_received:%llu\r\n",
+		(unsigned long long)shared->connections);
+	fprintf(text, "total_commands_processed:%llu\r\n", (unsigned long long)shared->commands);
 	fprintf(text, "expired_keys:%llu\r\n", (unsigned long long)db->expired_keys);
 	fprintf(text, "keys:%zu\r\nqueues:%zu\r\n", db->keys.count, db->queue_count);
 	fprintf(text, "timers:%llu\r\n", (unsigned long long)db_count_timers(db));
 }
 
-static void print_replication(FILE *text, struct hub *hub)
+static void print_replication(FILE *text, struct shared_state *shared)
 {
 	fprintf(text, "role:master\r\nconnected_slaves:0\r\n");
 }
 
 static const struct section {
 	const char *name;
-	void (*print)(FILE *text, struct hub *hub);
+	void (*print)(FILE *text, struct shared_state *shared);
 } sections[] = {
 	{ "Server", print_server },	      { "Clients", print_clients },
 	{ "Persistence", print_persistence }, { "Stats", print_stats },
@@ -85,7 +87,7 @@ static void info(struct call *call)
 		if (!is_wanted(call, &sections[i]))
 			continue;
 		fprintf(text, "%s# %s\r\n", ftell(text) ? "\r\n" : "", sections[i].name);
-		sections[i].print(text, call->client->hub);
+		sections[i].print(text, call->client->shared);
 	}
 	fclose(text);
 	reply_bulk(call->output, buffer_slice(&buffer));
@@ -110,10 +112,10 @@ static void config_get(struct call *call)
 {
 	/* Tools such as redis-benchmark ask how durable the server is. */
 	const char *const settings[][2] = {
-		{ "notify-keyspace-events", call->client->hub->keyspace_notices ? "xKE" : "xE" },
+		{ "notify-keyspace-events", call->client->shared->keyspace_notices ? "xKE" : "xE" },
 		{ "save", "" },
 		{ "appendonly", "yes" },
-		{ "appendfsync", sync_mode(call->client->hub) },
+		{ "appendfsync", sync_mode(call->client->shared) },
 	};
 	size_t start = call->output->bytes.size, count = 0;
 
@@ -137,7 +139,7 @@ static void set_notices(struct call *call, struct slice flags)
 		report_often(
 			"notify-keyspace-events was set to '%.*s', but only expiries (x) are sent",
 			excerpt_size(flags), flags.data);
-	call->client->hub->keyspace_notices = memchr(flags.data, 'K', flags.size);
+	call->client->shared->keyspace_notices = memchr(flags.data, 'K', flags.size);
 	reply_status(call->output, "OK");
 }
 

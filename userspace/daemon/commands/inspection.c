@@ -19,7 +19,7 @@ static bool expect_entry(void *context, struct item *item)
 	item_expect(listing->db, item);
 	listing->count++;
 	listing->expected_size += MIN_ENTRY_SIZE + item->pages * WORK_PAGE_SIZE;
-	return listing_has_room(listing);
+	return listing_wants_more(listing);
 }
 
 static bool list_message(void *context, struct item *message)
@@ -30,7 +30,7 @@ static bool list_message(void *context, struct item *message)
 	store_read_message(listing->db->store, message->number, &row);
 	listing->db->work++;
 	listing_add(listing, message, &row, NULL);
-	return listing_has_room(listing);
+	return listing_wants_more(listing);
 }
 
 static void dq_get(struct call *call)
@@ -95,7 +95,7 @@ static bool list_schedule(void *context, struct item *schedule)
 	else
 		reply_nil(listing->output);
 	listing->count++;
-	return listing_has_room(listing);
+	return listing_wants_more(listing);
 }
 
 enum {
@@ -138,7 +138,7 @@ static uint32_t scan_buckets(const struct index *index, uint32_t cursor, struct 
 		cursor = index_scan(index, cursor, scan_item, scan);
 		misses -= scan->listing.count == before;
 		scan->listing.db->work++;
-	} while (cursor && misses && listing_has_room(&scan->listing));
+	} while (cursor && misses && listing_wants_more(&scan->listing));
 	return cursor;
 }
 

@@ -29,14 +29,14 @@ void reply_unless_empty(struct output *output, struct slice value)
 struct listing listing_start(struct client *client, int64_t wanted)
 {
 	return (struct listing){
-		.db = client->hub->db,
+		.db = client->shared->db,
 		.output = &client->output,
 		.start = client->output.bytes.size,
 		.wanted = wanted,
 	};
 }
 
-bool listing_has_room(const struct listing *listing)
+bool listing_wants_more(const struct listing *listing)
 {
 	return listing->count < listing->wanted &&
 	       listing->output->bytes.size - listing->start + listing->expected_size <

@@ -13,14 +13,15 @@ static bool check_id(struct call *call, struct slice id)
 }
 
 /* Any number of dead letters can share an id. Returns true once few enough are left to remove. */
-static bool thin_out(struct call *call, const struct slice *ids, size_t count)
+static bool remove_duplicates(struct call *call, const struct slice *ids, size_t count)
 {
-	for (size_t i = 0; i < count && call->queue->messages.twins; i++) {
+	for (size_t i = 0; i < count && call->queue->messages.duplicates; i++) {
 		if (!call->in_transaction) {
-			call->client->tally += message_thin(call->db, call->queue, ids[i]);
-			if (call->db->allowance > 0)
+			call->client->messages_done +=
+				message_remove_duplicates(call->db, call->queue, ids[i]);
+			if (call->db->budget > 0)
 				continue;
-			client_put_off(call->client);
+			client_defer(call->client);
 			return false;
 		}
 		if (!message_can_cancel(call->db, call->queue, ids[i])) {
@@ -74,7 +75,7 @@ static void dq_add(struct call *call)
 			return;
 		}
 	}
-	if (values[ID].given && !thin_out(call, &message.id, 1))
+	if (values[ID].given && !remove_duplicates(call, &message.id, 1))
 		return;
 	message.due = integer_or(&values[AT], db_after(call->db, values[DELAY].integer));
 	message.ttl = values[TTL].integer;
@@ -108,7 +109,7 @@ void take_messages(struct client *client, struct queue *queue, const struct take
 	struct listing listing =
 		listing_start(client, MIN(options->count, client->take_limit ?: INT64_MAX));
 
-	while (listing_has_room(&listing)) {
+	while (listing_wants_more(&listing)) {
 		struct item *message = message_next(listing.db, queue);
 		char receipt[RECEIPT_SIZE + 1];
 		struct message_row row;
@@ -225,9 +226,9 @@ static void dq_cancel(struct call *call)
 {
 	size_t count;
 
-	if (!thin_out(call, call->argv + 2, call->argc - 2))
+	if (!remove_duplicates(call, call->argv + 2, call->argc - 2))
 		return;
-	count = call->client->tally;
+	count = call->client->messages_done;
 	for (size_t i = 2; i < call->argc; i++) {
 		count += message_cancel(call->db, call->queue, call->argv[i]);
 		count += call->queue->schedules.count &&
@@ -270,14 +271,14 @@ static void dq_cron(struct call *call)
 }
 
 const struct command message_commands[] = {
-	{ "dq.add", dq_add, 3, ANY, NAMES_QUEUE | BLIND },
-	{ "dq.take", dq_take, 2, ANY, NAMES_QUEUE | NEEDS_LIVE_HEAD },
+	{ "dq.add", dq_add, 3, ANY, NAMES_QUEUE | IGNORES_BACKLOG },
+	{ "dq.take", dq_take, 2, ANY, NAMES_QUEUE | READS_HEAD },
 	{ "dq.ack", dq_ack, 3, ANY, NAMES_QUEUE },
 	{ "dq.nack", dq_nack, 3, ANY, NAMES_QUEUE },
 	{ "dq.extend", dq_extend, 4, 4, NAMES_QUEUE },
 	{ "dq.cancel", dq_cancel, 3, ANY, NAMES_QUEUE },
 	{ "dq.prevent", dq_prevent, 3, 3, NAMES_QUEUE },
 	{ "dq.reschedule", dq_reschedule, 4, ANY, NAMES_QUEUE },
-	{ "dq.cron", dq_cron, 5, ANY, NAMES_QUEUE | BLIND },
+	{ "dq.cron", dq_cron, 5, ANY, NAMES_QUEUE | IGNORES_BACKLOG },
 	{},
 };

@@ -36,7 +36,7 @@ void multi_enqueue(struct call *call)
 	struct client *client = call->client;
 	struct transaction *transaction = &client->transaction;
 
-	if (!transaction->spoiled) {
+	if (!transaction->aborted) {
 		buffer_append(&client->queued, client->input.data + client->consumed,
 			      call->request_size);
 		transaction->end = client->queued.size;

@@ -22,7 +22,7 @@ static void list_queue(void *context, struct queue *queue)
 {
 	struct listing *listing = context;
 
-	if (queue_is_blank(queue))
+	if (queue_is_unused(queue))
 		return;
 	reply_bulk(listing->output, queue->name);
 	reply_stats(listing, queue, false);
@@ -159,8 +159,8 @@ static void dq_purge(struct call *call)
 const struct command queue_commands[] = {
 	{ "dq.stats", dq_stats, 1, 4, NAMES_QUEUE },
 	{ "dq.config", dq_config, 2, ANY, NAMES_QUEUE },
-	{ "dq.pause", dq_pause, 2, 2, NAMES_QUEUE | BLIND },
-	{ "dq.resume", dq_resume, 2, 2, NAMES_QUEUE | BLIND },
+	{ "dq.pause", dq_pause, 2, 2, NAMES_QUEUE | IGNORES_BACKLOG },
+	{ "dq.resume", dq_resume, 2, 2, NAMES_QUEUE | IGNORES_BACKLOG },
 	{ "dq.purge", dq_purge, 2, 2, NAMES_QUEUE },
 	{ "dq.redrive", dq_redrive, 2, ANY, NAMES_QUEUE },
 	{},

@@ -31,7 +31,7 @@ static void plan_message(void *context, struct item *message)
 
 	add_entry(&call->client->plan.entries, (struct entry){ message->number, message->digest });
 	if (call->in_transaction)
-		call->db->allowance -= message->pages;
+		call->db->budget -= message->pages;
 }
 
 static void drop_first(struct buffer *buffer)
@@ -95,8 +95,8 @@ static void try_letter(struct call *call, const struct entry *entry)
 	db_spend(call->db, letter->pages);
 	store_read_message(call->db->store, letter->number, &row);
 	if (row.source.size)
-		call->client->tally += message_redrive(call->db, letter,
-						       queue_get(call->db, row.source));
+		call->client->messages_done += message_redrive(call->db, letter,
+							       queue_get(call->db, row.source));
 }
 
 /* Returns false if it has been put off or refused. */
@@ -105,23 +105,24 @@ static bool redrive(struct call *call, int64_t wanted)
 	struct plan *plan = &call->client->plan;
 	size_t tried = 0;
 
-	while (call->client->tally < wanted) {
+	while (call->client->messages_done < wanted) {
 		bool committed_to_it = call->in_transaction && plan->full;
 
 		if (plan->full && !plan->entries.size && !plan->cursor)
 			break;
-		if (call->db->allowance <= 0 && !committed_to_it) {
+		if (call->db->budget <= 0 && !committed_to_it) {
 			if (call->in_transaction)
 				reply_too_much_work(call);
 			else
-				client_put_off(call->client);
+				client_defer(call->client);
 			return false;
 		}
 		if (!plan->full || !plan->entries.size) {
 			extend_plan(call, plan);
 		} else {
 			if (!tried++ && store_is_remote(call->db->store))
-				read_ahead(call, &plan->entries, wanted - call->client->tally);
+				read_ahead(call, &plan->entries,
+					   wanted - call->client->messages_done);
 			try_letter(call, (const void *)plan->entries.data);
 			drop_first(&plan->entries);
 		}
@@ -138,9 +139,9 @@ void dq_redrive(struct call *call)
 	if (!parse_options(call, 2, &option, 1, &count))
 		return;
 	if (redrive(call, integer_or(&count, INT64_MAX)))
-		reply_integer(call->output, client->tally);
-	if (client->put_off)
+		reply_integer(call->output, client->messages_done);
+	if (client->deferred)
 		return;
-	client->tally = 0;
+	client->messages_done = 0;
 	client_drop_plan(client);
 }

@@ -10,7 +10,7 @@
 
 struct subscription {
 	bool is_pattern;
-	bool hears_expiries; /* on EXPIRY_CHANNEL */
+	bool matches_expiries; /* on EXPIRY_CHANNEL */
 	struct buffer name; /* with a NUL after its end */
 };
 
@@ -43,13 +43,13 @@ static void add(struct client *client, struct slice name, bool is_pattern)
 
 	buffer_append(&added.name, name.data, name.size);
 	*buffer_reserve(&added.name, 1) = 0;
-	added.hears_expiries = matches(&added, slice_of(EXPIRY_CHANNEL), EXPIRY_CHANNEL);
+	added.matches_expiries = matches(&added, slice_of(EXPIRY_CHANNEL), EXPIRY_CHANNEL);
 	client->subscription_bytes += name.size;
-	client->hub->db->audience++;
+	client->shared->db->subscription_count++;
 	client->subscriptions = reallocate(client->subscriptions, (count + 1) * sizeof(added));
 	client->subscriptions[count] = added;
 	if (!count)
-		LIST_INSERT_HEAD(&client->hub->subscribers, client, subscriber_link);
+		LIST_INSERT_HEAD(&client->shared->subscribers, client, subscriber_link);
 }
 
 /* Returns its name, to be released. */
@@ -58,7 +58,7 @@ static struct buffer take_out(struct client *client, struct subscription *subscr
 	struct buffer name = subscription->name;
 
 	client->subscription_bytes -= name.size;
-	client->hub->db->audience--;
+	client->shared->db->subscription_count--;
 	*subscription = client->subscriptions[--client->subscription_count];
 	if (!client->subscription_count)
 		LIST_REMOVE(client, subscriber_link);
@@ -71,7 +71,7 @@ void drop_subscriptions(struct client *client)
 		buffer_release(&client->subscriptions[i].name);
 	if (client->subscription_count)
 		LIST_REMOVE(client, subscriber_link);
-	client->hub->db->audience -= client->subscription_count;
+	client->shared->db->subscription_count -= client->subscription_count;
 	free(client->subscriptions);
 }
 
@@ -154,7 +154,7 @@ static void notify(struct client *client, const struct subscription *subscriptio
 
 	/* Notices cannot wait for a reader as commands can. */
 	if (client_is_congested(client)) {
-		client_dismiss_as_slow(client);
+		client_end_as_slow(client);
 		return;
 	}
 	reply_push(output, 3 + subscription->is_pattern);
@@ -165,7 +165,7 @@ static void notify(struct client *client, const struct subscription *subscriptio
 	reply_bulk(output, notice->message);
 	client_note_change(client);
 	client_count_buffers(client);
-	hub_shed(client->hub);
+	clients_enforce_buffer_limit(client->shared);
 }
 
 static void notify_all(struct client *client, bool patterns, const struct notice *notice)
@@ -175,23 +175,23 @@ static void notify_all(struct client *client, bool patterns, const struct notice
 
 		if (subscription->is_pattern == patterns &&
 		    (notice->text ? matches(subscription, notice->channel, notice->text) :
-				    subscription->hears_expiries))
+				    subscription->matches_expiries))
 			notify(client, subscription, notice);
 	}
 }
 
-static void publish(struct hub *hub, const struct notice *notice)
+static void publish(struct shared_state *shared, const struct notice *notice)
 {
 	struct client *client;
 
 	/* In Redis's order: channels, then patterns. */
-	LIST_FOREACH(client, &hub->subscribers, subscriber_link) {
+	LIST_FOREACH(client, &shared->subscribers, subscriber_link) {
 		notify_all(client, false, notice);
 		notify_all(client, true, notice);
 	}
 }
 
-static void publish_in_keyspace(struct hub *hub, struct slice key)
+static void publish_in_keyspace(struct shared_state *shared, struct slice key)
 {
 	struct buffer channel = {};
 	char *text;
@@ -202,18 +202,18 @@ static void publish_in_keyspace(struct hub *hub, struct slice key)
 	text = allocate(channel.size + 1);
 	for (size_t i = 0; i < channel.size; i++)
 		text[i] = channel.data[i] ?: '\1';
-	publish(hub, &(struct notice){ buffer_slice(&channel), slice_of("expired"), text });
+	publish(shared, &(struct notice){ buffer_slice(&channel), slice_of("expired"), text });
 	buffer_release(&channel);
 	free(text);
 }
 
 void publish_expiry(void *context, struct slice key)
 {
-	struct hub *hub = context;
+	struct shared_state *shared = context;
 
-	if (hub->keyspace_notices && !LIST_EMPTY(&hub->subscribers))
-		publish_in_keyspace(hub, key);
-	publish(hub, &(struct notice){ slice_of(EXPIRY_CHANNEL), key, NULL });
+	if (shared->keyspace_notices && !LIST_EMPTY(&shared->subscribers))
+		publish_in_keyspace(shared, key);
+	publish(shared, &(struct notice){ slice_of(EXPIRY_CHANNEL), key, NULL });
 }
 
 #define FLAGS (WHILE_SUBSCRIBED | CHANGES_CONNECTION | NOT_IN_TRANSACTION)

@@ -18,20 +18,20 @@ static bool leads_to(const struct queue *from, const struct queue *to)
 bool queue_configure(struct db *db, struct queue *queue, const struct policy *policy)
 {
 	const struct policy *old = &queue->policy;
-	bool fates = policy->purged_below > old->purged_below ||
-		     (policy->max_attempts && policy->max_attempts != old->max_attempts);
+	bool deaths = policy->purged_below > old->purged_below ||
+		      (policy->max_attempts && policy->max_attempts != old->max_attempts);
 	bool timers = policy->ttl != old->ttl && queue->ready;
 
 	if (leads_to(policy->dead_letter, queue))
 		return false;
-	if ((fates || timers) && queue->messages.count) {
-		queue->sweeps.fates |= fates;
+	if ((deaths || timers) && queue->messages.count) {
+		queue->sweeps.deaths |= deaths;
 		queue->sweeps.timers |= timers;
 		queue->sweeps.message_cursor = 0;
 	}
 	/* The new policy may be what it needs. */
-	if (queue->pace == QUEUE_STALLED)
-		queue_set_pace(db, queue, QUEUE_BEHIND);
+	if (queue->backlog_state == BACKLOG_STALLED)
+		queue_set_backlog_state(db, queue, BACKLOG_PENDING);
 	queue_set_policy(db, queue, policy);
 	return true;
 }
@@ -67,7 +67,7 @@ static void read_ahead_for_waiters(struct db *db, const struct queue *queue)
 	const struct waiter *waiter = TAILQ_FIRST(&queue->waiters);
 	int64_t count = 0;
 
-	for (; waiter && count < db->allowance; waiter = TAILQ_NEXT(waiter, link))
+	for (; waiter && count < db->budget; waiter = TAILQ_NEXT(waiter, link))
 		count++;
 	message_read_ahead(db, queue, count);
 }
@@ -79,44 +79,44 @@ static bool serve_waiters(struct db *db, struct queue *queue)
 		struct waiter *waiter = TAILQ_FIRST(&queue->waiters);
 		uint64_t before = db->work;
 
-		if (db->allowance <= 0 || db->careful)
+		if (db->budget <= 0 || db->retrying)
 			return false;
 		/* Most often only one message is due, and then counting the waiters is a waste. */
 		if (served == 1)
 			read_ahead_for_waiters(db, queue);
 		waiter->serve(waiter);
-		db->allowance -= db->work - before;
+		db->budget -= db->work - before;
 	}
-	queue_unstir(db, queue);
+	queue_clear_signal(db, queue);
 	return true;
 }
 
 void queue_serve_waiters(struct db *db, struct queue *queue)
 {
 	if (!serve_waiters(db, queue))
-		queue_set_pace(db, queue, QUEUE_BEHIND);
+		queue_set_backlog_state(db, queue, BACKLOG_PENDING);
 }
 
 void queue_serve_all_waiters(struct db *db)
 {
-	while (!TAILQ_EMPTY(&db->stirred) && db->allowance > 0) {
-		struct queue *queue = TAILQ_FIRST(&db->stirred);
+	while (!TAILQ_EMPTY(&db->signaled) && db->budget > 0) {
+		struct queue *queue = TAILQ_FIRST(&db->signaled);
 
-		queue_unstir(db, queue);
+		queue_clear_signal(db, queue);
 		if (!serve_waiters(db, queue))
-			queue_stir(db, queue);
+			queue_signal(db, queue);
 	}
 }
 
 static void sweep_message(void *context, struct item *message)
 {
-	unsigned int fate = message_fate(message);
+	unsigned int death_reason = message_death_reason(message);
 	struct db *db = context;
 
-	if (message->state == ITEM_DOOMED)
+	if (message->state == ITEM_DYING)
 		return;
-	if (fate == FATE_PURGED || (fate && message->state != ITEM_LEASED))
-		message_doom(db, message, fate);
+	if (death_reason == REASON_PURGED || (death_reason && message->state != ITEM_LEASED))
+		message_mark_dying(db, message, death_reason);
 	else if (message->state == ITEM_READY && message->queue->sweeps.timers)
 		item_touch(db, message);
 }
@@ -130,7 +130,7 @@ static void sweep_messages(struct db *db, struct queue *queue)
 					    db);
 	if (sweeps->message_cursor)
 		return;
-	sweeps->fates = false;
+	sweeps->deaths = false;
 	sweeps->timers = false;
 }
 
@@ -154,16 +154,16 @@ static bool take_step(struct db *db, struct queue *queue)
 {
 	struct item *first = message_first_due(db, queue);
 
-	if (db->allowance <= 0)
+	if (db->budget <= 0)
 		return true;
 	if (first && queue_is_overfull(queue))
-		message_doom(db, first, REASON_MAXLEN);
-	else if (db->careful && queue_has_backlog(queue))
-		db->allowance = 0;
-	else if (queue->sweeps.fates || (queue->sweeps.timers && !queue->doomed.count))
+		message_mark_dying(db, first, REASON_MAXLEN);
+	else if (db->retrying && queue_has_backlog(queue))
+		db->budget = 0;
+	else if (queue->sweeps.deaths || (queue->sweeps.timers && !queue->dying.count))
 		sweep_messages(db, queue);
-	else if (queue->doomed.count)
-		message_bury(db, heap_first(&queue->doomed));
+	else if (queue->dying.count)
+		message_store_death(db, heap_first(&queue->dying));
 	else if (queue->sweeps.schedules)
 		sweep_schedules(db, queue);
 	else
@@ -176,66 +176,66 @@ static void catch_up(struct db *db, struct queue *queue)
 	queue_use(db, queue);
 	/* No message dies for lack of room while a consumer waits for it. */
 	if (!serve_waiters(db, queue))
-		db->allowance = MIN(db->allowance, 0);
-	while (db->allowance > 0) {
+		db->budget = MIN(db->budget, 0);
+	while (db->budget > 0) {
 		if (!take_step(db, queue)) {
 			queue->policy.purged_below = 0;
-			queue_set_pace(db, queue, QUEUE_SETTLED);
+			queue_set_backlog_state(db, queue, BACKLOG_NONE);
 			return;
 		}
 	}
-	queue_set_pace(db, queue, QUEUE_BEHIND);
+	queue_set_backlog_state(db, queue, BACKLOG_PENDING);
 }
 
-void queue_settle(struct db *db, struct queue *queue)
+void queue_catch_up(struct db *db, struct queue *queue)
 {
-	for (; queue && queue->pace == QUEUE_BEHIND; queue = queue->policy.dead_letter)
+	for (; queue && queue->backlog_state == BACKLOG_PENDING; queue = queue->policy.dead_letter)
 		catch_up(db, queue);
 }
 
 /* After a failure a queue's steps start again from the least, which shows whose work fails. */
 static void catch_up_alone(struct db *db, struct queue *queue)
 {
-	db->suspect = queue->lone_step == 1 ? queue : NULL;
-	db->allowance = queue->lone_step;
-	queue->lone_step = queue->lone_step < SHARE ? 2 * queue->lone_step : 0;
+	db->suspect = queue->isolated_step == 1 ? queue : NULL;
+	db->budget = queue->isolated_step;
+	queue->isolated_step = queue->isolated_step < SHARE ? 2 * queue->isolated_step : 0;
 	catch_up(db, queue);
 }
 
 void db_catch_up(struct db *db)
 {
-	struct queue *queue = TAILQ_FIRST(&db->behind);
+	struct queue *queue = TAILQ_FIRST(&db->backlogged);
 	int64_t left = STEP_WORK;
 
 	db_read_clock(db);
 	db->catching_up = true;
-	if (queue && queue->lone_step) {
+	if (queue && queue->isolated_step) {
 		catch_up_alone(db, queue);
 		return;
 	}
-	for (; left > 0 && queue && !queue->lone_step; queue = TAILQ_FIRST(&db->behind)) {
+	for (; left > 0 && queue && !queue->isolated_step; queue = TAILQ_FIRST(&db->backlogged)) {
 		int64_t share = MIN(left, SHARE);
 
-		db->allowance = share;
+		db->budget = share;
 		catch_up(db, queue);
-		left -= MAX(share - db->allowance, 1);
+		left -= MAX(share - db->budget, 1);
 	}
 }
 
 void db_retry_stalled(struct db *db)
 {
 	if (!TAILQ_EMPTY(&db->stalled))
-		queue_set_pace(db, TAILQ_FIRST(&db->stalled), QUEUE_BEHIND);
+		queue_set_backlog_state(db, TAILQ_FIRST(&db->stalled), BACKLOG_PENDING);
 }
 
 void backlog_end_transaction(struct db *db, bool committed)
 {
 	if (!committed && db->suspect)
 		db->stalled_ns = twheel_now(CLOCK_MONOTONIC);
-	if (committed && db->freed_room && !TAILQ_EMPTY(&db->stalled) &&
+	if (committed && db->freed_space && !TAILQ_EMPTY(&db->stalled) &&
 	    twheel_now(CLOCK_MONOTONIC) - db->stalled_ns > MIN_STALL_NS)
 		db_retry_stalled(db);
 	db->catching_up = false;
-	db->freed_room = false;
+	db->freed_space = false;
 	db->suspect = NULL;
 }

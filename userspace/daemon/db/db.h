@@ -18,7 +18,7 @@
 #define STEP_WORK 256
 #define WORK_PAGE_SIZE (4 * KIB)
 
-#define LANES 16
+#define MAX_SHARDS 16
 
 /*
  * Until a queue is given a back-off, a message comes straight back from its first deliveries, in
@@ -49,16 +49,16 @@ TAILQ_HEAD(waiters, waiter);
 
 /* Passes over a queue that have yet to be finished. */
 struct sweeps {
-	bool fates; /* to find what is purged or out of attempts */
+	bool deaths; /* to find what is purged or out of attempts */
 	bool timers; /* to apply a new TTL */
 	bool schedules; /* to apply new zone rules, or a step of the clock */
 	uint32_t message_cursor, schedule_cursor;
 };
 
-enum queue_pace {
-	QUEUE_SETTLED,
-	QUEUE_BEHIND, /* it has a backlog, for which its commands wait */
-	QUEUE_STALLED, /* the store refuses its backlog, so they do not */
+enum backlog_state {
+	BACKLOG_NONE,
+	BACKLOG_PENDING, /* it has a backlog, for which its commands wait */
+	BACKLOG_STALLED, /* the store refuses its backlog, so they do not */
 };
 
 /* Lasts while anything refers to it, and at least until the transaction ends. */
@@ -66,31 +66,31 @@ struct queue {
 	struct slice name; /* first, so that a name can be looked up as if it were a queue */
 	struct index messages, schedules;
 	struct heap heap; /* delayed and ready messages */
-	struct heap doomed;
+	struct heap dying;
 	size_t delayed, ready, leased;
 	size_t sources; /* queues whose dead letters come here */
 	struct policy policy, committed_policy;
 	int64_t dropped, committed_dropped;
 	struct sweeps sweeps, committed_sweeps;
 
-	enum queue_pace pace;
+	enum backlog_state backlog_state;
 	size_t backlogs; /* how many are behind, of itself and those whose letters reach it */
-	unsigned int lone_step; /* the size of its next step, if that must be committed alone */
-	unsigned int lane;
+	unsigned int isolated_step; /* the size of its next step, if that must be committed alone */
+	unsigned int shard;
 	struct totals *totals; /* or NULL, until there is something to count */
 
 	struct waiters waiters; /* for messages */
 	struct waiters watchers; /* for @backlogs to be 0 */
 
-	TAILQ_ENTRY(queue) pace_link, stirred_link;
-	LIST_ENTRY(queue) used_link, awaited_link;
-	bool used, stirred;
+	TAILQ_ENTRY(queue) backlog_link, signaled_link;
+	LIST_ENTRY(queue) used_link, with_waiters_link;
+	bool used, signaled;
 };
 
 TAILQ_HEAD(queues, queue);
 
 /* Timers expire first in, first out, so a large queue keeps its own apart from the rest. */
-struct lane {
+struct timer_shard {
 	struct twheel *timers;
 	size_t owners;
 	struct buffer ops; /* of struct twheel_op, for the transaction */
@@ -105,8 +105,8 @@ struct drops {
 struct db {
 	struct store *store;
 	struct twheel *timers; /* those of the first lane, which small queues share */
-	struct lane lanes[LANES];
-	unsigned int lane_count, key_lane;
+	struct timer_shard shards[MAX_SHARDS];
+	unsigned int shard_count, key_shard;
 	int poll_fd; /* readable when it is time for db_expire() */
 	int step_fd; /* readable when the wall clock has been set */
 
@@ -115,36 +115,36 @@ struct db {
 	size_t queue_count, item_count;
 	uint64_t expired_keys;
 	struct drops drops, committed_drops;
-	size_t audience; /* subscriptions, by which the work of a key's expiry grows */
+	size_t subscription_count; /* subscriptions, by which the work of a key's expiry grows */
 	uint64_t id_offset; /* of generated ids */
 	struct buffer loaded_receipts; /* see receipt.c */
 	int64_t started_ns; /* CLOCK_MONOTONIC */
 	int64_t now_ns, now;
-	int64_t clock_lead_ns; /* the most that the wall clock has been ahead of CLOCK_MONOTONIC */
+	int64_t clock_offset_ns; /* the most that the wall clock has been ahead of CLOCK_MONOTONIC */
 
 	bool keeps_totals;
 	struct totals *totals; /* a list */
 	void *totals_by_name; /* for tsearch() */
 	size_t totals_count;
 
-	struct queues stirred; /* whose waiters may have something to take */
-	struct queues behind, stalled;
-	LIST_HEAD(, queue) awaited; /* that have waiters */
+	struct queues signaled; /* whose waiters may have something to take */
+	struct queues backlogged, stalled;
+	LIST_HEAD(, queue) with_waiters; /* that have waiters */
 	struct waiters watchers; /* for no queue to be behind */
 
 	uint64_t work; /* done so far */
-	int64_t allowance; /* what is left of this step, for work that can be put off */
-	bool careful; /* a command is being tried again, so leave the store's backlog out of it */
+	int64_t budget; /* what is left of this step, for work that can be put off */
+	bool retrying; /* a command is being tried again, so leave the store's backlog out of it */
 
 	/* Backing off after a failure. Instants are on CLOCK_MONOTONIC. */
 	size_t expiry_batch;
-	int64_t lone_expiries_until_ns, stalled_ns;
+	int64_t isolate_expiries_until_ns, stalled_ns;
 	int64_t failure_period_end_ns;
 	size_t failures_in_period;
 
 	/* The transaction */
 	size_t expiries;
-	bool catching_up, freed_room;
+	bool catching_up, freed_space;
 	struct queue *suspect; /* stalls if the commit fails */
 	struct buffer journal; /* of struct change */
 	struct buffer new_crons, old_crons; /* of pointers; the commit frees one or the other */
@@ -182,7 +182,7 @@ void db_report_drops(struct db *db);
 static inline void db_spend(struct db *db, size_t work)
 {
 	db->work += work;
-	db->allowance -= work;
+	db->budget -= work;
 }
 
 /* Tells the store that the item's row is about to be read. */
@@ -201,7 +201,7 @@ int64_t db_after(const struct db *db, int64_t delay);
 
 /* Finds the queue or creates it. */
 struct queue *queue_get(struct db *db, struct slice name);
-bool queue_is_blank(const struct queue *queue);
+bool queue_is_unused(const struct queue *queue);
 
 /* With the dead that the store has yet to move, except during a purge. */
 size_t queue_count_ready(const struct queue *queue);
@@ -235,10 +235,10 @@ void queue_serve_waiters(struct db *db, struct queue *queue);
 void queue_serve_all_waiters(struct db *db);
 
 /* Has no waiter looked at until its queue changes again. */
-void queue_unstir_all(struct db *db);
+void queue_clear_all_signals(struct db *db);
 
 /* Spends the allowance on the queue's backlog. Call it after each command. */
-void queue_settle(struct db *db, struct queue *queue);
+void queue_catch_up(struct db *db, struct queue *queue);
 
 /* Messages */
 
@@ -274,7 +274,7 @@ bool message_prevent(struct db *db, struct queue *queue, struct slice id);
 bool message_can_cancel(struct db *db, struct queue *queue, struct slice id);
 
 /* Spends the allowance on removing them, but for the oldest. Returns how many went. */
-size_t message_thin(struct db *db, struct queue *queue, struct slice id);
+size_t message_remove_duplicates(struct db *db, struct queue *queue, struct slice id);
 
 /* The one to be taken next. NULL if none is due, or if the allowance goes on dead ones before it. */
 struct item *message_next(struct db *db, struct queue *queue);

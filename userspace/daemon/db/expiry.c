@@ -25,29 +25,29 @@ static void expire(struct db *db, struct item *item)
 	/* An earlier event changed it, so this one is stale and the commit sets another. */
 	if (item->in_journal)
 		return;
-	if (db->allowance <= 0) {
+	if (db->budget <= 0) {
 		item_touch(db, item); /* which has it expire again at once */
 	} else if (item->kind == ITEM_MESSAGE) {
 		message_timer_expired(db, item);
 	} else if (item->kind == ITEM_KEY) {
 		key_timer_expired(db, item);
-		db->allowance -= db->work - before;
-	} else if (!timer_is_hopeless(db)) {
+		db->budget -= db->work - before;
+	} else if (!timer_commits_keep_failing(db)) {
 		schedule_timer_expired(db, item);
-		db->allowance -= db->work - before;
+		db->budget -= db->work - before;
 	}
 }
 
 /* Returns whether there may be more. */
-static bool expire_lane(struct db *db, const struct lane *lane, int share)
+static bool expire_shard(struct db *db, const struct timer_shard *shard, int share)
 {
 	struct twheel_event events[STEP_WORK];
-	int count = twheel_read(lane->timers, events, share, 0);
+	int count = twheel_read(shard->timers, events, share, 0);
 
 	if (count <= 0)
 		return false;
 	db->expiries += count;
-	db->allowance = share;
+	db->budget = share;
 	db_read_clock(db);
 	/* A tick has no order, but dead letters and notices should. */
 	qsort(events, count, sizeof(*events), compare_events);
@@ -56,54 +56,54 @@ static bool expire_lane(struct db *db, const struct lane *lane, int share)
 			item_expect(db, item_of_key(events[i].key));
 	for (int i = 0; i < count; i++)
 		expire(db, item_of_key(events[i].key));
-	return count == share || db->allowance <= 0;
+	return count == share || db->budget <= 0;
 }
 
 /* A consumer need not wait for its message's timer to come through a crowded lane. */
-static void stir_by_the_clock(struct db *db)
+static void signal_due_queues(struct db *db)
 {
 	struct queue *queue;
 
-	LIST_FOREACH(queue, &db->awaited, awaited_link)
+	LIST_FOREACH(queue, &db->with_waiters, with_waiters_link)
 		if (queue->heap.count && heap_first(&queue->heap)->due <= db->now)
-			queue_stir(db, queue);
+			queue_signal(db, queue);
 }
 
 void db_expire(struct db *db)
 {
-	bool alone = twheel_now(CLOCK_MONOTONIC) < db->lone_expiries_until_ns &&
-		     !timer_is_hopeless(db);
-	struct epoll_event ready[LANES + 1];
+	bool alone = twheel_now(CLOCK_MONOTONIC) < db->isolate_expiries_until_ns &&
+		     !timer_commits_keep_failing(db);
+	struct epoll_event ready[MAX_SHARDS + 1];
 	/* A lane that is still ready goes to the end of epoll's list, so they take turns. */
 	int count = epoll_wait(db->poll_fd, ready, alone ? 1 : ARRAY_SIZE(ready), 0);
-	bool crowded = false;
+	bool lagging = false;
 	uint64_t steps;
 
 	for (int i = 0; i < count; i++) {
-		if (ready[i].data.u32 < LANES)
-			crowded |= expire_lane(db, &db->lanes[ready[i].data.u32],
-					       alone ? 1 : MAX(1, db->expiry_batch / count));
+		if (ready[i].data.u32 < MAX_SHARDS)
+			lagging |= expire_shard(db, &db->shards[ready[i].data.u32],
+						alone ? 1 : MAX(1, db->expiry_batch / count));
 		else if (read(db->step_fd, &steps, sizeof(steps)) < 0)
 			continue; /* as it does after a step; waking up was all that was wanted */
 	}
 	/* After a failure, small batches fit what room is left on the disk. */
 	db->expiry_batch = MIN(2 * db->expiry_batch, STEP_WORK);
-	if (crowded)
-		stir_by_the_clock(db);
+	if (lagging)
+		signal_due_queues(db);
 }
 
 bool db_check_clock(struct db *db)
 {
-	int64_t lead_ns = twheel_now(CLOCK_REALTIME) - twheel_now(CLOCK_MONOTONIC);
-	int64_t step_ns = db->clock_lead_ns - lead_ns;
+	int64_t offset_ns = twheel_now(CLOCK_REALTIME) - twheel_now(CLOCK_MONOTONIC);
+	int64_t step_ns = db->clock_offset_ns - offset_ns;
 
 	if (step_ns <= MAX_STEP_BACK_NS) {
-		db->clock_lead_ns = MAX(db->clock_lead_ns, lead_ns);
+		db->clock_offset_ns = MAX(db->clock_offset_ns, offset_ns);
 		return false;
 	}
 	report("the clock was set back by %lld s: schedules resume from the present",
 	       (step_ns + TWHEEL_SEC / 2) / TWHEEL_SEC);
-	db->clock_lead_ns = lead_ns;
+	db->clock_offset_ns = offset_ns;
 	db_review_schedules(db);
 	return true;
 }

@@ -8,8 +8,8 @@
 
 static bool precedes(const struct item *a, const struct item *b)
 {
-	int64_t first = a->state == ITEM_DOOMED ? a->rank : a->due;
-	int64_t second = a->state == ITEM_DOOMED ? b->rank : b->due;
+	int64_t first = a->state == ITEM_DYING ? a->rank : a->due;
+	int64_t second = a->state == ITEM_DYING ? b->rank : b->due;
 
 	return first != second ? first < second : a->number < b->number;
 }

@@ -24,7 +24,7 @@ static struct item **bucket_of(const struct index *index, const struct item *ite
 {
 	uint32_t hash = item->digest.words[0];
 
-	if (item->is_twin)
+	if (item->is_duplicate)
 		hash += (item->number * 0x9e3779b97f4a7c15ULL) >> 32;
 	return &index->buckets[hash & mask_of(index, hash)];
 }
@@ -94,7 +94,7 @@ void index_add(struct index *index, struct item *item)
 	if (++index->count > index->bucket_count)
 		grow(index);
 	push(index, item);
-	if (item->is_twin && !tsearch(item, &index->twins, compare_twins))
+	if (item->is_duplicate && !tsearch(item, &index->duplicates, compare_twins))
 		out_of_memory();
 }
 
@@ -105,20 +105,20 @@ void index_remove(struct index *index, struct item *item)
 	while (*link != item)
 		link = &(*link)->next;
 	*link = item->next;
-	if (item->is_twin)
-		tdelete(item, &index->twins, compare_twins);
+	if (item->is_duplicate)
+		tdelete(item, &index->duplicates, compare_twins);
 	index->count--;
 	while (index->bucket_count > MAX(MIN_BUCKETS, 2 * index->count))
 		shrink(index);
 }
 
-static void leave_alone(void *twin)
+static void leave_alone(void *duplicate)
 {
 }
 
 void index_release(struct index *index, void (*free_item)(struct item *item))
 {
-	tdestroy(index->twins, leave_alone);
+	tdestroy(index->duplicates, leave_alone);
 	for (size_t i = 0; i < index->bucket_count; i++) {
 		for (struct item *item = index->buckets[i], *next; item; item = next) {
 			next = item->next;
@@ -138,13 +138,13 @@ struct search {
 static int seek_twin(const void *key, const void *node)
 {
 	const struct search *search = key;
-	struct item *twin = (struct item *)node;
-	int order = compare_digests(search->digest, &twin->digest);
+	struct item *duplicate = (struct item *)node;
+	int order = compare_digests(search->digest, &duplicate->digest);
 
-	if (order || twin->number <= search->after)
+	if (order || duplicate->number <= search->after)
 		return order ? order : 1;
-	if (!*search->found || twin->number < (*search->found)->number)
-		*search->found = twin;
+	if (!*search->found || duplicate->number < (*search->found)->number)
+		*search->found = duplicate;
 	return -1;
 }
 
@@ -160,8 +160,8 @@ struct item *index_find(const struct index *index, const struct digest *digest, 
 		if (!compare_digests(&item->digest, digest) && item->number > after &&
 		    (!found || item->number < found->number))
 			found = item;
-	if (index->twins)
-		tfind(&(struct search){ digest, after, &found }, &index->twins, seek_twin);
+	if (index->duplicates)
+		tfind(&(struct search){ digest, after, &found }, &index->duplicates, seek_twin);
 	return found;
 }
 

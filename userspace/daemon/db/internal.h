@@ -8,7 +8,7 @@
 #define MIN_EXPIRY_BATCH 16
 
 /* A fate that leaves no dead letter. */
-#define FATE_PURGED REASON_COUNT
+#define REASON_PURGED REASON_COUNT
 
 /* Its address is the key of its timer. */
 static inline struct item *item_of_key(uint64_t key)
@@ -39,11 +39,11 @@ static inline int compare_names(const void *a, const void *b)
 void queue_use(struct db *db, struct queue *queue);
 void queue_note_change(struct db *db, struct queue *queue);
 void queue_set_policy(struct db *db, struct queue *queue, const struct policy *policy);
-void queue_set_pace(struct db *db, struct queue *queue, enum queue_pace pace);
+void queue_set_backlog_state(struct db *db, struct queue *queue, enum backlog_state backlog_state);
 bool queue_has_backlog(const struct queue *queue);
 bool queue_is_overfull(const struct queue *queue);
-void queue_stir(struct db *db, struct queue *queue);
-void queue_unstir(struct db *db, struct queue *queue);
+void queue_signal(struct db *db, struct queue *queue);
+void queue_clear_signal(struct db *db, struct queue *queue);
 void queue_store_changes(struct db *db);
 void queue_end_transaction(struct db *db, bool committed);
 void queue_free(struct queue *queue, void (*free_item)(struct item *item));
@@ -90,7 +90,7 @@ int timer_flush(struct db *db);
 void timer_note_failure(struct db *db);
 
 /* Whether so many expiries have just failed that those which need room should not try. */
-bool timer_is_hopeless(const struct db *db);
+bool timer_commits_keep_failing(const struct db *db);
 
 /* receipt.c and totals.c */
 
@@ -106,11 +106,11 @@ void totals_release(struct db *db);
 enum item_state message_waiting_state(const struct db *db, const struct item *message);
 
 /* Returns 0, or why the message is to die whatever the time. */
-unsigned int message_fate(const struct item *message);
+unsigned int message_death_reason(const struct item *message);
 
 /* Changes only memory, so that takes get past the message even if the store is full. */
-void message_doom(struct db *db, struct item *message, unsigned int fate);
-void message_bury(struct db *db, struct item *doomed);
+void message_mark_dying(struct db *db, struct item *message, unsigned int death_reason);
+void message_store_death(struct db *db, struct item *dying);
 
 /* As message_next(), even if the queue is paused. */
 struct item *message_first_due(struct db *db, struct queue *queue);

@@ -47,7 +47,7 @@ struct item *item_renew(struct item *gone, struct queue *queue, enum item_kind k
 		.queue = queue,
 		.kind = kind,
 		.digest = digest,
-		.lane = gone->lane,
+		.shard = gone->shard,
 		.has_timer = gone->has_timer,
 		.in_journal = true,
 	};
@@ -94,7 +94,7 @@ static struct heap *heap_of(const struct item *item, enum item_state state)
 {
 	if (item->kind != ITEM_MESSAGE || state == ITEM_GONE || state == ITEM_LEASED)
 		return NULL;
-	return state == ITEM_DOOMED ? &item->queue->doomed : &item->queue->heap;
+	return state == ITEM_DYING ? &item->queue->dying : &item->queue->heap;
 }
 
 void item_move(struct db *db, struct item *item, enum item_state state)
@@ -123,7 +123,7 @@ void item_set_state(struct db *db, struct item *item, enum item_state state)
 {
 	if (state == ITEM_GONE || item->state == ITEM_GONE)
 		db->work += item->pages;
-	db->freed_room |= state == ITEM_GONE;
+	db->freed_space |= state == ITEM_GONE;
 	item_touch(db, item);
 	item_move(db, item, state);
 }

@@ -16,7 +16,7 @@ enum item_state {
 	ITEM_DELAYED, /* also any key or schedule */
 	ITEM_READY,
 	ITEM_LEASED,
-	ITEM_DOOMED, /* out of line, until the store has been told of its death */
+	ITEM_DYING, /* out of line, until the store has been told of its death */
 };
 
 /*
@@ -44,15 +44,15 @@ struct item {
 	uint32_t attempt;
 	unsigned int kind : 2;
 	unsigned int state : 3;
-	unsigned int fate : 3; /* why it is doomed */
-	unsigned int lane : 4; /* of its timer */
+	unsigned int death_reason : 3; /* why it is doomed */
+	unsigned int shard : 4; /* of its timer */
 	unsigned int pages : 14; /* of its bytes in the store, as a measure of work */
 	bool has_body : 1; /* see store_needs_body() */
 	bool has_receipt : 1;
 	bool was_delivered : 1; /* ever, even in another queue or before it was replaced */
 	bool has_timer : 1; /* as of the last commit */
 	bool in_journal : 1;
-	bool is_twin : 1; /* a dead letter that came to a queue which had its id */
+	bool is_duplicate : 1; /* a dead letter that came to a queue which had its id */
 };
 
 _Static_assert(sizeof(struct item) <= 72, "with malloc's header, 80 of a message's 200 bytes");
@@ -62,7 +62,7 @@ struct index {
 	struct item **buckets;
 	size_t bucket_count, capacity;
 	size_t count;
-	void *twins; /* for tsearch(), by digest and number; their buckets go by both */
+	void *duplicates; /* for tsearch(), by digest and number; their buckets go by both */
 };
 
 void index_add(struct index *index, struct item *item);

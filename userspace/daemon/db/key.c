@@ -21,7 +21,7 @@ void key_timer_expired(struct db *db, struct item *key)
 
 	buffer_append(&db->notices, &name.size, sizeof(name.size));
 	buffer_append(&db->notices, name.data, name.size);
-	db->work += (1 + key->pages) * db->audience / NOTICES_PER_WORK;
+	db->work += (1 + key->pages) * db->subscription_count / NOTICES_PER_WORK;
 	key_delete(db, key);
 }
 

@@ -77,16 +77,17 @@ static void load_message(void *context, const struct message_row *row)
 	message->attempt = row->attempt;
 	message->was_delivered = may_have_been_delivered(db, row);
 	item_set_size(message, row->id, row->payload);
-	message->is_twin = row->reason &&
-			   index_find(&message->queue->messages, &message->digest, -1);
+	message->is_duplicate = row->reason &&
+				index_find(&message->queue->messages, &message->digest, -1);
 	message->has_receipt = row->lease;
 	if (message->has_receipt)
 		receipt_load(db, row);
 	if (leased)
 		message->lease_end_ns = add_saturating(db->started_ns, to_ns(lease_left));
 	/* A sweep may have been cut short. */
-	if (message_fate(message) == FATE_PURGED || (message_fate(message) && !leased))
-		message->queue->sweeps.fates = true;
+	if (message_death_reason(message) == REASON_PURGED ||
+	    (message_death_reason(message) && !leased))
+		message->queue->sweeps.deaths = true;
 	install(load, message, leased ? ITEM_LEASED : message_waiting_state(db, message));
 }
 
@@ -127,7 +128,7 @@ static bool load_all(struct db *db)
 	db->id_offset = (uint64_t)(store_run(db->store) | 0x80000000) << 32;
 	db->started_ns = twheel_now(CLOCK_MONOTONIC);
 	db_read_clock(db);
-	db->clock_lead_ns = db->now_ns - db->started_ns;
+	db->clock_offset_ns = db->now_ns - db->started_ns;
 	if (!store_load(db->store, &visitor, &load))
 		return false;
 	flush_timers(&load);
@@ -150,12 +151,12 @@ struct db *db_open(const struct store_options *options)
 {
 	struct db *db = allocate(sizeof(*db));
 
-	TAILQ_INIT(&db->stirred);
-	TAILQ_INIT(&db->behind);
+	TAILQ_INIT(&db->signaled);
+	TAILQ_INIT(&db->backlogged);
 	TAILQ_INIT(&db->stalled);
 	TAILQ_INIT(&db->watchers);
 	db->expiry_batch = STEP_WORK;
-	db->allowance = STEP_WORK;
+	db->budget = STEP_WORK;
 	if (timer_open(db))
 		db->store = store_open(options);
 	if (db->store && (load_all(db) || store_is_lost(db->store)))

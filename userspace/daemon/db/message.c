@@ -11,22 +11,23 @@ enum item_state message_waiting_state(const struct db *db, const struct item *me
 	return message->due <= db->now ? ITEM_READY : ITEM_DELAYED;
 }
 
-unsigned int message_fate(const struct item *message)
+unsigned int message_death_reason(const struct item *message)
 {
 	const struct policy *policy = &message->queue->policy;
 
 	if (message_is_purged(message))
-		return FATE_PURGED;
+		return REASON_PURGED;
 	if (policy->max_attempts && message->attempt >= policy->max_attempts)
 		return REASON_ATTEMPTS;
 	return REASON_NONE;
 }
 
-static unsigned int fate_by_now(const struct db *db, const struct item *message)
+static unsigned int death_reason_by_now(const struct db *db, const struct item *message)
 {
-	unsigned int fate = message_fate(message);
+	unsigned int death_reason = message_death_reason(message);
 
-	return !fate && db->now > message_last_moment(message) ? REASON_EXPIRED : fate;
+	return !death_reason && db->now > message_last_moment(message) ? REASON_EXPIRED :
+									 death_reason;
 }
 
 static struct item *find_unpurged(const struct queue *queue, const struct digest *digest)
@@ -76,7 +77,7 @@ size_t message_cancel(struct db *db, struct queue *queue, struct slice id)
 	return erase_all(db, queue, &digest, &gone);
 }
 
-static struct item *next_twin(const struct item *message)
+static struct item *next_duplicate(const struct item *message)
 {
 	return message ? index_find(&message->queue->messages, &message->digest, message->number) :
 			 NULL;
@@ -86,7 +87,7 @@ static struct item *next_twin(const struct item *message)
 static bool any_was_delivered(const struct item *message)
 {
 	while (message && !message->was_delivered)
-		message = next_twin(message);
+		message = next_duplicate(message);
 	return message;
 }
 
@@ -102,23 +103,23 @@ bool message_prevent(struct db *db, struct queue *queue, struct slice id)
 
 bool message_can_cancel(struct db *db, struct queue *queue, struct slice id)
 {
-	struct item *twin = next_twin(message_find(db, queue, id));
+	struct item *duplicate = next_duplicate(message_find(db, queue, id));
 
-	for (; twin && db->allowance > 0; twin = next_twin(twin))
-		db->allowance -= 1 + twin->pages;
-	return !twin;
+	for (; duplicate && db->budget > 0; duplicate = next_duplicate(duplicate))
+		db->budget -= 1 + duplicate->pages;
+	return !duplicate;
 }
 
-size_t message_thin(struct db *db, struct queue *queue, struct slice id)
+size_t message_remove_duplicates(struct db *db, struct queue *queue, struct slice id)
 {
-	struct item *oldest = message_find(db, queue, id), *twin;
+	struct item *oldest = message_find(db, queue, id), *duplicate;
 	size_t count = 0;
 
-	for (; db->allowance > 0 && (twin = next_twin(oldest)); count++) {
-		db->allowance -= 1 + twin->pages;
+	for (; db->budget > 0 && (duplicate = next_duplicate(oldest)); count++) {
+		db->budget -= 1 + duplicate->pages;
 		item_touch(db, oldest);
-		oldest->was_delivered |= twin->was_delivered;
-		erase(db, twin);
+		oldest->was_delivered |= duplicate->was_delivered;
+		erase(db, duplicate);
 	}
 	return count;
 }
@@ -160,7 +161,8 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 	item->due = row.due;
 	item->ttl = row.ttl;
 	item->was_delivered = was_delivered;
-	item->is_twin = queue->policy.purged_below && index_find(&queue->messages, &digest, -1);
+	item->is_duplicate = queue->policy.purged_below &&
+			     index_find(&queue->messages, &digest, -1);
 	item_set_size(item, row.id, row.payload);
 	store_add_message(db->store, &row);
 	item_set_state(db, item, message_waiting_state(db, item));
@@ -188,7 +190,7 @@ static void move(struct db *db, struct item *message, struct queue *target, enum
 	message->pages = before.pages;
 	message->has_body = before.has_body;
 	message->was_delivered = before.was_delivered;
-	message->is_twin = !!index_find(&target->messages, &before.digest, -1);
+	message->is_duplicate = !!index_find(&target->messages, &before.digest, -1);
 	item_set_state(db, message, ITEM_READY);
 }
 
@@ -213,24 +215,25 @@ void message_kill(struct db *db, struct item *message, enum reason reason)
 	}
 }
 
-void message_doom(struct db *db, struct item *message, unsigned int fate)
+void message_mark_dying(struct db *db, struct item *message, unsigned int death_reason)
 {
 	item_touch(db, message);
-	message->fate = fate;
+	message->death_reason = death_reason;
 	message->has_receipt = false;
 	/* Letters keep the order of their deaths, and a purge deletes rows in theirs. */
-	message->rank = fate == REASON_EXPIRED ? message_last_moment(message) : message->due;
-	if (fate == FATE_PURGED)
+	message->rank = death_reason == REASON_EXPIRED ? message_last_moment(message) :
+							 message->due;
+	if (death_reason == REASON_PURGED)
 		message->rank = 0;
-	item_move(db, message, ITEM_DOOMED);
-	db->allowance--;
+	item_move(db, message, ITEM_DYING);
+	db->budget--;
 }
 
-void message_bury(struct db *db, struct item *doomed)
+void message_store_death(struct db *db, struct item *dying)
 {
 	db_spend(db, 1);
-	db->allowance -= doomed->pages;
-	message_kill(db, doomed, doomed->fate);
+	db->budget -= dying->pages;
+	message_kill(db, dying, dying->death_reason);
 }
 
 /* Goes by the clock, so the answer does not depend on which timers have been read. */
@@ -238,18 +241,18 @@ struct item *message_first_due(struct db *db, struct queue *queue)
 {
 	for (;;) {
 		struct item *message = heap_first(&queue->heap);
-		unsigned int fate;
+		unsigned int death_reason;
 
 		if (!message || (message->state == ITEM_DELAYED && message->due > db->now))
 			return NULL;
-		fate = fate_by_now(db, message);
-		if (!fate)
+		death_reason = death_reason_by_now(db, message);
+		if (!death_reason)
 			return message;
-		if (db->allowance <= 0) {
-			queue_set_pace(db, queue, QUEUE_BEHIND);
+		if (db->budget <= 0) {
+			queue_set_backlog_state(db, queue, BACKLOG_PENDING);
 			return NULL;
 		}
-		message_doom(db, message, fate);
+		message_mark_dying(db, message, death_reason);
 	}
 }
 
@@ -281,7 +284,7 @@ void message_read_ahead(struct db *db, const struct queue *queue, int64_t count)
 		heap_walk(&queue->heap, expect_if_due, &ahead);
 }
 
-static void return_to_line(struct db *db, struct item *message, int64_t due)
+static void requeue(struct db *db, struct item *message, int64_t due)
 {
 	bool moves = due != message->due;
 
@@ -306,7 +309,7 @@ static void back_off_until(struct db *db, struct item *message, int64_t due)
 		due = MIN(due, last_moment - 1);
 		message->ttl = last_moment - due;
 	}
-	return_to_line(db, message, due);
+	requeue(db, message, due);
 }
 
 /* A late receipt finds its message backing off, with a due time that must not outlast that. */
@@ -359,27 +362,27 @@ static int64_t backoff(const struct item *message)
 void message_put_back(struct db *db, struct item *message, int64_t delay)
 {
 	int64_t wait = delay < 0 ? backoff(message) : 0;
-	unsigned int fate = fate_by_now(db, message);
+	unsigned int death_reason = death_reason_by_now(db, message);
 
-	if (fate) {
-		message_kill(db, message, fate);
+	if (death_reason) {
+		message_kill(db, message, death_reason);
 		return;
 	}
 	end_backoff(db, message);
 	if (wait)
 		back_off_until(db, message, db_after(db, wait));
 	else
-		return_to_line(db, message, delay > 0 ? db_after(db, delay) : message->due);
+		requeue(db, message, delay > 0 ? db_after(db, delay) : message->due);
 	totals_note(db, message, TOTAL_RETURNED);
 }
 
 bool message_reschedule(struct db *db, struct item *message, int64_t due)
 {
-	if (message->state == ITEM_LEASED || message->state == ITEM_DOOMED ||
-	    fate_by_now(db, message))
+	if (message->state == ITEM_LEASED || message->state == ITEM_DYING ||
+	    death_reason_by_now(db, message))
 		return false;
 	if (due != message->due)
-		return_to_line(db, message, due);
+		requeue(db, message, due);
 	return true;
 }
 
@@ -404,18 +407,18 @@ static void back_off(struct db *db, struct item *message)
 /* Coming due writes nothing, nor does the end of a lease without backoff: the row implies both. */
 void message_timer_expired(struct db *db, struct item *message)
 {
-	unsigned int fate = fate_by_now(db, message);
+	unsigned int death_reason = death_reason_by_now(db, message);
 	bool was_leased = message->state == ITEM_LEASED;
 
-	if (message->state == ITEM_DOOMED)
+	if (message->state == ITEM_DYING)
 		return;
-	if (fate) {
-		message_doom(db, message, fate);
+	if (death_reason) {
+		message_mark_dying(db, message, death_reason);
 		return;
 	}
 	if (was_leased)
 		totals_note(db, message, TOTAL_RETURNED);
-	if (was_leased && backoff(message) && !timer_is_hopeless(db))
+	if (was_leased && backoff(message) && !timer_commits_keep_failing(db))
 		back_off(db, message);
 	else
 		item_set_state(db, message, ITEM_READY);

@@ -36,7 +36,7 @@ void queue_free(struct queue *queue, void (*free_item)(struct item *item))
 	index_release(&queue->messages, free_item);
 	index_release(&queue->schedules, free_item);
 	free(queue->heap.items);
-	free(queue->doomed.items);
+	free(queue->dying.items);
 	free(queue);
 }
 
@@ -53,7 +53,7 @@ static bool needs_row(const struct queue *queue)
 	return queue->dropped || !same_policy(&queue->policy, &(struct policy){});
 }
 
-bool queue_is_blank(const struct queue *queue)
+bool queue_is_unused(const struct queue *queue)
 {
 	return !queue->messages.count && !queue->schedules.count && !queue->sources &&
 	       !needs_row(queue);
@@ -61,7 +61,7 @@ bool queue_is_blank(const struct queue *queue)
 
 size_t queue_count_ready(const struct queue *queue)
 {
-	return queue->ready + (queue->policy.purged_below ? 0 : queue->doomed.count);
+	return queue->ready + (queue->policy.purged_below ? 0 : queue->dying.count);
 }
 
 int64_t queue_oldest_age(const struct db *db, const struct queue *queue)
@@ -91,22 +91,22 @@ void queue_for_each(struct db *db, void (*visit)(void *context, struct queue *qu
 bool queue_is_overfull(const struct queue *queue)
 {
 	return queue->policy.max_length && (int64_t)queue->ready > queue->policy.max_length &&
-	       !queue->sweeps.fates;
+	       !queue->sweeps.deaths;
 }
 
-void queue_stir(struct db *db, struct queue *queue)
+void queue_signal(struct db *db, struct queue *queue)
 {
-	if (queue->stirred || TAILQ_EMPTY(&queue->waiters))
+	if (queue->signaled || TAILQ_EMPTY(&queue->waiters))
 		return;
-	queue->stirred = true;
-	TAILQ_INSERT_TAIL(&db->stirred, queue, stirred_link);
+	queue->signaled = true;
+	TAILQ_INSERT_TAIL(&db->signaled, queue, signaled_link);
 }
 
-void queue_unstir(struct db *db, struct queue *queue)
+void queue_clear_signal(struct db *db, struct queue *queue)
 {
-	if (queue->stirred)
-		TAILQ_REMOVE(&db->stirred, queue, stirred_link);
-	queue->stirred = false;
+	if (queue->signaled)
+		TAILQ_REMOVE(&db->signaled, queue, signaled_link);
+	queue->signaled = false;
 }
 
 static void serve_watchers(struct waiters *watchers)
@@ -124,37 +124,38 @@ static void count_backlogs(struct queue *queue, ssize_t change)
 	}
 }
 
-static struct queues *list_of(struct db *db, enum queue_pace pace)
+static struct queues *list_of(struct db *db, enum backlog_state backlog_state)
 {
-	return pace == QUEUE_BEHIND ? &db->behind : &db->stalled;
+	return backlog_state == BACKLOG_PENDING ? &db->backlogged : &db->stalled;
 }
 
 /* It goes to the end of its list, even if it was on that already. */
-void queue_set_pace(struct db *db, struct queue *queue, enum queue_pace pace)
+void queue_set_backlog_state(struct db *db, struct queue *queue, enum backlog_state backlog_state)
 {
-	if (queue->pace != QUEUE_SETTLED)
-		TAILQ_REMOVE(list_of(db, queue->pace), queue, pace_link);
-	if (pace != QUEUE_SETTLED)
-		TAILQ_INSERT_TAIL(list_of(db, pace), queue, pace_link);
-	count_backlogs(queue, (pace == QUEUE_BEHIND) - (queue->pace == QUEUE_BEHIND));
-	queue->pace = pace;
-	if (TAILQ_EMPTY(&db->behind))
+	if (queue->backlog_state != BACKLOG_NONE)
+		TAILQ_REMOVE(list_of(db, queue->backlog_state), queue, backlog_link);
+	if (backlog_state != BACKLOG_NONE)
+		TAILQ_INSERT_TAIL(list_of(db, backlog_state), queue, backlog_link);
+	count_backlogs(queue, (backlog_state == BACKLOG_PENDING) -
+				      (queue->backlog_state == BACKLOG_PENDING));
+	queue->backlog_state = backlog_state;
+	if (TAILQ_EMPTY(&db->backlogged))
 		serve_watchers(&db->watchers);
 }
 
 bool queue_has_backlog(const struct queue *queue)
 {
-	return queue->doomed.count || queue->policy.purged_below || queue->sweeps.fates ||
+	return queue->dying.count || queue->policy.purged_below || queue->sweeps.deaths ||
 	       queue->sweeps.timers || queue->sweeps.schedules;
 }
 
 void queue_note_change(struct db *db, struct queue *queue)
 {
 	queue_use(db, queue);
-	queue_stir(db, queue);
-	if ((queue->pace == QUEUE_SETTLED && queue_has_backlog(queue)) ||
-	    (queue->pace != QUEUE_BEHIND && queue_is_overfull(queue)))
-		queue_set_pace(db, queue, QUEUE_BEHIND);
+	queue_signal(db, queue);
+	if ((queue->backlog_state == BACKLOG_NONE && queue_has_backlog(queue)) ||
+	    (queue->backlog_state != BACKLOG_PENDING && queue_is_overfull(queue)))
+		queue_set_backlog_state(db, queue, BACKLOG_PENDING);
 }
 
 static void set_dead_letter(struct db *db, struct queue *queue, struct queue *target)
@@ -192,7 +193,7 @@ void queue_reset_dropped(struct db *db, struct queue *queue)
 void queue_wait(struct db *db, struct queue *queue, struct waiter *waiter)
 {
 	if (TAILQ_EMPTY(&queue->waiters))
-		LIST_INSERT_HEAD(&db->awaited, queue, awaited_link);
+		LIST_INSERT_HEAD(&db->with_waiters, queue, with_waiters_link);
 	waiter->queue = queue;
 	TAILQ_INSERT_TAIL(&queue->waiters, waiter, link);
 }
@@ -203,7 +204,7 @@ void queue_stop_waiting(struct db *db, struct waiter *waiter)
 		return;
 	TAILQ_REMOVE(&waiter->queue->waiters, waiter, link);
 	if (TAILQ_EMPTY(&waiter->queue->waiters))
-		LIST_REMOVE(waiter->queue, awaited_link);
+		LIST_REMOVE(waiter->queue, with_waiters_link);
 	queue_use(db, waiter->queue);
 	waiter->queue = NULL;
 }
@@ -219,10 +220,10 @@ void queue_stop_watching(struct db *db, struct waiter *watcher)
 	TAILQ_REMOVE(watcher->queue ? &watcher->queue->watchers : &db->watchers, watcher, link);
 }
 
-void queue_unstir_all(struct db *db)
+void queue_clear_all_signals(struct db *db)
 {
-	while (!TAILQ_EMPTY(&db->stirred))
-		queue_unstir(db, TAILQ_FIRST(&db->stirred));
+	while (!TAILQ_EMPTY(&db->signaled))
+		queue_clear_signal(db, TAILQ_FIRST(&db->signaled));
 }
 
 static void store_queue(struct db *db, const struct queue *queue)
@@ -270,18 +271,18 @@ static void restore_all(struct db *db)
 		queue->dropped = queue->committed_dropped;
 		queue->sweeps = queue->committed_sweeps;
 		if (db->catching_up)
-			queue->lone_step = 1;
+			queue->isolated_step = 1;
 		queue_set_policy(db, queue, &queue->committed_policy);
 	}
 	if (db->suspect)
-		queue_set_pace(db, db->suspect, QUEUE_STALLED);
+		queue_set_backlog_state(db, db->suspect, BACKLOG_STALLED);
 }
 
 static void forget(struct db *db, struct queue *queue)
 {
-	queue_unstir(db, queue);
-	queue_set_pace(db, queue, QUEUE_SETTLED);
-	db->lanes[queue->lane].owners -= !!queue->lane;
+	queue_clear_signal(db, queue);
+	queue_set_backlog_state(db, queue, BACKLOG_NONE);
+	db->shards[queue->shard].owners -= !!queue->shard;
 	tdelete(queue, &db->queues, compare_names);
 	db->queue_count--;
 	queue_free(queue, NULL);
@@ -299,7 +300,7 @@ void queue_end_transaction(struct db *db, bool committed)
 		queue->committed_policy = queue->policy;
 		queue->committed_dropped = queue->dropped;
 		queue->committed_sweeps = queue->sweeps;
-		if (queue_is_blank(queue) && TAILQ_EMPTY(&queue->waiters))
+		if (queue_is_unused(queue) && TAILQ_EMPTY(&queue->waiters))
 			forget(db, queue);
 	}
 }

@@ -18,25 +18,25 @@
 #define MAX_SHARING_SIZE 1024
 
 /* In the year 2255. A doomed message keeps its timer, which its dead letter may need. */
-#define PARKED_NS (9000000000 * TWHEEL_SEC)
+#define FAR_FUTURE_NS (9000000000 * TWHEEL_SEC)
 
-static bool watch(struct db *db, int fd, unsigned int lane)
+static bool watch(struct db *db, int fd, unsigned int shard)
 {
-	struct epoll_event event = { .events = EPOLLIN, .data.u32 = lane };
+	struct epoll_event event = { .events = EPOLLIN, .data.u32 = shard };
 
 	return !epoll_ctl(db->poll_fd, EPOLL_CTL_ADD, fd, &event);
 }
 
-static int open_lane(struct db *db, enum twheel_backend backend)
+static int open_shard(struct db *db, enum twheel_backend backend)
 {
-	struct lane *lane = &db->lanes[db->lane_count];
-	int error = twheel_open(&lane->timers, backend, 0);
+	struct timer_shard *shard = &db->shards[db->shard_count];
+	int error = twheel_open(&shard->timers, backend, 0);
 
-	if (!error && !watch(db, twheel_fd(lane->timers), db->lane_count)) {
+	if (!error && !watch(db, twheel_fd(shard->timers), db->shard_count)) {
 		error = -errno;
-		twheel_close(lane->timers);
+		twheel_close(shard->timers);
 	}
-	db->lane_count += !error;
+	db->shard_count += !error;
 	return error;
 }
 
@@ -44,25 +44,25 @@ bool timer_open(struct db *db)
 {
 	struct itimerspec never = { .it_value.tv_sec = sizeof(time_t) < 8 ?
 							       INT32_MAX :
-							       PARKED_NS / TWHEEL_SEC };
+							       FAR_FUTURE_NS / TWHEEL_SEC };
 	int error;
 
 	db->poll_fd = epoll_create1(EPOLL_CLOEXEC);
 	db->step_fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
-	if (db->poll_fd < 0 || db->step_fd < 0 || !watch(db, db->step_fd, LANES))
+	if (db->poll_fd < 0 || db->step_fd < 0 || !watch(db, db->step_fd, MAX_SHARDS))
 		return report("cannot watch the timers: %m");
 	/* Where a sandbox lacks this, a step is noticed at the next command or expiry. */
 	timerfd_settime(db->step_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &never, NULL);
-	error = open_lane(db, TWHEEL_BACKEND_BEST);
-	db->timers = db->lanes[0].timers;
+	error = open_shard(db, TWHEEL_BACKEND_BEST);
+	db->timers = db->shards[0].timers;
 	return !error || report("cannot open a timer queue: %s", twheel_strerror(error));
 }
 
 void timer_close(struct db *db)
 {
-	for (unsigned int i = 0; i < db->lane_count; i++) {
-		twheel_close(db->lanes[i].timers);
-		buffer_release(&db->lanes[i].ops);
+	for (unsigned int i = 0; i < db->shard_count; i++) {
+		twheel_close(db->shards[i].timers);
+		buffer_release(&db->shards[i].ops);
 	}
 	close(db->step_fd);
 	close(db->poll_fd);
@@ -72,38 +72,38 @@ uint64_t db_count_timers(const struct db *db)
 {
 	uint64_t count = 0;
 
-	for (unsigned int i = 0; i < db->lane_count; i++) {
+	for (unsigned int i = 0; i < db->shard_count; i++) {
 		struct twheel_info info = {};
 
-		twheel_get_info(db->lanes[i].timers, &info);
+		twheel_get_info(db->shards[i].timers, &info);
 		count += info.pending + info.expired;
 	}
 	return count;
 }
 
 /* Returns a lane that has no owner if there can be one, and else the least shared. */
-static unsigned int claim_lane(struct db *db)
+static unsigned int claim_shard(struct db *db)
 {
 	unsigned int best = 0;
 
-	for (unsigned int i = 1; i < db->lane_count; i++)
-		if (!best || db->lanes[i].owners < db->lanes[best].owners)
+	for (unsigned int i = 1; i < db->shard_count; i++)
+		if (!best || db->shards[i].owners < db->shards[best].owners)
 			best = i;
-	if ((!best || db->lanes[best].owners) && db->lane_count < LANES &&
-	    !open_lane(db, twheel_get_backend(db->timers)))
-		best = db->lane_count - 1;
-	db->lanes[best].owners += !!best;
+	if ((!best || db->shards[best].owners) && db->shard_count < MAX_SHARDS &&
+	    !open_shard(db, twheel_get_backend(db->timers)))
+		best = db->shard_count - 1;
+	db->shards[best].owners += !!best;
 	return best;
 }
 
-static unsigned int choose_lane(struct db *db, struct queue *queue)
+static unsigned int choose_shard(struct db *db, struct queue *queue)
 {
-	unsigned int *lane = queue ? &queue->lane : &db->key_lane;
+	unsigned int *shard = queue ? &queue->shard : &db->key_shard;
 	size_t size = queue ? queue->messages.count + queue->schedules.count : db->keys.count;
 
-	if (!*lane && size > MAX_SHARING_SIZE)
-		*lane = claim_lane(db);
-	return *lane;
+	if (!*shard && size > MAX_SHARING_SIZE)
+		*shard = claim_shard(db);
+	return *shard;
 }
 
 void db_read_clock(struct db *db)
@@ -123,8 +123,8 @@ static int64_t deadline_ns(const struct item *item)
 		return TWHEEL_NEVER;
 	if (item->kind == ITEM_KEY)
 		return item->due ? to_ns(add_saturating(item->due, 1)) : TWHEEL_NEVER;
-	if (item->state == ITEM_DOOMED)
-		return item->has_timer ? PARKED_NS : TWHEEL_NEVER;
+	if (item->state == ITEM_DYING)
+		return item->has_timer ? FAR_FUTURE_NS : TWHEEL_NEVER;
 	if (item->state == ITEM_READY)
 		return to_ns(add_saturating(message_last_moment(item), 1));
 	return item->state == ITEM_LEASED ? item->lease_end_ns : to_ns(item->due);
@@ -132,7 +132,7 @@ static int64_t deadline_ns(const struct item *item)
 
 static void queue_op(struct db *db, const struct item *item, struct twheel_op op)
 {
-	buffer_append(&db->lanes[item->lane].ops, &op, sizeof(op));
+	buffer_append(&db->shards[item->shard].ops, &op, sizeof(op));
 }
 
 static void arm(struct db *db, struct item *item, int64_t time_ns)
@@ -151,7 +151,7 @@ void timer_add(struct db *db, struct item *item)
 
 	if (time_ns == TWHEEL_NEVER)
 		return;
-	item->lane = choose_lane(db, item->queue);
+	item->shard = choose_shard(db, item->queue);
 	arm(db, item, time_ns);
 }
 
@@ -172,11 +172,11 @@ void timer_change(struct db *db, struct item *item)
 }
 
 /* The user's limit counts the room that each lane keeps from its peak, so use that. */
-static bool arm_in_any_lane(struct db *db, const struct twheel_op *op)
+static bool arm_in_any_shard(struct db *db, const struct twheel_op *op)
 {
-	for (unsigned int i = 0; i < db->lane_count; i++) {
-		if (twheel_apply(db->lanes[i].timers, op) >= 0) {
-			item_of_key(op->key)->lane = i;
+	for (unsigned int i = 0; i < db->shard_count; i++) {
+		if (twheel_apply(db->shards[i].timers, op) >= 0) {
+			item_of_key(op->key)->shard = i;
 			return true;
 		}
 	}
@@ -187,17 +187,18 @@ int timer_flush(struct db *db)
 {
 	int applied = 0;
 
-	for (struct lane *lane = db->lanes; lane < db->lanes + db->lane_count; lane++) {
-		const struct twheel_op *ops = (const void *)lane->ops.data;
-		size_t count = lane->ops.size / sizeof(*ops);
+	for (struct timer_shard *shard = db->shards; shard < db->shards + db->shard_count;
+	     shard++) {
+		const struct twheel_op *ops = (const void *)shard->ops.data;
+		size_t count = shard->ops.size / sizeof(*ops);
 
 		for (size_t done = 0; done < count && applied >= 0; done += applied) {
-			applied = twheel_apply_many(lane->timers, ops + done,
+			applied = twheel_apply_many(shard->timers, ops + done,
 						    MIN(count - done, TWHEEL_MAX_BATCH), NULL);
-			if (applied == -EDQUOT && arm_in_any_lane(db, ops + done))
+			if (applied == -EDQUOT && arm_in_any_shard(db, ops + done))
 				applied = 1;
 		}
-		buffer_clear(&lane->ops);
+		buffer_clear(&shard->ops);
 	}
 	return MIN(applied, 0);
 }
@@ -209,7 +210,7 @@ void timer_note_failure(struct db *db)
 
 	db->expiry_batch = MIN_EXPIRY_BATCH;
 	if (db->expiries > 1)
-		db->lone_expiries_until_ns = now_ns + 2 * RETRY_NS;
+		db->isolate_expiries_until_ns = now_ns + 2 * RETRY_NS;
 	if (now_ns >= db->failure_period_end_ns) {
 		db->failure_period_end_ns = now_ns + RETRY_NS;
 		db->failures_in_period = 0;
@@ -217,7 +218,7 @@ void timer_note_failure(struct db *db)
 	db->failures_in_period += !!db->expiries;
 }
 
-bool timer_is_hopeless(const struct db *db)
+bool timer_commits_keep_failing(const struct db *db)
 {
 	return db->failures_in_period >= MAX_FAILURES_PER_RETRY &&
 	       twheel_now(CLOCK_MONOTONIC) < db->failure_period_end_ns;

@@ -9,7 +9,7 @@
 #define READ_SIZE (64 * KIB)
 
 /* Beyond this many over the limit, a client is closed without waiting for it to read why. */
-#define MAX_TURNED_AWAY 16
+#define MAX_REJECTED_CLIENTS 16
 
 struct connection {
 	LIST_ENTRY(connection) link;
@@ -86,7 +86,7 @@ static void stop_reading(struct connection *connection)
 static void discard(struct connection *connection, size_t size)
 {
 	connection->discarded += size;
-	if (connection->discarded <= client_backlog_limit(&connection->client))
+	if (connection->discarded <= client_buffer_limit(&connection->client))
 		uv_timer_stop(&connection->stall_timer);
 }
 
@@ -109,7 +109,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 	else
 		buffer_append(&client->input, buffer->base, size);
 	client_count_buffers(client);
-	hub_shed(client->hub);
+	clients_enforce_buffer_limit(client->shared);
 	/* There may be much more. It can stay in the socket until this has been run. */
 	if (size == READ_SIZE)
 		stop_reading(connection);
@@ -169,7 +169,7 @@ static void on_stall_timer(uv_timer_t *timer)
 			return;
 		}
 		if (client_is_congested(client))
-			client_dismiss_as_slow(client);
+			client_end_as_slow(client);
 	}
 	wake(connection);
 }
@@ -209,7 +209,7 @@ static void watch_take(struct connection *connection)
 }
 
 /* Returns whether there is nothing more to say or to hear. */
-static bool wind_down(struct connection *connection)
+static bool finish_closing(struct connection *connection)
 {
 	const struct client *client = &connection->client;
 
@@ -230,9 +230,9 @@ void connection_update(struct client *client)
 	bool has_work = client->runnable || client->watching;
 
 	if (!has_work && !client->closing &&
-	    client->input.size - client->consumed > client_backlog_limit(client))
-		client_dismiss(client, "input waiting to run is over the limit of %zu bytes",
-			       client_backlog_limit(client));
+	    client->input.size - client->consumed > client_buffer_limit(client))
+		client_end_with_error(client, "input waiting to run is over the limit of %zu bytes",
+				      client_buffer_limit(client));
 	if (client->evicted || !send_output(connection)) {
 		close_connection(connection);
 		return;
@@ -246,7 +246,7 @@ void connection_update(struct client *client)
 	/* One that has stopped sending still gets the replies to what it sent, but cannot block. */
 	if (client->input_ended && !has_work && !client_is_congested(client))
 		client_end(client);
-	if (wind_down(connection)) {
+	if (finish_closing(connection)) {
 		close_connection(connection);
 		return;
 	}
@@ -287,7 +287,7 @@ static void name_peer(struct connection *connection)
 void connection_accept(uv_stream_t *listener, int status)
 {
 	struct server *server = listener->data;
-	size_t max_clients = server->service.hub.max_clients;
+	size_t max_clients = server->service.shared.max_clients;
 	struct connection *connection;
 
 	if (status) {
@@ -317,9 +317,10 @@ void connection_accept(uv_stream_t *listener, int status)
 		uv_tcp_nodelay(&connection->tcp, 1);
 		uv_tcp_keepalive(&connection->tcp, 1, 300);
 	}
-	if (server->service.hub.client_count > max_clients)
-		client_dismiss(&connection->client, "max number of clients reached");
+	if (server->service.shared.client_count > max_clients)
+		client_end_with_error(&connection->client, "max number of clients reached");
 	connection_update(&connection->client);
-	if (server->connection_count > max_clients + MAX_TURNED_AWAY && connection->client.closing)
+	if (server->connection_count > max_clients + MAX_REJECTED_CLIENTS &&
+	    connection->client.closing)
 		close_connection(connection);
 }

@@ -20,21 +20,21 @@ struct scrape {
 	size_t sent; /* of that */
 };
 
-static bool is_authorized(struct hub *hub, struct MHD_Connection *connection)
+static bool is_authorized(struct shared_state *shared, struct MHD_Connection *connection)
 {
 	char *user, *password = NULL, peer[INET6_ADDRSTRLEN] = "";
 	bool right;
 
-	if (!hub->password)
+	if (!shared->password)
 		return true;
 	user = MHD_basic_auth_get_username_password(connection, &password);
-	right = password && hub_is_password(hub, slice_of(password));
+	right = password && clients_check_password(shared, slice_of(password));
 	if (user && !right) {
 		getnameinfo(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
 				    ->client_addr,
 			    sizeof(struct sockaddr_in6), peer, sizeof(peer), NULL, 0,
 			    NI_NUMERICHOST);
-		hub_note_failed_login(hub, peer);
+		clients_note_failed_login(shared, peer);
 	}
 	MHD_free(user);
 	MHD_free(password);
@@ -59,21 +59,21 @@ static void close_part(FILE *text)
 		out_of_memory();
 }
 
-static ssize_t read_scrape(void *context, uint64_t position, char *bytes, size_t room)
+static ssize_t read_scrape(void *context, uint64_t position, char *bytes, size_t capacity)
 {
 	struct scrape *scrape = context;
 
 	if (scrape->sent == scrape->part.size) {
 		FILE *text = open_part(scrape);
 
-		while ((size_t)ftell(text) < room && metrics_print_more(scrape->page, text))
+		while ((size_t)ftell(text) < capacity && metrics_print_more(scrape->page, text))
 			;
 		close_part(text);
 	}
-	room = MIN(room, scrape->part.size - scrape->sent);
-	memcpy(bytes, scrape->part.data + scrape->sent, room);
-	scrape->sent += room;
-	return room ? (ssize_t)room : MHD_CONTENT_READER_END_OF_STREAM;
+	capacity = MIN(capacity, scrape->part.size - scrape->sent);
+	memcpy(bytes, scrape->part.data + scrape->sent, capacity);
+	scrape->sent += capacity;
+	return capacity ? (ssize_t)capacity : MHD_CONTENT_READER_END_OF_STREAM;
 }
 
 static void free_scrape(void *context)
@@ -110,7 +110,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	struct MHD_Response *response;
 	enum MHD_Result result;
 
-	if (!is_authorized(&service->hub, connection)) {
+	if (!is_authorized(&service->shared, connection)) {
 		status = MHD_HTTP_UNAUTHORIZED;
 		response = plain("give twheeld's password, by basic authentication\n");
 	} else if (strcmp(path, "/metrics") != 0 ||
@@ -183,7 +183,7 @@ bool http_start(struct server *server)
 		return report("cannot start the HTTP server for --metrics-port");
 	uv_timer_init(&server->loop, &server->http_timer);
 	uv_poll_start(&server->http_poll, UV_READABLE, on_readable);
-	server->service.hub.db->keeps_totals = true;
+	server->service.shared.db->keeps_totals = true;
 	return true;
 }
 

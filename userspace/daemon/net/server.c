@@ -33,7 +33,7 @@ static void on_synced(uv_fs_t *request)
 static void on_sync_timer(uv_timer_t *timer)
 {
 	struct server *server = timer->loop->data;
-	struct store *store = server->service.hub.db->store;
+	struct store *store = server->service.shared.db->store;
 
 	server->synced_commits = store_commit_count(store);
 	uv_fs_fdatasync(&server->loop, &server->sync_request, store_log_fd(store), on_synced);
@@ -41,9 +41,9 @@ static void on_sync_timer(uv_timer_t *timer)
 
 static void schedule_sync(struct server *server)
 {
-	struct store *store = server->service.hub.db->store;
+	struct store *store = server->service.shared.db->store;
 
-	if (server->service.hub.sync_each_commit || server->syncing || server->stopping ||
+	if (server->service.shared.sync_each_commit || server->syncing || server->stopping ||
 	    store_log_fd(store) < 0 || server->synced_commits == store_commit_count(store))
 		return;
 	server->syncing = true;
@@ -60,7 +60,7 @@ static void on_store_files_changed(uv_poll_t *poll, int status, int events)
 {
 	struct server *server = poll->loop->data;
 
-	store_check_files(server->service.hub.db->store);
+	store_check_files(server->service.shared.db->store);
 }
 
 static void on_timers_expired(uv_poll_t *poll, int status, int events)
@@ -74,13 +74,13 @@ static void on_retry_timer(uv_timer_t *timer)
 {
 	struct server *server = timer->loop->data;
 
-	db_retry_stalled(server->service.hub.db);
+	db_retry_stalled(server->service.shared.db);
 	server_stay_awake(server);
 }
 
 static void schedule_retry(struct server *server)
 {
-	if (!TAILQ_EMPTY(&server->service.hub.db->stalled) &&
+	if (!TAILQ_EMPTY(&server->service.shared.db->stalled) &&
 	    !uv_is_active((uv_handle_t *)&server->retry_timer))
 		uv_timer_start(&server->retry_timer, on_retry_timer, RETRY_INTERVAL_MS, 0);
 }
@@ -88,7 +88,7 @@ static void schedule_retry(struct server *server)
 static void on_drop_timer(uv_timer_t *timer)
 {
 	struct server *server = timer->loop->data;
-	struct db *db = server->service.hub.db;
+	struct db *db = server->service.shared.db;
 
 	if (!db->drops.total)
 		uv_timer_stop(timer);
@@ -97,7 +97,7 @@ static void on_drop_timer(uv_timer_t *timer)
 
 static void schedule_drop_report(struct server *server)
 {
-	if (server->service.hub.db->drops.total &&
+	if (server->service.shared.db->drops.total &&
 	    !uv_is_active((uv_handle_t *)&server->drop_timer))
 		uv_timer_start(&server->drop_timer, on_drop_timer, 0, DROP_LOG_INTERVAL_MS);
 }
@@ -118,7 +118,7 @@ static void prepare_to_stand_by(struct server *server)
 	server_stay_awake(server);
 }
 
-static void on_turn(uv_check_t *check)
+static void on_after_poll(uv_check_t *check)
 {
 	struct server *server = check->loop->data;
 
@@ -135,7 +135,7 @@ static void on_turn(uv_check_t *check)
 	schedule_sync(server);
 	schedule_retry(server);
 	schedule_drop_report(server);
-	if (store_is_lost(server->service.hub.db->store))
+	if (store_is_lost(server->service.shared.db->store))
 		prepare_to_stand_by(server);
 	else if (service_is_busy(&server->service))
 		server_stay_awake(server);
@@ -194,7 +194,7 @@ static void reload(struct server *server)
 	const struct settings *settings = server->settings;
 	bool read = !settings->password_file || settings_read_password(server->settings);
 
-	server->service.hub.password = settings->password;
+	server->service.shared.password = settings->password;
 	service_review_schedules(&server->service);
 	server_stay_awake(server);
 	if (!read)
@@ -221,7 +221,7 @@ static void on_signal(uv_signal_t *signal, int number)
 		stop(signal->loop->data);
 }
 
-static size_t make_room_for_clients(void)
+static size_t raise_descriptor_limit(void)
 {
 	struct rlimit limit = {};
 
@@ -234,15 +234,15 @@ static size_t make_room_for_clients(void)
 
 static bool start(struct server *server, const struct settings *settings)
 {
-	struct store *store = server->service.hub.db->store;
+	struct store *store = server->service.shared.db->store;
 	uv_loop_t *loop = &server->loop;
-	int error = uv_poll_init(loop, &server->timer_poll, server->service.hub.db->poll_fd);
+	int error = uv_poll_init(loop, &server->timer_poll, server->service.shared.db->poll_fd);
 
 	if (error)
 		return report("cannot watch the timers: %s", uv_strerror(error));
 	uv_poll_start(&server->timer_poll, UV_READABLE, on_timers_expired);
-	uv_check_init(loop, &server->turn);
-	uv_check_start(&server->turn, on_turn);
+	uv_check_init(loop, &server->after_poll);
+	uv_check_start(&server->after_poll, on_after_poll);
 	uv_idle_init(loop, &server->busy);
 	uv_timer_init(loop, &server->sync_timer);
 	if (store_log_fd(store) < 0)
@@ -277,12 +277,12 @@ static bool start(struct server *server, const struct settings *settings)
 bool server_run(struct db *db, struct settings *settings)
 {
 	struct server server = {
-		.service.hub.db = db,
-		.service.hub.password = settings->password,
-		.service.hub.sync_each_commit = settings->store.sync_each_commit,
-		.service.hub.port = settings->port,
-		.service.hub.max_clients = make_room_for_clients(),
-		.service.hub.has_hung_up = connection_has_hung_up,
+		.service.shared.db = db,
+		.service.shared.password = settings->password,
+		.service.shared.sync_each_commit = settings->store.sync_each_commit,
+		.service.shared.port = settings->port,
+		.service.shared.max_clients = raise_descriptor_limit(),
+		.service.shared.has_hung_up = connection_has_hung_up,
 		.settings = settings,
 		.service.update = connection_update,
 	};

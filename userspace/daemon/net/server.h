@@ -14,7 +14,7 @@ struct server {
 	uv_pipe_t unix_listener;
 	uv_tcp_t tcp_listener;
 	uv_poll_t timer_poll, store_poll;
-	uv_check_t turn; /* runs the service once all that is readable has been read */
+	uv_check_t after_poll; /* runs the service once all that is readable has been read */
 	uv_idle_t busy; /* keeps the loop from sleeping */
 	uv_timer_t retry_timer; /* for stalled queues */
 	uv_timer_t drop_timer; /* while it runs, drops are only counted */

@@ -70,10 +70,10 @@ static void start_family(struct page *page, const char *name, const char *type, 
 static bool is_text(const struct page *page, struct slice name)
 {
 	char converted[4 * MAX_NAME_SIZE], *in = (char *)name.data, *out = converted;
-	size_t room = sizeof(converted);
+	size_t capacity = sizeof(converted);
 
 	return !memchr(name.data, 0, name.size) &&
-	       iconv(page->from_utf8, &in, &name.size, &out, &room) != (size_t)-1;
+	       iconv(page->from_utf8, &in, &name.size, &out, &capacity) != (size_t)-1;
 }
 
 /* Leaves the braces open for more labels. One label that is not UTF-8 would spoil the scrape. */
@@ -204,8 +204,8 @@ static void print_single(struct page *page, const char *name, const char *help, 
 
 struct page *metrics_start(struct service *service, FILE *text)
 {
-	const struct hub *hub = &service->hub;
-	struct db *db = hub->db;
+	const struct shared_state *shared = &service->shared;
+	struct db *db = shared->db;
 	struct page *page = allocate(sizeof(*page));
 
 	*page = (struct page){ .text = text,
@@ -216,16 +216,16 @@ struct page *metrics_start(struct service *service, FILE *text)
 	for (const struct totals *totals = db->totals; totals; totals = totals->next)
 		buffer_append(&page->totals, totals, sizeof(*totals));
 	print_single(page, "keys", "Keys.", db->keys.count);
-	print_single(page, "clients", "Connected clients.", hub->client_count);
-	print_single(page, "buffered_bytes", "All clients' buffers.", hub->buffered);
+	print_single(page, "clients", "Connected clients.", shared->client_count);
+	print_single(page, "buffered_bytes", "All clients' buffers.", shared->buffered);
 	print_single(page, "stalled", "Whether the store refuses a queue's backlog.",
 		     !TAILQ_EMPTY(&db->stalled));
 	print_single(page, "commits_total", "Commits to the store.", store_commit_count(db->store));
 	print_single(page, "failed_commits_total", "Commits that were undone.",
-		     hub->failed_commits);
-	print_single(page, "failed_logins_total", "Wrong passwords.", hub->failed_logins);
+		     shared->failed_commits);
+	print_single(page, "failed_logins_total", "Wrong passwords.", shared->failed_logins);
 	print_single(page, "evicted_clients_total", "Clients closed for their buffers.",
-		     hub->evictions);
+		     shared->evictions);
 	return page;
 }
 

@@ -6,7 +6,7 @@
 #include <malloc.h>
 
 /* A turn is shared among the runnable clients, and is short so that timers are not kept waiting. */
-#define WORK_PER_TURN 4096
+#define WORK_PER_ITERATION 4096
 #define MIN_WORK_PER_CLIENT 16
 
 /* Every client waits while one of them reads from a remote store. */
@@ -31,7 +31,7 @@ static void join_group(struct client *client)
 
 static void count_output(struct client *client, size_t start)
 {
-	client->hub->db->work += (client->output.bytes.size - start) / WORK_PAGE_SIZE;
+	client->shared->db->work += (client->output.bytes.size - start) / WORK_PAGE_SIZE;
 }
 
 static void serve_waiter(struct waiter *waiter)
@@ -47,10 +47,10 @@ static void serve_waiter(struct waiter *waiter)
 	client_end_take(client);
 }
 
-static void wind_back(struct client *client)
+static void roll_back(struct client *client)
 {
 	client_restore(client, &client->joined);
-	client->lone_commands += client->grouped_commands;
+	client->isolated_commands += client->grouped_commands;
 	client_wake(client);
 }
 
@@ -58,7 +58,7 @@ static void note_failure(struct service *service, const char *failure)
 {
 	int64_t now_ns = twheel_now(CLOCK_MONOTONIC);
 
-	if (!service->hub.failed_commits++ ||
+	if (!service->shared.failed_commits++ ||
 	    now_ns - service->failure_logged_ns > FAILURE_LOG_INTERVAL_NS) {
 		report("%s", failure);
 		service->failure_logged_ns = now_ns;
@@ -68,18 +68,18 @@ static void note_failure(struct service *service, const char *failure)
 /* Returns NULL, or why the group was wound back. */
 static const char *commit_group(struct service *service)
 {
-	const char *failure = db_commit(service->hub.db);
+	const char *failure = db_commit(service->shared.db);
 	struct client *client;
 
 	LIST_FOREACH(client, &service->group, group_link) {
 		client->grouped = false;
 		if (failure)
-			wind_back(client);
+			roll_back(client);
 	}
 	LIST_INIT(&service->group);
-	if (failure && !store_is_lost(service->hub.db->store))
+	if (failure && !store_is_lost(service->shared.db->store))
 		note_failure(service, failure);
-	key_drain_notices(service->hub.db, publish_expiry, &service->hub);
+	key_drain_notices(service->shared.db, publish_expiry, &service->shared);
 	return failure;
 }
 
@@ -92,7 +92,7 @@ static bool leave_group(struct client *client)
 static void execute(struct client *client, const struct command *command)
 {
 	struct service *service = service_of(client);
-	struct db *db = service->hub.db;
+	struct db *db = service->shared.db;
 	size_t start = client->output.bytes.size;
 	uint64_t before = db->work, round_trips = store_round_trips(db->store);
 
@@ -100,15 +100,15 @@ static void execute(struct client *client, const struct command *command)
 	if (client->closing)
 		return;
 	db_read_clock(db);
-	db->allowance = STEP_WORK;
+	db->budget = STEP_WORK;
 	command_execute(client, command, &service->request);
 	count_output(client, start);
 	db->work += (store_round_trips(db->store) - round_trips) * WORK_PER_ROUND_TRIP;
 	db->work += db->work == before;
-	if (client->put_off)
+	if (client->deferred)
 		return;
-	service->hub.commands++;
-	client->tally = 0;
+	service->shared.commands++;
+	client->messages_done = 0;
 	if (!client_is_blocked(client))
 		client_consume(client, service->request.size);
 }
@@ -117,8 +117,8 @@ static void execute(struct client *client, const struct command *command)
 static void execute_alone(struct client *client, const struct command *command)
 {
 	struct service *service = service_of(client);
-	struct db *db = service->hub.db;
-	bool careful = !client->transaction.open || client->failed_alone;
+	struct db *db = service->shared.db;
+	bool retrying = !client->transaction.open || client->failed_alone;
 	const char *failure;
 	size_t left;
 
@@ -127,19 +127,19 @@ static void execute_alone(struct client *client, const struct command *command)
 	commit_group(service);
 	join_group(client);
 	client->taken = 0;
-	db->careful = careful;
+	db->retrying = retrying;
 	execute(client, command);
-	db->careful = false;
-	left = client->lone_commands - 1;
+	db->retrying = false;
+	left = client->isolated_commands - 1;
 	failure = commit_group(service);
 	/* A try that failed can leave a backlog. Waiting for that must not start it over. */
-	if (client->put_off && !failure) {
-		client->lone_commands = left + 1;
+	if (client->deferred && !failure) {
+		client->isolated_commands = left + 1;
 		return;
 	}
-	client->take_limit = failure && careful ? client->taken / 2 : 0;
-	client->failed_alone = failure && (client->take_limit || !careful);
-	client->lone_commands = left + client->failed_alone;
+	client->take_limit = failure && retrying ? client->taken / 2 : 0;
+	client->failed_alone = failure && (client->take_limit || !retrying);
+	client->isolated_commands = left + client->failed_alone;
 	if (failure && !client->failed_alone && !client->closing) {
 		command_fail(client, command, failure);
 		client_consume(client, service->request.size);
@@ -153,7 +153,7 @@ static void run_request(struct client *client)
 	if (client->transaction.open && !(command && command->flags & NEVER_QUEUED) &&
 	    !multi_fits(client, &service_of(client)->request)) {
 		if (leave_group(client))
-			client_dismiss(
+			client_end_with_error(
 				client,
 				"the transaction is too large: %s %d arguments and %zu bytes",
 				"the limit is", MAX_ARGUMENTS, MAX_REQUEST_SIZE);
@@ -161,7 +161,7 @@ static void run_request(struct client *client)
 		/* It could not be wound back. */
 		if (leave_group(client))
 			execute(client, command);
-	} else if (client->lone_commands) {
+	} else if (client->isolated_commands) {
 		execute_alone(client, command);
 	} else {
 		join_group(client);
@@ -176,10 +176,11 @@ static void refuse_request(struct client *client, enum parse_result result)
 	if (result == PARSE_HTTP)
 		client_end(client);
 	else if (client->authenticated)
-		client_dismiss(client, "Protocol error: %s", service_of(client)->request.error);
+		client_end_with_error(client, "Protocol error: %s",
+				      service_of(client)->request.error);
 	else
-		client_dismiss(client, "Protocol error: %s until AUTH succeeds",
-			       service_of(client)->request.error);
+		client_end_with_error(client, "Protocol error: %s until AUTH succeeds",
+				      service_of(client)->request.error);
 }
 
 /* Returns false if the client must wait for something. */
@@ -207,27 +208,27 @@ static bool run_one(struct client *client)
 
 static void run_client(struct client *client, size_t share)
 {
-	struct hub *hub = client->hub;
-	uint64_t end = hub->db->work + share;
+	struct shared_state *shared = client->shared;
+	uint64_t end = shared->db->work + share;
 
 	client_suspend(client);
 	client_note_change(client);
-	client->put_off = false;
-	hub->running = client;
+	client->deferred = false;
+	shared->running = client;
 	for (size_t count = 1; run_one(client) && !client->watching; count++) {
-		if (client->put_off || count == share || hub->db->work >= end) {
+		if (client->deferred || count == share || shared->db->work >= end) {
 			client_wake(client);
 			break;
 		}
 	}
-	hub->running = NULL;
+	shared->running = NULL;
 }
 
 /* The C library keeps small blocks until it is asked. Waiting until few are left keeps that quick. */
 static void give_back_memory(struct service *service)
 {
-	const struct db *db = service->hub.db;
-	size_t used = service->hub.buffered + db->item_count * sizeof(struct item) +
+	const struct db *db = service->shared.db;
+	size_t used = service->shared.buffered + db->item_count * sizeof(struct item) +
 		      db->queue_count * sizeof(struct queue);
 
 	service->peak = MAX(service->peak, used);
@@ -237,29 +238,29 @@ static void give_back_memory(struct service *service)
 	service->peak = used;
 }
 
-static void finish_turn(struct service *service)
+static void commit_and_reply(struct service *service)
 {
 	struct client *client;
 	bool had_clients;
 
-	db_read_clock(service->hub.db);
-	service->hub.db->allowance = STEP_WORK;
-	queue_serve_all_waiters(service->hub.db);
+	db_read_clock(service->shared.db);
+	service->shared.db->budget = STEP_WORK;
+	queue_serve_all_waiters(service->shared.db);
 	had_clients = !LIST_EMPTY(&service->group);
 	/* With no client to run again, the next turn would only fail alike. Timers will retry. */
 	if (commit_group(service) && !had_clients)
-		queue_unstir_all(service->hub.db);
+		queue_clear_all_signals(service->shared.db);
 	/* Nobody knows whether the last commit was made, so no reply would be sure to be true. */
-	if (store_is_lost(service->hub.db->store))
+	if (store_is_lost(service->shared.db->store))
 		return;
-	TAILQ_FOREACH(client, &service->hub.changed, changed_link) {
+	TAILQ_FOREACH(client, &service->shared.changed, changed_link) {
 		client_compact(client);
 		client_count_buffers(client);
 	}
 	give_back_memory(service);
-	hub_shed(&service->hub);
-	while ((client = TAILQ_FIRST(&service->hub.changed))) {
-		TAILQ_REMOVE(&service->hub.changed, client, changed_link);
+	clients_enforce_buffer_limit(&service->shared);
+	while ((client = TAILQ_FIRST(&service->shared.changed))) {
+		TAILQ_REMOVE(&service->shared.changed, client, changed_link);
 		client->changed = false;
 		service->update(client);
 	}
@@ -268,59 +269,59 @@ static void finish_turn(struct service *service)
 
 void service_expire(struct service *service)
 {
-	db_expire(service->hub.db);
-	finish_turn(service);
+	db_expire(service->shared.db);
+	commit_and_reply(service);
 }
 
 static void run_clients(struct service *service)
 {
-	struct hub *hub = &service->hub;
-	size_t count = hub->runnable_count;
-	size_t share = MAX(MIN_WORK_PER_CLIENT, WORK_PER_TURN / MAX(count, 1));
-	uint64_t end = hub->db->work + 2 * WORK_PER_TURN;
+	struct shared_state *shared = &service->shared;
+	size_t count = shared->runnable_count;
+	size_t share = MAX(MIN_WORK_PER_CLIENT, WORK_PER_ITERATION / MAX(count, 1));
+	uint64_t end = shared->db->work + 2 * WORK_PER_ITERATION;
 
 	/* One command can overrun its share, and then the rest of the line waits a turn. */
-	for (; count && hub->db->work < end; count--)
-		run_client(TAILQ_FIRST(&hub->runnable), share);
-	finish_turn(service);
+	for (; count && shared->db->work < end; count--)
+		run_client(TAILQ_FIRST(&shared->runnable), share);
+	commit_and_reply(service);
 }
 
 void service_run(struct service *service)
 {
-	struct db *db = service->hub.db;
+	struct db *db = service->shared.db;
 	size_t runnable;
 
 	if (db_check_clock(db))
 		commit_group(service);
 	run_clients(service);
-	if (TAILQ_EMPTY(&db->behind))
+	if (TAILQ_EMPTY(&db->backlogged))
 		return;
-	runnable = service->hub.runnable_count;
+	runnable = service->shared.runnable_count;
 	db_catch_up(db);
-	finish_turn(service);
+	commit_and_reply(service);
 	/* Those who waited for it go now, before more timers can put their queue behind again. */
-	if (service->hub.runnable_count > runnable)
+	if (service->shared.runnable_count > runnable)
 		run_clients(service);
 }
 
 void service_review_schedules(struct service *service)
 {
-	db_review_schedules(service->hub.db);
+	db_review_schedules(service->shared.db);
 	commit_group(service);
 }
 
 bool service_is_busy(const struct service *service)
 {
-	const struct db *db = service->hub.db;
+	const struct db *db = service->shared.db;
 
-	return service->hub.runnable_count || !TAILQ_EMPTY(&db->stirred) ||
-	       !TAILQ_EMPTY(&db->behind);
+	return service->shared.runnable_count || !TAILQ_EMPTY(&db->signaled) ||
+	       !TAILQ_EMPTY(&db->backlogged);
 }
 
 void service_init(struct service *service)
 {
-	TAILQ_INIT(&service->hub.runnable);
-	TAILQ_INIT(&service->hub.changed);
+	TAILQ_INIT(&service->shared.runnable);
+	TAILQ_INIT(&service->shared.changed);
 }
 
 void service_release(struct service *service)
@@ -330,7 +331,7 @@ void service_release(struct service *service)
 
 void service_add_client(struct service *service, struct client *client)
 {
-	client_init(client, &service->hub);
+	client_init(client, &service->shared);
 	client->waiter.serve = serve_waiter;
 }
 

@@ -12,7 +12,7 @@
 #include "../client/client.h"
 
 struct service {
-	struct hub hub;
+	struct shared_state shared;
 
 	/* Called, with everything committed, for a client that has output or a new state. */
 	void (*update)(struct client *client);
@@ -44,7 +44,7 @@ void service_remove_client(struct client *client);
 
 static inline struct service *service_of(const struct client *client)
 {
-	return container_of(client->hub, struct service, hub);
+	return container_of(client->shared, struct service, shared);
 }
 
 #endif

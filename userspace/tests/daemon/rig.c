@@ -55,7 +55,7 @@ static void ignore_update(struct client *client)
 
 void rig_start_service(struct service *service, struct db *db)
 {
-	*service = (struct service){ .hub.db = db, .update = ignore_update };
+	*service = (struct service){ .shared.db = db, .update = ignore_update };
 	service_init(service);
 }
 

@@ -35,7 +35,7 @@ static void fill(size_t count, size_t size, int64_t ttl)
 	free(payload);
 }
 
-static void turn(void)
+static void after_poll(void)
 {
 	uint64_t before = db->work;
 
@@ -52,7 +52,7 @@ static void alice_alone_waits(const char *commands, const char *replies)
 	rig_send(&alice, slice_of(commands));
 	for (; alice.input.size; turns++) {
 		rig_send(&bob, slice_of("DQ.ADD other x ID i\nDQ.CANCEL other i\n"));
-		turn();
+		after_poll();
 		CHECK_TEXT(heard_by(&bob), "$1\r\ni\r\n:1\r\n");
 	}
 	CHECK_LE(10, turns);
@@ -129,10 +129,10 @@ TEST(backlog_of_a_new_maxattempts_keeps_the_order_and_outlasts_a_restart)
 	}
 	CHECK(!db_commit(db));
 	rig_send(&alice, slice_of("DQ.CONFIG q MAXATTEMPTS 1 DEADLETTER dead\n"));
-	turn();
+	after_poll();
 	CHECK_TEXT(heard_by(&alice), "+OK\r\n");
 	db = rig_reopen(db);
-	service.hub.db = db;
+	service.shared.db = db;
 	alice_alone_waits("DQ.STATS q\n", STATS(0));
 	heap_walk(&queue("dead")->heap, check_first_come_first, &previous);
 	CHECK_EQ(previous, MANY - 1);
@@ -178,10 +178,10 @@ TEST(backlog_of_a_purge_outlasts_a_restart_and_spares_what_comes_after)
 	fill(MANY, 1, 0);
 	run("DQ.CONFIG q DEADLETTER dead\nDQ.CONFIG feeder DEADLETTER q\nDQ.TAKE q COUNT 99\n");
 	rig_send(&alice, slice_of("DQ.PURGE q\nDQ.ADD feeder x ID i AT 1 TTL 1\n"));
-	turn();
+	after_poll();
 	CHECK_TEXT(heard_by(&alice), ":20000\r\n$1\r\ni\r\n");
 	db = rig_reopen(db);
-	service.hub.db = db;
+	service.shared.db = db;
 	alice_alone_waits("DQ.STATS q\nDQ.STATS dead\n", STATS(1) STATS(0));
 	CHECK_EQ(queue("q")->policy.purged_below, 0);
 	end();
@@ -221,7 +221,7 @@ TEST(backlog_of_timers_does_not_hold_up_those_of_another_queue)
 	fill(MANY, 1, 1);
 	/* In the module, they expire at the next tick. */
 	while (!queue("other")->dropped)
-		turn();
+		after_poll();
 	CHECK_LE(MANY + MANY / 2, queue("q")->ready);
 	end();
 }
@@ -238,7 +238,7 @@ TEST(at_the_limit_on_timers_replacing_and_dead_lettering_work)
 	    "DQ.CONFIG q TTL 1\n");
 	message_kill(db, message_find(db, queue("q"), slice_of("leased")), REASON_REJECTED);
 	CHECK(!db_commit(db));
-	CHECK_EQ(service.hub.failed_commits, 0);
+	CHECK_EQ(service.shared.failed_commits, 0);
 	CHECK_EQ(queue("dead")->ready, 2);
 	CHECK_EQ(db_count_timers(db), 5);
 	end();
@@ -260,7 +260,7 @@ TEST(at_the_limit_a_queue_whose_deaths_fail_stalls_and_still_serves)
 	limit_timers(1);
 	fill(10, 1, 0);
 	run("SET k v EX 9999\nDQ.CONFIG dead TTL 9999999\nDQ.CONFIG q MAXLEN 2 DEADLETTER dead\n");
-	CHECK_EQ(queue("q")->pace, QUEUE_STALLED);
+	CHECK_EQ(queue("q")->backlog_state, BACKLOG_STALLED);
 	rig_send(&alice, slice_of("DQ.STATS q\n"));
 	rig_settle(&service);
 	CHECK_TEXT(heard_by(&alice), STATS(10));
@@ -290,7 +290,7 @@ TEST(at_the_limit_a_queue_stalls_though_its_dead_letters_are_full)
 	rig_send(&alice, slice_of("DQ.CONFIG q MAXLEN 1\nDQ.STATS dead\n"));
 	settles();
 	CHECK_TEXT(heard_by(&alice), "+OK\r\n" STATS(2));
-	CHECK_EQ(queue("q")->pace, QUEUE_STALLED);
+	CHECK_EQ(queue("q")->backlog_state, BACKLOG_STALLED);
 	end();
 }
 
@@ -331,10 +331,10 @@ TEST(backlog_of_a_purge_that_stalls_is_gone_for_clients)
 	begin();
 	run("DQ.CONFIG source DEADLETTER q\nDQ.ADD source x ID a AT 1 TTL 1\nDQ.TAKE source\n");
 	CHECK_EQ(queue_purge(db, queue("q")), 1);
-	queue("q")->sweeps.fates = false;
-	message_doom(db, heap_first(&queue("q")->heap), FATE_PURGED);
+	queue("q")->sweeps.deaths = false;
+	message_mark_dying(db, heap_first(&queue("q")->heap), REASON_PURGED);
 	CHECK(!db_commit(db));
-	queue_set_pace(db, queue("q"), QUEUE_STALLED);
+	queue_set_backlog_state(db, queue("q"), BACKLOG_STALLED);
 	rig_send(
 		&alice,
 		slice_of(
@@ -354,7 +354,7 @@ TEST(at_the_limit_a_new_ttl_stalls_until_there_are_timers)
 	limit_timers(400);
 	fill(1000, 1, 0);
 	run("DQ.CONFIG q TTL 4000000000000\nDQ.TAKE q NOACK\n");
-	CHECK_EQ(queue("q")->pace, QUEUE_STALLED);
+	CHECK_EQ(queue("q")->backlog_state, BACKLOG_STALLED);
 	CHECK_EQ(queue("q")->ready, 999);
 	limit_timers(9999);
 	db_retry_stalled(db);

@@ -6,7 +6,8 @@
 
 static void expire(void)
 {
-	CHECK_EQ(poll(&(struct pollfd){ twheel_fd(service.hub.db->timers), POLLIN, 0 }, 1, 60000),
+	CHECK_EQ(poll(&(struct pollfd){ twheel_fd(service.shared.db->timers), POLLIN, 0 }, 1,
+		      60000),
 		 1);
 	service_expire(&service);
 	rig_settle(&service);
@@ -18,7 +19,7 @@ TEST(writes_that_arrive_together_share_a_commit)
 	rig_send(&alice, slice_of("SET a 1\nSET b 2\n"));
 	rig_send(&bob, slice_of("GET a\nDQ.ADD q x ID i\n"));
 	rig_settle(&service);
-	CHECK_EQ(store_commit_count(service.hub.db->store), 1);
+	CHECK_EQ(store_commit_count(service.shared.db->store), 1);
 	CHECK_TEXT(heard_by(&alice), "+OK\r\n+OK\r\n");
 	CHECK_TEXT(heard_by(&bob), "$1\r\n1\r\n$1\r\ni\r\n");
 	end();
@@ -69,7 +70,7 @@ TEST(a_take_that_must_shrink_goes_on_shrinking_after_a_backlog)
 				  "DQ.ADD q dead AT 4 TTL 1\n"));
 	rig_settle(&service);
 	rig_send(&bob, slice_of("DQ.TAKE q COUNT 9\n"));
-	for (int turn = 0; turn < 100; turn++)
+	for (int after_poll = 0; after_poll < 100; after_poll++)
 		service_run(&service);
 	CHECK(!service_is_busy(&service));
 	CHECK_TEXT(((struct slice){ heard_by(&bob).data, 4 }), "*1\r\n");
@@ -83,10 +84,10 @@ TEST(an_expiry_that_fails_to_commit_is_tried_again)
 	rig_send(&alice, slice_of("SET a 1 PXAT 1\n"));
 	rig_settle(&service);
 	heard_by(&bob);
-	store_fail(service.hub.db->store, "on purpose");
+	store_fail(service.shared.db->store, "on purpose");
 	service_expire(&service);
 	CHECK_TEXT(heard_by(&bob), "");
-	while (service.hub.db->keys.count)
+	while (service.shared.db->keys.count)
 		expire();
 	CHECK_TEXT(heard_by(&bob),
 		   "*3\r\n$7\r\nmessage\r\n$22\r\n__keyevent@0__:expired\r\n$1\r\na\r\n");
@@ -101,10 +102,10 @@ TEST(a_death_that_fails_to_commit_is_tried_again)
 	begin();
 	rig_send(&bob, slice_of("DQ.TAKE q BLOCK 0\n"));
 	rig_settle(&service);
-	queue = queue_get(service.hub.db, slice_of("q"));
-	message_add(service.hub.db, queue, &expired);
-	CHECK(!db_commit(service.hub.db));
-	store_fail(service.hub.db->store, "on purpose");
+	queue = queue_get(service.shared.db, slice_of("q"));
+	message_add(service.shared.db, queue, &expired);
+	CHECK(!db_commit(service.shared.db));
+	store_fail(service.shared.db->store, "on purpose");
 	service_expire(&service);
 	CHECK_EQ(queue->ready, 1);
 	rig_settle(&service);
@@ -143,7 +144,7 @@ TEST(a_waiter_that_is_wound_back_keeps_its_deadline)
 	deadline_ns = bob.take_deadline_ns;
 	rig_send(&alice, slice_of("DQ.ADD q x TTL 999999\n"));
 	rig_settle(&service);
-	CHECK(service.hub.failed_commits && client_is_blocked(&bob));
+	CHECK(service.shared.failed_commits && client_is_blocked(&bob));
 	CHECK_EQ(bob.take_deadline_ns, deadline_ns);
 	client_time_out(&bob);
 	rig_send(&bob, slice_of("DQ.TAKE q BLOCK 999999\n"));
@@ -168,6 +169,6 @@ TEST(a_transaction_is_one_commit_and_fails_whole)
 	heard = heard_by(&alice);
 	CHECK(memmem(heard.data, heard.size, failure, strlen(failure)));
 	CHECK_TEXT(((struct slice){ heard.data + heard.size - strlen(rest), strlen(rest) }), rest);
-	CHECK_EQ(store_commit_count(service.hub.db->store), 1);
+	CHECK_EQ(store_commit_count(service.shared.db->store), 1);
 	end();
 }

@@ -33,7 +33,7 @@ static void add(const char *id, int64_t due, int64_t ttl)
 	struct new_message message = { slice_of(id), slice_of("x"), START + due, ttl, "" };
 
 	message_add(db, queue("q"), &message);
-	queue_settle(db, queue("q"));
+	queue_catch_up(db, queue("q"));
 }
 
 /* Takes all that is due, and returns the ids, each with any reason's number. */
@@ -50,7 +50,7 @@ static struct slice drain(const char *name)
 				 row.id.data, row.reason);
 		message_deliver(db, message, 0);
 	}
-	queue_settle(db, queue(name));
+	queue_catch_up(db, queue(name));
 	CHECK(!db_commit(db));
 	return (struct slice){ text, size };
 }

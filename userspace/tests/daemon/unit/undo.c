@@ -65,7 +65,7 @@ static void add_queue_sum(void *total, struct queue *queue)
 	uint64_t sum = mix(mix(name_sum(queue), name_sum(policy->dead_letter)), policy->ttl);
 	struct item last = {};
 
-	CHECK(!queue_is_blank(queue));
+	CHECK(!queue_is_unused(queue));
 	heap_walk(&queue->heap, check_order, &last);
 	CHECK_EQ(last.position, queue->ready + queue->delayed);
 	sum = mix(mix(mix(sum, policy->max_length), policy->max_attempts), queue->dropped);
@@ -153,9 +153,9 @@ static void change_at_random(void)
 		key_delete(db, key);
 	else if (!schedule_cancel(db, queue, id))
 		message_cancel(db, queue, id);
-	db->allowance = INT64_MAX;
-	while (!TAILQ_EMPTY(&db->behind))
-		queue_settle(db, TAILQ_FIRST(&db->behind));
+	db->budget = INT64_MAX;
+	while (!TAILQ_EMPTY(&db->backlogged))
+		queue_catch_up(db, TAILQ_FIRST(&db->backlogged));
 }
 
 TEST(a_failed_commit_leaves_no_trace_and_a_restart_changes_nothing)
@@ -221,7 +221,7 @@ TEST(a_scan_reaches_all_that_stay_while_the_index_grows_and_shrinks)
 	do {
 		for (; count < goal; count++) {
 			items[count].digest.words[0] = count % 3 ? test_random() : 7;
-			items[count].is_twin = count % 3 == 0;
+			items[count].is_duplicate = count % 3 == 0;
 			items[count].number = count;
 			index_add(&index, &items[count]);
 		}
