@@ -3,7 +3,7 @@
  * twheeld: a durable delay queue that speaks RESP. Each layer uses only those below it.
  *
  *	net/		libuv and sockets
- *	service/	turns, and the commits that clients share
+ *	service/	sharing time and commits among clients
  *	commands/	what each request does
  *	client/		each client's buffers and state
  *	protocol/	RESP

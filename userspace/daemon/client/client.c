@@ -198,7 +198,10 @@ void client_restore(struct client *client, const struct checkpoint *checkpoint)
 	client->queued.size = client->transaction.end;
 }
 
-/* Returns whether it did. Moving no more than is dropped keeps a long pipeline linear. */
+/*
+ * Drops the first @size bytes, and returns true, unless that would move more bytes than it drops.
+ * This keeps the cost of a long pipeline linear.
+ */
 static bool drop_front(struct buffer *buffer, size_t size)
 {
 	size_t left = buffer->size - size;

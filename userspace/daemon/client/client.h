@@ -17,19 +17,19 @@ struct take_options {
 /* The requests since MULTI, which are the bytes from @start to @end of the client's @queued. */
 struct transaction {
 	bool open;
-	bool aborted; /* one was refused, so none will run */
+	bool aborted; /* a command was refused, so none will run */
 	size_t start, end;
 	size_t commands, arguments;
 };
 
-/* What a command that runs in steps has still to do. It can be worked out again. */
+/* The remaining work of a DQ.REDRIVE that runs in steps. It can be rebuilt at any time. */
 struct plan {
 	struct buffer entries;
 	uint32_t cursor;
 	bool full;
 };
 
-/* What winding a client back restores. */
+/* The state that a client is rolled back to when a commit fails. */
 struct checkpoint {
 	size_t consumed, output;
 	int64_t messages_done, take_deadline_ns;
@@ -52,16 +52,16 @@ struct client {
 	struct output output;
 	size_t sending; /* bytes that have left @output but not the process */
 	size_t held; /* the size of the buffer that those are in */
-	size_t buffered; /* its share of the hub's count */
+	size_t buffered; /* its part of the shared count of buffered bytes */
 
 	struct transaction transaction;
 	struct buffer queued;
 
-	/* A command that is put off stays in @input, and runs again. */
+	/* A deferred command stays in @input, and runs again later. */
 	bool deferred;
-	bool watching; /* it runs again when @watcher is served, rather than next turn */
+	bool watching; /* it runs again when @watcher is served, not in the next iteration */
 	struct waiter watcher;
-	int64_t messages_done; /* what it has done so far */
+	int64_t messages_done; /* by that command, so far */
 	struct plan plan;
 
 	/* A blocked DQ.TAKE stays in @input until it is answered. */
@@ -70,11 +70,11 @@ struct client {
 	size_t take_size;
 	int64_t take_deadline_ns; /* CLOCK_MONOTONIC, or 0 until it first blocks */
 
-	/* Where it joined the group, and how many commands it has run since. */
+	/* Its state when it joined the commit group, and how many commands it has run since. */
 	struct checkpoint joined;
 	size_t grouped_commands;
 	size_t isolated_commands; /* to be run in a transaction each */
-	bool failed_alone; /* the command in hand has, and is to be tried again */
+	bool failed_alone; /* the current command failed in its own transaction, and is retried */
 	int64_t taken, take_limit; /* a take that fails alone is tried again with fewer */
 
 	struct subscription *subscriptions;
@@ -107,13 +107,13 @@ struct shared_state {
 void client_init(struct client *client, struct shared_state *shared);
 void client_release(struct client *client);
 
-/* There is new input, or room for more output. */
+/* Makes the client runnable, because there is new input or space for more output. */
 void client_wake(struct client *client);
 
 /* Answers the blocked DQ.TAKE with no messages. */
 void client_time_out(struct client *client);
 
-/* Has the client closed: with no more said, or with an error as its last reply. */
+/* These close the client: silently, or with an error as its last reply. */
 void client_end(struct client *client);
 void client_end_with_error(struct client *client, const char *format, ...) __printf(2, 3);
 void client_end_as_slow(struct client *client);
@@ -124,7 +124,7 @@ void client_end_as_slow(struct client *client);
  */
 bool client_end_if_gone(struct client *client);
 
-/* Updates its share of the hub's count of buffered bytes. */
+/* Updates the client's part of the shared count of buffered bytes. */
 void client_count_buffers(struct client *client);
 
 /* Enforces MAX_BUFFERED. Call it only with everything committed. */
@@ -142,12 +142,15 @@ static inline bool client_is_blocked(const struct client *client)
 	return client->waiter.queue;
 }
 
-/* A take that was wound back has only what is left of its time. */
+/* A DQ.TAKE that was rolled back may block only for the rest of its time. */
 bool client_may_block(const struct client *client);
 void client_block(struct client *client, struct queue *queue, const struct take_options *options,
 		  size_t request_size);
 
-/* Has the command run again: next turn, or once no backlog concerns @queue (NULL: any queue). */
+/*
+ * These run the command again later: in the next iteration of the event loop, or once no backlog
+ * affects @queue (any queue, if that is NULL).
+ */
 void client_defer(struct client *client);
 void client_await_backlog(struct client *client, struct queue *queue);
 
@@ -156,14 +159,14 @@ void client_drop_plan(struct client *client);
 /* The request has been answered. */
 void client_consume(struct client *client, size_t request_size);
 
-/* Ends either kind of wait. */
+/* Stops waiting, whether for a message or for a backlog. */
 void client_unblock(struct client *client);
 void client_end_take(struct client *client);
 
 void client_save(const struct client *client, struct checkpoint *checkpoint);
 void client_restore(struct client *client, const struct checkpoint *checkpoint);
 
-/* Frees the input and queued requests that it is done with. Not while it may be wound back. */
+/* Frees the requests that are done with. Do not call it while a rollback is possible. */
 void client_compact(struct client *client);
 
 void client_suspend(struct client *client);

@@ -12,10 +12,8 @@ enum command_flags {
 	NAMES_QUEUE = 1 << 3, /* in its first argument; without one, it is about all queues */
 	NOT_IN_TRANSACTION = 1 << 4, /* since a commit that fails could not undo it */
 	NEVER_QUEUED = 1 << 5,
-	READS_HEAD = 1 << 6, /* the dead at the head of the queue must go first */
-	IGNORES_BACKLOG =
-		1
-		<< 7, /* its reply does not depend on the backlog, so a transaction allows it one */
+	READS_HEAD = 1 << 6, /* dead messages at the head of the queue must be removed first */
+	IGNORES_BACKLOG = 1 << 7, /* so a transaction may run it while there is one */
 };
 
 /* A command as it runs. */
@@ -47,12 +45,14 @@ struct command {
 extern const struct command message_commands[], queue_commands[], inspection_commands[],
 	key_commands[], subscription_commands[], handshake_commands[], info_commands[];
 
-/* NULL for a command that does not exist, which command_execute() then says. */
+/*
+ * Returns NULL for an unknown command. command_execute() accepts that, and replies with an error.
+ */
 const struct command *command_find(struct slice name);
 void command_execute(struct client *client, const struct command *command,
 		     const struct request *request);
 
-/* Answers a command whose commit failed, and which has been wound back. */
+/* Answers a command whose commit failed, and which has been rolled back. */
 void command_fail(struct client *client, const struct command *command, const char *why);
 
 void multi_begin(struct call *call);
@@ -92,7 +92,7 @@ void listing_add(struct listing *listing, const struct item *message, const stru
 void dq_redrive(struct call *call);
 void take_messages(struct client *client, struct queue *queue, const struct take_options *options);
 
-/* Tells the subscribers of the hub that @context is. */
+/* Tells subscribers that @key has expired. @context is the struct shared_state. */
 void publish_expiry(void *context, struct slice key);
 void drop_subscriptions(struct client *client);
 

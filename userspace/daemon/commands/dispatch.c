@@ -2,7 +2,7 @@
 /* Finding a command and running it, alone or in a transaction, once its queue is ready. */
 #include "commands.h"
 
-/* What a transaction may do of its queues' backlogs, and how much more for each command. */
+/* A transaction's budget for backlog work, and how much each of its commands adds to that. */
 #define TRANSACTION_WORK (4 * STEP_WORK)
 #define WORK_PER_COMMAND 8
 
@@ -134,7 +134,7 @@ static bool admit(struct call *call, bool queueing)
 	return false;
 }
 
-/* Finds the command's queue. Returns whether a backlog would keep its reply from being true. */
+/* Finds the command's queue. Returns whether the command must wait for a backlog to end. */
 static bool must_wait(struct call *call)
 {
 	struct db *db = call->db;
@@ -145,7 +145,7 @@ static bool must_wait(struct call *call)
 		return !TAILQ_EMPTY(&db->backlogged);
 	call->queue = queue_get(db, call->argv[1]);
 	if (call->command->flags & READS_HEAD && !call->queue->backlogs) {
-		/* Those who were waiting come first, except within a transaction. */
+		/* Blocked consumers are served first, except within a transaction. */
 		if (!call->in_transaction)
 			queue_serve_waiters(db, call->queue);
 		message_next(db, call->queue);

@@ -4,7 +4,7 @@
 
 #define DEFAULT_LEASE_MS 30000
 
-/* An empty one is most likely an unset variable, and would have messages replace each other. */
+/* An empty id is most likely an unset variable, and would make messages replace each other. */
 static bool check_id(struct call *call, struct slice id)
 {
 	if (!id.size)
@@ -67,7 +67,7 @@ static void dq_add(struct call *call)
 		bool exists = values[ID].given && message_find(call->db, call->queue, message.id);
 
 		if (exists && call->queue->backlogs) {
-			reply_too_much_work(call); /* It may be about to go. */
+			reply_too_much_work(call); /* The backlog may be about to remove it. */
 			return;
 		}
 		if (exists != values[XX].given) {

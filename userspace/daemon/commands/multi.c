@@ -14,7 +14,7 @@ void multi_begin(struct call *call)
 	reply_status(call->output, "OK");
 }
 
-/* The bytes stay until the turn ends, in case the client is wound back. */
+/* The queued bytes stay until the commit, in case the client is rolled back. */
 void multi_close(struct client *client)
 {
 	size_t end = client->transaction.end;

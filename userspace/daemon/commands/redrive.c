@@ -8,7 +8,7 @@
 /* A larger queue is done in rounds. */
 #define MAX_PLAN_SIZE (32 * MIB)
 
-/* The message may be gone by the time its turn comes, so this is no pointer. */
+/* Not a pointer, because the message may be freed between steps. */
 struct entry {
 	int64_t number;
 	struct digest digest;
@@ -99,7 +99,7 @@ static void try_letter(struct call *call, const struct entry *entry)
 							       queue_get(call->db, row.source));
 }
 
-/* Returns false if it has been put off or refused. */
+/* Returns false if the command has been deferred or refused. */
 static bool redrive(struct call *call, int64_t wanted)
 {
 	struct plan *plan = &call->client->plan;

@@ -152,7 +152,7 @@ static void notify(struct client *client, const struct subscription *subscriptio
 {
 	struct output *output = &client->output;
 
-	/* Notices cannot wait for a reader as commands can. */
+	/* A slow reader's commands can be paused, but its notices cannot, so it is closed. */
 	if (client_is_congested(client)) {
 		client_end_as_slow(client);
 		return;

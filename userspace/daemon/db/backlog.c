@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Work that a queue owes to its policy and to its waiting consumers, done in bounded steps. */
+/* A queue's backlog: applying its policy and serving its blocked consumers, in bounded steps. */
 #include "internal.h"
 
-/* A queue's turn within a step. */
+/* How much of a step's budget one queue may use before the next queue is served. */
 #define SHARE (STEP_WORK / 4)
 
-/* Room that was freed is worth another try, but one that stays stalled must not fail each turn. */
+/* A stalled queue is retried when disk space is freed, but no more often than this. */
 #define MIN_STALL_NS (20 * TWHEEL_MSEC)
 
 static bool leads_to(const struct queue *from, const struct queue *to)
@@ -29,7 +29,7 @@ bool queue_configure(struct db *db, struct queue *queue, const struct policy *po
 		queue->sweeps.timers |= timers;
 		queue->sweeps.message_cursor = 0;
 	}
-	/* The new policy may be what it needs. */
+	/* The new policy may end the stall. */
 	if (queue->backlog_state == BACKLOG_STALLED)
 		queue_set_backlog_state(db, queue, BACKLOG_PENDING);
 	queue_set_policy(db, queue, policy);
@@ -72,7 +72,10 @@ static void read_ahead_for_waiters(struct db *db, const struct queue *queue)
 	message_read_ahead(db, queue, count);
 }
 
-/* Returns false if some are left, for lack of allowance or lest they fail a command's second try. */
+/*
+ * Returns false if some are left waiting. That happens when the budget runs out, or while a command
+ * is being retried, since serving them could make it fail again.
+ */
 static bool serve_waiters(struct db *db, struct queue *queue)
 {
 	for (int served = 0; !TAILQ_EMPTY(&queue->waiters) && message_next(db, queue); served++) {
@@ -149,7 +152,10 @@ static void sweep_schedules(struct db *db, struct queue *queue)
 	sweeps->schedules = sweeps->schedule_cursor;
 }
 
-/* Returns false if nothing is left. All the doomed are found before any is buried, for the order. */
+/*
+ * Returns false if nothing is left to do. All dying messages are found before any death is stored,
+ * so that dead letters arrive in order.
+ */
 static bool take_step(struct db *db, struct queue *queue)
 {
 	struct item *first = message_first_due(db, queue);
@@ -174,7 +180,9 @@ static bool take_step(struct db *db, struct queue *queue)
 static void catch_up(struct db *db, struct queue *queue)
 {
 	queue_use(db, queue);
-	/* No message dies for lack of room while a consumer waits for it. */
+	/*
+	 * Serve consumers first, so that no message dies of MAXLEN while a consumer waits for it.
+	 */
 	if (!serve_waiters(db, queue))
 		db->budget = MIN(db->budget, 0);
 	while (db->budget > 0) {
@@ -193,7 +201,7 @@ void queue_catch_up(struct db *db, struct queue *queue)
 		catch_up(db, queue);
 }
 
-/* After a failure a queue's steps start again from the least, which shows whose work fails. */
+/* After a failed commit, each queue's steps start small and alone, to show whose work fails. */
 static void catch_up_alone(struct db *db, struct queue *queue)
 {
 	db->suspect = queue->isolated_step == 1 ? queue : NULL;

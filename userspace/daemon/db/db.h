@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The rules of queues, keys and schedules, with no socket in sight.
+ * The rules of queues, keys and schedules. This layer knows nothing of clients.
  *
  * Calls change memory and the store at once. db_commit() then either makes all of it durable and
  * sets the timers to match, or undoes all of it. Times are milliseconds unless named otherwise,
@@ -14,7 +14,7 @@
 
 #include <twheel.h>
 
-/* What one step may do, counted in items changed and in pages of their bytes. */
+/* The budget of one step: a unit for each item changed, and one for each page of its bytes. */
 #define STEP_WORK 256
 #define WORK_PAGE_SIZE (4 * KIB)
 
@@ -38,7 +38,7 @@ struct policy {
 	int64_t purged_below; /* messages with lower numbers are still to be deleted */
 };
 
-/* One who waits for a message, or for a backlog to end. @serve must end the wait. */
+/* A client's wait for a message, or for a backlog to end. @serve must end the wait. */
 struct waiter {
 	TAILQ_ENTRY(waiter) link;
 	struct queue *queue;
@@ -58,7 +58,7 @@ struct sweeps {
 enum backlog_state {
 	BACKLOG_NONE,
 	BACKLOG_PENDING, /* it has a backlog, for which its commands wait */
-	BACKLOG_STALLED, /* the store refuses its backlog, so they do not */
+	BACKLOG_STALLED, /* the store refuses that work, so commands do not wait for it */
 };
 
 /* Lasts while anything refers to it, and at least until the transaction ends. */
@@ -74,7 +74,7 @@ struct queue {
 	struct sweeps sweeps, committed_sweeps;
 
 	enum backlog_state backlog_state;
-	size_t backlogs; /* how many are behind, of itself and those whose letters reach it */
+	size_t backlogs; /* pending, here and in the queues whose dead letters reach this one */
 	unsigned int isolated_step; /* the size of its next step, if that must be committed alone */
 	unsigned int shard;
 	struct totals *totals; /* or NULL, until there is something to count */
@@ -89,7 +89,10 @@ struct queue {
 
 TAILQ_HEAD(queues, queue);
 
-/* Timers expire first in, first out, so a large queue keeps its own apart from the rest. */
+/*
+ * One of several timer queues. Expired timers are read in order, so a large queue gets a shard of
+ * its own, where a mass expiry does not delay other queues.
+ */
 struct timer_shard {
 	struct twheel *timers;
 	size_t owners;
@@ -104,7 +107,7 @@ struct drops {
 
 struct db {
 	struct store *store;
-	struct twheel *timers; /* those of the first lane, which small queues share */
+	struct twheel *timers; /* the first shard's, which small queues share */
 	struct timer_shard shards[MAX_SHARDS];
 	unsigned int shard_count, key_shard;
 	int poll_fd; /* readable when it is time for db_expire() */
@@ -115,12 +118,12 @@ struct db {
 	size_t queue_count, item_count;
 	uint64_t expired_keys;
 	struct drops drops, committed_drops;
-	size_t subscription_count; /* subscriptions, by which the work of a key's expiry grows */
+	size_t subscription_count; /* each makes a key's expiry more work */
 	uint64_t id_offset; /* of generated ids */
 	struct buffer loaded_receipts; /* see receipt.c */
 	int64_t started_ns; /* CLOCK_MONOTONIC */
 	int64_t now_ns, now;
-	int64_t clock_offset_ns; /* the most that the wall clock has been ahead of CLOCK_MONOTONIC */
+	int64_t clock_offset_ns; /* the largest so far, of CLOCK_REALTIME - CLOCK_MONOTONIC */
 
 	bool keeps_totals;
 	struct totals *totals; /* a list */
@@ -130,11 +133,11 @@ struct db {
 	struct queues signaled; /* whose waiters may have something to take */
 	struct queues backlogged, stalled;
 	LIST_HEAD(, queue) with_waiters; /* that have waiters */
-	struct waiters watchers; /* for no queue to be behind */
+	struct waiters watchers; /* for all backlogs to end */
 
 	uint64_t work; /* done so far */
-	int64_t budget; /* what is left of this step, for work that can be put off */
-	bool retrying; /* a command is being tried again, so leave the store's backlog out of it */
+	int64_t budget; /* what is left of this step, for work that can be deferred */
+	bool retrying; /* a failed command runs again, so keep backlog writes out of its commit */
 
 	/* Backing off after a failure. Instants are on CLOCK_MONOTONIC. */
 	size_t expiry_batch;
@@ -161,7 +164,7 @@ void db_read_clock(struct db *db);
 /* Handles a batch of expired timers. Call it first in a transaction, or not at all. */
 void db_expire(struct db *db);
 
-/* Does a step of the queues' backlogs, in turn. It too needs a transaction of its own. */
+/* Does one step of the queues' backlogs, round-robin. It too needs a transaction of its own. */
 void db_catch_up(struct db *db);
 
 /* Gives the queue that has been stalled longest another try. */
@@ -203,10 +206,10 @@ int64_t db_after(const struct db *db, int64_t delay);
 struct queue *queue_get(struct db *db, struct slice name);
 bool queue_is_unused(const struct queue *queue);
 
-/* With the dead that the store has yet to move, except during a purge. */
+/* Includes dying messages, except during a purge. */
 size_t queue_count_ready(const struct queue *queue);
 
-/* How long the first in line has been due, or 0. */
+/* How long the message at the head of the queue has been due, or 0. */
 int64_t queue_oldest_age(const struct db *db, const struct queue *queue);
 
 /* In order of name. */
@@ -228,16 +231,16 @@ void queue_stop_waiting(struct db *db, struct waiter *waiter);
 void queue_watch(struct db *db, struct queue *queue, struct waiter *watcher);
 void queue_stop_watching(struct db *db, struct waiter *watcher);
 
-/* What the allowance does not cover is left to the backlog. */
+/* Hands messages to blocked consumers. What the budget does not cover joins the backlog. */
 void queue_serve_waiters(struct db *db, struct queue *queue);
 
-/* What the allowance does not cover stays stirred. */
+/* Does that for each signaled queue. Those that the budget does not cover stay signaled. */
 void queue_serve_all_waiters(struct db *db);
 
-/* Has no waiter looked at until its queue changes again. */
+/* After this, no waiter is served until its queue changes again. */
 void queue_clear_all_signals(struct db *db);
 
-/* Spends the allowance on the queue's backlog. Call it after each command. */
+/* Spends the budget on the queue's backlog. Call it after each command. */
 void queue_catch_up(struct db *db, struct queue *queue);
 
 /* Messages */
@@ -270,13 +273,13 @@ size_t message_cancel(struct db *db, struct queue *queue, struct slice id);
 /* Removes the messages with that id, and returns true, only if none of them was ever delivered. */
 bool message_prevent(struct db *db, struct queue *queue, struct slice id);
 
-/* Whether the allowance covers removing all the dead letters that share the id. */
+/* Whether the budget covers removing all the dead letters that share the id. */
 bool message_can_cancel(struct db *db, struct queue *queue, struct slice id);
 
-/* Spends the allowance on removing them, but for the oldest. Returns how many went. */
+/* Removes as many of them as the budget covers, except the oldest. Returns how many. */
 size_t message_remove_duplicates(struct db *db, struct queue *queue, struct slice id);
 
-/* The one to be taken next. NULL if none is due, or if the allowance goes on dead ones before it. */
+/* The next message to deliver. NULL if none is due, or if dead ones used up the budget. */
 struct item *message_next(struct db *db, struct queue *queue);
 
 /* Tells the store that the first @count that are due will be read, or the first READ_AHEAD. */
@@ -289,7 +292,7 @@ void message_receipt(const struct db *db, const struct item *message,
 		     char receipt[RECEIPT_SIZE + 1]);
 void receipt_load(struct db *db, const struct message_row *row);
 
-/* NULL if the receipt is void. */
+/* Returns NULL if the receipt is not valid, or no longer is. */
 struct item *message_of_receipt(struct db *db, struct queue *queue, struct slice receipt);
 
 void message_finish(struct db *db, struct item *message);
@@ -301,7 +304,7 @@ void message_put_back(struct db *db, struct item *message, int64_t delay);
 /* Returns false, and changes nothing, unless the message is waiting. */
 bool message_reschedule(struct db *db, struct item *message, int64_t due);
 
-/* Returns a dead letter to @source. Returns false, and changes nothing, if its id is taken there. */
+/* Returns a dead letter to @source. Returns false, and does nothing, if its id is taken there. */
 bool message_redrive(struct db *db, struct item *letter, struct queue *source);
 void message_kill(struct db *db, struct item *message, enum reason reason);
 

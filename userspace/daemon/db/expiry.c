@@ -6,7 +6,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-/* A smaller step is waited out, as cron(8) does. */
+/* If the clock is set back by less than this, schedules wait for it to catch up, as in cron(8). */
 #define MAX_STEP_BACK_NS (3 * 3600 * TWHEEL_SEC)
 
 static int compare_events(const void *first, const void *second)
@@ -22,11 +22,13 @@ static void expire(struct db *db, struct item *item)
 {
 	uint64_t before = db->work;
 
-	/* An earlier event changed it, so this one is stale and the commit sets another. */
+	/*
+	 * An earlier event changed the item, so this event is stale. The commit sets a new timer.
+	 */
 	if (item->in_journal)
 		return;
 	if (db->budget <= 0) {
-		item_touch(db, item); /* which has it expire again at once */
+		item_touch(db, item); /* so that its timer expires again at once */
 	} else if (item->kind == ITEM_MESSAGE) {
 		message_timer_expired(db, item);
 	} else if (item->kind == ITEM_KEY) {
@@ -49,7 +51,7 @@ static bool expire_shard(struct db *db, const struct timer_shard *shard, int sha
 	db->expiries += count;
 	db->budget = share;
 	db_read_clock(db);
-	/* A tick has no order, but dead letters and notices should. */
+	/* Timers of one tick come in any order, but dead letters and notices should be sorted. */
 	qsort(events, count, sizeof(*events), compare_events);
 	for (int i = 0; i < count; i++)
 		if (item_of_key(events[i].key)->kind != ITEM_MESSAGE)
@@ -59,7 +61,7 @@ static bool expire_shard(struct db *db, const struct timer_shard *shard, int sha
 	return count == share || db->budget <= 0;
 }
 
-/* A consumer need not wait for its message's timer to come through a crowded lane. */
+/* When a shard lags, blocked consumers get their due messages without waiting for the timers. */
 static void signal_due_queues(struct db *db)
 {
 	struct queue *queue;
@@ -74,7 +76,10 @@ void db_expire(struct db *db)
 	bool alone = twheel_now(CLOCK_MONOTONIC) < db->isolate_expiries_until_ns &&
 		     !timer_commits_keep_failing(db);
 	struct epoll_event ready[MAX_SHARDS + 1];
-	/* A lane that is still ready goes to the end of epoll's list, so they take turns. */
+	/*
+	 * A shard that is still ready goes to the end of epoll's list, which makes this round-
+	 * robin.
+	 */
 	int count = epoll_wait(db->poll_fd, ready, alone ? 1 : ARRAY_SIZE(ready), 0);
 	bool lagging = false;
 	uint64_t steps;
@@ -84,9 +89,9 @@ void db_expire(struct db *db)
 			lagging |= expire_shard(db, &db->shards[ready[i].data.u32],
 						alone ? 1 : MAX(1, db->expiry_batch / count));
 		else if (read(db->step_fd, &steps, sizeof(steps)) < 0)
-			continue; /* as it does after a step; waking up was all that was wanted */
+			continue; /* it fails when the clock was set, and waking up was enough */
 	}
-	/* After a failure, small batches fit what room is left on the disk. */
+	/* Batches are small after a failure, to fit a nearly full disk, and then grow again. */
 	db->expiry_batch = MIN(2 * db->expiry_batch, STEP_WORK);
 	if (lagging)
 		signal_due_queues(db);

@@ -7,7 +7,7 @@
 
 #define MIN_EXPIRY_BATCH 16
 
-/* A fate that leaves no dead letter. */
+/* A reason to die that is never stored, and makes no dead letter. */
 #define REASON_PURGED REASON_COUNT
 
 /* Its address is the key of its timer. */
@@ -35,7 +35,7 @@ static inline int compare_names(const void *a, const void *b)
 
 /* From the bottom up. queue.c: */
 
-/* Has the end of the transaction store, restore or forget the queue. */
+/* Enlists the queue, so that the end of the transaction stores, restores or frees it. */
 void queue_use(struct db *db, struct queue *queue);
 void queue_note_change(struct db *db, struct queue *queue);
 void queue_set_policy(struct db *db, struct queue *queue, const struct policy *policy);
@@ -78,7 +78,7 @@ int64_t message_last_moment(const struct item *message);
 bool timer_open(struct db *db);
 void timer_close(struct db *db);
 
-/* These queue what gives the item the timer that it should have, if any, and set has_timer. */
+/* These queue the operation that makes the item's timer match its state, and set has_timer. */
 void timer_add(struct db *db, struct item *item);
 void timer_change(struct db *db, struct item *item);
 void timer_cancel(struct db *db, struct item *item);
@@ -89,7 +89,7 @@ int timer_flush(struct db *db);
 /* Call it when a transaction has been undone. */
 void timer_note_failure(struct db *db);
 
-/* Whether so many expiries have just failed that those which need room should not try. */
+/* Whether so many expiries have just failed to commit that those which write should not try. */
 bool timer_commits_keep_failing(const struct db *db);
 
 /* receipt.c and totals.c */
@@ -105,10 +105,13 @@ void totals_release(struct db *db);
 
 enum item_state message_waiting_state(const struct db *db, const struct item *message);
 
-/* Returns 0, or why the message is to die whatever the time. */
+/* Returns why the message must die, apart from its TTL, or 0 if it need not. */
 unsigned int message_death_reason(const struct item *message);
 
-/* Changes only memory, so that takes get past the message even if the store is full. */
+/*
+ * The two stages of a death. The first changes only memory, so that DQ.TAKE skips the message even
+ * if the store is full.
+ */
 void message_mark_dying(struct db *db, struct item *message, unsigned int death_reason);
 void message_store_death(struct db *db, struct item *dying);
 

@@ -16,7 +16,7 @@ enum item_state {
 	ITEM_DELAYED, /* also any key or schedule */
 	ITEM_READY,
 	ITEM_LEASED,
-	ITEM_DYING, /* out of line, until the store has been told of its death */
+	ITEM_DYING, /* dead to clients, but the store has yet to move or delete it */
 };
 
 /*
@@ -39,12 +39,12 @@ struct item {
 	union {
 		int64_t lease_end_ns; /* CLOCK_MONOTONIC */
 		struct twheel_cron *cron;
-		int64_t rank; /* among the doomed */
+		int64_t rank; /* orders the dying messages */
 	};
 	uint32_t attempt;
 	unsigned int kind : 2;
 	unsigned int state : 3;
-	unsigned int death_reason : 3; /* why it is doomed */
+	unsigned int death_reason : 3; /* while it is dying */
 	unsigned int shard : 4; /* of its timer */
 	unsigned int pages : 14; /* of its bytes in the store, as a measure of work */
 	bool has_body : 1; /* see store_needs_body() */
@@ -79,7 +79,7 @@ struct item *index_find(const struct index *index, const struct digest *digest, 
 uint32_t index_scan(const struct index *index, uint32_t cursor,
 		    void (*visit)(void *context, struct item *item), void *context);
 
-/* Messages by due time, or the doomed by rank, and then in the order added. */
+/* Messages by due time, or dying ones by rank. Ties are in the order added. */
 struct heap {
 	struct item **items;
 	size_t count, capacity;

@@ -67,7 +67,7 @@ static void load_message(void *context, const struct message_row *row)
 	struct db *db = load->db;
 	struct item *message = item_new(queue_get(db, row->queue), ITEM_MESSAGE,
 					db_digest(db, row->id));
-	/* Only the wall clock spans a restart, but a step of it cannot stretch a lease far. */
+	/* Only the wall clock spans a restart. It may have been set back, so cap what is left. */
 	int64_t lease_left = MAX(0, MIN(row->lease_end - db->now, row->lease));
 	bool leased = row->lease && row->lease_end;
 

@@ -169,7 +169,7 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 	totals_note(db, item, TOTAL_ADDED);
 }
 
-/* It joins any message there with the same id, since replacing that would lose it. */
+/* The target keeps any message that has the same id, since replacing that would lose it. */
 static void move(struct db *db, struct item *message, struct queue *target, enum reason reason)
 {
 	struct message_row row = {
@@ -220,7 +220,7 @@ void message_mark_dying(struct db *db, struct item *message, unsigned int death_
 	item_touch(db, message);
 	message->death_reason = death_reason;
 	message->has_receipt = false;
-	/* Letters keep the order of their deaths, and a purge deletes rows in theirs. */
+	/* Dead letters are stored in order of death. A purge deletes rows in order of number. */
 	message->rank = death_reason == REASON_EXPIRED ? message_last_moment(message) :
 							 message->due;
 	if (death_reason == REASON_PURGED)
@@ -312,7 +312,7 @@ static void back_off_until(struct db *db, struct item *message, int64_t due)
 	requeue(db, message, due);
 }
 
-/* A late receipt finds its message backing off, with a due time that must not outlast that. */
+/* Using a receipt after its lease has ended cancels the back-off that began then. */
 static void end_backoff(struct db *db, struct item *message)
 {
 	if (message->state == ITEM_DELAYED && message->due > db->now)
@@ -396,7 +396,7 @@ bool message_redrive(struct db *db, struct item *letter, struct queue *source)
 	return true;
 }
 
-/* A late acknowledgement still counts, which the row shows by a lease that never began. */
+/* The receipt stays valid for a late DQ.ACK. The row shows that by a lease with no end time. */
 static void back_off(struct db *db, struct item *message)
 {
 	back_off_until(db, message, db_after(db, backoff(message)));
@@ -404,7 +404,10 @@ static void back_off(struct db *db, struct item *message)
 	store_lease_message(db->store, message->number, message->attempt, 1, 0);
 }
 
-/* Coming due writes nothing, nor does the end of a lease without backoff: the row implies both. */
+/*
+ * Nothing is written when a message comes due, or its lease ends with no back-off. A restart can
+ * tell both from the times in the row.
+ */
 void message_timer_expired(struct db *db, struct item *message)
 {
 	unsigned int death_reason = death_reason_by_now(db, message);

@@ -87,7 +87,7 @@ void queue_for_each(struct db *db, void (*visit)(void *context, struct queue *qu
 	twalk_r(db->queues, visit_node, &(struct walk){ visit, context });
 }
 
-/* Not known until a sweep has found which of the ready are purged or out of attempts. */
+/* Says no during a sweep, which may find that some ready messages are dead and do not count. */
 bool queue_is_overfull(const struct queue *queue)
 {
 	return queue->policy.max_length && (int64_t)queue->ready > queue->policy.max_length &&
@@ -263,7 +263,9 @@ static void restore_all(struct db *db)
 {
 	struct queue *queue;
 
-	/* Old routes among new ones could form a cycle. */
+	/*
+	 * Unlink changed dead-letter queues first: a mix of old and new links could form a cycle.
+	 */
 	LIST_FOREACH(queue, &db->used, used_link)
 		if (queue->policy.dead_letter != queue->committed_policy.dead_letter)
 			set_dead_letter(db, queue, NULL);

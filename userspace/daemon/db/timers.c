@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Each item's one timer, which follows from its state, and the lanes that hold them. */
+/* Each item's one timer, which follows from its state, and the shards that hold the timers. */
 #include "internal.h"
 
 #include <errno.h>
@@ -9,15 +9,15 @@
 
 /*
  * Timers repeat until a commit cancels or replaces them. So an expiry whose transaction fails is
- * tried again, and a message never has to win back its timer under the user's limit.
+ * tried again, and a message never needs a new timer that the user's limit could refuse.
  */
 #define RETRY_NS TWHEEL_SEC
 #define MAX_FAILURES_PER_RETRY 16
 
-/* A queue of more items gets a lane of its own. */
+/* A queue with more items than this gets a shard of its own. */
 #define MAX_SHARING_SIZE 1024
 
-/* In the year 2255. A doomed message keeps its timer, which its dead letter may need. */
+/* In the year 2255. A dying message keeps its timer, which its dead letter may need. */
 #define FAR_FUTURE_NS (9000000000 * TWHEEL_SEC)
 
 static bool watch(struct db *db, int fd, unsigned int shard)
@@ -51,7 +51,10 @@ bool timer_open(struct db *db)
 	db->step_fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (db->poll_fd < 0 || db->step_fd < 0 || !watch(db, db->step_fd, MAX_SHARDS))
 		return report("cannot watch the timers: %m");
-	/* Where a sandbox lacks this, a step is noticed at the next command or expiry. */
+	/*
+	 * If a sandbox forbids this, a change of the clock is noticed at the next command or
+	 * expiry.
+	 */
 	timerfd_settime(db->step_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &never, NULL);
 	error = open_shard(db, TWHEEL_BACKEND_BEST);
 	db->timers = db->shards[0].timers;
@@ -81,7 +84,7 @@ uint64_t db_count_timers(const struct db *db)
 	return count;
 }
 
-/* Returns a lane that has no owner if there can be one, and else the least shared. */
+/* Returns an unused shard if there can be one, and otherwise the one with the fewest queues. */
 static unsigned int claim_shard(struct db *db)
 {
 	unsigned int best = 0;
@@ -171,7 +174,7 @@ void timer_change(struct db *db, struct item *item)
 		arm(db, item, time_ns);
 }
 
-/* The user's limit counts the room that each lane keeps from its peak, so use that. */
+/* At the user's limit, another shard may still have unused capacity from its peak. */
 static bool arm_in_any_shard(struct db *db, const struct twheel_op *op)
 {
 	for (unsigned int i = 0; i < db->shard_count; i++) {
@@ -203,7 +206,7 @@ int timer_flush(struct db *db)
 	return MIN(applied, 0);
 }
 
-/* A batch that failed comes back one to a transaction, so no expiry holds up another for long. */
+/* The timers of a failed batch are retried in a transaction each, so one cannot block the rest. */
 void timer_note_failure(struct db *db)
 {
 	int64_t now_ns = twheel_now(CLOCK_MONOTONIC);

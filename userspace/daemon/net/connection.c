@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Carrying one client's bytes, without ever waiting for it. */
+/* Reading and writing one client's socket, without ever blocking on it. */
 #include "server.h"
 
 #include <poll.h>
@@ -99,7 +99,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 		close_connection(connection);
 		return;
 	}
-	/* At once, or this turn could hand it a message. */
+	/* End it now, before this iteration of the loop can hand it a message. */
 	if (size == UV_EOF && client_is_blocked(client))
 		client_end(client);
 	if (size == UV_EOF)

@@ -11,7 +11,7 @@
 #define MAX_CONNECTIONS 8
 #define IDLE_SECONDS 10
 
-/* For each connection, and so about what it is sent in a turn. */
+/* The buffer of each connection, and so about the most that it is sent in one iteration. */
 #define CONNECTION_MEMORY ((size_t)256 << 10)
 
 struct scrape {

@@ -50,7 +50,7 @@ static void schedule_sync(struct server *server)
 	uv_timer_start(&server->sync_timer, on_sync_timer, SYNC_INTERVAL_MS, 0);
 }
 
-/* Every turn ends in a commit. */
+/* Waking the loop is enough, since every iteration ends in a commit. */
 static void on_heartbeat(uv_timer_t *timer)
 {
 	server_stay_awake(timer->loop->data);
@@ -181,7 +181,7 @@ static void close_handle(uv_handle_t *handle, void *unused)
 		uv_close(handle, NULL);
 }
 
-/* Between turns everything is committed, so there is nothing to finish. */
+/* Between iterations of the loop everything is committed, so there is nothing to finish. */
 static void stop(struct server *server)
 {
 	server->stopping = true;
@@ -226,7 +226,7 @@ static size_t raise_descriptor_limit(void)
 	struct rlimit limit = {};
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	/* More are spared, where they can be had, for lanes of timers and for scrapes. */
+	/* If the hard limit allows, leave more spare descriptors, for timer shards and scrapes. */
 	limit.rlim_cur = MIN(limit.rlim_max, MAX_CLIENTS + 2 * SPARE_DESCRIPTORS);
 	setrlimit(RLIMIT_NOFILE, &limit);
 	return MIN(MAX(limit.rlim_cur, SPARE_DESCRIPTORS + 1) - SPARE_DESCRIPTORS, MAX_CLIENTS);

@@ -23,7 +23,7 @@ struct server {
 	bool timers_expired;
 	bool stopping, store_lost;
 	LIST_HEAD(, connection) connections;
-	size_t connection_count; /* with those that are being turned away */
+	size_t connection_count; /* including those that are being rejected */
 
 	/* For --metrics-port */
 	struct MHD_Daemon *http;
@@ -53,7 +53,7 @@ static inline void server_on_busy(uv_idle_t *idle)
 {
 }
 
-/* Has the service run before the loop next sleeps. */
+/* Makes the service run before the loop next sleeps. */
 static inline void server_stay_awake(struct server *server)
 {
 	uv_idle_start(&server->busy, server_on_busy);

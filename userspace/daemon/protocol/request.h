@@ -25,7 +25,7 @@ struct parse_progress {
 	size_t arguments;
 };
 
-/* Starts as zeros, and can serve any number of connections in turn. */
+/* Starts as zeros. One can be reused for any number of connections. */
 struct request {
 	size_t argc; /* 0 for a blank line or an empty array */
 	const struct slice *argv; /* into the input, or into @words */

@@ -27,7 +27,7 @@ static const char *const families[FAMILIES][3] = {
 	[MESSAGES] = { "messages", "gauge", "Messages in each state." },
 	[SCHEDULES] = { "schedules", "gauge", "Cron schedules." },
 	[PAUSED] = { "paused", "gauge", "Whether takes are paused." },
-	[AGE] = { "oldest_ready_age_seconds", "gauge", "How long the first in line has been due." },
+	[AGE] = { "oldest_ready_age_seconds", "gauge", "How long the next message has been due." },
 	[DROPPED] = { "dropped_total", "counter", "Deaths with no dead-letter queue." },
 	[TOTALS + TOTAL_ADDED] = { "added_total", "counter",
 				   "Messages added, by clients or schedules." },

@@ -5,7 +5,7 @@
 
 #include <malloc.h>
 
-/* A turn is shared among the runnable clients, and is short so that timers are not kept waiting. */
+/* The runnable clients share this budget. It is small so that timers are not kept waiting. */
 #define WORK_PER_ITERATION 4096
 #define MIN_WORK_PER_CLIENT 16
 
@@ -65,7 +65,7 @@ static void note_failure(struct service *service, const char *failure)
 	}
 }
 
-/* Returns NULL, or why the group was wound back. */
+/* Returns NULL, or why the group was rolled back. */
 static const char *commit_group(struct service *service)
 {
 	const char *failure = db_commit(service->shared.db);
@@ -83,7 +83,7 @@ static const char *commit_group(struct service *service)
 	return failure;
 }
 
-/* Returns false if that wound the client back, so that the request in hand is not its next. */
+/* Returns false if the client was rolled back, so that the parsed request is no longer its next. */
 static bool leave_group(struct client *client)
 {
 	return !client->grouped || !commit_group(service_of(client));
@@ -96,7 +96,7 @@ static void execute(struct client *client, const struct command *command)
 	size_t start = client->output.bytes.size;
 	uint64_t before = db->work, round_trips = store_round_trips(db->store);
 
-	/* Making room for it may have closed it. */
+	/* Enforcing the limit on buffers may have closed the client. */
 	if (client->closing)
 		return;
 	db_read_clock(db);
@@ -158,7 +158,7 @@ static void run_request(struct client *client)
 				"the transaction is too large: %s %d arguments and %zu bytes",
 				"the limit is", MAX_ARGUMENTS, MAX_REQUEST_SIZE);
 	} else if (command && command->flags & CHANGES_CONNECTION) {
-		/* It could not be wound back. */
+		/* Such a command cannot be rolled back, so it joins no group. */
 		if (leave_group(client))
 			execute(client, command);
 	} else if (client->isolated_commands) {
@@ -247,7 +247,9 @@ static void commit_and_reply(struct service *service)
 	service->shared.db->budget = STEP_WORK;
 	queue_serve_all_waiters(service->shared.db);
 	had_clients = !LIST_EMPTY(&service->group);
-	/* With no client to run again, the next turn would only fail alike. Timers will retry. */
+	/*
+	 * With no client to retry, the next iteration would fail the same way. Timers will retry.
+	 */
 	if (commit_group(service) && !had_clients)
 		queue_clear_all_signals(service->shared.db);
 	/* Nobody knows whether the last commit was made, so no reply would be sure to be true. */
@@ -280,7 +282,7 @@ static void run_clients(struct service *service)
 	size_t share = MAX(MIN_WORK_PER_CLIENT, WORK_PER_ITERATION / MAX(count, 1));
 	uint64_t end = shared->db->work + 2 * WORK_PER_ITERATION;
 
-	/* One command can overrun its share, and then the rest of the line waits a turn. */
+	/* One command can overrun its share. The other clients then wait for the next iteration. */
 	for (; count && shared->db->work < end; count--)
 		run_client(TAILQ_FIRST(&shared->runnable), share);
 	commit_and_reply(service);
@@ -299,7 +301,7 @@ void service_run(struct service *service)
 	runnable = service->shared.runnable_count;
 	db_catch_up(db);
 	commit_and_reply(service);
-	/* Those who waited for it go now, before more timers can put their queue behind again. */
+	/* Run the commands that waited for the backlog, before more timers can make a new one. */
 	if (service->shared.runnable_count > runnable)
 		run_clients(service);
 }

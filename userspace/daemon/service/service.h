@@ -2,7 +2,7 @@
 /*
  * Running clients' commands in groups that share a commit. It knows buffers, not sockets.
  *
- * No reply leaves before the commit. If that fails, each client in the group is wound back to
+ * No reply leaves before the commit. If that fails, each client in the group is rolled back to
  * where it joined and its commands run again, one to a transaction. So only a command that fails
  * by itself gets an error, and no client hears of a state that was undone.
  */
@@ -23,7 +23,7 @@ struct service {
 	struct request request;
 };
 
-/* Set @update, and the hub's fields down to @max_clients, beforehand. */
+/* Set @update, and the fields of @shared down to @max_clients, beforehand. */
 void service_init(struct service *service);
 void service_release(struct service *service);
 

@@ -30,6 +30,6 @@ def test_at_max_user_timers_it_replaces_dead_letters_and_reuses_room():
     refused(reply, "cannot set a timer")
     equal(dq("DQ.ADD", "q", "y", "ID", added[0], "AT", 1, "TTL", 1), added[0])
     equal(dq.take("dead", "LEASE", HOUR)[:2], [added[0], b"y"])
-    # The room that this frees stays with the large queue's lane.
+    # The capacity that this frees stays with the large queue's timer shard.
     equal(dq("DQ.CANCEL", "q", *added[-101:-1]), 100)
     equal(set(dq.pipeline(("SET", i, "v", "PX", HOUR) for i in range(100))), {"OK"})

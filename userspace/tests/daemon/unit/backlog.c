@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* No turn does more than a few steps of work, and replies are as if the backlog took no time. */
+/* No iteration does more than a few steps of work, and replies are as if the backlog took no time. */
 #include "../../../daemon/db/internal.h"
 #include "pair.h"
 
@@ -44,18 +44,18 @@ static void after_poll(void)
 	CHECK_LE(db->work - before, MOST_WORK);
 }
 
-/* Bob is answered in each turn until Alice has all her replies, which takes many. */
+/* Bob is answered in each iteration until Alice has all her replies, which takes many. */
 static void alice_alone_waits(const char *commands, const char *replies)
 {
-	int turns = 0;
+	int iterations = 0;
 
 	rig_send(&alice, slice_of(commands));
-	for (; alice.input.size; turns++) {
+	for (; alice.input.size; iterations++) {
 		rig_send(&bob, slice_of("DQ.ADD other x ID i\nDQ.CANCEL other i\n"));
 		after_poll();
 		CHECK_TEXT(heard_by(&bob), "$1\r\ni\r\n:1\r\n");
 	}
-	CHECK_LE(10, turns);
+	CHECK_LE(10, iterations);
 	CHECK_TEXT(heard_by(&alice), replies);
 }
 
@@ -275,8 +275,8 @@ TEST(at_the_limit_a_queue_whose_deaths_fail_stalls_and_still_serves)
 
 static void settles(void)
 {
-	for (int turns = 0; service_is_busy(&service); turns++) {
-		CHECK_LE(turns, 5000);
+	for (int iterations = 0; service_is_busy(&service); iterations++) {
+		CHECK_LE(iterations, 5000);
 		service_run(&service);
 	}
 }

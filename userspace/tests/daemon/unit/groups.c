@@ -133,7 +133,7 @@ TEST(a_transaction_is_answered_alike_beside_a_command_that_fails)
 	end();
 }
 
-TEST(a_waiter_that_is_wound_back_keeps_its_deadline)
+TEST(a_waiter_that_is_rolled_back_keeps_its_deadline)
 {
 	int64_t deadline_ns;
 
