@@ -16,8 +16,7 @@ static int64_t start_argument(const char *text)
 	const char *cause = take_instant(&at, &start_ns);
 
 	if (cause || *at)
-		die(EXIT_USAGE, "bad --from '%s': %s", text,
-		    cause ? cause : INSTANT_SYNTAX);
+		die(EXIT_USAGE, "bad --from '%s': %s", text, cause ? cause : INSTANT_SYNTAX);
 	return start_ns;
 }
 

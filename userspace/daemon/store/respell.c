@@ -24,7 +24,8 @@ char *respell_zone(struct slice zone)
 	bool eastern = slice_is(slice_of(name), "EST"), mountain = slice_is(slice_of(name), "MST");
 
 	free(name);
-	return eastern || mountain ? slice_to_string(slice_of(eastern ? "-05:00" : "-07:00")) : NULL;
+	return eastern || mountain ? slice_to_string(slice_of(eastern ? "-05:00" : "-07:00")) :
+				     NULL;
 }
 
 static bool is_valid(const char *expression)

@@ -16,9 +16,9 @@
 #define MAX_NAME 64
 #define MAX_DEPTH 5
 
-#define ABBREVIATION(name, offset)                                              \
-	"an abbreviation leaves daylight saving in doubt: write " name \
-	" to follow it, or " offset " for winter time all year"
+#define ABBREVIATION(name, offset)                                                                 \
+	"an abbreviation leaves daylight saving in doubt: write " name " to follow it, or " offset \
+	" for winter time all year"
 
 static bool is_named(const char *text, const char *name)
 {

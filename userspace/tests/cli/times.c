@@ -200,13 +200,31 @@ TEST(times_refusals_name_the_cause)
 TEST(times_any_other_refusal_shows_the_line_and_the_form)
 {
 	static const char *const lines[] = {
-		"a PT1S1M", "a 1h30 x", "a 1h30 m", "a 1h, 30m", "a 0 hours, 30 minutes", "a 0,5s",
-		"a \"10ms\"", "my order 10ms x", "#no space here", "a,10ms,take 5", "a, 10ms, tea",
-		"a , 10ms , tea", "a ,10ms", "a,cancel", "a @2027-01-31 12:00 CST",
-		"a @2027-01-31 12:00 text", "a @2027-01-31 12:00 Zebra", "a @2027-01-31 12:00 UTCx",
-		"a @2027-01-31 12:00 -10 degrees", "a @2027-01-31 12:00 +530",
-		"a @2027-01-31 2:00 PM UTC", "a @2027-01-31 text", "a @01/02/2027 12:00Z",
-		"a @1801396800", "a @2027-01-31T12:00+24:00",
+		"a PT1S1M",
+		"a 1h30 x",
+		"a 1h30 m",
+		"a 1h, 30m",
+		"a 0 hours, 30 minutes",
+		"a 0,5s",
+		"a \"10ms\"",
+		"my order 10ms x",
+		"#no space here",
+		"a,10ms,take 5",
+		"a, 10ms, tea",
+		"a , 10ms , tea",
+		"a ,10ms",
+		"a,cancel",
+		"a @2027-01-31 12:00 CST",
+		"a @2027-01-31 12:00 text",
+		"a @2027-01-31 12:00 Zebra",
+		"a @2027-01-31 12:00 UTCx",
+		"a @2027-01-31 12:00 -10 degrees",
+		"a @2027-01-31 12:00 +530",
+		"a @2027-01-31 2:00 PM UTC",
+		"a @2027-01-31 text",
+		"a @01/02/2027 12:00Z",
+		"a @1801396800",
+		"a @2027-01-31T12:00+24:00",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)

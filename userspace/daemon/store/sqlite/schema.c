@@ -37,20 +37,21 @@ static const char version_2[] = "ALTER TABLE messages ADD source BLOB;"
 				"ALTER TABLE schedules ADD ran_to_2 INTEGER DEFAULT 0;"
 				"PRAGMA user_version = 2;";
 
-static const char version_3[] = "ALTER TABLE meta ADD copied INTEGER DEFAULT 0;"
-				"ALTER TABLE meta ADD needs_log INTEGER DEFAULT 0;"
-				"ALTER TABLE meta ADD stamp INTEGER DEFAULT 0;"
-				"ALTER TABLE meta ADD old_stamp INTEGER DEFAULT 0;"
-				"ALTER TABLE meta ADD new_stamp INTEGER DEFAULT 0;"
-				"ALTER TABLE messages ADD run INTEGER DEFAULT 0;"
-				"ALTER TABLE messages ADD history INTEGER DEFAULT 0;"
-				"UPDATE schedules SET expression = respell(expression, zone),"
-				" checksum = amend(checksum, 4, expression, respell(expression, zone))"
-				" WHERE respell(expression, zone) IS NOT NULL;"
-				"UPDATE schedules SET zone = respell(zone),"
-				" checksum = amend(checksum, 5, zone, respell(zone))"
-				" WHERE respell(zone) IS NOT NULL;"
-				"PRAGMA user_version = 3;";
+static const char version_3[] =
+	"ALTER TABLE meta ADD copied INTEGER DEFAULT 0;"
+	"ALTER TABLE meta ADD needs_log INTEGER DEFAULT 0;"
+	"ALTER TABLE meta ADD stamp INTEGER DEFAULT 0;"
+	"ALTER TABLE meta ADD old_stamp INTEGER DEFAULT 0;"
+	"ALTER TABLE meta ADD new_stamp INTEGER DEFAULT 0;"
+	"ALTER TABLE messages ADD run INTEGER DEFAULT 0;"
+	"ALTER TABLE messages ADD history INTEGER DEFAULT 0;"
+	"UPDATE schedules SET expression = respell(expression, zone),"
+	" checksum = amend(checksum, 4, expression, respell(expression, zone))"
+	" WHERE respell(expression, zone) IS NOT NULL;"
+	"UPDATE schedules SET zone = respell(zone),"
+	" checksum = amend(checksum, 5, zone, respell(zone))"
+	" WHERE respell(zone) IS NOT NULL;"
+	"PRAGMA user_version = 3;";
 
 static const struct version {
 	const char *script;

@@ -54,13 +54,15 @@ TEST(cron_advice_leads_to_what_works)
 
 TEST(cron_days_that_spring_and_quartz_read_differently_are_refused)
 {
-	check_refused("0 0 9 ? * 1-5", NULL, "Quartz reads Sunday-Thursday and Spring Monday-Friday:");
+	check_refused("0 0 9 ? * 1-5", NULL,
+		      "Quartz reads Sunday-Thursday and Spring Monday-Friday:");
 	check_refused("0 0 8 ? * 5#2", NULL, "Quartz reads Thursday#2 and Spring Friday#2:");
 	check_refused("0 0 8 ? * 6L", NULL, "Quartz reads FridayL and Spring SaturdayL:");
 	check_refused("0 0 9 ? * MON/2", NULL,
 		      "reads Monday,Wednesday,Friday and Spring Sunday,Monday,Wednesday,Friday:");
-	check_refused("0 0 9 ? * 1#1,2#1,3#1,4#1,5#1,1#2,2#2,3#2,4#2,5#2,1L", NULL,
-		      "...: write those names, or add the year * for Quartz, or put * for ? for Spring");
+	check_refused(
+		"0 0 9 ? * 1#1,2#1,3#1,4#1,5#1,1#2,2#2,3#2,4#2,5#2,1L", NULL,
+		"...: write those names, or add the year * for Quartz, or put * for ? for Spring");
 	check_same("0 /30 9 ? * 1-5", "0,30 9 * * SUN-THU"); /* Spring has no /30 */
 	check_same("0 0 9 ? * 1-7", "0 9 * * *");
 	check_same("0 0 9 ? * MON-FRI/2", "0 9 * * 1,3,5");
@@ -95,8 +97,8 @@ static bool check_days(const char *days)
 TEST(cron_both_readings_of_the_days_can_be_typed_as_shown)
 {
 	static const char *const days[] = { "1", "2", "5", "7", "SUN", "MON", "FRI", "SAT" };
-	static const char *const forms[] = { "%s",	"%sL",	 "%s#2",     "%s/2",   "%s/3",
-					     "%s-%s",	"%s,%s", "%s-%s/2", "%s#1,%sL" };
+	static const char *const forms[] = { "%s",    "%sL",   "%s#2",	  "%s/2",    "%s/3",
+					     "%s-%s", "%s,%s", "%s-%s/2", "%s#1,%sL" };
 	int ambiguous = 0, all = 0;
 	char text[32];
 

@@ -111,14 +111,17 @@ TEST(cron_lists_take_l_w_and_hash)
 {
 	const char *from = "2027-01-01T00:00:00Z";
 
-	check_firings("0 6 15,L * *", NULL, from,
-		      "2027-01-15T06:00:00Z 2027-01-31T06:00:00Z 2027-02-15T06:00:00Z 2027-02-28T06:00:00Z");
+	check_firings(
+		"0 6 15,L * *", NULL, from,
+		"2027-01-15T06:00:00Z 2027-01-31T06:00:00Z 2027-02-15T06:00:00Z 2027-02-28T06:00:00Z");
 	check_firings("0 6 * * 1#1,1#3", NULL, from,
 		      "2027-01-04T06:00:00Z 2027-01-18T06:00:00Z 2027-02-01T06:00:00Z");
-	check_firings("0 6 2W,L-2,LW,9-10 1 *", NULL, from,
-		      "2027-01-01T06:00:00Z 2027-01-09T06:00:00Z 2027-01-10T06:00:00Z 2027-01-29T06:00:00Z 2028-01-03T06:00:00Z");
-	check_firings("0 6 * 2 7L,TUE#2,5", NULL, "2027-02-06T00:00:00Z",
-		      "2027-02-09T06:00:00Z 2027-02-12T06:00:00Z 2027-02-19T06:00:00Z 2027-02-26T06:00:00Z 2027-02-28T06:00:00Z");
+	check_firings(
+		"0 6 2W,L-2,LW,9-10 1 *", NULL, from,
+		"2027-01-01T06:00:00Z 2027-01-09T06:00:00Z 2027-01-10T06:00:00Z 2027-01-29T06:00:00Z 2028-01-03T06:00:00Z");
+	check_firings(
+		"0 6 * 2 7L,TUE#2,5", NULL, "2027-02-06T00:00:00Z",
+		"2027-02-09T06:00:00Z 2027-02-12T06:00:00Z 2027-02-19T06:00:00Z 2027-02-26T06:00:00Z 2027-02-28T06:00:00Z");
 	check_firings("0 6 L * 1#1", NULL, from, "2027-01-04T06:00:00Z 2027-01-31T06:00:00Z");
 	check_same("0 0 6 15,L * *", "0 6 15,L * *");
 	check_same("0 0 6 l, 15 * ?", "0 6 15,L * *");
@@ -234,7 +237,8 @@ TEST(cron_repeated_time_runs_once_unless_starred)
 
 TEST(cron_every_hour_follows_elapsed_time_however_it_is_spelt)
 {
-	static const char *const hours[] = { "*", "0/1", "/1", "0-23", "5-4", "0-11,12-23", "0/2,1/2" };
+	static const char *const hours[] = { "*",   "0/1",	  "/1",	    "0-23",
+					     "5-4", "0-11,12-23", "0/2,1/2" };
 	const char *zone = "America/New_York";
 	const char *from = "2027-11-07T04:00:00Z", *to = "2027-11-07T08:00:00Z";
 	char text[64];
