@@ -367,7 +367,8 @@ class TlsProxy(Relay):
 def test_a_tls_proxy_may_send_large_records():
     node = Node(TlsProxy(postgres()).url + "?sslmode=require")
     dq = node.connect()
-    for count in range(20, 600, 20):
-        dq.pipeline(("DQ.ADD", "q", "x" * 100) for _ in range(count))
-        equal(len(dq("DQ.TAKE", "q", "COUNT", count, "NOACK")), count)
+    # The answers pass 32 KiB in small steps. Just below that, libpq has no room for the last record.
+    for size in range(1800, 2030, 5):
+        dq.pipeline(("DQ.ADD", "q", "x" * size, "AT", now() - HOUR - 1000 * i) for i in range(16))
+        equal(len(dq("DQ.TAKE", "q", "COUNT", 16, "NOACK")), 16)
     assert "no longer" not in node.log.read_text()

@@ -9,17 +9,22 @@
 #define BYTEA_ARRAY_OID 1001
 #define BIGINT_ARRAY_OID 1016
 
+#define INT64_MAX_SQL "9223372036854775807"
 #define SMALL "2048" /* bytes */
 
 /*
  * A read gives the rows whose numbers are in the array $1, and $2 rows from the last of those on.
  * The last column is NULL in a large row that is not in $1.
  */
-#define FROM(table)                                                                  \
-	" FROM unnest($1) WITH ORDINALITY AS t (wanted, place),\n"                   \
-	" LATERAL (SELECT * FROM " table " WHERE number >= wanted ORDER BY number\n" \
-	"  LIMIT CASE place WHEN cardinality($1) THEN $2 ELSE 1 END) AS r\n"         \
-	" WHERE number = wanted OR place = cardinality($1) ORDER BY place, number"
+#define FROM(table)                                                                              \
+	" FROM unnest($1) WITH ORDINALITY AS t (wanted, place), LATERAL (SELECT * FROM " table   \
+	"\n WHERE number BETWEEN wanted AND CASE place WHEN cardinality($1) THEN " INT64_MAX_SQL \
+	"\n ELSE wanted END ORDER BY number LIMIT $2) AS r ORDER BY place, number"
+
+/* The same for an array of one number, which spares a start the sorting of every row. */
+#define FROM_ONE(table)                               \
+	" FROM (SELECT $1[1] AS wanted) AS t, " table \
+	" WHERE number >= wanted ORDER BY number LIMIT $2"
 #define IF_SMALL(size, column) \
 	" CASE WHEN number = wanted OR " size " <= " SMALL " THEN " column " END"
 #define DATABASE_CLOCK_MS "(date_part('epoch', clock_timestamp()) * 1000)::bigint"
@@ -90,10 +95,10 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 				     "schedules") },
 	[LOAD_MESSAGES] = { "SELECT number, due, ttl, attempt, lease, lease_end, reason, queue,\n"
 			    " source, error, length(payload)::bigint, run,\n"
-			    " history," IF_SMALL("length(id)", "id") FROM("messages") },
+			    " history," IF_SMALL("length(id)", "id") FROM_ONE("messages") },
 	[LOAD_KEYS] = { "SELECT number, expires, length(value)::bigint," IF_SMALL("length(name)",
 										  "name")
-				FROM("keys") },
+				FROM_ONE("keys") },
 
 	[BEGIN] = { "BEGIN" },
 	/*
