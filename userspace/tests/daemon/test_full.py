@@ -67,7 +67,10 @@ def scattered(queue="q"):
 
 
 def check_full_disk(disk):
-    daemon = Daemon(data=disk / "data")
+    """The socket is elsewhere, as under the unit, since a full XFS disk cannot create one."""
+    socket = scratch() / "socket"
+    daemon = Daemon("--socket", socket, data=disk / "data")
+    daemon.socket = socket
     dq, listener = daemon.connect(), daemon.connect()
     listener("SUBSCRIBE", EXPIRED)
     dq("SET", "k", "v")

@@ -55,8 +55,8 @@ def install():
 
 def boot():
     """Returns a function that runs a script as root, beside systemd."""
-    parent = spawn("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "/lib/systemd/systemd",
-                   "--unit=basic.target", "--log-target=kmsg", "--show-status=no",
+    parent = spawn("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--propagation", "shared",
+                   "/lib/systemd/systemd", "--unit=basic.target", "--log-target=kmsg", "--show-status=no",
                    env={"container": "test", "SYSTEMD_UNIT_PATH": str(UNITS)})
     eventually(Path("/run/systemd/private").exists)
     pid = Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text().strip()
