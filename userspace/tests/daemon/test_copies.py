@@ -121,6 +121,7 @@ def test_a_second_daemon_is_refused_by_whatever_path_it_comes():
         link(daemon.data / "twheeld.db", other / "twheeld.db")
         status, said = fails_to_start("--data", other)
         assert status == 1 and "in use by another twheeld" in said, said
+        equal(run(other, "--backup", other / "backup")[0], int(link is os.link))  # it has no log there
     equal(count(add(daemon, 1).kill().data), 501)
 
 

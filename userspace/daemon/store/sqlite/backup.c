@@ -10,14 +10,15 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-static bool is_served(const char *path)
+/* By a hard link, the file of a running daemon has no log beside it. */
+static bool is_served_with_log(struct sqlite *db)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = open(db->path, O_RDONLY | O_CLOEXEC);
 	bool served = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
 
 	if (fd >= 0)
 		close(fd);
-	return served;
+	return served && !access(sql_log_path(db), F_OK);
 }
 
 /* A copy would hide that the file lacks its log, or has the wrong one. */
@@ -82,7 +83,7 @@ static bool write_backup(struct sqlite *db, const char *target)
 bool store_back_up(const struct store_options *options, const char *target)
 {
 	struct sqlite *db = open_new(options->directory);
-	bool done = (is_served(db->path) || check_log(options)) && open_connection(db) &&
+	bool done = open_connection(db) && (is_served_with_log(db) || check_log(options)) &&
 		    check_target(db, target) && write_backup(db, target);
 
 	open_close(&db->store);
