@@ -34,6 +34,7 @@
 #define MOST_FORGOTTEN 16
 
 #define POSTPONEMENTS_PER_SECOND 500000
+#define MAX_THROTTLE_NS (100 * NSEC_PER_MSEC)
 
 /* Slots a level in a lane for few timers, which should not outweigh them. */
 #define SMALL_WHEEL_SIZE 64U
@@ -158,6 +159,24 @@ void twheel_lane_book(struct twheel_lane *lane, enum twheel_clock clock)
 	set_alarm(container_of(lane->base, struct twheel_cpu, base), clock);
 }
 
+/*
+ * Charges the process of the wheel that has just run for the postponements of its O_ASYNC queues.
+ * Each process has a token bucket that holds a second's worth, so that no other can delay its
+ * signals. Returns how long the wheel must wait. The CPU's common wheel has too few timers to count.
+ */
+static s64 throttle(struct twheel_cpu *cpu, struct twheel_turn *turn)
+{
+	s64 cost = cpu->base.async_postponements * (NSEC_PER_SEC / POSTPONEMENTS_PER_SECOND);
+	s64 *until = &turn->parent->throttled_until, now;
+
+	cpu->base.async_postponements = 0;
+	if (likely(!cost) || turn->lane == &cpu->common.lane)
+		return 0;
+	now = ktime_get_ns();
+	*until = clamp_t(s64, *until, now - NSEC_PER_SEC, now + MAX_THROTTLE_NS) + cost;
+	return max(*until - now, 0LL);
+}
+
 /* Returns whether the clock has more work now. */
 static bool give_turn(struct twheel_cpu *cpu, enum twheel_clock clock)
 {
@@ -166,10 +185,15 @@ static bool give_turn(struct twheel_cpu *cpu, enum twheel_clock clock)
 	struct twheel_turn *turn = twheel_turn_pick(&cpu->roots[clock], now, &jumped);
 	int budget = jumped ? SHORT_TURN_BUDGET : TURN_BUDGET;
 
-	if (turn && twheel_lane_run(turn->lane, clock, now, budget))
-		turn->lane->booked[clock] = 0; /* and it stays ready */
-	else if (turn)
-		twheel_turn_end(turn, book_next_tick(turn->lane, clock), now);
+	if (turn) {
+		bool more = twheel_lane_run(turn->lane, clock, now, budget);
+		s64 resume = now + throttle(cpu, turn);
+
+		if (more && resume == now)
+			turn->lane->booked[clock] = 0; /* and it stays ready */
+		else
+			twheel_turn_end(turn, max(book_next_tick(turn->lane, clock), resume), now);
+	}
 	return twheel_turn_next(&cpu->roots[clock]) <= now;
 }
 

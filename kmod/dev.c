@@ -123,7 +123,7 @@ static long ioctl_get(struct twheel_queue *queue, struct twheel_op __user *argum
 	if (copy_from_user(&op, argument, sizeof(op)))
 		return -EFAULT;
 	state = twheel_queue_get(queue, &op);
-	if (state != TWHEEL_ABSENT && copy_to_user(argument, &op, sizeof(op)))
+	if (state > TWHEEL_ABSENT && copy_to_user(argument, &op, sizeof(op)))
 		return -EFAULT;
 	return state;
 }
@@ -182,7 +182,8 @@ static long ioctl_info(struct twheel_queue *queue, struct twheel_info __user *ar
 {
 	struct twheel_info answer;
 
-	twheel_queue_info(queue, &answer, NULL);
+	if (twheel_queue_info(queue, &answer, NULL))
+		return -EINTR;
 	return copy_to_user(argument, &answer, sizeof(answer)) ? -EFAULT : 0;
 }
 
@@ -229,7 +230,35 @@ static long ioctl_due_in(struct twheel_queue *queue, s64 __user *argument)
 {
 	s64 delay = twheel_queue_due_in(queue);
 
+	if (delay < 0)
+		return delay;
 	return copy_to_user(argument, &delay, sizeof(delay)) ? -EFAULT : 0;
+}
+
+/* Waits among the readers, who are woken one at a time and so never need a worker as pollers may. */
+static long ioctl_wait(struct twheel_queue *queue, const s64 __user *argument)
+{
+	DEFINE_WAIT(wait);
+	bool timed_out = false;
+	ktime_t deadline;
+
+	if (copy_from_user(&deadline, argument, sizeof(deadline)))
+		return -EFAULT;
+	deadline = max(twheel_time_shift(deadline, -twheel_clock_offset(TWHEEL_MONOTONIC)), 0LL);
+	for (;;) {
+		prepare_to_wait_exclusive(&queue->readers, &wait, TASK_INTERRUPTIBLE);
+		if (twheel_queue_ready(queue) || timed_out || signal_pending(current))
+			break;
+		timed_out = !schedule_hrtimeout_range(deadline == TWHEEL_NEVER ? NULL : &deadline,
+						      current->timer_slack_ns, HRTIMER_MODE_ABS);
+	}
+	finish_wait(&queue->readers, &wait);
+	if (!twheel_queue_ready(queue))
+		return timed_out ? 0 : -ERESTARTNOHAND;
+	/* The caller may have taken the one wake-up, and may never read. */
+	if (signal_pending(current))
+		wake_up_interruptible(&queue->readers);
+	return 1;
 }
 
 static long twheel_ioctl(struct file *file, unsigned int command, unsigned long address)
@@ -258,6 +287,8 @@ static long twheel_ioctl(struct file *file, unsigned int command, unsigned long 
 		return ioctl_table_flush(queue, argument);
 	case TWHEEL_IOC_DUE_IN:
 		return ioctl_due_in(queue, argument);
+	case TWHEEL_IOC_WAIT:
+		return ioctl_wait(queue, argument);
 	default:
 		return -ENOTTY;
 	}
@@ -294,6 +325,18 @@ static __poll_t twheel_poll(struct file *file, poll_table *wait)
 	return twheel_queue_ready(queue) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
+static int twheel_fasync(int fd, struct file *file, int on)
+{
+	struct twheel_call call = { .queue = file->private_data };
+	int result = fasync_helper(fd, file, on, &call.queue->fasync);
+
+	twheel_call_lock(&call);
+	/* Not @on: of two calls that race, the last to get here may not have been the last above. */
+	call.queue->async = data_race(call.queue->fasync);
+	twheel_call_unlock(&call);
+	return result;
+}
+
 static int twheel_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct twheel_queue *queue = file->private_data;
@@ -309,7 +352,8 @@ static void twheel_show_fdinfo(struct seq_file *m, struct file *file)
 	struct twheel_info answer;
 	int cpu;
 
-	twheel_queue_info(file->private_data, &answer, &cpu);
+	if (twheel_queue_info(file->private_data, &answer, &cpu))
+		return;
 	seq_printf(m, "twheel-features:\t%llu\n", answer.features);
 	seq_printf(m, "twheel-tick_ns:\t%llu\n", answer.tick_ns);
 	seq_printf(m, "twheel-resolution_ns:\t%llu\n", answer.resolution_ns);
@@ -346,6 +390,7 @@ static const struct file_operations twheel_fops = {
 	.compat_ioctl = compat_ptr_ioctl,
 	.read_iter = twheel_read_iter,
 	.poll = twheel_poll,
+	.fasync = twheel_fasync,
 	.mmap = twheel_mmap,
 	.show_fdinfo = twheel_show_fdinfo,
 };

@@ -268,21 +268,29 @@ static void wake_pollers(struct work_struct *work)
 	twheel_queue_wake_pollers(container_of(work, struct twheel_queue, wake_pollers));
 }
 
-/* Adds a poller, and counts them: waking them takes from a turn's budget. */
-void twheel_home_poll_wait(struct twheel_queue *queue, struct file *file, poll_table *wait)
+/* Wait queues have no call that gives their length, and tell their owner of no removal. */
+unsigned int twheel_queue_count_pollers(struct twheel_queue *queue)
 {
 	struct list_head *poller;
 	unsigned int count = 0;
+	unsigned long flags;
 
-	if (!wait || !wait->_qproc)
-		return;
-	poll_wait(file, &queue->pollers, wait);
-	spin_lock_irq(&queue->pollers.lock);
+	spin_lock_irqsave(&queue->pollers.lock, flags);
 	list_for_each(poller, &queue->pollers.head)
 		if (++count > TWHEEL_MANY_POLLERS)
 			break;
 	WRITE_ONCE(queue->nr_pollers, count);
-	spin_unlock_irq(&queue->pollers.lock);
+	spin_unlock_irqrestore(&queue->pollers.lock, flags);
+	return count;
+}
+
+/* Adds a poller, and counts them: waking them takes from a turn's budget. */
+void twheel_home_poll_wait(struct twheel_queue *queue, struct file *file, poll_table *wait)
+{
+	if (!wait || !wait->_qproc)
+		return;
+	poll_wait(file, &queue->pollers, wait);
+	twheel_queue_count_pollers(queue);
 }
 
 /* Shrinking allocates smaller lanes and arrays, which a worker would charge to nobody. */

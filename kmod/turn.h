@@ -27,6 +27,7 @@ struct twheel_lane;
  * @waiting: children, by time
  * @ready: children, in turn
  * @newcomers: turns in a row that have gone to children which had just come due
+ * @throttled_until: for a process, on CLOCK_MONOTONIC; see throttle() in cpu.c
  */
 struct twheel_turn {
 	struct twheel_turn *parent;
@@ -36,6 +37,7 @@ struct twheel_turn {
 	struct timerqueue_head waiting;
 	struct list_head ready;
 	unsigned int newcomers;
+	s64 throttled_until;
 };
 
 void twheel_turn_init(struct twheel_turn *turn, struct twheel_turn *parent,

@@ -30,13 +30,20 @@ struct twheel_base {
 
 	spinlock_t lock; /* over what follows, the lanes, and the timers on them */
 	unsigned int allowance; /* of postponements; the host renews it */
+	unsigned int async_postponements; /* since the host last charged for them */
 	struct twheel_stats stats;
 };
 
-/* A postponement through shared memory has cost its user no system call, so they are rationed. */
-static inline bool twheel_base_may_postpone(struct twheel_base *base)
+/*
+ * A postponement through shared memory has cost its user no system call, so they are rationed. One
+ * that is refused is left to the queue's reader. A queue with O_ASYNC may have no reader, so it is
+ * never refused: the host slows its process down instead.
+ */
+static inline bool twheel_base_may_postpone(struct twheel_base *base, bool async)
 {
-	if (!TWHEEL_IN_PROCESS) {
+	if (unlikely(async)) {
+		base->async_postponements++;
+	} else if (!TWHEEL_IN_PROCESS) {
 		if (unlikely(!base->allowance))
 			return false;
 		base->allowance--;

@@ -27,8 +27,10 @@ int twheel_collect(struct twheel_collection *c, void (*chunk)(struct twheel_coll
 	int error = 0;
 
 	while (!error && iov_iter_count(c->to) >= c->item_size) {
-		if (c->listing)
-			mutex_lock(&queue->mutex);
+		if (c->listing && twheel_queue_lock_index(queue)) {
+			error = -EINTR;
+			break;
+		}
 		twheel_call_lock(&c->call);
 		chunk(c);
 		twheel_call_unlock(&c->call);

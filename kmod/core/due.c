@@ -62,7 +62,8 @@ s64 twheel_queue_due_in(struct twheel_queue *queue)
 	s64 delay;
 
 	twheel_table_flush(queue, TWHEEL_NEVER);
-	mutex_lock(&queue->mutex);
+	if (mutex_lock_killable(&queue->mutex))
+		return -EINTR;
 	twheel_call_lock(&call);
 	if (twheel_queue_ready(queue))
 		delay = 0;

@@ -103,7 +103,8 @@ int twheel_table_setup(struct twheel_queue *queue, struct twheel_table_layout *l
 	if (!TWHEEL_HAS_TABLES)
 		return -EOPNOTSUPP;
 
-	mutex_lock(&queue->mutex);
+	if (mutex_lock_killable(&queue->mutex))
+		return -EINTR;
 	if (layout->entries)
 		error = create_table(queue, layout, clock, mapping);
 	else if (!queue->table)
@@ -196,7 +197,8 @@ int twheel_table_reserve(struct twheel_queue *queue, u32 first, u32 count)
 		cond_resched();
 		if (twheel_table_node(table, first))
 			continue;
-		mutex_lock(&queue->mutex);
+		if (mutex_lock_killable(&queue->mutex))
+			return -EINTR;
 		error = add_entries(queue, first);
 		mutex_unlock(&queue->mutex);
 		if (!error && fatal_signal_pending(current))
@@ -206,7 +208,7 @@ int twheel_table_reserve(struct twheel_queue *queue, u32 first, u32 count)
 }
 
 /* Only the entries know what has been armed and cancelled. Takes no lock. */
-void twheel_table_count(const struct twheel_table_state *table, struct twheel_info *info)
+int twheel_table_count(const struct twheel_table_state *table, struct twheel_info *info)
 {
 	u32 end = READ_ONCE(table->end), first, i;
 	s64 now = twheel_table_now(table);
@@ -222,8 +224,11 @@ void twheel_table_count(const struct twheel_table_state *table, struct twheel_in
 			else if (deadline)
 				info->expired++;
 		}
+		if (fatal_signal_pending(current))
+			return -EINTR;
 		cond_resched();
 	}
+	return 0;
 }
 
 /* Returns false, and leaves @op alone, if there is no such entry or it is idle. */

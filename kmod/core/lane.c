@@ -90,7 +90,8 @@ static __always_inline u64 timer_tick(struct list_head *node, void *context)
 		u64 later = twheel_queue_tick(queue, deadline);
 
 		/* Past the allowance it expires, and its reader does the postponing. */
-		if (later <= expiry->wheel->cursor || twheel_base_may_postpone(expiry->base)) {
+		if (later <= expiry->wheel->cursor ||
+		    twheel_base_may_postpone(expiry->base, queue->async)) {
 			timer->deadline = deadline;
 			tick = later;
 		}
@@ -120,7 +121,7 @@ static __always_inline void expire_timer(struct list_head *node, void *context)
 	twheel_queue_add_event(queue, timer);
 	expiry->expired++;
 	if (unlikely(!queue->needs_signal)) {
-		queue->needs_signal = true;
+		twheel_queue_note_expiry(queue);
 		queue->next_to_signal = expiry->to_signal;
 		/* The first wake-up is free, or it would use up a short turn. */
 		expiry->budget -= wake_cost(queue) - (expiry->to_signal ? 0 : WAKE_COST);

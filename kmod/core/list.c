@@ -147,7 +147,8 @@ int twheel_queue_get(struct twheel_queue *queue, struct twheel_op *op)
 		return op->time_ns > twheel_table_now(table) ? TWHEEL_PENDING : TWHEEL_EXPIRED;
 	}
 
-	mutex_lock(&queue->mutex);
+	if (twheel_queue_lock_index(queue))
+		return -EINTR;
 	bucket = twheel_index_bucket(index, twheel_index_hash(index, op->key));
 	twheel_call_lock(&call);
 	timer = *twheel_index_find(bucket, op->key);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A keyed queue's memory, which follows its count both ways. */
 #include <linux/delay.h>
-#include <linux/sched.h>
+#include <linux/sched/signal.h>
 
 #include "call.h"
 
@@ -64,16 +64,22 @@ int twheel_queue_grow(struct twheel_queue *queue)
 	return error;
 }
 
-/* Changes the index's secret. Under the mutex, so meanwhile nobody looks for a key. */
-void twheel_queue_rehash(struct twheel_queue *queue)
+/*
+ * Changes the index's secret. Under the mutex, so meanwhile nobody looks for a key. If the caller is
+ * killed, some timers are left hashed by the old secret, and whoever next needs a key starts again.
+ */
+int twheel_queue_rehash(struct twheel_queue *queue)
 {
 	struct twheel_index *index = &queue->index;
 	unsigned int place = 0;
 
 	twheel_index_new_secret(index);
+	queue->needs_rehash = true;
 	while (place < queue->pool.capacity) {
 		unsigned int end = min(place + REHASH_CHUNK, queue->pool.capacity);
 
+		if (fatal_signal_pending(current))
+			return -EINTR;
 		spin_lock_bh(&queue->base->lock);
 		for (; place < end; place++) {
 			struct twheel_timer *timer = twheel_pool_at(&queue->pool, place);
@@ -87,6 +93,19 @@ void twheel_queue_rehash(struct twheel_queue *queue)
 		spin_unlock_bh(&queue->base->lock);
 		cond_resched();
 	}
+	queue->needs_rehash = false;
+	return 0;
+}
+
+/* Takes the mutex, for a caller that will look for keys. Fails only if the caller is killed. */
+int twheel_queue_lock_index(struct twheel_queue *queue)
+{
+	if (mutex_lock_killable(&queue->mutex))
+		return -EINTR;
+	if (likely(!queue->needs_rehash) || !twheel_queue_rehash(queue))
+		return 0;
+	mutex_unlock(&queue->mutex);
+	return -EINTR;
 }
 
 /* Under the mutex. Any timers are dropped. */

@@ -149,23 +149,26 @@ int twheel_queue_configure(struct twheel_queue *queue, const struct twheel_confi
 	if (config->cells && !TWHEEL_HAS_CELLS)
 		return -EOPNOTSUPP;
 
-	mutex_lock(&queue->mutex);
+	if (mutex_lock_killable(&queue->mutex))
+		return -EINTR;
 	error = configure_locked(queue, config);
 	twheel_queue_charge_lane(queue, false);
 	mutex_unlock(&queue->mutex);
 	return error;
 }
 
-void twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info, int *cpu)
+int twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info, int *cpu)
 {
 	struct twheel_table_state *table;
 
-	mutex_lock(&queue->mutex);
+	if (mutex_lock_killable(&queue->mutex))
+		return -EINTR;
 	spin_lock_bh(&queue->base->lock);
 	table = queue->table;
 	*info = (struct twheel_info){
 		.features = (TWHEEL_HAS_CELLS ? TWHEEL_FEATURE_CELLS : 0) |
-			    (TWHEEL_HAS_TABLES ? TWHEEL_FEATURE_TABLES : 0) | TWHEEL_FEATURE_FINE,
+			    (TWHEEL_HAS_TABLES ? TWHEEL_FEATURE_TABLES : 0) | TWHEEL_FEATURE_FINE |
+			    (TWHEEL_IN_PROCESS ? 0 : TWHEEL_FEATURE_SIGNALS),
 		.tick_ns = queue->base->tick_ns,
 		.resolution_ns = queue->resolution_ns,
 		.max_timers = queue->max_timers,
@@ -177,23 +180,21 @@ void twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info, int
 		*cpu = queue->base->cpu;
 	spin_unlock_bh(&queue->base->lock);
 	mutex_unlock(&queue->mutex);
-	if (table)
-		twheel_table_count(table, info);
+	return table ? twheel_table_count(table, info) : 0;
 }
 
 /* Takes over the caller's reference to @eventfd, which may be NULL. */
 void twheel_queue_set_eventfd(struct twheel_queue *queue, struct eventfd_ctx *eventfd)
 {
+	struct twheel_call call = { .queue = queue };
 	struct eventfd_ctx *old;
 
-	mutex_lock(&queue->mutex);
-	spin_lock_bh(&queue->base->lock);
+	twheel_call_lock(&call);
 	old = queue->eventfd;
 	queue->eventfd = eventfd;
 	if (eventfd && twheel_queue_ready(queue))
 		eventfd_signal(eventfd);
-	spin_unlock_bh(&queue->base->lock);
-	mutex_unlock(&queue->mutex);
+	twheel_call_unlock(&call);
 	if (old)
 		eventfd_ctx_put(old);
 }
@@ -203,13 +204,30 @@ void twheel_queue_wake_pollers(struct twheel_queue *queue)
 	wake_up_interruptible_poll(&queue->pollers, EPOLLIN | EPOLLRDNORM);
 }
 
+static void send_sigio_for(struct twheel_queue *queue)
+{
+	struct twheel_table_state *table = queue->table;
+
+	queue->needs_sigio = false;
+	if (table) {
+		table->signalled = twheel_table_now(table);
+		atomic64_set(twheel_shared(&table->front->header.signalled_ns), table->signalled);
+	}
+	kill_fasync(&queue->fasync, SIGIO, POLL_IN);
+}
+
 /* Announces that events were added. Returns false if the pollers are left for the caller to wake. */
 bool twheel_queue_signal(struct twheel_queue *queue)
 {
-	bool few = likely(READ_ONCE(queue->nr_pollers) <= TWHEEL_MANY_POLLERS);
+	/* Nothing tells us when a poller leaves, so a high count may be out of date. */
+	bool few = TWHEEL_IN_PROCESS ||
+		   likely(READ_ONCE(queue->nr_pollers) <= TWHEEL_MANY_POLLERS) ||
+		   twheel_queue_count_pollers(queue) <= TWHEEL_MANY_POLLERS;
 
 	lockdep_assert_held(&queue->base->lock);
 	queue->needs_signal = false;
+	if (unlikely(queue->needs_sigio))
+		send_sigio_for(queue);
 	/* Pairs with the barrier in prepare_to_wait(). */
 	if (wq_has_sleeper(&queue->readers))
 		wake_up_interruptible(&queue->readers);

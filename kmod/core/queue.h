@@ -25,6 +25,7 @@
 #define TWHEEL_MANY_POLLERS 32
 
 struct eventfd_ctx;
+struct fasync_struct;
 struct twheel_table_state;
 
 struct twheel_queue {
@@ -38,6 +39,7 @@ struct twheel_queue {
 	unsigned long room; /* the most for its lane, its pool and its cap */
 	unsigned int take_cursor;
 	bool lane_charged;
+	bool needs_rehash; /* one was interrupted, so no key can be looked for */
 
 	/* Changed under the mutex while the queue is empty, when no lane can reach it. */
 	u64 tick_ns;
@@ -56,7 +58,9 @@ struct twheel_queue {
 	unsigned long count_at_low_water;
 	struct list_head expired;
 	unsigned long nr_expired; /* not kept for a table */
-	bool needs_signal;
+	bool needs_signal; /* a wake-up for readers, pollers and the eventfd */
+	bool needs_sigio; /* and for O_ASYNC, which only a timer that has come due may cause */
+	bool async; /* whether @fasync is set */
 	struct twheel_queue *next_to_signal;
 	struct eventfd_ctx *eventfd;
 
@@ -67,6 +71,7 @@ struct twheel_queue {
 	wait_queue_head_t readers;
 	wait_queue_head_t pollers;
 	unsigned int nr_pollers; /* the host counts them, up to one more than TWHEEL_MANY_POLLERS */
+	struct fasync_struct *fasync;
 	struct work_struct wake_pollers;
 	struct delayed_work shrink;
 };
@@ -76,7 +81,7 @@ void twheel_queue_init(struct twheel_queue *queue, struct twheel_lane *lane,
 		       struct twheel_user *user);
 void twheel_queue_destroy(struct twheel_queue *queue);
 int twheel_queue_configure(struct twheel_queue *queue, const struct twheel_config *config);
-void twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info, int *cpu);
+int twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info, int *cpu);
 void twheel_queue_set_eventfd(struct twheel_queue *queue, struct eventfd_ctx *eventfd);
 bool twheel_queue_signal(struct twheel_queue *queue);
 void twheel_queue_wake_pollers(struct twheel_queue *queue);
@@ -86,7 +91,8 @@ unsigned long twheel_queue_count(struct twheel_queue *queue);
 
 /* memory.c */
 int twheel_queue_grow(struct twheel_queue *queue);
-void twheel_queue_rehash(struct twheel_queue *queue);
+int twheel_queue_rehash(struct twheel_queue *queue);
+int twheel_queue_lock_index(struct twheel_queue *queue);
 void twheel_queue_update_room(struct twheel_queue *queue);
 void twheel_queue_shrink_later(struct twheel_queue *queue);
 void twheel_queue_shrink(struct work_struct *work);
@@ -106,12 +112,22 @@ void twheel_queue_unplace(struct twheel_queue *queue);
 /* An empty queue is about to be armed, so now is the time to move it to the caller's CPU. */
 void twheel_queue_follow(struct twheel_queue *queue);
 
+/* Brings nr_pollers up to date, and returns it. Never called in a process, which has no pollers. */
+unsigned int twheel_queue_count_pollers(struct twheel_queue *queue);
+
 extern struct workqueue_struct *twheel_shrink_workqueue, *twheel_wake_workqueue;
 
 /* Whether a read has anything to look at. Needs no lock. */
 static inline bool twheel_queue_ready(const struct twheel_queue *queue)
 {
 	return !list_empty(&queue->expired);
+}
+
+/* For when a timer's present deadline has been found to have passed. */
+static inline void twheel_queue_note_expiry(struct twheel_queue *queue)
+{
+	queue->needs_signal = true;
+	queue->needs_sigio = queue->async;
 }
 
 /* The tick on which a future deadline comes due. */
@@ -139,7 +155,7 @@ static __always_inline void twheel_queue_attach(struct twheel_queue *queue,
 		twheel_wheel_add(wheel, &timer->node, twheel_queue_tick(queue, timer->deadline));
 	} else {
 		twheel_queue_add_event(queue, timer);
-		queue->needs_signal = true;
+		twheel_queue_note_expiry(queue);
 	}
 }
 

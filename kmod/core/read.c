@@ -107,7 +107,8 @@ static void read_chunk(struct twheel_collection *c)
 	else
 		read_timers(c);
 	c->finished = !twheel_queue_ready(queue);
-	if (unlikely(c->put_back >= MOST_PUT_BACK) && !c->finished) {
+	/* With O_ASYNC, no further signal would bring the reader back for the rest. */
+	if (unlikely(c->put_back >= MOST_PUT_BACK) && !c->finished && !queue->async) {
 		/* After a short read, an edge-triggered caller waits for another edge. */
 		queue->needs_signal = true;
 		c->finished = true;

@@ -201,7 +201,10 @@ unsigned int twheel_call_submit(struct twheel_call *call, const struct twheel_op
 	struct twheel_queue *queue = call->queue;
 	unsigned int done = 0;
 
-	mutex_lock(&queue->mutex);
+	if (twheel_queue_lock_index(queue)) {
+		results[0] = -EINTR;
+		return 0;
+	}
 	if (unlikely(queue->table)) {
 		results[0] = -EOPNOTSUPP;
 		goto unlock;
@@ -211,7 +214,7 @@ unsigned int twheel_call_submit(struct twheel_call *call, const struct twheel_op
 		twheel_queue_follow(queue);
 	look_ahead(&queue->index, ops, lookups, count);
 	for (;;) {
-		unsigned int pages = queue->index.pages.count;
+		unsigned int pages = queue->index.pages.count, secrets = queue->index.secrets;
 
 		twheel_call_lock(call);
 		done += apply_ops(call, ops + done, lookups + done, results + done, count - done);
@@ -219,12 +222,12 @@ unsigned int twheel_call_submit(struct twheel_call *call, const struct twheel_op
 		if (done == count)
 			break;
 		if (results[done] == NEED_SECRET)
-			twheel_queue_rehash(queue);
+			results[done] = twheel_queue_rehash(queue);
 		else if (results[done] == NEED_ROOM)
 			results[done] = twheel_queue_grow(queue);
-		if (results[done] && results[done] != NEED_SECRET)
+		if (results[done])
 			break;
-		if (results[done] || queue->index.pages.count != pages)
+		if (queue->index.secrets != secrets || queue->index.pages.count != pages)
 			look_ahead(&queue->index, ops + done, lookups + done, count - done);
 	}
 unlock:

@@ -40,7 +40,7 @@ static __always_inline u64 entry_tick(struct list_head *node, void *context)
 	struct drain *drain = context;
 	u64 tick;
 
-	drain->deadline = watch_entry(twheel_node_entry(node));
+	drain->deadline = watch_entry(&drain->pass, twheel_node_entry(node));
 	if (!drain->deadline || drain->deadline <= drain->pass.due)
 		return 0;
 	tick = deadline_tick(&drain->pass, drain->deadline);
@@ -48,7 +48,8 @@ static __always_inline u64 entry_tick(struct list_head *node, void *context)
 	 * A cascade goes to a finer level, so there are only so many. Any other move could go on for
 	 * ever: past the allowance the entry counts as expired, and its reader does the postponing.
 	 */
-	if (tick >= drain->slot_end && !twheel_base_may_postpone(drain->pass.queue->base))
+	if (tick >= drain->slot_end &&
+	    !twheel_base_may_postpone(drain->pass.queue->base, drain->pass.async))
 		return 0;
 	TRACE_ENTRY(cascade, drain->pass.queue, node, drain->deadline);
 	return tick;
@@ -84,7 +85,8 @@ unsigned int twheel_table_drain(struct twheel_queue *queue, struct twheel_slot *
 	*budget = left;
 	*expired = drain.expired;
 	queue->count -= drain.dropped;
-	queue->needs_signal |= drain.expired > 0;
+	if (drain.expired)
+		twheel_queue_note_expiry(queue);
 	return visited - drain.dropped;
 }
 

@@ -56,6 +56,7 @@ struct twheel_table_state {
 
 	/* Under the base's lock. */
 	s64 look_by; /* the header's copy is not to be trusted */
+	s64 signalled; /* nor is that of this, which is on the table's clock */
 	s64 flushed_at;
 	bool overdue; /* the header says that the inbox takes any deadline */
 	unsigned int oldest_place; /* in the inbox, if programs fill it in order */
@@ -71,7 +72,7 @@ int twheel_table_setup(struct twheel_queue *queue, struct twheel_table_layout *l
 		       void *mapping);
 int twheel_table_reserve(struct twheel_queue *queue, u32 first, u32 count);
 void twheel_table_destroy(struct twheel_queue *queue);
-void twheel_table_count(const struct twheel_table_state *table, struct twheel_info *info);
+int twheel_table_count(const struct twheel_table_state *table, struct twheel_info *info);
 bool twheel_table_describe(const struct twheel_table_state *table, u64 number,
 			   struct twheel_op *op);
 

@@ -14,6 +14,7 @@ struct pass {
 	u64 bias; /* moves a deadline to the host's clock, and rounds it up */
 	u64 resolution_ns;
 	u64 resolution_ticks;
+	bool async;
 };
 
 static __always_inline struct pass begin_pass(struct twheel_queue *queue, s64 due)
@@ -28,6 +29,7 @@ static __always_inline struct pass begin_pass(struct twheel_queue *queue, s64 du
 		.bias = queue->resolution_ns - 1 - table->offset,
 		.resolution_ns = queue->resolution_ns,
 		.resolution_ticks = queue->resolution_ticks,
+		.async = queue->async,
 	};
 }
 
@@ -58,12 +60,16 @@ static noinline void trace_entry(void (*trace)(const void *, const struct twheel
 			trace_entry(trace_twheel_##event, queue, node, deadline); \
 	} while (0)
 
-/* Returns the entry's deadline. Unless that is 0, the caller must look again by then. */
-static __always_inline s64 watch_entry(struct twheel_entry *entry)
+/*
+ * Returns the entry's deadline. Unless that is 0, the caller must look again by then, or leave that
+ * to a reader by expiring it. With O_ASYNC there may be no reader, so an entry that is due is left
+ * without a watch, and its next arm goes through the inbox.
+ */
+static __always_inline s64 watch_entry(const struct pass *pass, struct twheel_entry *entry)
 {
 	s64 deadline = atomic64_read(twheel_shared(&entry->deadline_ns));
 
-	if (deadline) {
+	if (deadline && likely(!pass->async)) {
 		s64 watch = atomic64_read(twheel_shared(&entry->watch_ns));
 
 		if (deadline == watch)
@@ -73,8 +79,8 @@ static __always_inline s64 watch_entry(struct twheel_entry *entry)
 	}
 	atomic64_xchg(twheel_shared(&entry->watch_ns), 0); /* (A) */
 	deadline = atomic64_read(twheel_shared(&entry->deadline_ns));
-	if (!deadline)
-		return 0;
+	if (!deadline || (pass->async && deadline <= pass->due))
+		return deadline;
 lower:
 	atomic64_set(twheel_shared(&entry->watch_ns), deadline);
 	return deadline;
@@ -97,7 +103,8 @@ static __always_inline void drop_entry(struct twheel_queue *queue, struct list_h
 static __always_inline void place_entry(const struct pass *pass, struct list_head *node,
 					struct twheel_entry *entry)
 {
-	s64 deadline = watch_entry(entry);
+	bool unread = pass->async && node->prev && !atomic64_read(twheel_shared(&entry->watch_ns));
+	s64 deadline = watch_entry(pass, entry);
 
 	if (unlikely(!deadline)) {
 		drop_entry(pass->queue, node);
@@ -109,7 +116,11 @@ static __always_inline void place_entry(const struct pass *pass, struct list_hea
 		twheel_wheel_add(pass->wheel, node, deadline_tick(pass, deadline));
 	} else {
 		expire_entry(pass->queue, node, deadline);
-		pass->queue->needs_signal = true;
+		/* An arm that was slow to reach the inbox may have expired from the wheel already. */
+		if (unread && deadline <= pass->queue->table->signalled)
+			pass->queue->needs_signal = true;
+		else
+			twheel_queue_note_expiry(pass->queue);
 	}
 }
 

@@ -244,6 +244,7 @@ typedef struct mutex wait_queue_head_t;
 #define mutex_init(lock) ((void)(lock))
 #define mutex_destroy mutex_init
 #define mutex_lock mutex_init
+#define mutex_lock_killable(lock) ((void)(lock), 0)
 #define mutex_unlock mutex_init
 #define spin_lock_init mutex_init
 #define spin_lock_bh mutex_init
@@ -255,6 +256,7 @@ typedef struct mutex wait_queue_head_t;
 #define wq_has_sleeper(queue) false
 #define eventfd_signal(context) ((void)(context))
 #define eventfd_ctx_put eventfd_signal
+#define kill_fasync(list, signal, band) ((void)(list))
 #define fatal_signal_pending(task) false
 #define cond_resched() ((void)0)
 #define usleep_range(least, most) ((void)0)

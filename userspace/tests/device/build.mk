@@ -9,7 +9,7 @@ TEST_PROGRAMS += $(DEVICE_TESTS:%=$(O)/tests/%) tests-32
 
 $(foreach name,$(DEVICE_TESTS),$(eval \
 	$(O)/tests/$(name): $(call objects,userspace/tests/device/$(name)/*.c) $(DEVICE_SUPPORT)))
-$(O)/tests/random: $(LIBTWHEEL)
+$(O)/tests/random $(O)/tests/scale $(O)/tests/faults: $(LIBTWHEEL)
 
 .PHONY: tests-32 arm64-tests soak coverage
 

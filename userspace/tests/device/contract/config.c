@@ -17,7 +17,8 @@ TEST(info_reports_the_defaults)
 {
 	struct twheel_info info = info_of(open_queue());
 
-	CHECK_EQ(info.features, TWHEEL_FEATURE_CELLS | TWHEEL_FEATURE_TABLES | TWHEEL_FEATURE_FINE);
+	CHECK_EQ(info.features, TWHEEL_FEATURE_CELLS | TWHEEL_FEATURE_TABLES | TWHEEL_FEATURE_FINE |
+					TWHEEL_FEATURE_SIGNALS);
 	CHECK_EQ(info.tick_ns, read_number("", "/sys/module/twheel/parameters/tick_ns"));
 	CHECK_EQ(info.resolution_ns, info.tick_ns);
 	CHECK_EQ(info.max_timers, UINT64_MAX);

@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "../support/signals.h"
 #include "worker.h"
 
 static char *hole;
@@ -24,7 +25,7 @@ static void bad_request(int fd)
 	CHECK_EQ(submit(fd, &op, TWHEEL_MAX_BATCH + 1 + random_below(INT32_MAX), NULL), -E2BIG);
 	CHECK_EQ(submit(fd, &op, 1, (void *)hole), -EFAULT);
 	CHECK_EQ(submit(fd, (void *)(hole - 8 * random_below(5)), 1, NULL), -EFAULT);
-	CHECK_EQ(call(fd, _IOC(random_below(4), TWHEEL_IOC_TYPE, 11 + random_below(245), 8), &op),
+	CHECK_EQ(call(fd, _IOC(random_below(4), TWHEEL_IOC_TYPE, 12 + random_below(244), 8), &op),
 		 -ENOTTY);
 }
 
@@ -63,6 +64,12 @@ static void swap_eventfd(int fd)
 	close(notice);
 }
 
+/* With no owner, it changes how timers are postponed and sends nothing. */
+static void toggle_async(int fd)
+{
+	CHECK_EQ(set_async(fd, random_below(2)), 0);
+}
+
 static void look_on(int fd)
 {
 	void *cells = map_cells(fd, CELLS);
@@ -88,6 +95,7 @@ void make_raw_call(struct model *model)
 		bad_read,
 		bad_configuration,
 		swap_eventfd,
+		toggle_async,
 		look_on,
 		close_a_busy_neighbour,
 	};
