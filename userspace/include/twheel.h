@@ -279,6 +279,37 @@ TWHEEL_INLINE int64_t twheel_local_deadline(const struct twheel_timeout *timeout
 	return timeout->deadline_ns;
 }
 
+/* Alarms: one deadline, which is acted on even while its thread is busy, blocked or hung */
+
+/* Only the library makes one, and only twheel_alarm_rang() may look at these fields. */
+struct twheel_alarm {
+	int64_t deadline_ns;
+	const int64_t *bound_ns; /* no later deadline than this has rung */
+};
+
+/* @signal, unless it is 0, goes to the calling thread each time a deadline passes. */
+int twheel_alarm_open(struct twheel_alarm **alarm, enum twheel_backend backend, int signal);
+
+/* Accepts NULL. */
+void twheel_alarm_close(struct twheel_alarm *alarm);
+
+/* TWHEEL_BACKEND_KERNEL or TWHEEL_BACKEND_PROCESS. */
+enum twheel_backend twheel_alarm_get_backend(const struct twheel_alarm *alarm);
+
+/* The deadline is on CLOCK_MONOTONIC, and TWHEEL_NEVER clears it. Safe in a signal handler. */
+int twheel_alarm_set(struct twheel_alarm *alarm, int64_t deadline_ns);
+
+/* Returns 1 from when the deadline has passed until the next set, and otherwise 0. */
+TWHEEL_INLINE int twheel_alarm_rang(const struct twheel_alarm *alarm)
+{
+	int64_t deadline_ns = __atomic_load_n(&alarm->deadline_ns, __ATOMIC_RELAXED);
+
+	/* 1 is CLOCK_MONOTONIC, whose name a strict -std=c11 hides. */
+	return __builtin_expect(deadline_ns <= __atomic_load_n(alarm->bound_ns, __ATOMIC_RELAXED),
+				0) &&
+	       deadline_ns <= twheel_now(1);
+}
+
 /* Cron expressions */
 
 struct twheel_cron;

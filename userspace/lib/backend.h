@@ -57,12 +57,13 @@ struct twheel {
 	const struct twheel_backend_ops *ops;
 	int fd;
 	int fallback_error;
+	bool shared; /* on the module, and a child of fork() may use it */
 	bool brief; /* in the process, a call leaves the wheels behind rather than take long */
 	bool has_more; /* so that the last read stopped short */
 	struct twheel_manual *manual; /* its clock, or NULL for the machine's */
 	struct twheel_cell_store store;
 	struct twheel_table *table; /* whose queue this is, or NULL */
-	void *mapping; /* of that table */
+	void *mapping; /* of that table, or on the module of the cells */
 	size_t mapping_size;
 };
 
@@ -70,6 +71,12 @@ struct twheel {
 int twheel_kernel_open(struct twheel **queue, bool inherit);
 int twheel_kernel_adopt(struct twheel **queue, int fd);
 int twheel_process_open(struct twheel **queue, struct twheel_manual *manual);
+
+/* Applies $TWHEEL_BACKEND to TWHEEL_BACKEND_BEST. Returns 0, or an error for a bad value of either. */
+int twheel_choose_backend(enum twheel_backend *backend);
+
+/* As twheel_wait_readable(), but until a time on CLOCK_MONOTONIC. -ENOTTY before version 1.2. */
+int twheel_kernel_wait(struct twheel *queue, int64_t deadline_ns);
 
 /* Returns 0, also at the time-out, or an error such as -EINTR. */
 int twheel_wait_readable(int fd, int64_t timeout_ns);

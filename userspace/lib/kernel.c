@@ -11,12 +11,42 @@
 #include <unistd.h>
 
 #include "backend.h"
+#include "fork.h"
+
+struct kernel_queue {
+	struct twheel handle;
+	unsigned int forks;
+	struct kernel_queue *next_with_cells;
+};
+
+/* The queues that are not shared and whose cells are mapped. */
+static struct kernel_queue *with_cells;
+static pthread_mutex_t with_cells_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static bool belongs_to_parent(const struct twheel *queue)
+{
+	return !queue->shared && ((const struct kernel_queue *)queue)->forks != twheel_forks;
+}
 
 static int command(struct twheel *queue, unsigned long number, const void *argument)
 {
-	int result = ioctl(queue->fd, number, argument);
+	int result;
 
+	if (belongs_to_parent(queue))
+		return -ECHILD;
+	result = ioctl(queue->fd, number, argument);
 	return result < 0 ? -errno : result;
+}
+
+int twheel_kernel_wait(struct twheel *queue, int64_t deadline_ns)
+{
+	int result, type;
+
+	/* Unlike poll(), ioctl() is no cancellation point of itself. */
+	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+	result = command(queue, TWHEEL_IOC_WAIT, &deadline_ns);
+	pthread_setcanceltype(type, NULL);
+	return result < 0 ? result : 0;
 }
 
 static int kernel_submit(struct twheel *queue, const struct twheel_op *ops, unsigned int count,
@@ -32,11 +62,13 @@ static int kernel_read(struct twheel *queue, struct twheel_event *events, unsign
 		       bool may_block)
 {
 	struct iovec buffer = { events, count * sizeof(*events) };
-	/* musl before 1.2.5 has no preadv2(). The offset, -1, is passed in two halves. */
-	ssize_t bytes = may_block ?
-				read(queue->fd, events, buffer.iov_len) :
-				syscall(SYS_preadv2, queue->fd, &buffer, 1L, -1L, -1L, RWF_NOWAIT);
+	ssize_t bytes;
 
+	if (belongs_to_parent(queue))
+		return -ECHILD;
+	/* musl before 1.2.5 has no preadv2(). The offset, -1, is passed in two halves. */
+	bytes = may_block ? read(queue->fd, events, buffer.iov_len) :
+			    syscall(SYS_preadv2, queue->fd, &buffer, 1L, -1L, -1L, RWF_NOWAIT);
 	if (bytes < 0)
 		return errno == EAGAIN ? 0 : -errno;
 	return bytes / sizeof(*events);
@@ -74,6 +106,53 @@ static int kernel_set_eventfd(struct twheel *queue, int eventfd)
 	return command(queue, TWHEEL_IOC_SET_EVENTFD, &eventfd);
 }
 
+static void lock_cells(void)
+{
+	pthread_mutex_lock(&with_cells_lock);
+}
+
+static void unlock_cells(void)
+{
+	pthread_mutex_unlock(&with_cells_lock);
+}
+
+/* twheel_cell_touch() cannot refuse a child, so the child gets other memory in the cells' place. */
+static void detach_cells(void)
+{
+	for (; with_cells; with_cells = with_cells->next_with_cells)
+		mmap(with_cells->handle.mapping, with_cells->handle.mapping_size,
+		     PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+		     -1, 0);
+	unlock_cells();
+}
+
+static void detach_cells_at_fork(void)
+{
+	pthread_atfork(lock_cells, unlock_cells, detach_cells);
+}
+
+static void remember_cells(struct kernel_queue *queue)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, detach_cells_at_fork);
+	lock_cells();
+	queue->next_with_cells = with_cells;
+	with_cells = queue;
+	unlock_cells();
+}
+
+static void forget_cells(struct kernel_queue *queue)
+{
+	struct kernel_queue **link = &with_cells;
+
+	lock_cells();
+	while (*link != queue)
+		link = &(*link)->next_with_cells;
+	*link = queue->next_with_cells;
+	unlock_cells();
+}
+
 static int kernel_map_cells(struct twheel *queue, uint32_t count, int64_t **cells)
 {
 	void *memory = mmap(NULL, count * sizeof(**cells), PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -82,6 +161,10 @@ static int kernel_map_cells(struct twheel *queue, uint32_t count, int64_t **cell
 	if (memory == MAP_FAILED)
 		return -errno;
 	*cells = memory;
+	queue->mapping = memory;
+	queue->mapping_size = count * sizeof(**cells);
+	if (!queue->shared)
+		remember_cells((struct kernel_queue *)queue);
 	return 0;
 }
 
@@ -122,8 +205,8 @@ static int kernel_flush_table(struct twheel *queue, int64_t deadline)
 
 static void kernel_close(struct twheel *queue)
 {
-	if (queue->store.cells)
-		munmap(queue->store.cells, queue->store.count * sizeof(int64_t));
+	if (queue->store.cells && !queue->shared && !belongs_to_parent(queue))
+		forget_cells((struct kernel_queue *)queue);
 	if (queue->mapping)
 		munmap(queue->mapping, queue->mapping_size);
 	if (queue->fd >= 0)
@@ -150,21 +233,24 @@ static const struct twheel_backend_ops kernel_ops = {
 
 int twheel_kernel_adopt(struct twheel **queue, int fd)
 {
+	struct kernel_queue *new;
 	struct twheel_info info;
 
 	if (ioctl(fd, TWHEEL_IOC_INFO, &info))
 		return errno == EBADF ? -EBADF : -ENOTTY;
-	*queue = calloc(1, sizeof(**queue));
-	if (!*queue)
+	new = calloc(1, sizeof(*new));
+	if (!new)
 		return -ENOMEM;
-	(*queue)->ops = &kernel_ops;
-	(*queue)->fd = fd;
+	new->handle.ops = &kernel_ops;
+	new->handle.fd = fd;
+	new->forks = twheel_forks_watch();
+	*queue = &new->handle;
 	return 0;
 }
 
 int twheel_kernel_open(struct twheel **queue, bool inherit)
 {
-	/* Waiting in poll() ends at any signal, as on the other back end; read() would restart. */
+	/* A wait in twheel_read() ends at any signal, as on the other back end; read() would restart. */
 	int fd = open("/dev/twheel", O_RDWR | O_NONBLOCK | (inherit ? 0 : O_CLOEXEC));
 	int error;
 

@@ -47,49 +47,55 @@ void twheel_op_pin(const struct twheel *queue, struct twheel_op *op)
 	op->flags |= TWHEEL_F_ABS;
 }
 
+int twheel_choose_backend(enum twheel_backend *backend)
+{
+	const char *wanted = secure_getenv("TWHEEL_BACKEND");
+
+	if ((unsigned int)*backend > TWHEEL_BACKEND_BEST)
+		return -EINVAL;
+	if (*backend != TWHEEL_BACKEND_BEST || !wanted || !*wanted)
+		return 0;
+	if (!strcmp(wanted, "kernel"))
+		*backend = TWHEEL_BACKEND_KERNEL;
+	else if (!strcmp(wanted, "process"))
+		*backend = TWHEEL_BACKEND_PROCESS;
+	else
+		return -ENOPROTOOPT;
+	return 0;
+}
+
 static int open_backend(struct twheel **queue, enum twheel_backend backend, bool inherit)
 {
 	int error, fallback_error;
 
-	switch (backend) {
-	case TWHEEL_BACKEND_KERNEL:
-		return twheel_kernel_open(queue, inherit);
-	case TWHEEL_BACKEND_PROCESS:
+	if (backend == TWHEEL_BACKEND_PROCESS)
 		return inherit ? -EOPNOTSUPP : twheel_process_open(queue, NULL);
-	case TWHEEL_BACKEND_BEST:
-		fallback_error = twheel_kernel_open(queue, inherit);
-		if (inherit || (fallback_error != -ENODEV && fallback_error != -EACCES))
-			return fallback_error;
-		error = twheel_process_open(queue, NULL);
-		if (!error)
-			(*queue)->fallback_error = fallback_error;
-		return error;
-	default:
-		return -EINVAL;
-	}
+	fallback_error = twheel_kernel_open(queue, inherit);
+	if (backend == TWHEEL_BACKEND_KERNEL || inherit ||
+	    (fallback_error != -ENODEV && fallback_error != -EACCES))
+		return fallback_error;
+	error = twheel_process_open(queue, NULL);
+	if (!error)
+		(*queue)->fallback_error = fallback_error;
+	return error;
 }
 
 int twheel_open(struct twheel **queue, enum twheel_backend backend, unsigned int flags)
 {
-	const char *wanted = backend == TWHEEL_BACKEND_BEST ? secure_getenv("TWHEEL_BACKEND") :
-							      NULL;
+	bool inherit = flags & TWHEEL_OPEN_INHERIT;
+	/* Not after the choice: loading the module must not change what a program does. */
+	bool shared = inherit || backend == TWHEEL_BACKEND_KERNEL;
 	int error;
 
 	*queue = NULL;
 	if (flags & ~TWHEEL_OPEN_INHERIT)
 		return -EINVAL;
-	if (wanted && *wanted) {
-		if (!strcmp(wanted, "kernel"))
-			backend = TWHEEL_BACKEND_KERNEL;
-		else if (!strcmp(wanted, "process"))
-			backend = TWHEEL_BACKEND_PROCESS;
-		else
-			return -ENOPROTOOPT;
-	}
-	error = open_backend(queue, backend, flags & TWHEEL_OPEN_INHERIT);
-	if (!error)
-		pthread_mutex_init(&(*queue)->store.lock, NULL);
-	return error;
+	error = twheel_choose_backend(&backend) ?: open_backend(queue, backend, inherit);
+	if (error)
+		return error;
+	(*queue)->shared = shared;
+	pthread_mutex_init(&(*queue)->store.lock, NULL);
+	return 0;
 }
 
 int twheel_manual_open(struct twheel **queue, struct twheel_manual *manual)
@@ -109,9 +115,11 @@ int twheel_adopt(struct twheel **queue, int fd)
 
 	*queue = NULL;
 	error = twheel_kernel_adopt(queue, fd);
-	if (!error)
-		pthread_mutex_init(&(*queue)->store.lock, NULL);
-	return error;
+	if (error)
+		return error;
+	(*queue)->shared = true;
+	pthread_mutex_init(&(*queue)->store.lock, NULL);
+	return 0;
 }
 
 void twheel_close(struct twheel *queue)
@@ -215,7 +223,11 @@ int twheel_read(struct twheel *queue, struct twheel_event *events, size_t count,
 		left = deadline - twheel_now(CLOCK_MONOTONIC);
 		if (left <= 0)
 			return 0;
-		result = twheel_wait_readable(queue->fd, left);
+		result = queue->ops->kind == TWHEEL_BACKEND_KERNEL ?
+				 twheel_kernel_wait(queue, deadline) :
+				 -ENOTTY;
+		if (result == -ENOTTY)
+			result = twheel_wait_readable(queue->fd, left);
 		if (result)
 			return result;
 	}

@@ -38,7 +38,7 @@ static int map_flags(struct twheel_table *table)
 	if (flags == MAP_FAILED)
 		return -errno;
 	/* A forked child must then ask the back end, which refuses it. */
-	if (twheel_get_backend(table->queue) == TWHEEL_BACKEND_PROCESS)
+	if (!table->queue->shared)
 		madvise(flags, flags_size(table), MADV_WIPEONFORK);
 	table->reserved = flags;
 	return 0;

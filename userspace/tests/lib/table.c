@@ -14,11 +14,6 @@ static void open_table(int clock, uint32_t entries)
 	queue = twheel_table_queue(table);
 }
 
-static bool in_process(void)
-{
-	return twheel_get_backend(queue) == TWHEEL_BACKEND_PROCESS;
-}
-
 TEST(table_open_checks_its_arguments_and_keeps_nothing)
 {
 	const enum twheel_backend best = TWHEEL_BACKEND_BEST;
@@ -195,21 +190,17 @@ TEST(table_arm_wakes_a_reader_that_sleeps_for_a_later_entry)
 
 static void use_after_fork(void *unused)
 {
-	int wanted = in_process() ? -ECHILD : TWHEEL_ABSENT;
-
-	CHECK_EQ(twheel_table_arm(table, 1, 1), wanted);
-	CHECK_EQ(twheel_table_renew(table, 2, 1), wanted);
-	CHECK_EQ(twheel_table_cancel(table, 2), wanted);
+	CHECK_EQ(twheel_table_arm(table, 1, 1), -ECHILD);
+	CHECK_EQ(twheel_table_renew(table, 2, 1), -ECHILD);
+	CHECK_EQ(twheel_table_cancel(table, 0), -ECHILD);
 	twheel_table_close(table);
 }
 
-TEST(table_is_shared_with_a_child_or_refuses_it)
+TEST(table_refuses_a_child_that_was_not_meant_to_share_it)
 {
 	open_table(CLOCK_MONOTONIC, 3);
 	CHECK_EQ(twheel_table_arm(table, 0, TWHEEL_NEVER), TWHEEL_ABSENT);
 	CHECK(passes_in_child(use_after_fork, NULL));
-	if (!in_process())
-		CHECK_EQ(next_event(queue).key, 1);
 	CHECK_EQ(twheel_table_renew(table, 0, now() + MS), TWHEEL_PENDING);
 	CHECK_EQ(next_event(queue).key, 0);
 	twheel_table_close(table);

@@ -8,9 +8,11 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <twheel.h>
 #include <unistd.h>
 
 #include "../support/guest.h"
+#include "../support/signals.h"
 #include "../support/table.h"
 
 #define FAULTS "/sys/kernel/debug/"
@@ -222,6 +224,34 @@ FAULT_TEST(fault_in_a_fine_resolution)
 	CHECK_EQ(info_of(fd).resolution_ns, error ? MSEC : 10 * USEC);
 	CHECK_EQ(arm(fd, 1, 100 * USEC), TWHEEL_ABSENT);
 	CHECK_EQ(next_event(fd).key, 1);
+}
+
+FAULT_TEST(fault_in_asking_for_signals)
+{
+	int flags = fcntl(ask_for_signals(fd), F_GETFL), error;
+
+	CHECK_EQ(set_async(fd, false), 0);
+	start_fault();
+	error = end_fault(fcntl(fd, F_SETFL, flags) ? -errno : 0, -ENOMEM, -ENOMEM);
+	CHECK_EQ(arm(fd, 1, 0), TWHEEL_ABSENT);
+	CHECK_EQ(take_signal(0), error ? -1 : fd);
+}
+
+FAULT_TEST(fault_in_opening_an_alarm)
+{
+	struct twheel_alarm *alarm;
+	int error;
+
+	/* So that the heap has its pages. */
+	CHECK_EQ(twheel_alarm_open(&alarm, TWHEEL_BACKEND_KERNEL, SIGURG), 0);
+	twheel_alarm_close(alarm);
+	start_fault();
+	error = twheel_alarm_open(&alarm, TWHEEL_BACKEND_KERNEL, SIGURG);
+	if (end_fault(error, -ENOMEM, -EFAULT))
+		return;
+	CHECK_EQ(twheel_alarm_set(alarm, 0), 0);
+	CHECK(twheel_alarm_rang(alarm));
+	twheel_alarm_close(alarm);
 }
 
 static void unmap(struct table *table)

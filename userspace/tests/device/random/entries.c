@@ -17,7 +17,7 @@ struct entries *entries_new(void)
 	CHECK(entries != MAP_FAILED);
 	entries->clock = all_clocks[random_below(CLOCK_COUNT)];
 	entries->spacing = 1 + random_below(8);
-	CHECK_EQ(twheel_table_open(&entries->table, TWHEEL_BACKEND_BEST, entries->clock,
+	CHECK_EQ(twheel_table_open(&entries->table, backend_under_test(), entries->clock,
 				   MAX_KEYS * entries->spacing, 0),
 		 0);
 	CHECK_EQ(twheel_configure(queue_of(entries), &config), 0);

@@ -32,6 +32,17 @@ struct twheel_config random_resolution(void)
 	}
 }
 
+enum twheel_backend backend_under_test(void)
+{
+	enum twheel_backend backend;
+	struct twheel *queue;
+
+	CHECK_EQ(twheel_open(&queue, TWHEEL_BACKEND_BEST, 0), 0);
+	backend = twheel_get_backend(queue);
+	twheel_close(queue);
+	return backend;
+}
+
 struct model *model_new(void)
 {
 	struct twheel_config config = random_resolution();
@@ -44,7 +55,7 @@ struct model *model_new(void)
 	pthread_mutexattr_init(&shared);
 	pthread_mutexattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
 	CHECK_EQ(pthread_mutex_init(&model->lock, &shared), 0);
-	CHECK_EQ(twheel_open(&model->queue, TWHEEL_BACKEND_BEST, 0), 0);
+	CHECK_EQ(twheel_open(&model->queue, backend_under_test(), 0), 0);
 	config.cells = CELLS;
 	if (!random_below(4))
 		config.max_timers = 1 + random_below(300);

@@ -28,6 +28,9 @@
 /* A timer is due either within a second, or no sooner than this. */
 #define FAR HOUR
 
+/* The one that TWHEEL_BACKEND_BEST gives, by name, so that children share the module's queues. */
+enum twheel_backend backend_under_test(void);
+
 struct instant {
 	int64_t on[CLOCK_BOOTTIME + 1];
 	int64_t cells[CELLS];

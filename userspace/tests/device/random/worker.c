@@ -3,6 +3,8 @@
 
 #include <sched.h>
 
+#include "../support/signals.h"
+
 static bool one_in(int count)
 {
 	return !random_below(count);
@@ -119,7 +121,11 @@ static void change_entries(struct worker *worker)
 
 static void use_the_table(struct worker *worker)
 {
-	if (one_in(8))
+	struct twheel *queue = twheel_table_queue(worker->entries->table);
+
+	if (one_in(16) && twheel_get_backend(queue) == TWHEEL_BACKEND_KERNEL)
+		CHECK_EQ(set_async(twheel_fd(queue), one_in(2)), 0);
+	else if (one_in(8))
 		entries_get(worker->entries, worker->first_key + random_below(worker->keys));
 	else if (one_in(2))
 		entries_read(worker->entries, random_size(MAX_CALL),

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Alarms. On the module an alarm is a table of one entry with O_ASYNC, which nobody reads. Without
+ * the module it is a POSIX timer. Setting one takes no lock, because a signal handler may do it.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "backend.h"
+#include "fork.h"
+
+/* Older C libraries lack this name. */
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
+struct alarm {
+	struct twheel_alarm public;
+	unsigned int forks;
+
+	/* On the module. */
+	struct twheel *queue;
+	struct twheel_table_header *header;
+	struct twheel_entry *entry;
+	uint32_t *inbox;
+
+	/* Without it. An alarm that sends no signal needs only the clock. */
+	bool has_timer;
+	timer_t timer;
+};
+
+static int open_table(struct alarm *alarm, int signal)
+{
+	struct twheel_table_layout layout = { .version = TWHEEL_TABLE_VERSION,
+					      .clock = CLOCK_MONOTONIC,
+					      .entries = 1 };
+	struct f_owner_ex thread = { F_OWNER_TID, gettid() };
+	struct twheel *queue = alarm->queue;
+	struct twheel_info info;
+	void *memory;
+	int error = twheel_get_info(queue, &info);
+
+	if (error || !(info.features & TWHEEL_FEATURE_SIGNALS))
+		return error ?: -EOPNOTSUPP;
+	error = queue->ops->map_table(queue, &layout, &memory) ?:
+			queue->ops->reserve_entries(queue, 0, 1);
+	if (error)
+		return error;
+	/* With no owner, O_ASYNC sends nothing but still updates signalled_ns. */
+	if ((signal && (fcntl(queue->fd, F_SETSIG, signal) || fcntl(queue->fd, F_SETOWN_EX, &thread))) ||
+	    fcntl(queue->fd, F_SETFL, O_ASYNC | O_NONBLOCK))
+		return -errno;
+	alarm->header = memory;
+	alarm->inbox = memory + layout.inbox_offset;
+	alarm->entry = memory + layout.entries_offset;
+	alarm->public.bound_ns = (const int64_t *)&alarm->header->signalled_ns;
+	return 0;
+}
+
+static int open_on_module(struct alarm *alarm, int signal)
+{
+	int error = twheel_kernel_open(&alarm->queue, false) ?: open_table(alarm, signal);
+
+	if (error && alarm->queue) {
+		alarm->queue->ops->close(alarm->queue);
+		alarm->queue = NULL;
+	}
+	return error;
+}
+
+static int open_in_process(struct alarm *alarm, int signal)
+{
+	static const int64_t any_time = TWHEEL_NEVER - 1;
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signal };
+
+	event.sigev_notify_thread_id = gettid();
+	if (signal && timer_create(CLOCK_MONOTONIC, &event, &alarm->timer))
+		return -errno;
+	alarm->has_timer = signal;
+	alarm->public.bound_ns = &any_time;
+	return 0;
+}
+
+int twheel_alarm_open(struct twheel_alarm **result, enum twheel_backend backend, int signal)
+{
+	struct alarm *alarm;
+	int error = twheel_choose_backend(&backend);
+
+	*result = NULL;
+	if (error || signal < 0 || signal > SIGRTMAX)
+		return error ?: -EINVAL;
+	alarm = calloc(1, sizeof(*alarm));
+	if (!alarm)
+		return -ENOMEM;
+	alarm->public.deadline_ns = TWHEEL_NEVER;
+	alarm->forks = twheel_forks_watch();
+	if (backend != TWHEEL_BACKEND_PROCESS)
+		error = open_on_module(alarm, signal);
+	if (!alarm->queue && backend != TWHEEL_BACKEND_KERNEL)
+		error = open_in_process(alarm, signal);
+	if (error)
+		free(alarm);
+	else
+		*result = &alarm->public;
+	return error;
+}
+
+/* A flush of a table cannot fail. This one leaves look_by_ns alone, since we never rely on it. */
+static __attribute__((noinline, cold)) void announce(struct alarm *alarm)
+{
+	while (!__sync_bool_compare_and_swap(alarm->inbox, 0, 1))
+		alarm->queue->ops->flush_table(alarm->queue, TWHEEL_NEVER);
+	alarm->queue->ops->flush_table(alarm->queue, TWHEEL_NEVER);
+}
+
+static void set_entry(struct alarm *alarm, int64_t deadline)
+{
+	int64_t signalled = __atomic_load_n(&alarm->header->signalled_ns, __ATOMIC_RELAXED);
+	int64_t watch;
+
+	/* An entry that has not been read signals again only for a deadline after the last signal. */
+	deadline = MAX(deadline, signalled + 1);
+	__atomic_exchange_n(&alarm->entry->deadline_ns, deadline, __ATOMIC_SEQ_CST);
+	watch = __atomic_load_n(&alarm->entry->watch_ns, __ATOMIC_SEQ_CST);
+	if (deadline != TWHEEL_NEVER && (!watch || watch > deadline))
+		announce(alarm);
+}
+
+static __attribute__((noinline)) void set_timer(struct alarm *alarm, int64_t deadline)
+{
+	struct itimerspec setting = {};
+
+	deadline = MAX(deadline, 1);
+	if (deadline / TWHEEL_SEC <= INT_MAX) {
+		setting.it_value.tv_sec = deadline / TWHEEL_SEC;
+		setting.it_value.tv_nsec = deadline % TWHEEL_SEC;
+	}
+	timer_settime(alarm->timer, TIMER_ABSTIME, &setting, NULL);
+}
+
+int twheel_alarm_set(struct twheel_alarm *public, int64_t deadline_ns)
+{
+	struct alarm *alarm = (struct alarm *)public;
+
+	if (alarm->forks != twheel_forks)
+		return -ECHILD;
+	__atomic_store_n(&public->deadline_ns, deadline_ns, __ATOMIC_RELAXED);
+	for (;;) {
+		int64_t latest;
+
+		__atomic_signal_fence(__ATOMIC_SEQ_CST);
+		if (alarm->queue)
+			set_entry(alarm, deadline_ns);
+		else if (alarm->has_timer)
+			set_timer(alarm, deadline_ns);
+		__atomic_signal_fence(__ATOMIC_SEQ_CST);
+		/* If a signal handler has set it meanwhile, we may just have undone that. */
+		latest = __atomic_load_n(&public->deadline_ns, __ATOMIC_RELAXED);
+		if (latest == deadline_ns)
+			return 0;
+		deadline_ns = latest;
+	}
+}
+
+enum twheel_backend twheel_alarm_get_backend(const struct twheel_alarm *public)
+{
+	return ((const struct alarm *)public)->queue ? TWHEEL_BACKEND_KERNEL :
+						       TWHEEL_BACKEND_PROCESS;
+}
+
+void twheel_alarm_close(struct twheel_alarm *public)
+{
+	struct alarm *alarm = (struct alarm *)public;
+
+	if (!alarm)
+		return;
+	/* A child may keep the table open, so clear it. In a child, the timer's id is not ours. */
+	if (!twheel_alarm_set(public, TWHEEL_NEVER) && alarm->has_timer)
+		timer_delete(alarm->timer);
+	if (alarm->queue)
+		alarm->queue->ops->close(alarm->queue);
+	free(alarm);
+}
