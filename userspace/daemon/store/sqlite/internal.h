@@ -53,7 +53,7 @@ enum statement {
 struct range {
 	enum statement statement;
 	int64_t first, count;
-	int64_t values[5];
+	int64_t values[6];
 };
 
 #define ADDS_PER_STATEMENT 16

@@ -98,8 +98,9 @@ static void lease_message(struct store *store, int64_t number, int64_t attempt, 
 			  int64_t lease_end)
 {
 	int32_t sum = checksum_of_lease(attempt, lease, lease_end, 0);
+	int32_t new_sum = checksum_of_lease(attempt, lease, lease_end, store->run);
 	struct range range = { LEASE_MESSAGES, number,
-			       .values = { attempt, lease, lease_end, sum, store->run } };
+			       .values = { attempt, lease, lease_end, sum, store->run, new_sum } };
 
 	transaction_extend_range(sqlite_of(store), &range);
 	reserve_note(sqlite_of(store), GROWTH_UPDATE, 0);

@@ -32,9 +32,10 @@ static const char *const queries[STATEMENT_COUNT] = {
 			   " WHERE number >= ?"),
 	[ADD_MESSAGE] = (ADD_TO_MESSAGES MESSAGE_VALUES),
 	[ADD_MESSAGES] = (ADD_TO_MESSAGES FOUR(FOUR(MESSAGE_VALUES))),
+	/* A new attempt takes the run ?7 and its checksum ?8. ?6 is the checksum without a run. */
 	[LEASE_MESSAGES] = ("UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5,\n"
 			    " run = iif(attempt = ?3, run, ?7),\n"
-			    " lease_checksum = amend(?6, 3, 0, iif(attempt = ?3, run, ?7))\n"
+			    " lease_checksum = iif(attempt = ?3, amend(?6, 3, 0, run), ?8)\n"
 			    " WHERE number BETWEEN ?1 AND ?2"),
 	[RETURN_MESSAGE] = ("UPDATE messages SET due = ?2, ttl = ?4, lease = 0, lease_end = 0,\n"
 			    " lease_checksum = amend(?3, 3, 0, run),\n"
