@@ -28,10 +28,11 @@ struct twheel_local {
 	u64 resolution;
 	u64 sequence;
 	size_t count;
+	size_t stripes_at; /* the count beyond which the wheel gets its stripes */
 	int64_t now; /* the latest pop's */
 	int64_t now_ends; /* no later time has that tick */
 	size_t diverted; /* arms that went to the sorter because the cursor was ahead */
-	struct twheel_stripes *stripes; /* not touched until there are MANY */
+	struct twheel_stripes *stripes;
 	struct twheel_wheel wheel;
 	struct sorter sorter;
 	struct twheel_slot slots[];
@@ -85,6 +86,7 @@ int twheel_local_new(struct twheel_local **wheel, int64_t now_ns, int64_t resolu
 		return -ENOMEM;
 	}
 	local->resolution = resolution_ns;
+	local->stripes_at = MANY;
 	twheel_wheel_init(&local->wheel, WHEEL_SIZE, last_tick, local->slots);
 	twheel_sorter_init(&local->sorter);
 	set_now(local, now_ns);
@@ -105,6 +107,7 @@ static noinline void add_stripes(struct twheel_local *local)
 
 	twheel_stripes_init(local->stripes, count);
 	twheel_wheel_set_stripes(&local->wheel, local->stripes, count);
+	local->stripes_at = SIZE_MAX;
 }
 
 /* Taking the cursor back may make every timeout cascade again, so enough arms must pay for it. */
@@ -117,34 +120,51 @@ static noinline void add_behind_cursor(struct twheel_local *local, struct timeou
 	sorter_add(&local->sorter, &timeout->node);
 }
 
-void twheel_local_arm(struct twheel_local *local, struct twheel_timeout *public,
-		      int64_t deadline_ns)
-{
-	struct timeout *timeout = (struct timeout *)public;
-	u64 tick = tick_at(local, deadline_ns);
-
-	if (timeout->node.next)
-		twheel_wheel_del(&local->wheel, &timeout->node);
-	else if (unlikely(++local->count == MANY) && !local->wheel.nr_striped)
-		add_stripes(local);
-	timeout->deadline = deadline_ns;
-	timeout->sequence = local->sequence++;
-	if (likely(tick > local->wheel.cursor && deadline_ns > local->now))
-		twheel_wheel_add(&local->wheel, &timeout->node, tick);
-	else
-		add_behind_cursor(local, timeout);
-}
-
 int twheel_local_cancel(struct twheel_local *local, struct twheel_timeout *public)
 {
 	struct timeout *timeout = (struct timeout *)public;
+	struct list_head node = timeout->node;
 
-	if (!timeout->node.next)
+	if (!node.next)
 		return 0;
-	twheel_wheel_del(&local->wheel, &timeout->node);
 	timeout->node.next = NULL;
 	local->count--;
+	twheel_wheel_del(&local->wheel, &node);
 	return 1;
+}
+
+static __always_inline void add(struct twheel_local *local, struct timeout *timeout,
+				int64_t deadline)
+{
+	u64 tick = tick_at(local, deadline);
+
+	timeout->deadline = deadline;
+	timeout->sequence = local->sequence++;
+	if (unlikely(tick <= local->wheel.cursor || deadline <= local->now)) {
+		add_behind_cursor(local, timeout);
+		return;
+	}
+	twheel_wheel_add(&local->wheel, &timeout->node, tick);
+	if (unlikely(local->count > local->stripes_at))
+		add_stripes(local);
+}
+
+static noinline void rearm(struct twheel_local *local, struct timeout *timeout, int64_t deadline)
+{
+	twheel_wheel_del(&local->wheel, &timeout->node);
+	add(local, timeout, deadline);
+}
+
+void twheel_local_arm(struct twheel_local *local, struct twheel_timeout *public, int64_t deadline_ns)
+{
+	struct timeout *timeout = (struct timeout *)public;
+
+	if (timeout->node.next) {
+		rearm(local, timeout, deadline_ns);
+	} else {
+		local->count++;
+		add(local, timeout, deadline_ns);
+	}
 }
 
 static __always_inline u64 timeout_tick(struct list_head *node, void *local)

@@ -1,10 +1,19 @@
 // SPDX-License-Identifier: MIT
 #include "sorter.h"
 
+/* A batch stays in the cache. One that is very small is not worth the buckets. */
+#define MAX_BATCH 1024
+#define MIN_BATCH 16
+
+#define DIGIT_BITS 6
+#define DIGITS 3
+#define BUCKETS (1U << DIGIT_BITS)
+
 void twheel_sorter_init(struct sorter *sorter)
 {
 	INIT_LIST_HEAD(&sorter->latest);
 	INIT_LIST_HEAD(&sorter->unsorted);
+	INIT_LIST_HEAD(&sorter->batch);
 	INIT_LIST_HEAD(&sorter->carry);
 	INIT_LIST_HEAD(&sorter->merged);
 	for (size_t i = 0; i < sizeof(sorter->runs) / sizeof(*sorter->runs); i++)
@@ -19,6 +28,43 @@ static void move_first(struct list_head *from, struct list_head *to)
 	prefetchw(node->next);
 	__list_del(from, node->next);
 	twheel_list_append(to, node);
+}
+
+/* One pass of a radix sort, on the digit at @shift of each deadline's distance from @low. */
+static void sort_by_digit(struct list_head *list, int64_t low, int shift)
+{
+	struct list_head buckets[BUCKETS];
+
+	for (unsigned int i = 0; i < BUCKETS; i++)
+		INIT_LIST_HEAD(&buckets[i]);
+	for (struct list_head *node = list->next, *next; node != list; node = next) {
+		u64 distance = (u64)timeout_of(node)->deadline - low;
+
+		next = node->next;
+		twheel_list_append(&buckets[(distance >> shift) % BUCKETS], node);
+	}
+	INIT_LIST_HEAD(list);
+	for (unsigned int i = 0; i < BUCKETS; i++)
+		list_splice_tail_init(&buckets[i], list);
+}
+
+/* Merging mispredicts a branch at every other step, so the leading digits are sorted by radix. */
+static void take_batch(struct sorter *sorter, int *budget)
+{
+	int64_t low = INT64_MAX, high = INT64_MIN;
+	int count, bits;
+
+	for (count = 0; count < min(*budget, MAX_BATCH) && !list_empty(&sorter->unsorted); count++) {
+		int64_t deadline = timeout_of(sorter->unsorted.next)->deadline;
+
+		low = min(low, deadline);
+		high = max(high, deadline);
+		move_first(&sorter->unsorted, &sorter->batch);
+	}
+	*budget -= count;
+	bits = count >= MIN_BATCH ? fls64((u64)high - low) : 0;
+	for (int shift = max(bits - DIGITS * DIGIT_BITS, 0); shift < bits; shift += DIGIT_BITS)
+		sort_by_digit(&sorter->batch, low, shift);
 }
 
 /* Merges the carry with the run of its rank or, if that is empty, leaves it there. */
@@ -50,8 +96,10 @@ bool twheel_sorter_sort(struct sorter *sorter, int *budget)
 			return false;
 		if (!list_empty(&sorter->carry) || !list_empty(&sorter->merged)) {
 			carry_on(sorter, budget);
-		} else if (extends_run(&sorter->latest, sorter->unsorted.next)) {
-			move_first(&sorter->unsorted, &sorter->latest);
+		} else if (list_empty(&sorter->batch)) {
+			take_batch(sorter, budget);
+		} else if (extends_run(&sorter->latest, sorter->batch.next)) {
+			move_first(&sorter->batch, &sorter->latest);
 			--*budget;
 		} else {
 			list_splice_tail_init(&sorter->latest, &sorter->carry);
