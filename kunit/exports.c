@@ -10,6 +10,7 @@ EXPORT_SYMBOL_GPL(twheel_wheel_bytes);
 EXPORT_SYMBOL_GPL(twheel_wheel_init);
 EXPORT_SYMBOL_GPL(twheel_wheel_next_slot);
 EXPORT_SYMBOL_GPL(twheel_wheel_list_emptied);
+EXPORT_SYMBOL_GPL(twheel_wheel_end_drain);
 EXPORT_SYMBOL_GPL(twheel_stripes_init);
 EXPORT_SYMBOL_GPL(twheel_index_init);
 EXPORT_SYMBOL_GPL(twheel_index_reserve);

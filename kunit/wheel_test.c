@@ -110,7 +110,8 @@ static void run(struct fixture *f, int budget)
 
 		KUNIT_ASSERT_NOT_NULL(f->test, slot->nodes.next);
 		KUNIT_ASSERT_LE(f->test,
-				twheel_wheel_drain(&f->wheel, slot, &budget, tick_of, expire, f),
+				twheel_wheel_drain(&f->wheel, slot, &budget, tick_of, expire, NULL,
+						   f),
 				before);
 	}
 	if (!slot)

@@ -142,7 +142,7 @@ static void drain_slot(struct expiry *expiry, struct twheel_queue *table, struct
 		live = twheel_table_drain(table, slot, &expiry->budget, &expiry->expired);
 	else
 		live = twheel_wheel_drain(expiry->wheel, slot, &expiry->budget, timer_tick,
-					  expire_timer, expiry);
+					  expire_timer, NULL, expiry);
 	postponed = stats->postponements - postponed;
 	stats->expiries += expiry->expired;
 	stats->cascades += live - expiry->expired - postponed;

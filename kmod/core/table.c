@@ -68,6 +68,11 @@ static __always_inline void expire_or_drop(struct list_head *node, void *context
 	}
 }
 
+static __always_inline void prefetch_entry(const struct list_head *node)
+{
+	prefetchw(twheel_node_entry(node));
+}
+
 /* As twheel_wheel_drain(). Returns how many entries it visited that had a deadline. */
 unsigned int twheel_table_drain(struct twheel_queue *queue, struct twheel_slot *slot, int *budget,
 				unsigned int *expired)
@@ -81,7 +86,8 @@ unsigned int twheel_table_drain(struct twheel_queue *queue, struct twheel_slot *
 	int left = *budget;
 	unsigned int visited;
 
-	visited = twheel_wheel_drain(wheel, slot, &left, entry_tick, expire_or_drop, &drain);
+	visited = twheel_wheel_drain(wheel, slot, &left, entry_tick, expire_or_drop, prefetch_entry,
+				     &drain);
 	*budget = left;
 	*expired = drain.expired;
 	queue->count -= drain.dropped;

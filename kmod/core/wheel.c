@@ -81,6 +81,21 @@ void twheel_wheel_list_emptied(struct twheel_wheel *wheel, const struct list_hea
 	__clear_bit(index, wheel->occupied);
 }
 
+/* Points the first node of each of the slot's lists back at its head. */
+void twheel_wheel_end_drain(struct twheel_wheel *wheel, struct twheel_slot *slot)
+{
+	unsigned long index = slot - wheel->slots;
+	int i;
+
+	slot->nodes.next->prev = &slot->nodes;
+	for (i = 0; index < wheel->nr_striped && i < TWHEEL_WHEEL_STRIPES; i++) {
+		struct list_head *list = &wheel->stripes[index].lists[i];
+
+		list->next->prev = list;
+	}
+	twheel_wheel_list_emptied(wheel, &slot->nodes);
+}
+
 static unsigned int shift_of(const struct twheel_wheel *wheel, unsigned long slot)
 {
 	return (slot >> (wheel->step + 1)) * wheel->step;

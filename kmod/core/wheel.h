@@ -98,6 +98,7 @@ size_t twheel_wheel_bytes(unsigned int size, u64 last_tick);
 void twheel_wheel_init(struct twheel_wheel *wheel, unsigned int size, u64 last_tick, void *memory);
 void twheel_stripes_init(struct twheel_stripes *stripes, unsigned long count);
 void twheel_wheel_list_emptied(struct twheel_wheel *wheel, const struct list_head *list);
+void twheel_wheel_end_drain(struct twheel_wheel *wheel, struct twheel_slot *slot);
 struct twheel_slot *twheel_wheel_next_slot(struct twheel_wheel *wheel, u64 now);
 u64 twheel_wheel_slot_end(const struct twheel_wheel *wheel, const struct twheel_slot *slot);
 
@@ -207,6 +208,7 @@ static __always_inline struct list_head *twheel_slot_next_list(struct twheel_slo
  * @budget: decremented for each node, and by the callbacks as they see fit; stops at 0
  * @tick_of: returns a node's true tick
  * @expire: takes over a node whose tick has come
+ * @prefetch_for: NULL, or prefetches what @tick_of will need beyond the node itself
  * @context: for the callbacks
  *
  * It ends, because no node hashes back to the slot that it leaves.
@@ -216,7 +218,8 @@ static __always_inline struct list_head *twheel_slot_next_list(struct twheel_slo
 static __always_inline unsigned int twheel_wheel_drain(
 	struct twheel_wheel *wheel, struct twheel_slot *slot, int *budget,
 	u64 (*tick_of)(struct list_head *node, void *context),
-	void (*expire)(struct list_head *node, void *context), void *context)
+	void (*expire)(struct list_head *node, void *context),
+	void (*prefetch_for)(const struct list_head *node), void *context)
 {
 	unsigned long index = slot - wheel->slots;
 	struct twheel_stripes *stripes = index < wheel->nr_striped ? &wheel->stripes[index] : NULL;
@@ -227,15 +230,23 @@ static __always_inline unsigned int twheel_wheel_drain(
 		struct list_head *node = list->next;
 		u64 tick;
 
+		/* Its prev is left stale: a barrier in a callback would wait for that store's miss. */
+		list->next = node->next;
 		prefetchw(node->next);
-		__list_del(list, node->next);
+		if (prefetch_for && stripes) {
+			/* Half a rotation on, the first node has had time to arrive. */
+			list = &stripes->lists[(stripes->out + TWHEEL_WHEEL_STRIPES / 2) %
+					       TWHEEL_WHEEL_STRIPES];
+			if (likely(!list_empty(list)))
+				prefetch_for(list->next);
+		}
 		tick = tick_of(node, context);
 		if (tick > wheel->cursor)
 			twheel_wheel_add(wheel, node, tick);
 		else
 			expire(node, context);
 	}
-	twheel_wheel_list_emptied(wheel, &slot->nodes);
+	twheel_wheel_end_drain(wheel, slot);
 	return visited;
 }
 

@@ -133,13 +133,18 @@ int twheel_local_cancel(struct twheel_local *local, struct twheel_timeout *publi
 	return 1;
 }
 
+static void set_deadline(struct twheel_local *local, struct timeout *timeout, int64_t deadline)
+{
+	timeout->deadline = deadline;
+	timeout->sequence = local->sequence += 2;
+}
+
 static __always_inline void add(struct twheel_local *local, struct timeout *timeout,
 				int64_t deadline)
 {
 	u64 tick = tick_at(local, deadline);
 
-	timeout->deadline = deadline;
-	timeout->sequence = local->sequence++;
+	set_deadline(local, timeout, deadline);
 	if (unlikely(tick <= local->wheel.cursor || deadline <= local->now)) {
 		add_behind_cursor(local, timeout);
 		return;
@@ -155,15 +160,19 @@ static noinline void rearm(struct twheel_local *local, struct timeout *timeout, 
 	add(local, timeout, deadline);
 }
 
-void twheel_local_arm(struct twheel_local *local, struct twheel_timeout *public, int64_t deadline_ns)
+void twheel_local_arm(struct twheel_local *local, struct twheel_timeout *public,
+		      int64_t deadline_ns)
 {
 	struct timeout *timeout = (struct timeout *)public;
 
-	if (timeout->node.next) {
-		rearm(local, timeout, deadline_ns);
-	} else {
+	if (!timeout->node.next) {
 		local->count++;
 		add(local, timeout, deadline_ns);
+	} else if (deadline_ns >= timeout->deadline && !(timeout->sequence & IN_SORTER)) {
+		/* Postponed: it can stay in its slot until the wheel next visits it. */
+		set_deadline(local, timeout, deadline_ns);
+	} else {
+		rearm(local, timeout, deadline_ns);
 	}
 }
 
@@ -183,7 +192,7 @@ static noinline void drain(struct twheel_local *local, struct twheel_slot *slot,
 {
 	int left = *budget;
 
-	twheel_wheel_drain(&local->wheel, slot, &left, timeout_tick, pass_to_sorter, local);
+	twheel_wheel_drain(&local->wheel, slot, &left, timeout_tick, pass_to_sorter, NULL, local);
 	*budget = left;
 }
 

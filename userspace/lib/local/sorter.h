@@ -13,8 +13,11 @@
 struct timeout {
 	struct list_head node; /* next is NULL while it is idle */
 	int64_t deadline;
-	u64 sequence; /* counts the wheel's arms */
+	u64 sequence; /* counts the wheel's arms in twos */
 };
+
+/* The low bit of a sequence. */
+#define IN_SORTER 1
 
 /**
  * struct sorter - sorted runs, and what has yet to join them
@@ -63,6 +66,7 @@ static inline void sorter_add(struct sorter *sorter, struct list_head *node)
 {
 	bool in_order = list_empty(&sorter->unsorted) && extends_run(&sorter->latest, node);
 
+	timeout_of(node)->sequence |= IN_SORTER;
 	twheel_list_append(in_order ? &sorter->latest : &sorter->unsorted, node);
 }
 
