@@ -6,12 +6,15 @@
 #include "core/lane.h"
 #include "turn.h"
 
+struct twheel_user;
+
 /* A lane, and its leaf in the tree of each clock. */
 struct twheel_cpu_lane {
 	struct twheel_lane lane;
 	struct twheel_turn turns[TWHEEL_CLOCKS];
 	unsigned int queues; /* that are placed on it, under its base's lock */
 	bool large;
+	struct twheel_user *payer;
 };
 
 int twheel_cpus_init(u64 tick_ns, unsigned int wheel_size);

@@ -24,6 +24,9 @@
 /* Few enough to move to another lane in one hold of the lock. */
 #define SHARED_ROOM (32 * SEAT_ROOM)
 
+/* What a queue in use holds beyond its timers: the first page of its index, or a table's state. */
+#define QUEUE_OVERHEAD ((long)PAGE_SIZE)
+
 /* Calls in a row from one other CPU, after which a queue goes there. */
 #define CALLS_TO_FOLLOW 32
 
@@ -46,6 +49,40 @@ static struct twheel_home *home_of(struct twheel_queue *queue)
 static struct twheel_cpu_lane *lane_of(const struct twheel_queue *queue)
 {
 	return container_of(queue->lane, struct twheel_cpu_lane, lane);
+}
+
+/* As the slab allocator rounds it. A slot's bit in the bitmap counts as a byte. */
+static long lane_bytes(const struct twheel_cpu_lane *lane)
+{
+	long bytes = roundup_pow_of_two(sizeof(*lane));
+	const struct twheel_wheel *wheel;
+
+	for (wheel = lane->lane.wheels; wheel < lane->lane.wheels + TWHEEL_CLOCKS; wheel++)
+		if (wheel->nr_slots)
+			bytes += roundup_pow_of_two(wheel->nr_slots * (sizeof(*wheel->slots) + 1));
+	return bytes;
+}
+
+/* The user of @queue pays for it until it is freed, even if other queues come to share it. */
+static struct twheel_cpu_lane *create_lane(struct twheel_queue *queue, int cpu, bool own, bool large,
+					   gfp_t gfp)
+{
+	struct twheel_cpu_lane *lane = twheel_cpu_lane_create(cpu, own ? queue : NULL, large, gfp);
+
+	if (!lane)
+		return ERR_PTR(-ENOMEM);
+	if (twheel_quota_add_overhead(queue->user, lane_bytes(lane))) {
+		twheel_cpu_lane_free(lane);
+		return ERR_PTR(-EDQUOT);
+	}
+	lane->payer = queue->user;
+	return lane;
+}
+
+static void free_lane(struct twheel_cpu_lane *lane)
+{
+	twheel_quota_add_overhead(lane->payer, -lane_bytes(lane));
+	twheel_cpu_lane_free(lane);
 }
 
 static void lock_bases(struct twheel_base *a, struct twheel_base *b) __acquires(&a->lock)
@@ -134,7 +171,7 @@ static void switch_lane(struct twheel_home *home, struct twheel_share *share,
 	WRITE_ONCE(queue->base, base);
 	unlock_bases(old_base, base);
 	if (last)
-		twheel_cpu_lane_free(old);
+		free_lane(old);
 }
 
 static struct twheel_cpu_lane *hold_seat(struct twheel_share *share, struct twheel_base *base)
@@ -149,12 +186,13 @@ static struct twheel_cpu_lane *hold_seat(struct twheel_share *share, struct twhe
 	return free ? twheel_cpu_common_lane(base->cpu) : NULL;
 }
 
-static struct twheel_cpu_lane *hold_process_lane(struct twheel_share *share,
+static struct twheel_cpu_lane *hold_process_lane(struct twheel_queue *queue,
+						 struct twheel_share *share,
 						 struct twheel_base *base, gfp_t gfp)
 {
 	struct twheel_cpu_lane *lane, *spare = NULL;
 
-	do {
+	for (;;) {
 		spin_lock_bh(&base->lock);
 		if (!share->lane && spare) {
 			twheel_cpu_lane_hang(spare, base, share->turns);
@@ -164,8 +202,14 @@ static struct twheel_cpu_lane *hold_process_lane(struct twheel_share *share,
 		if (lane)
 			lane->queues++;
 		spin_unlock_bh(&base->lock);
-	} while (!lane && (spare = twheel_cpu_lane_create(base->cpu, NULL, false, gfp)));
-	twheel_cpu_lane_free(spare);
+		if (lane)
+			break;
+		spare = create_lane(queue, base->cpu, false, false, gfp);
+		if (IS_ERR(spare))
+			return spare;
+	}
+	if (spare)
+		free_lane(spare);
 	return lane;
 }
 
@@ -188,17 +232,17 @@ static int move_queue(struct twheel_home *home, int cpu, gfp_t gfp)
 		return -ENOMEM;
 	if (large || queue->table || queue->tick_ns != base->tick_ns) {
 		if (!lane->lane.owner || lane->large != large)
-			lane = twheel_cpu_lane_create(cpu, queue, large, gfp);
+			lane = create_lane(queue, cpu, true, large, gfp);
 	} else {
 		/* Readers may lower the count meanwhile, which does no harm. */
 		lane = data_race(queue->count) < SEAT_ROOM ? hold_seat(share, base) : NULL;
 		if (lane)
 			room = SEAT_ROOM;
 		else
-			lane = hold_process_lane(share, base, gfp);
+			lane = hold_process_lane(queue, share, base, gfp);
 	}
-	if (!lane)
-		return -ENOMEM;
+	if (IS_ERR(lane))
+		return PTR_ERR(lane);
 	switch_lane(home, share, lane, base);
 	queue->lane_room = room;
 	twheel_queue_update_room(queue);
@@ -207,6 +251,8 @@ static int move_queue(struct twheel_home *home, int cpu, gfp_t gfp)
 
 static void stand_by(struct twheel_queue *queue, int cpu)
 {
+	if (home_of(queue)->share)
+		twheel_quota_add_overhead(queue->user, -QUEUE_OVERHEAD);
 	switch_lane(home_of(queue), NULL, twheel_cpu_common_lane(cpu), twheel_cpu_base(cpu));
 	queue->lane_room = 0;
 	twheel_queue_update_room(queue);
@@ -216,10 +262,17 @@ int twheel_queue_place(struct twheel_queue *queue)
 {
 	/* As above. */
 	bool fits = queue->table ? queue->lane_room : data_race(queue->count) < queue->lane_room;
+	long overhead = home_of(queue)->share ? 0 : QUEUE_OVERHEAD;
+	int error;
 
 	if (fits && lane_of(queue)->large == is_large(queue))
 		return 0;
-	return move_queue(home_of(queue), queue->base->cpu, GFP_TWHEEL);
+	if (twheel_quota_add_overhead(queue->user, overhead))
+		return -EDQUOT;
+	error = move_queue(home_of(queue), queue->base->cpu, GFP_TWHEEL);
+	if (error)
+		twheel_quota_add_overhead(queue->user, -overhead);
+	return error;
 }
 
 void twheel_queue_unplace(struct twheel_queue *queue)

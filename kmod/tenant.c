@@ -10,8 +10,13 @@
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 
+/* Enough for the wheels that one queue uses as it grows, so that it can reach the whole limit. */
+#define FREE_OVERHEAD (512L << 10)
+
 struct twheel_user {
 	atomic_long_t timers;
+	spinlock_t lock; /* over @overhead */
+	long overhead; /* bytes of wheels and the like */
 };
 
 struct twheel_tenant {
@@ -62,6 +67,7 @@ static struct twheel_tenant *hold_tenant(struct twheel_tenant *parent, u32 id)
 		return NULL;
 	spare->parent = parent;
 	spare->id = id;
+	spin_lock_init(&spare->charged.lock);
 
 	mutex_lock(&tenants_lock);
 	tenant = find_tenant(parent, id);
@@ -97,7 +103,7 @@ void twheel_tenant_put(struct twheel_tenant *tenant)
 		parent = tenant->parent;
 		if (--tenant->holders)
 			continue;
-		WARN_ON_ONCE(atomic_long_read(&tenant->charged.timers));
+		WARN_ON_ONCE(atomic_long_read(&tenant->charged.timers) || tenant->charged.overhead);
 		hash_del(&tenant->node);
 		for (cpu = 0; cpu < nr_cpu_ids; cpu++)
 			kfree(tenant->shares[cpu]);
@@ -163,4 +169,29 @@ void twheel_quota_refund(struct twheel_user *user, unsigned long timers)
 {
 	if (user)
 		atomic_long_sub(timers, &user->timers);
+}
+
+static long overhead_in_timers(long bytes)
+{
+	return max(bytes - FREE_OVERHEAD, 0L) / sizeof(struct twheel_timer);
+}
+
+/* Charges for memory that holds no timers or, if @bytes is negative, gives the charge back. */
+int twheel_quota_add_overhead(struct twheel_user *user, long bytes)
+{
+	int error = 0;
+	long timers;
+
+	if (!user)
+		return 0;
+	spin_lock(&user->lock);
+	timers = overhead_in_timers(user->overhead + bytes) - overhead_in_timers(user->overhead);
+	if (timers <= 0)
+		twheel_quota_refund(user, -timers);
+	else if (!twheel_quota_charge(user, timers, timers))
+		error = -EDQUOT;
+	if (!error)
+		user->overhead += bytes;
+	spin_unlock(&user->lock);
+	return error;
 }

@@ -21,6 +21,7 @@ extern unsigned long twheel_max_user_timers;
 struct twheel_tenant *twheel_tenant_get(void);
 void twheel_tenant_put(struct twheel_tenant *tenant);
 struct twheel_user *twheel_tenant_payer(struct twheel_tenant *process);
+int twheel_quota_add_overhead(struct twheel_user *user, long bytes);
 struct twheel_share *twheel_tenant_share(struct twheel_tenant *process, int cpu, gfp_t gfp);
 
 #endif

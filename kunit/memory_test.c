@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Changing lanes, compaction and a new secret, none of which a queue's user may notice. */
+#include <linux/sched/signal.h>
+
 #include "support.h"
 
 #define PEAK 5000
@@ -111,10 +113,80 @@ static void a_long_chain_changes_the_secret(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, state_of(queue, swab64(key)), TWHEEL_PENDING);
 }
 
+/* A kernel thread goes on running, but the module sees what it would of a task that is dying. */
+static void be_killed(void)
+{
+	allow_signal(SIGKILL);
+	send_sig(SIGKILL, current, 1);
+}
+
+static void a_rehash_that_is_killed_is_finished_by_the_next_call(struct kunit *test)
+{
+	struct twheel_queue *queue = test->priv;
+	int armed, found;
+	u64 key;
+
+	give_secret_away(queue);
+	for (key = 0; key < TWHEEL_INDEX_LONG_CHAIN; key++)
+		ARM(queue, .key = swab64(key), .time_ns = HOUR);
+	be_killed();
+	armed = ARM(queue, .key = swab64(key), .time_ns = HOUR);
+	found = state_of(queue, 0);
+	flush_signals(current);
+	KUNIT_EXPECT_EQ(test, armed, -EINTR);
+	KUNIT_EXPECT_EQ(test, found, -EINTR);
+	for (key = 0; key < TWHEEL_INDEX_LONG_CHAIN; key++)
+		KUNIT_ASSERT_EQ(test, state_of(queue, swab64(key)), TWHEEL_PENDING);
+	KUNIT_EXPECT_EQ(test, state_of(queue, swab64(key)), TWHEEL_ABSENT);
+}
+
+struct holder {
+	struct work_struct work;
+	struct twheel_queue *queue;
+	struct completion locked, done;
+};
+
+static void hold_mutex(struct work_struct *work)
+{
+	struct holder *holder = container_of(work, struct holder, work);
+
+	mutex_lock(&holder->queue->mutex);
+	complete(&holder->locked);
+	wait_for_completion(&holder->done);
+	mutex_unlock(&holder->queue->mutex);
+}
+
+static void a_wait_for_the_mutex_can_be_killed(struct kunit *test)
+{
+	struct holder holder = { .queue = test->priv };
+	struct twheel_config config = {};
+	struct twheel_info info;
+	struct twheel_op op;
+	u64 cursor = 0;
+
+	init_completion(&holder.locked);
+	init_completion(&holder.done);
+	INIT_WORK_ONSTACK(&holder.work, hold_mutex);
+	schedule_work(&holder.work);
+	wait_for_completion(&holder.locked);
+	be_killed();
+	KUNIT_EXPECT_EQ(test, cancel(holder.queue, 0), -EINTR);
+	KUNIT_EXPECT_EQ(test, state_of(holder.queue, 0), -EINTR);
+	KUNIT_EXPECT_EQ(test, list_one(holder.queue, &cursor, &op), -EINTR);
+	KUNIT_EXPECT_EQ(test, twheel_queue_info(holder.queue, &info, NULL), -EINTR);
+	KUNIT_EXPECT_EQ(test, twheel_queue_configure(holder.queue, &config), -EINTR);
+	flush_signals(current);
+	complete(&holder.done);
+	flush_work(&holder.work);
+	destroy_work_on_stack(&holder.work);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(survivors_keep_their_events_deadlines_and_listing),
 	KUNIT_CASE(timers_of_one_hash_are_listed_once_each),
 	KUNIT_CASE(a_long_chain_changes_the_secret),
+	KUNIT_CASE(a_rehash_that_is_killed_is_finished_by_the_next_call),
+	KUNIT_CASE(a_wait_for_the_mutex_can_be_killed),
 	{},
 };
 

@@ -49,8 +49,6 @@ static int create_table(struct twheel_queue *queue, const struct twheel_table_la
 	    queue->max_timers != U64_MAX)
 		return -EBUSY;
 	twheel_queue_free_memory(queue);
-	if (twheel_queue_charge_lane(queue, true))
-		return -EDQUOT;
 	table = kvzalloc(sizeof(*table) + leaves * sizeof(*table->leaves), GFP_TWHEEL);
 	if (!table)
 		return -ENOMEM;
@@ -111,7 +109,6 @@ int twheel_table_setup(struct twheel_queue *queue, struct twheel_table_layout *l
 		error = -EINVAL;
 	else if (queue->table->offset != twheel_clock_offset(queue->table->clock))
 		error = -EXDEV;
-	twheel_queue_charge_lane(queue, false);
 	if (!error)
 		*layout = queue->table->layout;
 	mutex_unlock(&queue->mutex);

@@ -26,20 +26,6 @@ void twheel_queue_init(struct twheel_queue *queue, struct twheel_lane *lane,
 	INIT_DELAYED_WORK(&queue->shrink, twheel_queue_shrink);
 }
 
-/* A table or a fine queue pays for a lane of its own. Settles that, for a change or after one. */
-int twheel_queue_charge_lane(struct twheel_queue *queue, bool will_need)
-{
-	bool needs = will_need || queue->table || queue->tick_ns != queue->base->tick_ns;
-
-	if (needs && !queue->lane_charged &&
-	    !twheel_quota_charge(queue->user, TWHEEL_QUOTA_PER_LANE, TWHEEL_QUOTA_PER_LANE))
-		return -EDQUOT;
-	if (!needs && queue->lane_charged)
-		twheel_quota_refund(queue->user, TWHEEL_QUOTA_PER_LANE);
-	queue->lane_charged = needs;
-	return 0;
-}
-
 /*
  * Expiry reaches a queue only through its lane, and is done with it before it unlocks the base. So
  * once the queue has left its lane, under that lock, it is ours alone.
@@ -50,8 +36,6 @@ void twheel_queue_destroy(struct twheel_queue *queue)
 	mutex_lock(&queue->mutex);
 	twheel_queue_free_memory(queue);
 	mutex_unlock(&queue->mutex);
-	if (queue->lane_charged)
-		twheel_quota_refund(queue->user, TWHEEL_QUOTA_PER_LANE);
 	twheel_table_destroy(queue);
 	twheel_cells_destroy(&queue->cells);
 	if (queue->eventfd)
@@ -121,11 +105,11 @@ static int configure_locked(struct twheel_queue *queue, const struct twheel_conf
 		return -EBUSY;
 	if (config->cells && queue->cells.count && config->cells != queue->cells.count)
 		return -EBUSY;
-	error = twheel_queue_charge_lane(queue, new_resolution && tick_ns != queue->base->tick_ns);
-	if (!error && config->cells && !queue->cells.count)
+	if (config->cells && !queue->cells.count) {
 		error = twheel_cells_init(&queue->cells, config->cells, queue->user);
-	if (error)
-		return error;
+		if (error)
+			return error;
+	}
 	if (new_resolution) {
 		twheel_queue_unplace(queue);
 		queue->tick_ns = tick_ns;
@@ -152,7 +136,6 @@ int twheel_queue_configure(struct twheel_queue *queue, const struct twheel_confi
 	if (mutex_lock_killable(&queue->mutex))
 		return -EINTR;
 	error = configure_locked(queue, config);
-	twheel_queue_charge_lane(queue, false);
 	mutex_unlock(&queue->mutex);
 	return error;
 }

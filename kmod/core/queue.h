@@ -38,7 +38,6 @@ struct twheel_queue {
 	unsigned long lane_room; /* the most timers for its lane; 0 until it is placed */
 	unsigned long room; /* the most for its lane, its pool and its cap */
 	unsigned int take_cursor;
-	bool lane_charged;
 	bool needs_rehash; /* one was interrupted, so no key can be looked for */
 
 	/* Changed under the mutex while the queue is empty, when no lane can reach it. */
@@ -86,7 +85,6 @@ void twheel_queue_set_eventfd(struct twheel_queue *queue, struct eventfd_ctx *ev
 bool twheel_queue_signal(struct twheel_queue *queue);
 void twheel_queue_wake_pollers(struct twheel_queue *queue);
 void twheel_queue_change_lane(struct twheel_queue *queue, struct twheel_lane *lane);
-int twheel_queue_charge_lane(struct twheel_queue *queue, bool will_need);
 unsigned long twheel_queue_count(struct twheel_queue *queue);
 
 /* memory.c */

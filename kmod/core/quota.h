@@ -8,9 +8,6 @@
 /* What a page of anything else costs. */
 #define TWHEEL_QUOTA_PER_PAGE (PAGE_SIZE / sizeof(struct twheel_timer))
 
-/* And the lane of a table or a fine queue: 32 KiB. */
-#define TWHEEL_QUOTA_PER_LANE 512
-
 /* Where a function takes one, NULL is a user who is exempt. */
 struct twheel_user;
 
