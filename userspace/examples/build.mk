@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-EXAMPLES := $(addprefix $(O)/examples/,ioctl_epoll eventfd echo_server supervisor libuv)
+EXAMPLES := $(addprefix $(O)/examples/,ioctl_epoll eventfd echo_server supervisor prefork libuv)
 TEST_PROGRAMS += $(EXAMPLES) $(O)/examples/rpc_server
 TEST_PACKAGES += libuv1-dev python3
 

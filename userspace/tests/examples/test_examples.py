@@ -112,3 +112,19 @@ def test_supervisor_replaces_a_killed_worker_whose_job_survives():
         lines = {output.readline() for _ in range(4)}
         jobs = {f"the job of worker {worker} is due\n" for worker in workers}
         assert jobs < lines and (lines - jobs).pop().endswith(" started\n"), lines
+
+
+def test_prefork_anywhere_gives_up_at_the_soft_limit_and_is_killed_at_the_hard():
+    with running(BUILT + "prefork", "1000") as output:
+        port = int(output.readline().split()[-1])
+        start = time.monotonic()
+        clients = [socket.create_connection(("127.0.0.1", port)) for _ in range(4)]
+        for client, request in zip(clients, [b"100\r\n", b"999999999999\n", b"1", b"hang\n"]):
+            client.sendall(request)
+        answers = [client.makefile().read() for client in clients]
+        equal(answers, ["25\n", "out of time\n", "out of time\n", ""])
+        assert time.monotonic() >= start + 2
+        assert output.readline().endswith(" was killed\n")
+        with socket.create_connection(("127.0.0.1", port)) as client:
+            client.sendall(b"10\n")
+            equal(client.makefile().read(), "4\n")
