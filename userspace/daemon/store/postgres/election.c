@@ -31,8 +31,7 @@
 _Static_assert(TERM_MS < STORE_HEARTBEAT_MS, "each tick of an idle leader must beat");
 
 static const char no_replica[] =
-	"the URL names several hosts, but no replica is synchronous, so a failover would lose "
-	"confirmed writes; set synchronous_standby_names, or accept that with --sync everysec";
+	"the URL names several hosts, but no replica is synchronous, so a failover would lose confirmed writes; set synchronous_standby_names, or accept that with --sync everysec";
 
 /* What a standby knows */
 struct standby {

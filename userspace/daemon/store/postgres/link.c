@@ -152,8 +152,9 @@ bool link_connect(struct postgres *pg)
 	/* A replica would grant the lock to anyone. */
 	pg->behind_pooler = open_connection(pg, "read-write") && shares_sessions(pg);
 	if (pg->behind_pooler)
-		break_link(pg, "a pooler shares its sessions among clients, as PgBouncer does in "
-			       "transaction mode; connect directly, or use pool_mode = session");
+		break_link(
+			pg,
+			"a pooler shares its sessions among clients, as PgBouncer does in transaction mode; connect directly, or use pool_mode = session");
 	pg->has_several_hosts = has_several_hosts(pg->connection);
 	pg->broken = pg->broken || !configure(pg);
 	return !pg->broken;
