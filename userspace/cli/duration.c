@@ -206,7 +206,8 @@ static bool take_clock_time(const char **at, struct duration *duration)
 	char start[sizeof("01:30:00")] = "", hours[3], minutes[3], seconds[3];
 	int length = 0;
 
-	strncat(start, *at, sizeof(start) - 1); /* or sscanf() would measure the whole line */
+	/* A copy, because sscanf() would measure the whole line. */
+	memcpy(start, *at, strnlen(*at, sizeof(start) - 1));
 	if (sscanf(start, "%2[0-9]:%2[0-9]:%2[0-9]%n", hours, minutes, seconds, &length) != 3)
 		return false;
 	duration->ns = atol(hours) * HOUR_NS + atol(minutes) * MINUTE_NS +

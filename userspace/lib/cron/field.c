@@ -299,7 +299,7 @@ static struct weekday_text name_weekdays(const uint8_t weekdays[CRON_WEEKS])
 		}
 	}
 	if (snprintf(result.text, sizeof(result.text), "%s", list + 1) >= (int)sizeof(result.text))
-		strcpy(result.text + sizeof(result.text) - sizeof("..."), "...");
+		memset(result.text + sizeof(result.text) - sizeof("..."), '.', strlen("..."));
 	return result;
 }
 

@@ -19,9 +19,10 @@ calls() (
 		} }'
 )
 
+# The library is below every layer.
 includes() (
 	cd userspace/daemon || exit
-	grep -rPo --include='*.[ch]' '#include "\.\./\K[^"]+' -- * |
+	grep -rPo --include='*.[ch]' '#include "\.\./(?!\.\./lib/)\K[^"]+' -- * |
 		sed -E 's|^([a-z]+)(/.*/.*):|\1\2:\1/|; s|:[a-z]+/\.\./|:|; s|:| |'
 )
 

@@ -45,11 +45,11 @@ static const char version_3[] =
 	"ALTER TABLE meta ADD new_stamp INTEGER DEFAULT 0;"
 	"ALTER TABLE messages ADD run INTEGER DEFAULT 0;"
 	"ALTER TABLE messages ADD history INTEGER DEFAULT 0;"
-	"UPDATE schedules SET expression = respell(expression, zone),"
-	" checksum = amend(checksum, 4, expression, respell(expression, zone))"
+	"UPDATE schedules SET expression = respell(expression, zone),\n"
+	" checksum = amend(checksum, 4, expression, respell(expression, zone))\n"
 	" WHERE respell(expression, zone) IS NOT NULL;"
-	"UPDATE schedules SET zone = respell(zone),"
-	" checksum = amend(checksum, 5, zone, respell(zone))"
+	"UPDATE schedules SET zone = respell(zone),\n"
+	" checksum = amend(checksum, 5, zone, respell(zone))\n"
 	" WHERE respell(zone) IS NOT NULL;"
 	"PRAGMA user_version = 3;";
 
