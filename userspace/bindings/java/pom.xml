@@ -7,7 +7,7 @@
   <artifactId>twheel</artifactId>
   <version>${revision}</version>
   <name>twheel</name>
-  <description>A replacement for Netty's HashedWheelTimer, on twheel's tables</description>
+  <description>A replacement for Netty's HashedWheelTimer, on twheel's timer wheel</description>
   <licenses>
     <license>
       <name>MIT</name>

@@ -17,7 +17,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Random;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
+import java.util.stream.IntStream;
 import org.twheel.netty.TwheelTimer;
 
 /** usage: TimerBench [PERCENT]. TwheelTimer beside HashedWheelTimer, at that share of the full size. */
@@ -67,6 +69,23 @@ public final class TimerBench {
         // Netty's thread comes to this once it has worked off its queues.
         inTask(timer, 0, () -> null);
         return new double[] {(system.getProcessCpuTime() - start) / (double) pairs, callersTime / (double) pairs};
+    }
+
+    /** Two threads set timeouts with one delay, which all run. This is where keeping their order costs. */
+    private static double[] expiry(Timer timer) throws Exception {
+        OperatingSystemMXBean system = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
+        int each = 5_000 * percent;
+        CountDownLatch ran = new CountDownLatch(2 * each);
+        TimerTask task = timeout -> ran.countDown();
+        Callable<Long> timerThread =
+                () -> inTask(timer, 0, ManagementFactory.getThreadMXBean()::getCurrentThreadCpuTime);
+        long threadStart = timerThread.call(), start = system.getProcessCpuTime();
+        for (int i = 0; i < 2; i++) {
+            new Thread(() -> IntStream.range(0, each).forEach(n -> timer.newTimeout(task, 20, MILLISECONDS))).start();
+        }
+        ran.await();
+        return new double[] {(system.getProcessCpuTime() - start) / (2.0 * each),
+                (timerThread.call() - threadStart) / (2.0 * each)};
     }
 
     private static double[] lateness(Timer timer) throws Exception {
@@ -134,6 +153,7 @@ public final class TimerBench {
                 compare(timer -> cost(timer, threads, window), name + "process, ns", name + "caller, ns");
             }
         }
+        compare(TimerBench::expiry, "Two threads, all run: process, ns", "Two threads, all run: timer's thread, ns");
         compare(TimerBench::lateness, "Median lateness, us", "99th percentile of lateness, us");
         compare(TimerBench::idle, "Wake-ups a minute when idle");
     }

@@ -1,127 +1,171 @@
 // SPDX-License-Identifier: MIT
 /* The methods of org.twheel.netty.Native. They keep no state, and return errors as libtwheel does. */
+#include <errno.h>
+#include <jni.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <twheel.h>
 
-#include "org_twheel_netty_Native.h"
+#include "slots.h"
 
-#define NATIVE(name, ...) Java_org_twheel_netty_Native_##name(JNIEnv env[], jclass cls, __VA_ARGS__)
+#define NATIVE(name, ...) native_##name(JNIEnv env[], jclass cls, __VA_ARGS__)
 
 static void *pointer(jlong address)
 {
 	return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
-static struct twheel *queue_of(jlong table)
-{
-	return twheel_table_queue(pointer(table));
-}
-
-/* A tagged pointer may look negative, so it cannot share the result with an error. */
-static void store_address(JNIEnv *env, jlongArray out, void *object)
-{
-	jlong address = (jlong)(uintptr_t)object;
-
-	(*env)->SetLongArrayRegion(env, out, 0, 1, &address);
-}
-
-jstring NATIVE(strerror, jint error)
+static jstring NATIVE(strerror, jint error)
 {
 	return (*env)->NewStringUTF(env, twheel_strerror(error));
 }
 
-jint NATIVE(open, jlongArray out, jlong clock, jint entries, jlong resolution_ns)
+/* The timer repeats so that it keeps its memory, and only the first call can fail for lack of it. */
+static jint NATIVE(wakeAt, jlong queue, jlong deadline_ns)
 {
-	struct twheel_config config = { .resolution_ns = resolution_ns,
+	struct twheel_op op = twheel_op_arm_at(0, 0, CLOCK_MONOTONIC, deadline_ns);
+
+	op.interval_ns = TWHEEL_SEC * 3600 * 24 * 365;
+	return twheel_apply(pointer(queue), &op);
+}
+
+/* A tagged pointer may look negative, so it cannot share the result with an error. */
+static jint NATIVE(openQueue, jlongArray out)
+{
+	struct twheel_config config = { .resolution_ns = TWHEEL_MIN_RESOLUTION_NS,
 					.flags = TWHEEL_CONFIG_FINE };
-	struct twheel_table *table;
-	int error;
-
-	if (clock)
-		error = twheel_manual_table_open(&table, pointer(clock), CLOCK_MONOTONIC, entries);
-	else
-		error = twheel_table_open(&table, TWHEEL_BACKEND_BEST, CLOCK_MONOTONIC, entries, 0);
-	if (error)
-		return error;
-	error = twheel_configure(twheel_table_queue(table), &config);
-	if (error)
-		twheel_table_close(table);
-	else
-		store_address(env, out, table);
-	return error;
-}
-
-void NATIVE(close, jlong table)
-{
-	twheel_table_close(pointer(table));
-}
-
-jboolean NATIVE(inKernel, jlong table)
-{
-	return twheel_get_backend(queue_of(table)) == TWHEEL_BACKEND_KERNEL;
-}
-
-jint NATIVE(arm, jlong table, jint entry, jlong deadline_ns)
-{
-	return twheel_table_arm(pointer(table), entry, deadline_ns);
-}
-
-jint NATIVE(cancel, jlong table, jint entry)
-{
-	return twheel_table_cancel(pointer(table), entry);
-}
-
-static int by_deadline(const void *a, const void *b)
-{
-	const struct twheel_event *first = a, *second = b;
-
-	return (first->deadline_ns > second->deadline_ns) -
-	       (first->deadline_ns < second->deadline_ns);
-}
-
-jint NATIVE(read, jlong table, jintArray out, jlong timeout_ns)
-{
-	struct twheel_event events[org_twheel_netty_Native_BATCH];
-	jint entries[org_twheel_netty_Native_BATCH];
-	int count = twheel_read(queue_of(table), events, org_twheel_netty_Native_BATCH, timeout_ns);
-
-	if (count <= 0)
-		return count;
-	/* The wheel tends to reverse a tick's entries, and Netty's users are used to their order. */
-	qsort(events, count, sizeof(*events), by_deadline);
-	for (int i = 0; i < count; i++)
-		entries[i] = (jint)events[i].key;
-	(*env)->SetIntArrayRegion(env, out, 0, count, entries);
-	return count;
-}
-
-jlong NATIVE(dueIn, jlong table)
-{
-	return twheel_due_in(queue_of(table));
-}
-
-jint NATIVE(newClock, jlongArray out)
-{
-	struct twheel_manual *clock;
-	int error = twheel_manual_new(&clock, 0);
+	struct twheel *queue;
+	int error = twheel_open(&queue, TWHEEL_BACKEND_BEST, 0);
+	jlong address = (jlong)(uintptr_t)queue;
 
 	if (!error)
-		store_address(env, out, clock);
+		error = twheel_configure(queue, &config);
+	if (!error)
+		error = native_wakeAt(env, cls, address, TWHEEL_NEVER);
+	if (error)
+		twheel_close(queue);
+	else
+		(*env)->SetLongArrayRegion(env, out, 0, 1, &address);
 	return error;
 }
 
-void NATIVE(freeClock, jlong clock)
+static void NATIVE(closeQueue, jlong queue)
 {
-	twheel_manual_free(pointer(clock));
+	twheel_close(pointer(queue));
 }
 
-jlong NATIVE(now, jlong clock)
+static jboolean NATIVE(inKernel, jlong queue)
 {
-	return twheel_manual_now(pointer(clock), CLOCK_MONOTONIC);
+	return twheel_get_backend(pointer(queue)) == TWHEEL_BACKEND_KERNEL;
 }
 
-jint NATIVE(advance, jlong clock, jlong by_ns)
+static jint NATIVE(sleep, jlong queue)
 {
-	return twheel_manual_advance(pointer(clock), by_ns);
+	struct twheel_event event;
+	int result = twheel_read(pointer(queue), &event, 1, TWHEEL_NEVER);
+
+	return result == -EINTR ? 0 : result;
+}
+
+static jlong NATIVE(newWheel, jlong now_ns, jlong resolution_ns)
+{
+	return (jlong)(uintptr_t)slots_new(now_ns, resolution_ns);
+}
+
+static void NATIVE(freeWheel, jlong wheel)
+{
+	slots_free(pointer(wheel));
+}
+
+static jboolean NATIVE(reserve, jlong wheel, jint count)
+{
+	return slots_reserve(pointer(wheel), count);
+}
+
+static struct twheel_local *local(jlong wheel)
+{
+	return ((struct slots *)pointer(wheel))->wheel;
+}
+
+static void NATIVE(arm, jlong wheel, jint slot, jlong deadline_ns)
+{
+	twheel_local_arm(local(wheel), slots_timeout(pointer(wheel), slot), deadline_ns);
+}
+
+static void NATIVE(cancel, jlong wheel, jint slot)
+{
+	twheel_local_cancel(local(wheel), slots_timeout(pointer(wheel), slot));
+}
+
+static jint NATIVE(pop, jlong wheel, jlong now_ns)
+{
+	return slots_number(pointer(wheel), twheel_local_pop(local(wheel), now_ns));
+}
+
+static jint NATIVE(peek, jlong wheel, jint cancelled, jlong until_ns)
+{
+	if (cancelled >= 0)
+		native_cancel(env, cls, wheel, cancelled);
+	return slots_number(pointer(wheel), twheel_local_peek(local(wheel), until_ns));
+}
+
+static jlong NATIVE(next, jlong wheel, jlong now_ns)
+{
+	if (twheel_local_peek(local(wheel), now_ns))
+		return now_ns;
+	/* This finds nothing, but tells the wheel the time, so that it moves far timeouts inward. */
+	twheel_local_pop(local(wheel), now_ns);
+	return twheel_local_next(local(wheel));
+}
+
+#define METHOD(name, signature) { #name, signature, native_##name }
+
+static const JNINativeMethod methods[] = {
+	METHOD(strerror, "(I)Ljava/lang/String;"),
+	METHOD(openQueue, "([J)I"),
+	METHOD(closeQueue, "(J)V"),
+	METHOD(inKernel, "(J)Z"),
+	METHOD(wakeAt, "(JJ)I"),
+	METHOD(sleep, "(J)I"),
+	METHOD(newWheel, "(JJ)J"),
+	METHOD(freeWheel, "(J)V"),
+	METHOD(reserve, "(JI)Z"),
+	METHOD(arm, "(JIJ)V"),
+	METHOD(cancel, "(JI)V"),
+	METHOD(pop, "(JJ)I"),
+	METHOD(peek, "(JIJ)I"),
+	METHOD(next, "(JJ)J"),
+};
+
+/* A fat jar may have renamed the class, so Native.load() leaves its name in a system property. */
+static jclass find_class(JNIEnv *env)
+{
+	jclass system = (*env)->FindClass(env, "java/lang/System"), found;
+	jmethodID get = system ? (*env)->GetStaticMethodID(env, system, "getProperty",
+							   "(Ljava/lang/String;)Ljava/lang/String;") :
+				 NULL;
+	jstring key = get ? (*env)->NewStringUTF(env, "twheel.jni.class") : NULL;
+	jstring value = key ? (*env)->CallStaticObjectMethod(env, system, get, key) : NULL;
+	const char *name;
+
+	if ((*env)->ExceptionCheck(env) || !value)
+		return NULL;
+	name = (*env)->GetStringUTFChars(env, value, NULL);
+	if (!name)
+		return NULL;
+	found = (*env)->FindClass(env, name);
+	(*env)->ReleaseStringUTFChars(env, value, name);
+	return found;
+}
+
+jint JNI_OnLoad(JavaVM *vm, void *reserved)
+{
+	JNIEnv *env;
+	jclass cls;
+
+	if ((*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_1_8))
+		return JNI_ERR;
+	cls = find_class(env);
+	if (!cls || (*env)->RegisterNatives(env, cls, methods, sizeof(methods) / sizeof(*methods)))
+		return JNI_ERR;
+	return JNI_VERSION_1_8;
 }

@@ -2,149 +2,106 @@
 package org.twheel.netty;
 
 import io.netty.util.Timeout;
-import io.netty.util.Timer;
-import io.netty.util.TimerTask;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.locks.LockSupport;
 
 /**
- * A share of a table's entries, with a lock of its own so that threads seldom meet.
- *
- * <p>The lock decides each timeout's one outcome. It also covers every arm and cancel, and a closed
- * stripe makes neither, so the table can be freed once all its stripes are closed.
- *
- * <p>A slot is free again when no event for it can come: after a cancel that took its deadline away,
- * or else when the event arrives. So an event is never taken for a later timeout's.
+ * A share of a timer's timeouts, with a wheel and a lock of its own so that threads seldom meet. The
+ * lock decides whether a timeout expires or is cancelled. Each timeout has a slot, which is its index
+ * both here and in the wheel.
  */
-final class Stripe {
-    static final int COUNT = 16;
-    static final int ENTRIES = "32".equals(System.getProperty("sun.arch.data.model")) ? 1 << 22 : 1 << 26;
-    /** Belongs to no timeout: it wakes the timer's thread. */
-    static final int WAKE_ENTRY = 0;
+final class Stripe extends SpinLock {
+    private static final int MIN_SLOTS = 64;
+    /** Up to this many slots are kept after a peak. */
+    private static final int KEPT_SLOTS = 4096;
+    private static final Entry[] NO_ENTRIES = {};
+    private static final int[] NO_SLOTS = {};
 
-    /** The stripes take the table's pages in turn, so that its used part stays low and dense. */
-    private static final int PAGE = 256;
-    private static final int SLOTS = ENTRIES / COUNT;
-    private static final int NONE = -1;
-    private static final byte PENDING = 0, CANCELLED = 1, EXPIRED = 2;
-    private static final VarHandle LOCKED, STATE;
+    final TwheelTimer timer;
 
-    static {
-        try {
-            LOCKED = MethodHandles.lookup().findVarHandle(Stripe.class, "locked", int.class);
-            STATE = MethodHandles.lookup().findVarHandle(Entry.class, "state", byte.class);
-        } catch (ReflectiveOperationException e) {
-            throw new ExceptionInInitializerError(e);
-        }
-    }
-
-    private final TwheelTimer timer;
-    private final long table;
-    private final int index;
-
-    private volatile int locked;
-    private Entry[] timeouts = {};
-    private int[] nextFree = {};
-    private int firstFree = NONE;
+    /** Null until the first timeout. */
+    private Wheel wheel;
+    private Entry[] entries = NO_ENTRIES;
+    /** A stack of the free slots, which starts at the index {@code pending}. */
+    private int[] free = NO_SLOTS;
     private int pending;
+    /** The slot that was freed last, while it is still armed. If add() comes next, that saves a native call. */
+    private int ended = Native.NO_SLOT;
     private boolean closed;
     /** Keeps the next stripe's lock off this one's cache line. */
     private long pad0, pad1, pad2, pad3, pad4, pad5, pad6, pad7;
 
-    Stripe(TwheelTimer timer, long table, int index) {
+    Stripe(TwheelTimer timer) {
         this.timer = timer;
-        this.table = table;
-        this.index = index;
     }
 
-    static int indexOf(int entry) {
-        return entry / PAGE % COUNT;
-    }
-
-    private static int slotOf(int entry) {
-        return entry / (PAGE * COUNT) * PAGE + entry % PAGE;
-    }
-
-    private int entryOf(int slot) {
-        return (slot & -PAGE) * COUNT + index * PAGE + (slot & PAGE - 1);
-    }
-
-    /** Returns null if the stripe is full. */
-    Timeout add(TimerTask task, long deadline) {
+    void add(Entry timeout) {
         lock();
         try {
             if (closed) {
                 throw TwheelTimer.stopped();
             }
-            if (firstFree == NONE && !grow()) {
-                return null;
+            if (pending == entries.length) {
+                grow();
             }
-            int slot = firstFree;
-            Entry timeout = new Entry(task, slot);
-            int result = Native.arm(table, entryOf(slot), deadline);
-            if (result < 0) {
-                // The slot stays free, so no event may come for it.
-                Native.cancel(table, entryOf(slot));
-                throw new RejectedExecutionException(Native.strerror(result));
-            }
-            firstFree = nextFree[slot];
-            timeouts[slot] = timeout;
-            pending++;
-            return timeout;
+            timeout.slot = free[pending++];
+            entries[timeout.slot] = timeout;
+            Native.arm(wheel.address, timeout.slot, timeout.deadline);
+            ended = Native.NO_SLOT;
         } finally {
             unlock();
         }
     }
 
-    /** Takes an entry's event. Returns the timeout to run, or null if it has been cancelled. */
-    Timeout expire(int entry) {
-        int slot = slotOf(entry);
+    /** Returns false if the timeout has ended already. */
+    boolean cancel(Entry timeout) {
         lock();
         try {
-            Entry timeout = timeouts[slot];
-            if (timeout != null) {
-                end(timeout, EXPIRED);
-            }
-            free(slot);
-            return timeout;
+            return end(timeout, Entry.CANCELLED);
         } finally {
             unlock();
         }
     }
 
-    private boolean cancel(Entry timeout) {
+    /** Returns the first timeout if it is due, or else null. It stays pending. */
+    Entry firstDue(long now) {
         lock();
         try {
-            if (timeout.state != PENDING) {
-                return false;
-            }
-            if (Native.cancel(table, entryOf(timeout.slot)) == Native.PENDING) {
-                free(timeout.slot);
-            }
-            end(timeout, CANCELLED);
-            return true;
+            return wheel == null ? null : first(now);
         } finally {
             unlock();
         }
     }
 
-    /** Cancels what is pending, and refuses more. */
-    void close(Collection<Timeout> cancelled) {
+    /** Marks the timeout as expired unless it has ended already, and returns what firstDue() then would. */
+    Entry expire(Entry timeout, long now) {
         lock();
         try {
-            closed = true;
-            for (Entry timeout : timeouts) {
-                if (timeout != null) {
-                    cancelled.add(timeout);
-                    end(timeout, CANCELLED);
-                }
+            end(timeout, Entry.EXPIRED);
+            return first(now);
+        } finally {
+            unlock();
+        }
+    }
+
+    /** Returns when firstDue() should next be called. */
+    long next(long now) {
+        lock();
+        try {
+            if (wheel == null) {
+                return Native.NEVER;
             }
-            timeouts = new Entry[0];
-            nextFree = new int[0];
+            disarmEnded();
+            return Native.next(wheel.address, now);
+        } finally {
+            unlock();
+        }
+    }
+
+    long firstDeadline() {
+        lock();
+        try {
+            return pending == 0 ? Native.NEVER : first(Native.NEVER).deadline;
         } finally {
             unlock();
         }
@@ -159,100 +116,107 @@ final class Stripe {
         }
     }
 
-    private void end(Entry timeout, byte outcome) {
-        timeouts[timeout.slot] = null;
-        pending--;
-        timer.release();
-        STATE.setRelease(timeout, outcome);
+    /** Cancels what is pending, and refuses more. */
+    void close(Collection<Timeout> cancelled) {
+        lock();
+        try {
+            closed = true;
+            for (Entry timeout : entries) {
+                if (timeout != null) {
+                    cancelled.add(timeout);
+                    timeout.end(Entry.CANCELLED);
+                }
+            }
+            if (wheel != null) {
+                wheel.free();
+            }
+            wheel = null;
+            entries = NO_ENTRIES;
+            free = NO_SLOTS;
+            pending = 0;
+        } finally {
+            unlock();
+        }
     }
 
-    private void free(int slot) {
-        nextFree[slot] = firstFree;
-        firstFree = slot;
-    }
-
-    private boolean grow() {
-        int old = timeouts.length;
-        if (old == SLOTS) {
+    private boolean end(Entry timeout, int outcome) {
+        if (!timeout.isPending()) {
             return false;
         }
-        int size = Math.max(2 * old, PAGE);
-        nextFree = Arrays.copyOf(nextFree, size);
-        timeouts = Arrays.copyOf(timeouts, size);
-        for (int slot = size - 1; slot >= old; slot--) {
-            if (entryOf(slot) != WAKE_ENTRY) {
-                free(slot);
-            }
+        disarmEnded();
+        ended = timeout.slot;
+        entries[ended] = null;
+        free[--pending] = ended;
+        timer.release();
+        timeout.end(outcome);
+        if (pending < entries.length / 16 && entries.length > KEPT_SLOTS) {
+            shrink();
         }
         return true;
     }
 
-    /** One atomic operation to lock and unlock, where a monitor or a ReentrantLock takes two. */
-    private void lock() {
-        if (!LOCKED.compareAndSet(this, 0, 1)) {
-            awaitLock();
+    private void disarmEnded() {
+        if (ended != Native.NO_SLOT) {
+            Native.cancel(wheel.address, ended);
+            ended = Native.NO_SLOT;
         }
     }
 
-    private void awaitLock() {
-        // An interrupted thread would not park.
-        boolean interrupted = false;
-        for (int tries = 0; locked != 0 || !LOCKED.compareAndSet(this, 0, 1); tries++) {
-            if (tries < 100) {
-                Thread.onSpinWait();
-            } else {
-                interrupted |= Thread.interrupted();
-                LockSupport.parkNanos(this, 20_000);
+    private Entry first(long until) {
+        int slot = Native.peek(wheel.address, ended, until);
+        ended = Native.NO_SLOT;
+        return slot == Native.NO_SLOT ? null : entries[slot];
+    }
+
+    private static int[] numbers(int count) {
+        int[] numbers = new int[count];
+        for (int i = 0; i < count; i++) {
+            numbers[i] = i;
+        }
+        return numbers;
+    }
+
+    private void grow() {
+        int size = Math.max(2 * entries.length, MIN_SLOTS);
+        if (size < entries.length) {
+            throw new OutOfMemoryError("twheel cannot hold more than " + entries.length + " timeouts of one thread");
+        }
+        if (wheel == null) {
+            wheel = new Wheel(this);
+        }
+        wheel.reserve(size);
+        int[] moreFree = numbers(size);
+        entries = Arrays.copyOf(entries, size);
+        free = moreFree;
+    }
+
+    /** Moves the timeouts to a smaller wheel in their order, which that wheel then keeps. */
+    private void shrink() {
+        int size = entries.length / 8;
+        Wheel smaller = null;
+        Entry[] moved;
+        int[] fewerFree;
+        try {
+            moved = new Entry[size];
+            fewerFree = numbers(size);
+            smaller = new Wheel(this);
+            smaller.reserve(size);
+        } catch (OutOfMemoryError e) {
+            if (smaller != null) {
+                smaller.free();
             }
+            return;
         }
-        if (interrupted) {
-            Thread.currentThread().interrupt();
+        disarmEnded();
+        for (int slot = 0; slot < pending; slot++) {
+            moved[slot] = entries[Native.pop(wheel.address, Native.NEVER)];
+            moved[slot].slot = slot;
+            Native.arm(smaller.address, slot, moved[slot].deadline);
         }
-    }
-
-    private void unlock() {
-        LOCKED.setRelease(this, 0);
-    }
-
-    private final class Entry implements Timeout {
-        private final TimerTask task;
-        private final int slot;
-        private volatile byte state;
-
-        Entry(TimerTask task, int slot) {
-            this.task = task;
-            this.slot = slot;
-        }
-
-        @Override
-        public Timer timer() {
-            return timer;
-        }
-
-        @Override
-        public TimerTask task() {
-            return task;
-        }
-
-        @Override
-        public boolean isExpired() {
-            return state == EXPIRED;
-        }
-
-        @Override
-        public boolean isCancelled() {
-            return state == CANCELLED;
-        }
-
-        @Override
-        public boolean cancel() {
-            return state == PENDING && Stripe.this.cancel(this);
-        }
-
-        @Override
-        public String toString() {
-            return "Timeout(" + (isExpired() ? "expired" : isCancelled() ? "cancelled" : "pending")
-                    + ", task: " + task + ")";
-        }
+        Wheel larger = wheel;
+        wheel = smaller;
+        entries = moved;
+        free = fewerFree;
+        larger.free();
     }
 }

@@ -8,9 +8,6 @@ import io.netty.util.Timer;
 import io.netty.util.TimerTask;
 import io.netty.util.internal.logging.InternalLogger;
 import io.netty.util.internal.logging.InternalLoggerFactory;
-import java.lang.ref.Cleaner;
-import java.lang.ref.Reference;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.Set;
@@ -20,26 +17,31 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 
 /**
- * A replacement for {@link io.netty.util.HashedWheelTimer}, with the same constructors, on a twheel
- * table. Its thread wakes only when a task is due.
+ * A replacement for {@link io.netty.util.HashedWheelTimer}, with the same constructors. Its thread
+ * sleeps while there is nothing to do. Tasks run in the order of their deadlines, so those with one
+ * delay run in the order in which they were submitted.
  *
  * <p>{@code tickDuration} is an upper bound on how far a deadline is rounded up. {@code ticksPerWheel}
  * and {@code leakDetection} have no effect. A constructor throws {@link UnsatisfiedLinkError} if the
- * native part is missing, and {@link IllegalStateException} if no table can be opened.
+ * native part is missing, and {@link IllegalStateException} if no twheel queue can be opened.
  */
 public class TwheelTimer implements Timer {
     private static final InternalLogger LOGGER = InternalLoggerFactory.getInstance(TwheelTimer.class);
     private static final long MIN_RESOLUTION = 10_000, MAX_RESOLUTION = TimeUnit.HOURS.toNanos(1);
+    private static final int STEPS_PER_TICK = 4;
+    private static final int STRIPES = 16;
+    private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+    /** The first mention of a class calls its loader, which takes memory. */
+    private static final Class<?> NO_MEMORY = OutOfMemoryError.class;
 
     private enum State { NEW, STARTED, STOPPED }
 
-    /** Used under a stripe's lock, under the lifecycle lock, or by a reader that stop() waits for. */
-    private final long table;
-    private final Cleaner.Cleanable closeTable;
-    private final boolean inKernel;
-    private final Stripe[] stripes = new Stripe[Stripe.COUNT];
+    private final Stripe[] stripes;
+    /** Deadlines are rounded up to a multiple of this. */
+    final long resolution;
     private final Executor taskExecutor;
     private final long maxPendingTimeouts;
     /** Counted only if there is a cap, as every thread would write to it. */
@@ -48,8 +50,14 @@ public class TwheelTimer implements Timer {
     /** Tasks are run by one of these, and the other is null. */
     private final Thread worker;
     private final ManualClock clock;
-    private final int[] due = new int[Native.BATCH];
-    private volatile Thread reader;
+    private final Sleeper sleeper = new Sleeper();
+    private volatile boolean inKernel;
+
+    /** The thread that is in runDue(), if any, and the first due timeout that it found in each stripe. */
+    private volatile Thread runner;
+    private final Entry[] firsts;
+    /** After a task that had no delay, the next tick: such a task may be setting itself again and again. */
+    private volatile long notBefore;
 
     private final Object lifecycle = new Object();
     private volatile State state = State.NEW;
@@ -103,30 +111,29 @@ public class TwheelTimer implements Timer {
     private TwheelTimer(ThreadFactory threadFactory, ManualClock clock, long resolution, long maxPendingTimeouts,
             Executor taskExecutor) {
         this.clock = clock;
+        this.resolution = resolution;
         this.maxPendingTimeouts = maxPendingTimeouts;
         this.taskExecutor = taskExecutor;
-        worker = clock != null ? null : requireNonNull(threadFactory.newThread(this::work), "threadFactory's thread");
+        // A manual clock gives many timeouts the very same deadline, and only a single wheel knows their order.
+        stripes = new Stripe[clock == null ? STRIPES : 1];
+        firsts = new Entry[stripes.length];
+        for (int i = 0; i < stripes.length; i++) {
+            stripes[i] = new Stripe(this);
+        }
 
         Native.load();
-        long[] opened = new long[1];
-        Native.check(Native.open(opened, clock == null ? 0 : clock.address, Stripe.ENTRIES, resolution),
-                "open a table");
-        table = opened[0];
-        closeTable = Native.CLEANER.register(this, () -> Native.close(opened[0]));
-        inKernel = Native.inKernel(table);
-        // Takes the entry's memory now, so that stop() cannot fail for the lack of it.
-        int result = Native.arm(table, Stripe.WAKE_ENTRY, Native.NEVER);
-        if (result < 0) {
-            closeTable.clean();
-            Native.check(result, "open a table");
-        }
-        Arrays.setAll(stripes, index -> new Stripe(this, table, index));
         if (clock != null) {
+            worker = null;
             clock.add(this);
+        } else {
+            worker = requireNonNull(threadFactory.newThread(this::work), "threadFactory's thread");
+            // Reports a bad setting now. A timer that is never started must hold nothing that needs closing.
+            inKernel = sleeper.open();
+            sleeper.close();
         }
     }
 
-    /** Empty ticks cost nothing here, and a quarter stays within the bound when the module rounds it up. */
+    /** Empty ticks cost nothing here, so the timer can afford to be more exact than it was asked to be. */
     private static long resolution(long tickDuration, TimeUnit unit, int ticksPerWheel) {
         requireNonNull(unit, "unit");
         if (tickDuration <= 0) {
@@ -135,7 +142,7 @@ public class TwheelTimer implements Timer {
         if (ticksPerWheel <= 0) {
             throw new IllegalArgumentException("ticksPerWheel: " + ticksPerWheel + " (expected: > 0)");
         }
-        return Math.max(MIN_RESOLUTION, Math.min(unit.toNanos(tickDuration) / 4, MAX_RESOLUTION));
+        return Math.max(MIN_RESOLUTION, Math.min(unit.toNanos(tickDuration) / STEPS_PER_TICK, MAX_RESOLUTION));
     }
 
     static IllegalStateException stopped() {
@@ -145,7 +152,7 @@ public class TwheelTimer implements Timer {
     /**
      * Starts the timer's thread, as the first {@link #newTimeout} would.
      *
-     * @throws IllegalStateException if the timer has been stopped
+     * @throws IllegalStateException if the timer has been stopped, or no twheel queue can be opened
      */
     public void start() {
         if (state == State.STARTED) {
@@ -156,39 +163,57 @@ public class TwheelTimer implements Timer {
                 throw stopped();
             }
             if (state == State.NEW && worker != null) {
-                worker.start();
+                inKernel = sleeper.open();
+                try {
+                    worker.start();
+                } catch (RuntimeException | Error e) {
+                    sleeper.close();
+                    throw e;
+                }
             }
             state = State.STARTED;
         }
     }
 
+    /** On Linux, System.nanoTime() is CLOCK_MONOTONIC. */
+    long now() {
+        return clock == null ? System.nanoTime() : clock.nanoTime();
+    }
+
+    private static long roundUp(long time, long step) {
+        return time > Native.NEVER - step ? Native.NEVER : (time + step - 1) / step * step;
+    }
+
+    /** Returns when the thread should wake for a deadline. */
+    private long wakeTime(long deadline, long now) {
+        return Math.max(deadline <= now ? now : roundUp(deadline, resolution), notBefore);
+    }
+
     @Override
+    @SuppressWarnings("deprecation") // threadId() came with Java 19
     public Timeout newTimeout(TimerTask task, long delay, TimeUnit unit) {
         requireNonNull(task, "task");
         requireNonNull(unit, "unit");
         start();
-        // On Linux, nanoTime() is CLOCK_MONOTONIC.
-        long now = clock == null ? System.nanoTime() : clock.nanoTime();
-        long deadline = now + Math.min(unit.toNanos(delay), Native.NEVER - now);
+        // On a manual clock, a task that set itself again for the same instant would keep the clock there.
+        long least = clock != null && clock.isAdvancingHere() ? 1 : 0;
+        long nanos = Math.max(unit.toNanos(delay), least), now = now();
+        Stripe stripe = stripes[(int) Thread.currentThread().getId() & stripes.length - 1];
+        Entry timeout = new Entry(stripe, task, now + Math.min(nanos, Native.NEVER - now), nanos == 0);
         admit();
         try {
-            return add(task, deadline);
+            stripe.add(timeout);
         } catch (RuntimeException | Error e) {
             release();
             throw e;
         }
-    }
-
-    @SuppressWarnings("deprecation") // threadId() came with Java 19
-    private Timeout add(TimerTask task, long deadline) {
-        int own = (int) Thread.currentThread().getId();
-        for (int i = 0; i < Stripe.COUNT; i++) {
-            Timeout timeout = stripes[own + i & Stripe.COUNT - 1].add(task, deadline);
-            if (timeout != null) {
-                return timeout;
+        if (timeout.deadline < sleeper.wakeTime()) {
+            int result = sleeper.wakeBy(wakeTime(timeout.deadline, now));
+            if (result < 0 && timeout.cancel()) {
+                throw new RejectedExecutionException("twheel cannot wake its thread: " + Native.strerror(result));
             }
         }
-        throw new RejectedExecutionException("all " + Stripe.ENTRIES + " entries of the timer's table are in use");
+        return timeout;
     }
 
     private void admit() {
@@ -213,26 +238,24 @@ public class TwheelTimer implements Timer {
         return count;
     }
 
-    /**
-     * Returns the time until the next task is due, rounded down, or {@link Long#MAX_VALUE} if none will be.
-     * It is never too long, but may be too short after a cancel.
-     */
+    /** Returns the time until the next task is due, rounded down, or {@link Long#MAX_VALUE} if none will be. */
     public long dueIn(TimeUnit unit) {
-        synchronized (lifecycle) {
-            long nanos = state == State.STOPPED ? Native.NEVER : Native.check(Native.dueIn(table), "read its table");
-            Reference.reachabilityFence(this);
-            return nanos == Native.NEVER ? Long.MAX_VALUE : unit.convert(nanos, TimeUnit.NANOSECONDS);
+        long first = Native.NEVER;
+        for (Stripe stripe : stripes) {
+            first = Math.min(first, stripe.firstDeadline());
         }
+        long now = now(), time = wakeTime(first, now);
+        return time == Native.NEVER ? Long.MAX_VALUE : unit.convert(time - now, TimeUnit.NANOSECONDS);
     }
 
-    /** Returns whether the kernel module keeps the timeouts, and not this process. */
+    /** Returns whether the timer's queue is in the kernel module, and not in this process. */
     public boolean inKernel() {
         return inKernel;
     }
 
     @Override
     public Set<Timeout> stop() {
-        if (Thread.currentThread() == reader) {
+        if (Thread.currentThread() == runner) {
             throw new IllegalStateException("TwheelTimer.stop() cannot be called from TimerTask");
         }
         synchronized (lifecycle) {
@@ -250,14 +273,13 @@ public class TwheelTimer implements Timer {
         for (Stripe stripe : stripes) {
             stripe.close(cancelled);
         }
-        closeTable.clean();
         return Collections.unmodifiableSet(cancelled);
     }
 
     private void stopWorker() {
         boolean interrupted = false;
-        Native.arm(table, Stripe.WAKE_ENTRY, 0);
         while (worker.isAlive()) {
+            sleeper.wakeBy(0);
             worker.interrupt();
             try {
                 worker.join(100);
@@ -265,60 +287,128 @@ public class TwheelTimer implements Timer {
                 interrupted = true;
             }
         }
+        sleeper.close();
         if (interrupted) {
             Thread.currentThread().interrupt();
         }
     }
 
+    /**
+     * No step loses a timeout if it fails, so after any failure the thread pauses and tries again. The
+     * handler only takes a note, because anything more could itself fail while the heap is full.
+     */
     private void work() {
-        reader = Thread.currentThread();
+        Throwable failure = null;
+        boolean reported = false;
         while (state != State.STOPPED) {
-            runBatch(Native.NEVER);
-            // A task's own interrupt is not for the tasks of later batches.
-            Thread.interrupted();
+            try {
+                if (failure != null) {
+                    pause();
+                    if (!reported) {
+                        reported = true;
+                        warn("The timer's thread met an error, and goes on.", failure);
+                    }
+                }
+                runDue();
+                sleep();
+                failure = null;
+                reported = false;
+            } catch (Throwable thrown) {
+                failure = thrown;
+            }
         }
     }
 
+    private static void pause() {
+        Thread.interrupted();
+        LockSupport.parkNanos(RETRY_NANOS);
+    }
+
+    private void sleep() {
+        sleeper.reset();
+        long now = now(), next = Native.NEVER;
+        for (Stripe stripe : stripes) {
+            next = Math.min(next, stripe.next(now));
+        }
+        Native.check(sleeper.wakeBy(wakeTime(next, now)), "set its queue's timer");
+        if (state != State.STOPPED) {
+            sleeper.sleep();
+        }
+    }
+
+    /** Merges the stripes by deadline. It takes one timeout at a time, so that a task can cancel the next. */
     void runDue() {
-        reader = Thread.currentThread();
+        long now = now();
+        if (now < notBefore) {
+            return;
+        }
+        runner = Thread.currentThread();
         try {
-            for (boolean more = true; more && state != State.STOPPED; ) {
-                more = runBatch(0);
+            int count = 0;
+            for (Stripe stripe : stripes) {
+                firsts[count] = stripe.firstDue(now);
+                count += firsts[count] != null ? 1 : 0;
+            }
+            while (count > 0 && state != State.STOPPED) {
+                int i = earliest(count);
+                Entry timeout = firsts[i];
+                prepareFor(timeout, now);
+                firsts[i] = timeout.stripe.expire(timeout, now);
+                if (firsts[i] == null) {
+                    firsts[i] = firsts[--count];
+                    firsts[count] = null;
+                }
+                if (timeout.isExpired()) {
+                    submit(timeout);
+                }
             }
         } finally {
-            reader = null;
+            runner = null;
         }
     }
 
-    private boolean runBatch(long timeoutNanos) {
-        int count = Native.read(table, due, timeoutNanos);
-        if (count != -Native.EINTR) {
-            Native.check(count, "read its table");
-        }
-        // One at a time, so that a task can still cancel another of its batch. Once stopped, the rest,
-        // and the wake entry, are left to stop().
-        for (int i = 0; i < count && state != State.STOPPED; i++) {
-            Timeout timeout = stripes[Stripe.indexOf(due[i])].expire(due[i]);
-            if (timeout != null) {
-                submit(timeout);
+    private int earliest(int count) {
+        int found = 0;
+        for (int i = 1; i < count; i++) {
+            if (firsts[i].deadline < firsts[found].deadline) {
+                found = i;
             }
         }
-        return count != 0;
+        return found;
     }
 
-    private void submit(Timeout timeout) {
-        try {
-            taskExecutor.execute(() -> run(timeout));
-        } catch (Throwable thrown) {
-            LOGGER.warn("The taskExecutor refused a TimerTask.", thrown);
+    private void prepareFor(Entry timeout, long now) {
+        if (worker != null) {
+            // An interrupt that came during sleep, or during an earlier task, is not for this one.
+            Thread.interrupted();
+            if (timeout.immediate) {
+                notBefore = roundUp(now + 1, resolution * STEPS_PER_TICK);
+            }
         }
     }
 
-    private static void run(Timeout timeout) {
+    private void submit(Entry timeout) {
+        for (boolean again = false; ; again = true) {
+            try {
+                if (again) {
+                    pause();
+                }
+                taskExecutor.execute(timeout);
+                return;
+            } catch (Throwable thrown) {
+                if (!NO_MEMORY.isInstance(thrown) || state == State.STOPPED) {
+                    warn("The taskExecutor refused a TimerTask.", thrown);
+                    return;
+                }
+            }
+        }
+    }
+
+    static void warn(String message, Throwable thrown) {
         try {
-            timeout.task().run(timeout);
-        } catch (Throwable thrown) {
-            LOGGER.warn("An exception was thrown by TimerTask.", thrown);
+            LOGGER.warn(message, thrown);
+        } catch (Throwable ignored) {
+            // Logging takes memory too, and there is nowhere else to report this.
         }
     }
 }

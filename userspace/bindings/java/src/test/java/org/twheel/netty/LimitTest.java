@@ -1,35 +1,38 @@
 // SPDX-License-Identifier: MIT
 package org.twheel.netty;
 
-import static java.util.concurrent.TimeUnit.HOURS;
-import static org.junit.Assert.assertEquals;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.MINUTES;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
-import io.netty.util.Timeout;
-import java.util.HashSet;
-import java.util.Set;
-import java.util.concurrent.RejectedExecutionException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import org.junit.Test;
 
 /** Needs the module, and a low max_user_timers. */
 public class LimitTest {
     @Test
-    public void theUsersLimitIsNamedAndLosesNoTimeout() {
-        TwheelTimer timer = new TwheelTimer();
-        Timeout spare = timer.newTimeout(timeout -> {}, 1, HOURS);
-        Set<Timeout> accepted = new HashSet<>();
-        RejectedExecutionException refusal = assertThrows(RejectedExecutionException.class, () -> {
-            while (accepted.size() < 10_000) {
-                accepted.add(timer.newTimeout(timeout -> {}, 1, HOURS));
+    public void theUsersLimitIsNamedAndLosesNoTimeout() throws InterruptedException {
+        List<TwheelTimer> timers = new ArrayList<>();
+        IllegalStateException refusal = assertThrows(IllegalStateException.class, () -> {
+            while (timers.size() < 500) {
+                TwheelTimer timer = new TwheelTimer(1, MILLISECONDS);
+                timer.start();
+                timers.add(timer);
             }
         });
-        assertTrue(refusal.getMessage().contains("max_user_timers"));
-        assertTrue(assertThrows(IllegalStateException.class, TwheelTimer::new).getMessage().contains("max_user_timers"));
+        assertTrue(refusal.getMessage(), refusal.getMessage().contains("max_user_timers"));
 
-        spare.cancel();
-        accepted.add(timer.newTimeout(timeout -> {}, 1, HOURS));
-        assertEquals(accepted.size(), timer.pendingTimeouts());
-        assertEquals(accepted, timer.stop());
+        // The limit counts a timer once, however many timeouts it has.
+        for (int round = 0; round < 3; round++) {
+            CountDownLatch ran = new CountDownLatch(5000);
+            for (int i = 0; i < 5000; i++) {
+                timers.get(0).newTimeout(timeout -> ran.countDown(), 10, MILLISECONDS);
+            }
+            assertTrue(ran.await(2, MINUTES));
+        }
+        timers.forEach(TwheelTimer::stop);
     }
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 package org.twheel.netty;
 
+import static java.util.Arrays.asList;
+import static java.util.Collections.singleton;
 import static java.util.concurrent.TimeUnit.DAYS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.MINUTES;
@@ -15,7 +17,6 @@ import io.netty.util.Timeout;
 import io.netty.util.TimerTask;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 import org.junit.After;
 import org.junit.Test;
 
@@ -43,7 +44,7 @@ public class ManualClockTest {
         assertFalse(timeout.isExpired());
         assertEquals(1, timer.dueIn(NANOSECONDS));
         clock.advance(1, NANOSECONDS);
-        assertEquals(List.of("unpaid at 1800"), log);
+        assertEquals(asList("unpaid at 1800"), log);
     }
 
     @Test
@@ -54,7 +55,7 @@ public class ManualClockTest {
         timer.newTimeout(note("cancelled"), 5, SECONDS).cancel();
         timer.newTimeout(note("last"), 40, SECONDS);
         clock.advance(1, DAYS);
-        assertEquals(List.of("other at 25", "chained at 30", "last at 40"), log);
+        assertEquals(asList("other at 25", "chained at 30", "last at 40"), log);
         assertEquals(DAYS.toNanos(1), clock.nanoTime() - start);
         other.stop();
     }
@@ -71,7 +72,7 @@ public class ManualClockTest {
             }, 1, SECONDS);
         }
         clock.advance(1, DAYS);
-        assertEquals(List.of("cancelled: true", "heir at 61", "heir at 61"), log);
+        assertEquals(asList("cancelled: true", "heir at 61", "heir at 61"), log);
     }
 
     @Test
@@ -90,11 +91,50 @@ public class ManualClockTest {
     @Test
     public void theTasksOfOneTickRunByDeadline() {
         List<Integer> ran = new ArrayList<>();
-        for (int nanos : List.of(1, 2, 3, 6, 5, 4)) {
+        for (int nanos : asList(1, 2, 3, 6, 5, 4)) {
             timer.newTimeout(timeout -> ran.add(nanos), SECONDS.toNanos(1) + nanos, NANOSECONDS);
         }
         clock.advance(2, SECONDS);
-        assertEquals(List.of(1, 2, 3, 4, 5, 6), ran);
+        assertEquals(asList(1, 2, 3, 4, 5, 6), ran);
+    }
+
+    @Test
+    public void equalDeadlinesRunInTheOrderSubmittedByAnyThread() throws InterruptedException {
+        for (String name : asList("a", "b", "c")) {
+            Thread thread = new Thread(() -> timer.newTimeout(note(name), 1, SECONDS));
+            thread.start();
+            thread.join();
+            timer.newTimeout(note(name + name), 1, SECONDS);
+        }
+        clock.advance(1, SECONDS);
+        assertEquals(asList("a at 1", "aa at 1", "b at 1", "bb at 1", "c at 1", "cc at 1"), log);
+    }
+
+    @Test
+    public void theOrderSurvivesTheEndOfAPeak() {
+        List<Integer> ran = new ArrayList<>(), wanted = new ArrayList<>();
+        Timeout never = timer.newTimeout(note("never"), Long.MAX_VALUE, DAYS);
+        for (int i = 0; i < 100_000; i++) {
+            int id = i;
+            timer.newTimeout(timeout -> ran.add(id), 1 + i % 2, SECONDS);
+            wanted.add(i < 50_000 ? 2 * i : 2 * (i - 50_000) + 1);
+        }
+        clock.advance(1, DAYS);
+        assertTrue(wanted.equals(ran));
+        assertEquals(singleton(never), timer.stop());
+    }
+
+    @Test(timeout = 120_000)
+    public void aTaskThatSetsItselfWithNoDelayRunsOnceATick() {
+        timer.newTimeout(new TimerTask() {
+            @Override
+            public void run(Timeout timeout) {
+                log.add("" + NANOSECONDS.toMicros(clock.nanoTime() - start));
+                timer.newTimeout(this, 0, SECONDS);
+            }
+        }, 0, SECONDS);
+        clock.advance(3, MILLISECONDS);
+        assertEquals(asList("0", "1000", "2000", "3000"), log);
     }
 
     @Test
@@ -108,16 +148,16 @@ public class ManualClockTest {
             log.add("refused");
         }, 0, SECONDS);
         clock.advance(0, SECONDS);
-        assertEquals(List.of("refused"), log);
+        assertEquals(asList("refused"), log);
     }
 
     @Test
     public void aTaskMayStopAnotherTimer() {
         TwheelTimer other = new TwheelTimer(clock);
         Timeout doomed = other.newTimeout(note("doomed"), 1, SECONDS);
-        timer.newTimeout(timeout -> log.add("returned: " + other.stop().equals(Set.of(doomed))), 1, SECONDS);
+        timer.newTimeout(timeout -> log.add("returned: " + other.stop().equals(singleton(doomed))), 1, SECONDS);
         clock.advance(1, DAYS);
-        assertEquals(List.of("returned: true"), log);
+        assertEquals(asList("returned: true"), log);
         assertTrue(doomed.isCancelled());
     }
 }

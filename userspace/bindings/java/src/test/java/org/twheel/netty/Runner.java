@@ -2,6 +2,7 @@
 package org.twheel.netty;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -15,14 +16,15 @@ import org.junit.runner.notification.RunListener;
 
 /** usage: Runner CLASS... [-METHOD...]. Runs JUnit's tests, and reports them as scripts/test expects. */
 public final class Runner extends RunListener {
-    private final String where = "java " + Runtime.version().feature() + ", " + System.getenv("TWHEEL_BACKEND");
+    private final String where = "java " + System.getProperty("java.specification.version") + ", "
+            + System.getenv("TWHEEL_BACKEND");
     private boolean failed;
 
     private Runner() {}
 
     @Override
     public void testFailure(Failure failure) {
-        failure.getTrace().lines().limit(12).forEach(line -> System.out.println("# " + line));
+        Arrays.stream(failure.getTrace().split("\n")).limit(12).forEach(line -> System.out.println("# " + line));
         failed = true;
     }
 
@@ -54,10 +56,10 @@ public final class Runner extends RunListener {
         }
         JUnitCore junit = new JUnitCore();
         junit.addListener(new Runner());
-        Request request = Request.classes(classes.toArray(Class<?>[]::new)).filterWith(new Filter() {
+        Request request = Request.classes(classes.toArray(new Class<?>[0])).filterWith(new Filter() {
             @Override
             public boolean shouldRun(Description test) {
-                return !List.of(arguments).contains("-" + test.getMethodName());
+                return !Arrays.asList(arguments).contains("-" + test.getMethodName());
             }
 
             @Override

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 package org.twheel.netty;
 
+import static java.util.Collections.emptySet;
+import static java.util.Collections.singleton;
+import static java.util.Collections.singletonList;
 import static java.util.concurrent.TimeUnit.DAYS;
 import static java.util.concurrent.TimeUnit.HOURS;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
@@ -23,6 +26,7 @@ import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -77,7 +81,7 @@ public class TwheelTimerTest {
         assertTrue(done.call());
     }
 
-    private static Set<String> tables() throws Exception {
+    private static Set<String> queues() throws Exception {
         Set<String> found = new HashSet<>();
         for (File fd : new File("/proc/self/fd").listFiles()) {
             try {
@@ -86,7 +90,7 @@ public class TwheelTimerTest {
                     found.add(fd.getName());
                 }
             } catch (NoSuchFileException closed) {
-                // Since the listing, by the cleaner's thread for one.
+                // Since the listing, by another thread.
             }
         }
         return found;
@@ -127,7 +131,7 @@ public class TwheelTimerTest {
             Timeout never = extreme.newTimeout(NOTHING, Long.MAX_VALUE, DAYS);
             extreme.newTimeout(timeout -> ran.countDown(), Long.MIN_VALUE, DAYS);
             ran.await();
-            assertEquals(Set.of(never), extreme.stop());
+            assertEquals(singleton(never), extreme.stop());
         }
     }
 
@@ -173,7 +177,7 @@ public class TwheelTimerTest {
         while (timer.pendingTimeouts() > 0) {
             Thread.sleep(1);
         }
-        assertEquals(Set.of(), timer.stop());
+        assertEquals(emptySet(), timer.stop());
         for (int i = 0; i < outcomes.length(); i++) {
             assertEquals(timeouts.get(i).isCancelled() ? 100 : 1, outcomes.get(i));
             assertTrue(timeouts.get(i).isCancelled() != timeouts.get(i).isExpired());
@@ -206,7 +210,7 @@ public class TwheelTimerTest {
             List<Timeout> returned = new ArrayList<>(racing.stop());
             returned.addAll(rival.get());
             one.get().addAll(other.get());
-            assertEquals(one.get(), Set.copyOf(returned));
+            assertEquals(one.get(), new HashSet<>(returned));
             assertEquals(one.get().size(), returned.size());
         }
     }
@@ -214,7 +218,7 @@ public class TwheelTimerTest {
     @Test
     public void aTimeoutOutlivesItsTimer() throws Exception {
         Timeout timeout = timer.newTimeout(NOTHING, 1, HOURS);
-        assertEquals(Set.of(timeout), timer.stop());
+        assertEquals(singleton(timeout), timer.stop());
         assertFalse(spawn(timeout::cancel).get());
         assertTrue(timeout.isCancelled() && !timeout.isExpired() && timeout.toString().contains("cancelled"));
         assertSame(NOTHING, timeout.task());
@@ -225,29 +229,39 @@ public class TwheelTimerTest {
     }
 
     @Test
-    public void aTableIsFreedOnceByStopOrByTheCollector() throws Exception {
-        Set<String> before = tables();
+    public void aQueueIsOpenOnlyFromStartToStop() throws Exception {
+        Set<String> before = queues();
         TwheelTimer stopped = new TwheelTimer();
-        Set<String> own = tables();
-        own.removeAll(before);
-        assertEquals(1, own.size());
+        assertEquals(before, queues());
         stopped.start();
+        assertEquals(before.size() + 1, queues().size());
         stopped.stop();
-        assertFalse(tables().containsAll(own));
+        assertEquals(before, queues());
 
         // This one is likely to get the same address and descriptor.
-        TwheelTimer heir = new TwheelTimer();
-        Set<String> with = tables();
-        with.removeAll(before);
+        timer.start();
         stopped.stop();
-        WeakReference<TwheelTimer> gone = new WeakReference<>(stopped);
-        stopped = null;
-        collectUntil(() -> gone.get() == null);
-        assertTrue(tables().containsAll(with));
-        assertEquals(Long.MAX_VALUE, heir.dueIn(HOURS));
+        assertTrue(inTask(1, () -> true));
+    }
 
-        heir = null;
-        collectUntil(() -> before.containsAll(tables()));
+    @Test
+    public void aTaskRunsOnceIfItsExecutorRunsOutOfMemory() throws Exception {
+        BlockingQueue<Runnable> submitted = new LinkedBlockingQueue<>();
+        AtomicInteger tries = new AtomicInteger(), ran = new AtomicInteger();
+        // A ThreadPoolExecutor can fail before it has queued a task, or after.
+        TwheelTimer failing = new TwheelTimer(Executors.defaultThreadFactory(), 1, MILLISECONDS, 8, true, -1, task -> {
+            if (tries.incrementAndGet() > 1) {
+                submitted.add(task);
+            }
+            if (tries.get() < 3) {
+                throw new OutOfMemoryError("expected");
+            }
+        });
+        failing.newTimeout(timeout -> ran.incrementAndGet(), 0, MILLISECONDS);
+        submitted.take().run();
+        submitted.take().run();
+        assertEquals(emptySet(), failing.stop());
+        assertEquals(1, ran.get());
     }
 
     private WeakReference<Object> heldBy(List<Timeout> timeouts, long hours, CountDownLatch ran) {
@@ -290,7 +304,7 @@ public class TwheelTimerTest {
         Thread thread = worker.get();
         Timeout behind = timer.newTimeout(NOTHING, 0, MILLISECONDS);
         Thread.currentThread().interrupt();
-        assertEquals(Set.of(behind), timer.stop());
+        assertEquals(singleton(behind), timer.stop());
         assertTrue(Thread.interrupted());
         assertFalse(thread.isAlive());
     }
@@ -306,7 +320,7 @@ public class TwheelTimerTest {
         far.cancel();
         Timeout near = capped.newTimeout(ran::add, 0, HOURS);
         submitted.take().run();
-        assertEquals(List.of(near), ran);
+        assertEquals(singletonList(near), ran);
         capped.newTimeout(NOTHING, 1, HOURS);
         assertEquals(1, capped.stop().size());
     }
@@ -314,9 +328,9 @@ public class TwheelTimerTest {
     @Test
     public void anIdleTimerDoesNotWake() throws Exception {
         timer.newTimeout(NOTHING, 1, HOURS);
-        Path thread = inTask(0, () -> Path.of("/proc/thread-self").toRealPath());
+        Path thread = inTask(0, () -> Paths.get("/proc/thread-self").toRealPath());
         Callable<String> sleeps = () -> Files.readAllLines(thread.resolve("status")).stream()
-                .filter(line -> line.startsWith("voluntary_ctxt_switches")).findAny().orElseThrow();
+                .filter(line -> line.startsWith("voluntary_ctxt_switches")).findAny().get();
         // The thread has yet to go back to sleep, so the first spans may count.
         String before, after = sleeps.call();
         int spans = 0;
