@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-TEST_PACKAGES += $(JAVA_PACKAGES) junit4 $(RUST_PACKAGES) git
+TEST_PACKAGES += $(JAVA_PACKAGES) junit4 libjarjar-java $(RUST_PACKAGES) git
 JAVA_TESTS := $(O)/java/tests
 JUNIT_PATH = $(JAR):$(NETTY_JAR):/usr/share/java/junit4.jar
 TEST_PROGRAMS += $(JAVA_TESTS)/own $(O)/java/bench/TimerBench.class
@@ -19,6 +19,8 @@ $(JAVA_TESTS)/netty: userspace/tests/bindings/netty-test $(JAR)
 # A guest cannot run cargo on a read-only checkout, so the programs get names that its plan can use.
 .PHONY: rust-tests
 rust-tests: $(LIBTWHEEL)
+	$(Q)userspace/tests/bindings/tokio-util-test >$(TOKIO_UTIL_COPY).new
+	$(Q)install -C -m 644 $(TOKIO_UTIL_COPY).new $(TOKIO_UTIL_COPY)
 	$(Q)($(CARGO) build -q --features tokio --test '*' --bench '*' \
 		--message-format json-render-diagnostics) >$(O)/rust-tests.json
 	$(Q)mkdir -p $(O)/tests/rust

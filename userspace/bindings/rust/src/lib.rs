@@ -16,6 +16,8 @@ mod clock;
 #[cfg(feature = "tokio")]
 pub mod delay_queue;
 mod error;
+#[cfg(feature = "tokio")]
+mod local;
 mod options;
 mod queue;
 mod source;

@@ -35,8 +35,8 @@ pub enum Backend {
 #[must_use]
 pub struct Options<'a> {
     backend: Backend,
-    resolution: Duration,
-    pub(crate) manual: Option<&'a ManualClock>,
+    pub(crate) resolution: Duration,
+    manual: Option<&'a ManualClock>,
 }
 
 impl<'a> Options<'a> {

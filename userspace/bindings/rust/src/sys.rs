@@ -81,3 +81,22 @@ extern "C" {
         entries: u32,
     ) -> c_int;
 }
+
+#[cfg(feature = "tokio")]
+#[repr(C)]
+pub struct Local(c_void);
+/// Room for a `struct twheel_timeout`. All zeros is idle.
+#[cfg(feature = "tokio")]
+pub type Timeout = [u64; 4];
+
+#[cfg(feature = "tokio")]
+extern "C" {
+    pub fn twheel_local_new(wheel: *mut *mut Local, now_ns: i64, resolution_ns: i64) -> c_int;
+    pub fn twheel_local_free(wheel: *mut Local);
+    pub fn twheel_local_arm(wheel: *mut Local, timeout: *mut Timeout, deadline_ns: i64);
+    pub fn twheel_local_cancel(wheel: *mut Local, timeout: *mut Timeout) -> c_int;
+    pub fn twheel_local_pop(wheel: *mut Local, now_ns: i64) -> *mut Timeout;
+    pub fn twheel_local_peek(wheel: *mut Local, until_ns: i64) -> *mut Timeout;
+    pub fn twheel_local_next(wheel: *mut Local) -> i64;
+    pub fn twheel_local_deadline(timeout: *const Timeout) -> i64;
+}

@@ -54,13 +54,8 @@ impl Table {
     /// Sets the entry's deadline, on the table's clock.
     #[inline]
     pub fn arm(&self, entry: u32, deadline: Duration) -> Result<bool> {
-        self.arm_ns(entry, to_ns(deadline))
-    }
-
-    #[inline]
-    pub(crate) fn arm_ns(&self, entry: u32, deadline_ns: i64) -> Result<bool> {
         // SAFETY: the table is open, and libtwheel checks the entry.
-        was_pending(unsafe { sys::twheel_table_arm(self.table, entry, deadline_ns) })
+        was_pending(unsafe { sys::twheel_table_arm(self.table, entry, to_ns(deadline)) })
     }
 
     /// Sets the deadline only if the entry has one, so a lease that has expired stays expired.

@@ -86,37 +86,133 @@ fn a_stale_or_foreign_key_is_harmless() {
 fn it_agrees_with_a_model() {
     run(async {
         let (clock, mut queue) = manual();
-        let mut model: HashMap<Key, Instant> = HashMap::new();
+        // Each item's deadline, and the step that set it.
+        let mut model: HashMap<Key, (Instant, u32)> = HashMap::new();
         let mut keys = vec![];
         let mut state = 1u64;
         let mut random = |below: usize| {
             state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
             (state >> 33) as usize % below
         };
-        for _ in 0..10_000 {
-            let delay = random(4) as u32 * MILLISECOND;
+        for step in 0..10_000 {
+            let delay = random(40) as u32 * MILLISECOND / 4;
             let key = keys.iter().rev().nth(random(8)).copied();
-            match (random(8), key) {
-                (0, _) => clock.advance(delay).unwrap(),
+            let first = model.iter().min_by_key(|(_, order)| **order).map(|(key, _)| *key);
+            match (random(10), key) {
+                (0, _) => clock.advance(delay / 4).unwrap(),
                 (1, Some(key)) => {
-                    assert_eq!(queue.remove(&key).map(|item| item.deadline()), model.remove(&key));
+                    let removed = queue.try_remove(&key).map(|item| item.deadline());
+                    assert_eq!(removed, model.remove(&key).map(|(deadline, _)| deadline));
                 }
                 (2 | 3, Some(key)) => {
                     assert_eq!(queue.reset(&key, delay), model.contains_key(&key));
-                    model.entry(key).and_modify(|deadline| *deadline = queue.now() + delay);
+                    model.entry(key).and_modify(|order| *order = (queue.now() + delay, step));
                 }
-                (4 | 5, _) => match tokio::task::unconstrained(queue.next()).now_or_never() {
-                    Some(Some(item)) => assert!(model.remove(&item.key()).unwrap() <= queue.now()),
+                (4 | 5, _) => match queue.next().now_or_never() {
+                    Some(Some(item)) => {
+                        assert_eq!(Some(item.key()), first);
+                        assert!(model.remove(&item.key()).unwrap().0 <= queue.now());
+                    }
                     Some(None) => assert!(model.is_empty()),
-                    None => assert!(*model.values().min().unwrap() > queue.now()),
+                    None => assert!(model[&first.unwrap()].0 > queue.now()),
                 },
+                (6, _) => {
+                    assert_eq!(queue.peek(), first);
+                    assert!(model.iter().all(|(key, order)| queue.deadline(key) == order.0));
+                }
+                (7, _) if step % 8 == 0 => {
+                    queue.compact();
+                    assert_eq!(queue.capacity(), model.len());
+                }
                 _ => {
                     keys.push(queue.insert((), delay));
-                    assert!(model.insert(keys[keys.len() - 1], queue.now() + delay).is_none());
+                    let order = (queue.now() + delay, step);
+                    assert!(model.insert(keys[keys.len() - 1], order).is_none());
                 }
             }
             assert_eq!(queue.len(), model.len());
         }
+    });
+}
+
+/// Runs the same text on tokio-util's queue, as the control, and on ours.
+macro_rules! on_both {
+    (|$queue:ident| $test:block) => {
+        run(async {
+            let mut $queue = tokio_util::time::DelayQueue::default();
+            $test
+            let mut $queue = DelayQueue::default();
+            $test
+        })
+    };
+}
+
+#[test]
+fn items_with_one_timeout_come_in_the_order_put() {
+    on_both!(|queue| {
+        // tokio-util reverses a tick's items at each level of its wheel, so it keeps their order only
+        // for some time-outs, such as this one.
+        let when = Instant::now() + 110 * MILLISECOND;
+        for i in 0..10 {
+            queue.insert_at(i, when);
+        }
+        assert!(queue
+            .map(|item| item.into_inner())
+            .collect::<Vec<_>>()
+            .await
+            .into_iter()
+            .eq(0..10));
+    });
+}
+
+#[test]
+fn that_order_holds_for_any_timeout() {
+    run(async {
+        for millis in [0, 1, 20, 70] {
+            let mut queue = DelayQueue::default();
+            for i in 0..1000 {
+                queue.insert(i, millis * MILLISECOND);
+            }
+            let order: Vec<u32> = queue.map(|item| item.into_inner()).collect().await;
+            assert!(order.into_iter().eq(0..1000));
+        }
+    });
+}
+
+#[test]
+fn an_item_whose_deadline_has_passed_is_ready_at_the_next_poll() {
+    let past = Instant::now() - MILLISECOND;
+    on_both!(|queue| {
+        let key = queue.insert("reset", HOUR);
+        assert!(queue.next().now_or_never().is_none());
+        queue.insert_at("inserted", past);
+        assert_eq!(queue.next().now_or_never().flatten().unwrap().into_inner(), "inserted");
+        queue.reset_at(&key, past);
+        assert_eq!(queue.next().now_or_never().flatten().unwrap().into_inner(), "reset");
+    });
+}
+
+#[test]
+fn reserved_capacity_is_enough() {
+    on_both!(|queue| {
+        assert_eq!(queue.capacity(), 0);
+        queue.insert(0, HOUR);
+        queue.reserve(1000);
+        let capacity = queue.capacity();
+        for i in 0..1000 {
+            queue.insert(i, HOUR);
+        }
+        assert!(capacity > 1000 && queue.capacity() == capacity);
+    });
+}
+
+#[test]
+fn a_queue_may_be_opened_before_its_runtime() {
+    let (mut theirs, mut ours) = (tokio_util::time::DelayQueue::default(), DelayQueue::default());
+    run(async {
+        theirs.insert((), 5 * MILLISECOND);
+        ours.insert((), 10 * MILLISECOND);
+        assert_eq!((theirs.count().await, ours.count().await), (1, 1));
     });
 }
 
@@ -236,13 +332,15 @@ fn values_are_dropped_once_and_may_use_a_handle_then() {
 #[ignore = "needs the module, and a low max_user_timers"]
 fn the_users_limit_is_named_and_loses_no_value() {
     run(async {
-        let mut queue = DelayQueue::new().unwrap();
-        let refusal = (0..10_000).find_map(|i| queue.try_insert(i, Duration::ZERO).err());
-        let (error, value) = refusal.unwrap();
-        assert!(error.to_string().contains("max_user_timers"), "{error}");
-        assert_eq!(value, queue.len());
-        queue.next().await.unwrap();
-        queue.insert(value, Duration::ZERO);
-        assert_eq!(queue.count().await, value);
+        let mut queues = vec![];
+        let error = (0..500).find_map(|_| DelayQueue::new().map(|queue| queues.push(queue)).err());
+        assert!(error.unwrap().to_string().contains("max_user_timers"), "{error:?}");
+        // The limit counts a queue once, however many items it has.
+        for _ in 0..3 {
+            for i in 0..5000 {
+                queues[0].insert(i, 10 * MILLISECOND);
+            }
+            assert_eq!(queues[0].by_ref().count().await, 5000);
+        }
     });
 }

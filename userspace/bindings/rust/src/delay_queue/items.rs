@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: MIT
-//! A delay queue's values, each in the slot that has its table entry's number.
+//! A delay queue's values, each in the slot that has the number of its timeout in the wheel.
 
+use std::collections::HashMap;
+use std::mem;
 use std::num::NonZeroU64;
-use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
-use crate::{Error, Event, Result, Table};
+use crate::local::LocalWheel;
+use crate::sys::NEVER;
+use crate::{Error, Result};
 
-pub const ENTRY_BITS: u32 = 26;
+const SLOT_BITS: u32 = 26;
 /// A queue takes serial numbers from the process this many at a time.
 const SERIAL_RUN: u64 = 256;
 
@@ -21,16 +23,17 @@ pub struct Key(NonZeroU64);
 
 impl Key {
     #[inline]
-    fn new(serial: u64, entry: u32) -> Key {
-        Key(NonZeroU64::new(1 << 63 | serial << ENTRY_BITS | u64::from(entry)).unwrap())
+    fn new(serial: u64, slot: u32) -> Key {
+        Key(NonZeroU64::new(1 << 63 | serial << SLOT_BITS | u64::from(slot)).unwrap())
     }
 
     #[inline]
-    fn entry(self) -> u32 {
-        self.0.get() as u32 % (1 << ENTRY_BITS)
+    fn slot(self) -> u32 {
+        self.0.get() as u32 % (1 << SLOT_BITS)
     }
 }
 
+/// An item that has been taken out.
 pub struct Item<T> {
     pub key: Key,
     pub deadline_ns: i64,
@@ -40,113 +43,132 @@ pub struct Item<T> {
 static NEXT_RUN: AtomicU64 = AtomicU64::new(0);
 
 pub struct Items<T> {
-    slots: Vec<Option<Item<T>>>,
-    /// The last freed is the first reused: the kernel is likely to be watching that entry still.
+    slots: Vec<Option<(Key, T)>>,
+    /// The last freed is the first reused, as it is likely to be in the cache.
     free: Vec<u32>,
+    /// The items that `compact` has moved out of the slot that their key names.
+    moved: HashMap<Key, u32>,
     next_serial: u64,
-    events: Vec<Event>,
-    /// Events that have been read, and whose items have yet to be handed out.
-    unseen: Range<usize>,
+    wheel: LocalWheel,
 }
 
 impl<T> Items<T> {
-    pub fn new() -> Self {
-        Items {
+    pub fn new(now_ns: i64, resolution_ns: i64) -> Result<Self> {
+        Ok(Items {
             slots: Vec::new(),
             free: Vec::new(),
+            moved: HashMap::new(),
             next_serial: 0,
-            events: vec![Event::default(); 128],
-            unseen: 0..0,
-        }
+            wheel: LocalWheel::new(now_ns, resolution_ns)?,
+        })
     }
 
     pub fn len(&self) -> usize {
         self.slots.len() - self.free.len()
     }
 
+    pub fn capacity(&self) -> usize {
+        self.slots.capacity()
+    }
+
     pub fn reserve(&mut self, additional: usize) {
         self.slots.reserve(additional.saturating_sub(self.free.len()));
+        self.wheel.reserve(self.len() + additional);
     }
 
     #[inline]
-    pub fn insert(
-        &mut self,
-        table: &Table,
-        value: T,
-        deadline_ns: i64,
-    ) -> std::result::Result<Key, (Error, T)> {
-        let entry = self.free.last().copied().unwrap_or(self.slots.len() as u32);
-        if let Err(error) = table.arm_ns(entry, deadline_ns) {
-            return Err((if error == Error::INVALID { Error::FULL } else { error }, value));
-        }
+    pub fn insert(&mut self, value: T, deadline_ns: i64) -> std::result::Result<Key, (Error, T)> {
+        let slot = match self.free.pop() {
+            Some(slot) => slot,
+            None if self.slots.len() == 1 << SLOT_BITS => return Err((Error::FULL, value)),
+            None => {
+                self.slots.push(None);
+                self.wheel.reserve(self.slots.len());
+                self.slots.len() as u32 - 1
+            }
+        };
         if self.next_serial % SERIAL_RUN == 0 {
             self.next_serial = NEXT_RUN.fetch_add(SERIAL_RUN, Ordering::Relaxed);
         }
-        let key = Key::new(self.next_serial, entry);
+        let key = Key::new(self.next_serial, slot);
         self.next_serial += 1;
-        let item = Some(Item { key, deadline_ns, value });
-        match self.free.pop() {
-            Some(_) => self.slots[entry as usize] = item,
-            None => self.slots.push(item),
-        }
+        self.slots[slot as usize] = Some((key, value));
+        self.wheel.arm(slot, deadline_ns);
         Ok(key)
     }
 
     #[inline]
-    fn find(&mut self, key: &Key) -> Option<&mut Item<T>> {
-        self.slots.get_mut(key.entry() as usize)?.as_mut().filter(|item| item.key == *key)
-    }
-
-    #[inline]
-    pub fn reset(&mut self, table: &Table, key: &Key, deadline_ns: i64) -> Result<bool> {
-        match self.find(key) {
-            Some(item) => {
-                table.arm_ns(key.entry(), deadline_ns)?;
-                item.deadline_ns = deadline_ns;
-                Ok(true)
-            }
-            None => Ok(false),
+    fn find(&self, key: &Key) -> Option<u32> {
+        match self.slots.get(key.slot() as usize) {
+            Some(Some((found, _))) if found == key => Some(key.slot()),
+            _ => self.moved.get(key).copied(),
         }
     }
 
-    #[inline]
-    pub fn remove(&mut self, table: &Table, key: &Key) -> Option<Item<T>> {
-        self.find(key)?;
-        self.take(table, key.entry())
-    }
-
-    pub fn remove_all(&mut self, table: &Table) -> Vec<Item<T>> {
-        (0..self.slots.len() as u32).rev().filter_map(|entry| self.take(table, entry)).collect()
+    pub fn deadline(&self, key: &Key) -> Option<i64> {
+        self.find(key).map(|slot| self.wheel.deadline(slot))
     }
 
     #[inline]
-    fn take(&mut self, table: &Table, entry: u32) -> Option<Item<T>> {
-        let item = self.slots[entry as usize].take()?;
-        // Whatever comes of this, an event for an empty slot is ignored.
-        let _ = table.cancel(entry);
-        self.free.push(entry);
-        Some(item)
+    pub fn reset(&mut self, key: &Key, deadline_ns: i64) -> bool {
+        self.find(key).map(|slot| self.wheel.arm(slot, deadline_ns)).is_some()
     }
 
-    pub fn has_unseen(&self) -> bool {
-        !self.unseen.is_empty()
+    #[inline]
+    pub fn remove(&mut self, key: &Key) -> Option<Item<T>> {
+        self.take(self.find(key)?)
     }
 
-    /// Reads the table's events, once `pop` has seen all the earlier ones. Returns whether it found any.
-    pub fn read(&mut self, table: &Table) -> Result<bool> {
-        self.unseen = 0..table.read(&mut self.events, Some(Duration::ZERO))?.len();
-        Ok(self.has_unseen())
+    pub fn remove_all(&mut self) -> Vec<Item<T>> {
+        (0..self.slots.len() as u32).rev().filter_map(|slot| self.take(slot)).collect()
     }
 
-    /// An event may be older than a reset, or than the slot's item. If it has the item's deadline
-    /// all the same, that item is due too.
-    pub fn pop(&mut self, table: &Table) -> Option<Item<T>> {
-        while let Some(index) = self.unseen.next() {
-            let Event { key, deadline_ns, .. } = self.events[index];
-            if matches!(&self.slots[key as usize], Some(item) if item.deadline_ns == deadline_ns) {
-                return self.take(table, key as u32);
-            }
+    #[inline]
+    fn take(&mut self, slot: u32) -> Option<Item<T>> {
+        let (key, value) = self.slots[slot as usize].take()?;
+        if key.slot() != slot {
+            self.moved.remove(&key);
         }
-        None
+        self.wheel.cancel(slot);
+        self.free.push(slot);
+        Some(Item { key, deadline_ns: self.wheel.deadline(slot), value })
+    }
+
+    /// Takes out the first item, if it is due.
+    pub fn pop(&mut self, now_ns: i64) -> Option<Item<T>> {
+        self.wheel.pop(now_ns).and_then(|slot| self.take(slot))
+    }
+
+    /// The first item's key and deadline.
+    pub fn peek(&mut self) -> Option<(Key, i64)> {
+        let slot = self.wheel.peek()?;
+        self.slots[slot as usize].as_ref().map(|(key, _)| (*key, self.wheel.deadline(slot)))
+    }
+
+    /// When to pop again.
+    pub fn next_ns(&mut self) -> i64 {
+        self.wheel.next_ns()
+    }
+
+    /// Leaves no free slot. The items go to a new wheel in their order, which that wheel then keeps.
+    pub fn compact(&mut self, now_ns: i64) -> Result<()> {
+        let len = self.len();
+        if len == self.capacity() {
+            return Ok(());
+        }
+        let smaller = LocalWheel::new(now_ns, self.wheel.resolution_ns)?;
+        let mut larger = mem::replace(&mut self.wheel, smaller);
+        let mut holes = mem::take(&mut self.free).into_iter().filter(|&slot| slot < len as u32);
+        self.wheel.reserve(len);
+        while let Some(from) = larger.pop(NEVER) {
+            let to = if from < len as u32 { from } else { holes.next().unwrap() };
+            self.slots.swap(from as usize, to as usize);
+            self.wheel.arm(to, larger.deadline(from));
+        }
+        self.slots.truncate(len);
+        self.slots.shrink_to_fit();
+        let keys = self.slots.iter().flatten().map(|(key, _)| *key);
+        self.moved = keys.zip(0..).filter(|(key, slot)| key.slot() != *slot).collect();
+        Ok(())
     }
 }

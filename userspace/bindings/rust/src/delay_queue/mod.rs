@@ -4,25 +4,26 @@
 #![forbid(unsafe_code)]
 
 mod items;
+mod wakeup;
 
 use std::fmt;
-use std::os::unix::io::{AsRawFd, RawFd};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use futures_core::{ready, Stream};
-use tokio::io::{unix::AsyncFd, Interest};
 use tokio::time::Instant;
 
 use crate::clock::{from_ns, to_ns};
-use crate::{Backend, Clock, Error, Options, Result, Table};
+use crate::sys::NEVER;
+use crate::{Backend, Clock, Error, Options, Queue, Result};
 pub use items::Key;
 use items::{Item, Items};
+use wakeup::Wakeup;
 
-/// A 32-bit process has no room to map more.
-const MAX_ITEMS: u32 = if usize::BITS < 64 { 1 << 22 } else { 1 << items::ENTRY_BITS };
+/// The wheel's tick, unless the options ask for a finer one.
+const TICK: Duration = Duration::from_millis(1);
 
 /// An item that has left its queue.
 #[derive(Debug)]
@@ -60,35 +61,43 @@ impl<T> Expired<T> {
     }
 }
 
-/// The zero of the table's clock, as an `Instant`, which on Linux reaches before it.
+/// The zero of the queue's clock, as an `Instant`, which on Linux reaches before it.
 #[derive(Clone, Copy, Debug)]
 struct Origin(Instant);
 
 impl Origin {
     /// Each reading is early by the time between its two halves, which makes deadlines that much late.
-    fn of(table: &Table) -> Origin {
-        let reading = || Instant::from_std(std::time::Instant::now()) - table.now(Clock::Monotonic);
+    fn of(queue: &Queue) -> Origin {
+        let reading = || Instant::from_std(std::time::Instant::now()) - queue.now(Clock::Monotonic);
         Origin(reading().max(reading()).max(reading()))
     }
 
     fn instant(self, ns: i64) -> Instant {
-        self.0 + from_ns(ns)
+        let distance = Duration::from_nanos(ns.unsigned_abs());
+        if ns < 0 {
+            self.0 - distance
+        } else {
+            self.0 + distance
+        }
     }
 
-    /// A table stores no deadline below 1.
     fn ns(self, instant: Instant) -> i64 {
-        to_ns(instant.saturating_duration_since(self.0)).max(1)
+        match instant.checked_duration_since(self.0) {
+            Some(after) => to_ns(after),
+            None => -to_ns(self.0 - instant),
+        }
     }
 }
 
 struct Locked<T> {
     items: Items<T>,
-    /// The table wakes the stream for what is due. This does when the queue empties, or stops being empty.
     waker: Option<Waker>,
+    /// The stream's task wakes by this time anyway. An earlier deadline has to wake it now.
+    wakes_ns: i64,
 }
 
 struct Shared<T> {
-    table: Table,
+    queue: Arc<Queue>,
     origin: Origin,
     locked: Mutex<Locked<T>>,
 }
@@ -99,11 +108,13 @@ impl<T> Shared<T> {
         self.locked.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn change<R>(&self, change: impl FnOnce(&mut Items<T>, &Table) -> R) -> R {
+    /// Makes a change that sets no deadline before `deadline_ns`, and wakes the stream if it must know.
+    #[inline]
+    fn change<R>(&self, deadline_ns: i64, change: impl FnOnce(&mut Items<T>) -> R) -> R {
         let mut locked = self.lock();
         let was_empty = locked.items.len() == 0;
-        let result = change(&mut locked.items, &self.table);
-        if was_empty != (locked.items.len() == 0) {
+        let result = change(&mut locked.items);
+        if deadline_ns < locked.wakes_ns || was_empty != (locked.items.len() == 0) {
             if let Some(waker) = locked.waker.take() {
                 drop(locked);
                 waker.wake();
@@ -112,21 +123,24 @@ impl<T> Shared<T> {
         result
     }
 
+    fn now_ns(&self) -> i64 {
+        self.queue.now_ns(Clock::Monotonic)
+    }
+
     fn after(&self, timeout: Duration) -> i64 {
-        self.table.now_ns(Clock::Monotonic).saturating_add(to_ns(timeout))
+        self.now_ns().saturating_add(to_ns(timeout))
     }
 
     fn insert(&self, value: T, deadline_ns: i64) -> std::result::Result<Key, (Error, T)> {
-        self.change(|items, table| items.insert(table, value, deadline_ns))
+        self.change(deadline_ns, |items| items.insert(value, deadline_ns))
     }
 
     fn reset(&self, key: &Key, deadline_ns: i64) -> bool {
-        let reset = self.lock().items.reset(&self.table, key, deadline_ns);
-        reset.expect("twheel cannot reset an item")
+        self.change(deadline_ns, |items| items.reset(key, deadline_ns))
     }
 
     fn remove(&self, key: &Key) -> Option<Expired<T>> {
-        self.change(|items, table| items.remove(table, key)).map(|item| self.expired(item))
+        self.change(NEVER, |items| items.remove(key)).map(|item| self.expired(item))
     }
 
     fn expired(&self, Item { value, key, deadline_ns }: Item<T>) -> Expired<T> {
@@ -136,6 +150,7 @@ impl<T> Shared<T> {
 
 /// Values that each come out of the stream when their time-out has passed.
 ///
+/// They come out by deadline, and those with equal deadlines in the order inserted or last reset.
 /// As with tokio-util's, the stream gives `None` while the queue is empty, and can be polled again.
 /// An item leaves the queue only in the call that returns it, so dropping a future loses none.
 ///
@@ -158,21 +173,23 @@ impl<T> Shared<T> {
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub struct DelayQueue<T> {
-    /// First, so that it leaves the reactor before the table closes the descriptor.
-    readable: AsyncFd<RawFd>,
     shared: Arc<Shared<T>>,
-    manual: bool,
+    wakeup: Wakeup,
+    /// The clock's last reading. It is read again once all that was due then has been taken.
+    now_ns: i64,
 }
 
 impl Options<'_> {
     /// Opens a delay queue, as [`DelayQueue::new`] does.
     pub fn delay_queue<T>(self) -> Result<DelayQueue<T>> {
-        let table = self.table(Clock::Monotonic, MAX_ITEMS)?;
-        let readable =
-            AsyncFd::with_interest(table.as_raw_fd(), Interest::READABLE).map_err(Error::of)?;
-        let locked = Mutex::new(Locked { items: Items::new(), waker: None });
-        let shared = Arc::new(Shared { origin: Origin::of(&table), table, locked });
-        Ok(DelayQueue { readable, shared, manual: self.manual.is_some() })
+        let queue = Arc::new(self.queue()?);
+        let wakeup = Wakeup::new(queue.clone())?;
+        let now_ns = queue.now_ns(Clock::Monotonic);
+        let tick = if self.resolution.is_zero() { TICK } else { self.resolution.min(TICK) };
+        let items = Items::new(now_ns, to_ns(tick))?;
+        let locked = Mutex::new(Locked { items, waker: None, wakes_ns: NEVER });
+        let shared = Arc::new(Shared { origin: Origin::of(&queue), queue, locked });
+        Ok(DelayQueue { shared, wakeup, now_ns })
     }
 }
 
@@ -181,16 +198,41 @@ impl<T> DelayQueue<T> {
     ///
     /// # Panics
     ///
-    /// Outside a tokio runtime that has I/O enabled.
+    /// Inside a tokio runtime that does not have I/O enabled.
     pub fn new() -> Result<Self> {
         Options::new().delay_queue()
     }
 
-    /// The same, with room for that many values.
+    /// The same, with memory for that many values.
     pub fn with_capacity(capacity: usize) -> Result<Self> {
-        let queue = Self::new()?;
-        queue.shared.lock().items.reserve(capacity);
+        let mut queue = Self::new()?;
+        queue.reserve(capacity);
         Ok(queue)
+    }
+
+    /// How many items it can hold before its store of values has to grow.
+    pub fn capacity(&self) -> usize {
+        self.shared.lock().items.capacity()
+    }
+
+    /// Takes the memory for that many more items now.
+    pub fn reserve(&mut self, additional: usize) {
+        self.shared.lock().items.reserve(additional);
+    }
+
+    /// Frees the memory that the present items do not need. Their keys and their order stay the same.
+    ///
+    /// # Panics
+    ///
+    /// If memory has run out.
+    pub fn compact(&mut self) {
+        let compacted = self.shared.lock().items.compact(self.shared.now_ns());
+        compacted.expect("twheel cannot compact its queue");
+    }
+
+    /// The same as [`compact`](Self::compact).
+    pub fn shrink_to_fit(&mut self) {
+        self.compact();
     }
 
     /// Adds a value that is due after `timeout`.
@@ -207,8 +249,7 @@ impl<T> DelayQueue<T> {
         inserted(self.shared.insert(value, self.shared.origin.ns(when)))
     }
 
-    /// Adds a value, or gives it back if the table is full (`ENOSPC`), or the kernel has no more
-    /// memory for this user (`EDQUOT`) or cgroup (`ENOMEM`).
+    /// Adds a value, or gives it back with `ENOSPC` if the queue holds 2<sup>26</sup> items.
     pub fn try_insert(
         &mut self,
         value: T,
@@ -232,9 +273,30 @@ impl<T> DelayQueue<T> {
         self.shared.remove(key)
     }
 
+    /// The same as [`remove`](Self::remove), which does not panic either.
+    pub fn try_remove(&mut self, key: &Key) -> Option<Expired<T>> {
+        self.remove(key)
+    }
+
+    /// When an item is due.
+    ///
+    /// # Panics
+    ///
+    /// If it has left the queue.
+    #[track_caller]
+    pub fn deadline(&self, key: &Key) -> Instant {
+        let deadline_ns = self.shared.lock().items.deadline(key);
+        self.shared.origin.instant(deadline_ns.expect("the key names no item of this queue"))
+    }
+
+    /// The key of the item that will come out first, be it due or not.
+    pub fn peek(&self) -> Option<Key> {
+        self.shared.lock().items.peek().map(|(key, _)| key)
+    }
+
     /// Drops every item.
     pub fn clear(&mut self) {
-        self.shared.change(Items::remove_all);
+        self.shared.change(NEVER, Items::remove_all);
     }
 
     /// How many items there are, be they due or not.
@@ -254,55 +316,52 @@ impl<T> DelayQueue<T> {
 
     /// The time that this queue goes by. Only on a manual clock does it differ from `Instant::now()`.
     pub fn now(&self) -> Instant {
-        self.shared.origin.instant(self.shared.after(Duration::ZERO))
+        self.shared.origin.instant(self.shared.now_ns())
     }
 
-    /// How long until an item is due, as for [`Source::due_in`](crate::Source::due_in).
+    /// How long until an item is due, or `None` if none ever will be.
     pub fn due_in(&self) -> Result<Option<Duration>> {
-        let locked = self.shared.lock();
-        match locked.items.len() {
-            0 => Ok(None),
-            _ if locked.items.has_unseen() => Ok(Some(Duration::ZERO)),
-            _ => self.shared.table.due_in(),
-        }
+        let first = self.shared.lock().items.peek().filter(|&(_, ns)| ns != NEVER);
+        Ok(first.map(|(_, ns)| from_ns(ns.saturating_sub(self.shared.now_ns()))))
     }
 
-    /// [`Backend::Kernel`] or [`Backend::Process`].
+    /// Which back end wakes the stream: [`Backend::Kernel`] or [`Backend::Process`].
     pub fn backend(&self) -> Backend {
-        self.shared.table.backend()
+        self.shared.queue.backend()
     }
 
-    /// Takes out an item that is due, or gives `None` if the queue is empty.
+    /// Takes out the first item if it is due, or gives `None` if the queue is empty.
     ///
     /// # Panics
     ///
-    /// If the runtime that the queue was opened in has shut down.
+    /// If it has to wait, and the queue's runtime has shut down. That is the runtime in which the
+    /// queue was opened, or else the one in which it first had to wait.
     pub fn poll_expired(&mut self, cx: &mut Context<'_>) -> Poll<Option<Expired<T>>> {
         let shared = &*self.shared;
-        let mut locked = shared.lock();
-        if !matches!(&locked.waker, Some(waker) if waker.will_wake(cx.waker())) {
-            locked.waker = Some(cx.waker().clone());
-        }
-        let items = &mut locked.items;
-        let read =
-            |items: &mut Items<T>| items.read(&shared.table).expect("twheel cannot read its table");
         loop {
-            if let Some(item) = items.pop(&shared.table) {
-                return Poll::Ready(Some(shared.expired(item)));
+            let mut locked = shared.lock();
+            if !matches!(&locked.waker, Some(waker) if waker.will_wake(cx.waker())) {
+                locked.waker = Some(cx.waker().clone());
             }
-            if items.len() == 0 {
-                return Poll::Ready(None);
+            let due = locked.items.pop(self.now_ns).or_else(|| {
+                self.now_ns = shared.now_ns();
+                locked.items.pop(self.now_ns)
+            });
+            if due.is_some() || locked.items.len() == 0 {
+                return Poll::Ready(due.map(|item| shared.expired(item)));
             }
-            // A test that has moved the clock need not let the reactor turn first.
-            if self.manual && read(items) {
-                continue;
-            }
-            let mut ready = ready!(self.readable.poll_read_ready(cx))
-                .expect("twheel cannot wait for its table");
-            if !read(items) {
-                ready.clear_ready();
-            }
+            let next_ns = locked.items.next_ns();
+            locked.wakes_ns = next_ns;
+            drop(locked);
+            ready!(self.wakeup.poll_until(cx, next_ns)).expect("twheel cannot wait for its queue");
         }
+    }
+}
+
+impl<T> Default for DelayQueue<T> {
+    /// Panics where [`DelayQueue::new`] would fail.
+    fn default() -> Self {
+        Self::new().expect("twheel cannot open a queue")
     }
 }
 
