@@ -3,6 +3,7 @@
 
 use std::ffi::c_void;
 use std::os::raw::{c_char, c_int, c_uint};
+use std::sync::atomic::AtomicI64;
 
 use crate::{Event, Op};
 
@@ -31,8 +32,16 @@ pub struct Table(c_void);
 #[repr(C)]
 pub struct Manual(c_void);
 
+/// The start of an alarm, which the header shows so that checking it needs no call.
+#[repr(C)]
+pub struct Alarm {
+    pub deadline_ns: AtomicI64,
+    pub bound_ns: *const AtomicI64,
+}
+
 extern "C" {
     pub fn twheel_strerror(error: c_int) -> *const c_char;
+    pub fn twheel_now(clock: c_int) -> i64;
 
     pub fn twheel_open(queue: *mut *mut Queue, backend: c_uint, flags: c_uint) -> c_int;
     pub fn twheel_close(queue: *mut Queue);
@@ -67,6 +76,11 @@ extern "C" {
     pub fn twheel_table_arm(table: *mut Table, entry: u32, deadline_ns: i64) -> c_int;
     pub fn twheel_table_renew(table: *mut Table, entry: u32, deadline_ns: i64) -> c_int;
     pub fn twheel_table_cancel(table: *mut Table, entry: u32) -> c_int;
+
+    pub fn twheel_alarm_open(alarm: *mut *mut Alarm, backend: c_uint, signal: c_int) -> c_int;
+    pub fn twheel_alarm_close(alarm: *mut Alarm);
+    pub fn twheel_alarm_get_backend(alarm: *const Alarm) -> c_uint;
+    pub fn twheel_alarm_set(alarm: *mut Alarm, deadline_ns: i64) -> c_int;
 
     pub fn twheel_manual_new(manual: *mut *mut Manual, realtime_ns: i64) -> c_int;
     pub fn twheel_manual_free(manual: *mut Manual);
