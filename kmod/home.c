@@ -24,8 +24,8 @@
 /* Few enough to move to another lane in one hold of the lock. */
 #define SHARED_ROOM (32 * SEAT_ROOM)
 
-/* What a queue in use holds beyond its timers: the first page of its index, or a table's state. */
-#define QUEUE_OVERHEAD ((long)PAGE_SIZE)
+/* What a queue in use holds beyond its timers: itself, and its index's first page or a table's state. */
+#define QUEUE_OVERHEAD ((long)(sizeof(struct twheel_home) + PAGE_SIZE))
 
 /* Calls in a row from one other CPU, after which a queue goes there. */
 #define CALLS_TO_FOLLOW 32

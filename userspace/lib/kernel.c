@@ -237,7 +237,7 @@ int twheel_kernel_adopt(struct twheel **queue, int fd)
 	struct twheel_info info;
 
 	if (ioctl(fd, TWHEEL_IOC_INFO, &info))
-		return errno == EBADF ? -EBADF : -ENOTTY;
+		return errno == EBADF || errno == EFAULT ? -errno : -ENOTTY;
 	new = calloc(1, sizeof(*new));
 	if (!new)
 		return -ENOMEM;
