@@ -6,8 +6,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-/* If the clock is set back by less than this, schedules wait for it to catch up, as in cron(8). */
-#define MAX_STEP_BACK_NS (3 * 3600 * TWHEEL_SEC)
+#include "../../lib/cron/history.h"
 
 static int compare_events(const void *first, const void *second)
 {
@@ -100,14 +99,11 @@ void db_expire(struct db *db)
 bool db_check_clock(struct db *db)
 {
 	int64_t offset_ns = twheel_now(CLOCK_REALTIME) - twheel_now(CLOCK_MONOTONIC);
-	int64_t step_ns = db->clock_offset_ns - offset_ns;
 
-	if (step_ns <= MAX_STEP_BACK_NS) {
-		db->clock_offset_ns = MAX(db->clock_offset_ns, offset_ns);
+	if (!cron_clock_went_back(&db->clock_offset_ns, offset_ns))
 		return false;
-	}
 	report("the clock was set back by %lld s: schedules resume from the present",
-	       (step_ns + TWHEEL_SEC / 2) / TWHEEL_SEC);
+	       (db->clock_offset_ns - offset_ns + TWHEEL_SEC / 2) / TWHEEL_SEC);
 	db->clock_offset_ns = offset_ns;
 	db_review_schedules(db);
 	return true;

@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define HOUR 3600000LL
+#include "../../lib/cron/history.h"
 
 /* No zone's offset has ever changed by more. */
-#define MAX_ZONE_SHIFT (26 * HOUR)
+#define MAX_ZONE_SHIFT (26 * 3600000LL)
 
 /* Parsing reads the zone's file. */
 #define PARSE_WORK 16
@@ -81,46 +81,40 @@ static int64_t nearest_firing(const struct twheel_cron *cron, int64_t instant)
 	return before < instant ? last_firing(cron, before, instant) : after;
 }
 
-static const struct span *span_holding(const struct schedule_row *row, int64_t firing)
+/* The store keeps a schedule's history in milliseconds. */
+struct firings {
+	struct cron_span spans[ARRAY_SIZE(((struct schedule_row *)NULL)->ran)];
+};
+
+static struct firings history_of(const struct schedule_row *row)
 {
+	struct firings history;
+
 	for (size_t i = 0; i < ARRAY_SIZE(row->ran); i++)
-		if (row->ran[i].from <= firing && firing <= row->ran[i].to)
-			return &row->ran[i];
-	return NULL;
+		history.spans[i] = (struct cron_span){ to_ns(row->ran[i].from),
+						       to_ns(row->ran[i].to) };
+	return history;
 }
 
-static int64_t skip_what_ran(const struct twheel_cron *cron, const struct schedule_row *row,
-			     int64_t firing)
-{
-	for (const struct span *span; !is_never(firing) && (span = span_holding(row, firing));)
-		firing = firing_after(cron, span->to);
-	return firing;
-}
-
+/* The first firing after @after that has not run. */
 static int64_t next_firing(const struct twheel_cron *cron, const struct schedule_row *row,
 			   int64_t after)
 {
-	return skip_what_ran(cron, row, firing_after(cron, after));
+	struct firings history = history_of(row);
+
+	return twheel_cron_next_not_run(cron, history.spans, ARRAY_SIZE(row->ran), to_ns(after)) /
+	       TWHEEL_MSEC;
 }
 
-static bool continues(const struct twheel_cron *cron, const struct span *span, int64_t firing)
-{
-	return span->to && firing > span->to &&
-	       (firing - span->to <= HOUR || firing == firing_after(cron, span->to));
-}
-
-/* The latest span comes first. The other is the one before a leap of the clock, or beyond it. */
 static void note_firing(const struct twheel_cron *cron, struct schedule_row *row, int64_t firing)
 {
-	if (!continues(cron, &row->ran[0], firing)) {
-		struct span latest = { firing, firing };
+	struct firings history = history_of(row);
 
-		if (continues(cron, &row->ran[1], firing))
-			latest = row->ran[1];
-		row->ran[1] = row->ran[0];
-		row->ran[0] = latest;
-	}
-	row->ran[0].to = firing;
+	twheel_cron_note_run(cron, history.spans, ARRAY_SIZE(row->ran), to_ns(firing),
+			     to_ns(firing));
+	for (size_t i = 0; i < ARRAY_SIZE(row->ran); i++)
+		row->ran[i] = (struct span){ history.spans[i].first_ns / TWHEEL_MSEC,
+					     history.spans[i].last_ns / TWHEEL_MSEC };
 }
 
 int64_t schedule_replan(const struct db *db, const struct twheel_cron *cron,
@@ -132,7 +126,7 @@ int64_t schedule_replan(const struct db *db, const struct twheel_cron *cron,
 
 	if (row->planned > db->now || may_be_ahead)
 		return next_firing(cron, row, db->now);
-	return skip_what_ran(cron, row, nearest);
+	return next_firing(cron, row, nearest - 1);
 }
 
 static void set_cron(struct db *db, struct item *schedule, struct twheel_cron *cron)
@@ -213,7 +207,7 @@ static void inherit(struct db *db, struct item *old, const struct twheel_cron *c
 	    !slice_compare(stored.zone, row->zone) && old->cron)
 		row->next = schedule_replan(db, cron, &stored);
 	else
-		row->next = skip_what_ran(cron, row, row->next);
+		row->next = next_firing(cron, row, db->now);
 	remove_schedule(db, old);
 }
 
@@ -280,7 +274,7 @@ void schedule_timer_expired(struct db *db, struct item *schedule)
 
 	store_read_schedule(db->store, schedule->number, &row);
 	/* The last may have run while the clock was ahead. The first cannot have. */
-	if (span_holding(&row, due))
+	if (next_firing(schedule->cron, &row, due - 1) != due)
 		due = schedule->due;
 	add_message(db, schedule->queue, &row, due);
 	note_firing(schedule->cron, &row, due);

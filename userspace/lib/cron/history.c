@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: MIT
+#include "history.h"
+
+#include <string.h>
+
+/* A gap as short as this, such as a restart leaves, is not worth a span of its own. */
+#define MAX_GAP_NS (3600 * TWHEEL_SEC)
+
+static bool continues(const struct twheel_cron *cron, const struct cron_span *span,
+		      int64_t firing_ns)
+{
+	return span->last_ns && firing_ns > span->last_ns &&
+	       (firing_ns - span->last_ns <= MAX_GAP_NS ||
+		firing_ns == twheel_cron_next(cron, span->last_ns));
+}
+
+void twheel_cron_note_run(const struct twheel_cron *cron, struct cron_span *history, size_t count,
+			  int64_t first_ns, int64_t last_ns)
+{
+	size_t i = 0;
+
+	while (i < count && !continues(cron, &history[i], first_ns))
+		i++;
+	if (i < count)
+		first_ns = history[i].first_ns;
+	memmove(history + 1, history, (i < count ? i : count - 1) * sizeof(*history));
+	*history = (struct cron_span){ first_ns, last_ns };
+}
+
+static const struct cron_span *span_holding(const struct cron_span *history, size_t count,
+					    int64_t firing_ns)
+{
+	for (const struct cron_span *span = history; span < history + count; span++)
+		if (span->first_ns <= firing_ns && firing_ns <= span->last_ns)
+			return span;
+	return NULL;
+}
+
+int64_t twheel_cron_next_not_run(const struct twheel_cron *cron, const struct cron_span *history,
+				 size_t count, int64_t after_ns)
+{
+	int64_t next_ns = twheel_cron_next(cron, after_ns);
+	const struct cron_span *span;
+
+	while (next_ns != TWHEEL_NEVER && (span = span_holding(history, count, next_ns)))
+		next_ns = twheel_cron_next(cron, span->last_ns);
+	return next_ns;
+}
