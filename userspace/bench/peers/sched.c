@@ -7,7 +7,6 @@
 
 struct state {
 	struct twheel_sched *sched;
-	uint64_t *handles;
 };
 
 /* A task has one argument, and it is taken by the handle's address. */
@@ -18,13 +17,12 @@ static void open_scheduler(struct timers *timers)
 	struct state *state = allocate(1, sizeof(*state));
 
 	LIBRARY(twheel_sched_new(&state->sched, TWHEEL_SCHED_LOOP, backend, NULL));
-	state->handles = allocate(timers->capacity, sizeof(*state->handles));
 	timers->state = state;
 }
 
 static void on_task(struct twheel_sched *sched, const struct twheel_task *task)
 {
-	deliver(turning, (uint64_t *)task->arg - ((struct state *)turning->state)->handles);
+	deliver(turning, id_of(task->arg));
 }
 
 enum {
@@ -44,7 +42,7 @@ static inline __attribute__((always_inline)) void change(struct timers *timers,
 
 	for (const struct request *each = requests; each < requests + count; each++) {
 		int64_t time = origin + each->delay_us * TWHEEL_USEC;
-		uint64_t *handle = &state.handles[each->id];
+		uint64_t *handle = use_object(timers, each->id);
 
 		if (steps & CANCEL)
 			LIBRARY(twheel_sched_cancel(state.sched, *handle));
@@ -108,7 +106,7 @@ static void turn(struct timers *timers, bool block)
 const struct peer peer_sched = {
 	.name = "twheel-sched",
 	.wheel = true,
-	.defers = true,
+	.embeds = sizeof(uint64_t),
 	.open = open_scheduler,
 	.arm = schedule_at,
 	.rearm = reset_at,
@@ -120,7 +118,7 @@ const struct peer peer_sched = {
 const struct peer peer_sched_after = {
 	.name = "twheel-sched-after",
 	.wheel = true,
-	.defers = true,
+	.embeds = sizeof(uint64_t),
 	.open = open_scheduler,
 	.arm = schedule_after,
 	.rearm = reset_after,

@@ -1,133 +1,74 @@
 // SPDX-License-Identifier: MIT
-/*
- * A delay queue must show its earliest task at any time, so it keeps them all in order, and the
- * clock says whether the first is due. The wheel only wakes a taker, by one timer for the head of
- * each clock's heap. Its event stays unread, and the descriptor readable, while any task is due.
- */
+/* Taking tasks from a scheduler that has no callbacks. */
 #include <errno.h>
 #include <limits.h>
+#include <sys/param.h>
 
-#include "scheduler.h"
+#include "order.h"
 
-/* A period that never ends keeps the timer in the queue, where moving it cannot fail. */
-static int arm_head(struct twheel_sched *sched, int number, int64_t deadline_ns)
-{
-	struct twheel_op op = twheel_op_arm_at(number, 0, clock_id(number), deadline_ns);
-	int error;
-
-	op.interval_ns = TWHEEL_NEVER;
-	error = twheel_apply(sched->queue, &op);
-	if (error < 0)
-		return error;
-	sched->heads_ns[number] = deadline_ns;
-	return 0;
-}
-
-int twheel_heads_ensure(struct twheel_sched *sched, int clock)
-{
-	if (sched->mode != TWHEEL_SCHED_DELAY_QUEUE || sched->heads_ns[clock_number(clock)])
-		return 0;
-	return arm_head(sched, clock_number(clock), TWHEEL_NEVER);
-}
-
-static int64_t head_deadline(const struct heap *heap)
-{
-	if (!heap->count)
-		return TWHEEL_NEVER;
-	return heap->items->deadline_ns > 0 ? heap->items->deadline_ns : 1;
-}
-
-void twheel_heads_update(struct twheel_sched *sched)
-{
-	for (int number = 0; number < CLOCKS && !sched->refusal; number++) {
-		int64_t armed_ns = sched->heads_ns[number];
-		int64_t wanted_ns = head_deadline(&sched->order.heaps[number]);
-
-		if (!armed_ns || wanted_ns == armed_ns)
-			continue;
-		/* Through a burst, the event of its first task does for the rest. */
-		if (wanted_ns < armed_ns || wanted_ns > sched_now(sched, clock_id(number)))
-			arm_head(sched, number, wanted_ns);
-	}
-}
-
-static int take_due(struct twheel_sched *sched, struct twheel_task *tasks, int count)
-{
-	int taken = 0;
-
-	while (taken < count && !sched->refusal) {
-		struct slot *slot = order_first(&sched->order, sched->manual);
-
-		if (!slot || slot->deadline_ns > sched_now(sched, slot->clock))
-			break;
-		chunk_lock(slot_chunk(slot));
-		if (!twheel_task_fire(sched, slot, &tasks[taken]))
-			twheel_task_release(sched, slot);
-		chunk_unlock(slot_chunk(slot));
-		if (++taken % STEP == 0)
-			twheel_sched_pause(sched);
-	}
-	return taken;
-}
+struct request {
+	struct twheel_task *tasks;
+	int count, taken;
+};
 
 /*
- * Nothing was due, so the descriptor must not stay readable. An event here has only just come,
- * or its clock has been set back since. Arming its timer again is right for both.
+ * Takes up to a STEP of tasks, and returns whether there may be more to take. Several threads can
+ * be taking, so each such step is a batch of its own.
  */
-static int settle(struct twheel_sched *sched)
+static bool take_step(struct twheel_sched *sched, struct request *request)
 {
-	struct twheel_event events[CLOCKS];
-	int count = twheel_read(sched->queue, events, CLOCKS, 0);
+	int end = request->taken + MIN(request->count - request->taken, STEP);
+	bool none_left = false;
+	struct task *task;
 
-	for (int i = 0; i < count && !sched->refusal; i++)
-		arm_head(sched, events[i].key, head_deadline(&sched->order.heaps[events[i].key]));
-	twheel_chores_acknowledge(sched);
-	twheel_chores_run(sched);
-	return count < 0 ? count : 0;
+	twheel_order_read_clocks(sched);
+	twheel_order_open_batch(sched);
+	while (request->taken < end && twheel_order_first(sched, true, &task)) {
+		none_left = !task;
+		if (none_left)
+			break;
+		if (!twheel_task_fire(sched, task, &request->tasks[request->taken++]))
+			twheel_task_release(sched, task);
+	}
+	twheel_order_close_batch(sched);
+	return !none_left && request->taken < request->count;
 }
 
-static int take_now(struct twheel_sched *sched, struct twheel_task *tasks, int count)
+static int take_due(struct twheel_sched *sched, void *context)
 {
-	int result;
+	struct request *request = context;
 
-	twheel_chores_run(sched);
-	result = take_due(sched, tasks, count) ?: settle(sched) ?: sched->refusal;
-	twheel_heads_update(sched);
-	return result;
+	while (!sched->refusal && take_step(sched, request))
+		twheel_sched_pause(sched);
+	return request->taken;
 }
 
 int twheel_sched_take(struct twheel_sched *sched, struct twheel_task *tasks, size_t count,
 		      int64_t timeout_ns)
 {
-	int64_t until_ns = twheel_waiting_deadline(timeout_ns);
+	struct request request = { .tasks = tasks, .count = MIN(count, INT_MAX) };
 	int result;
 
 	if (sched->mode != TWHEEL_SCHED_DELAY_QUEUE || !count)
 		return -EINVAL;
-	if (!twheel_sched_lock(sched))
+	if (!sched_lock(sched))
 		return -ECHILD;
-	do {
-		result = take_now(sched, tasks, count < INT_MAX ? count : INT_MAX);
-		if (result)
-			break;
-		result = twheel_waiting_sleep(&sched->waiting, &sched->lock, until_ns);
-	} while (result > 0);
-	twheel_waiting_leave(&sched->waiting, result);
-	twheel_sched_unlock(sched);
+	result = twheel_sched_wait(sched, timeout_ns, take_due, &request);
+	twheel_sched_leave(sched);
 	return result;
 }
 
-int twheel_sched_peek(struct twheel_sched *sched, struct twheel_task *task)
+int twheel_sched_peek(struct twheel_sched *sched, struct twheel_task *description)
 {
-	struct slot *slot;
+	struct task *task;
 
 	if (sched->mode != TWHEEL_SCHED_DELAY_QUEUE)
 		return -EINVAL;
-	if (!twheel_sched_lock(sched))
+	if (!sched_lock(sched))
 		return -ECHILD;
-	slot = order_first(&sched->order, sched->manual);
-	if (slot)
-		twheel_task_describe(slot, task);
-	twheel_sched_unlock(sched);
-	return !!slot;
+	task = twheel_order_earliest(sched);
+	if (task)
+		twheel_task_describe(sched, task, description);
+	sched_unlock(sched);
+	return !!task;
 }

@@ -1,184 +1,149 @@
 // SPDX-License-Identifier: MIT
-#include "../manual.h"
-#include "../saturate.h"
 #include "order.h"
 
-#include <errno.h>
-#include <sys/mman.h>
+#include "../saturate.h"
 
-/* The children of an item are about one cache line. */
-#define FAN_OUT 4
-
-/* A run's head has its position in the heap. The others have this, and their predecessor's place. */
-#define FOLLOWS (1U << 31)
-#define NO_NEXT UINT16_MAX
-
-int twheel_order_reserve(struct order *order, int clock, size_t count)
+int twheel_order_reserve(struct twheel_sched *sched, struct sched_clock *clock, bool repeats)
 {
-	struct heap *heap = &order->heaps[clock_number(clock)];
-	size_t capacity = count > 2 * heap->capacity ? count : 2 * heap->capacity;
-	size_t size = sizeof(*heap->items);
-	void *items;
+	int error = 0;
 
-	if (count <= heap->capacity)
-		return 0;
-	if (heap->items)
-		items = mremap(heap->items, heap->capacity * size, capacity * size, MREMAP_MAYMOVE);
-	else
-		items = twheel_map_zeroes(capacity * size);
-	if (!items || items == MAP_FAILED)
-		return -ENOMEM;
-	heap->items = items;
-	heap->capacity = capacity;
-	return 0;
+	if (!clock->wheel && clock->id != CLOCK_MONOTONIC)
+		error = twheel_wakeup_reserve(sched, clock);
+	if (!clock->wheel && !error)
+		error = twheel_local_new(&clock->wheel, sched_now(sched, clock->id),
+					 sched->resolution_ns);
+	/* At the end of time everything is due, so that wheel only sorts. */
+	if (repeats && !clock->ties && !error)
+		error = twheel_local_new(&clock->ties, TWHEEL_NEVER, TWHEEL_MAX_RESOLUTION_NS);
+	return error;
 }
 
-void twheel_order_trim(struct order *order)
+void twheel_order_read_clocks(struct twheel_sched *sched)
 {
-	for (struct heap *heap = order->heaps; heap < order->heaps + CLOCKS; heap++)
-		if (heap->items)
-			twheel_discard(heap->items + heap->count, heap->items + heap->capacity);
+	for (struct sched_clock *clock = sched->clocks; clock < sched->clocks + CLOCKS; clock++)
+		if (clock->wheel)
+			clock->now_ns = sched_now(sched, clock->id);
 }
 
-void twheel_order_destroy(struct order *order)
+static bool first_in_wheel(struct twheel_local *wheel, int64_t until_ns, struct task **first)
 {
-	for (struct heap *heap = order->heaps; heap < order->heaps + CLOCKS; heap++)
-		if (heap->items)
-			munmap(heap->items, heap->capacity * sizeof(*heap->items));
+	if (!twheel_local_prepare(wheel, until_ns, STEP))
+		return false;
+	*first = (struct task *)twheel_local_peek(wheel, until_ns);
+	return true;
 }
 
-static bool precedes(const struct heap_item *a, const struct heap_item *b)
+/* Moves @task to the ties if it is due, and they are empty or have its deadline. */
+static bool join_ties(struct sched_clock *clock, struct task *task)
 {
-	if (likely(a->deadline_ns != b->deadline_ns))
-		return a->deadline_ns < b->deadline_ns;
-	return a->slot->turn < b->slot->turn;
+	int64_t deadline_ns = twheel_local_deadline(&task->timeout);
+
+	if (twheel_local_count(clock->ties) ? deadline_ns != clock->ties_ns :
+					      deadline_ns > clock->now_ns)
+		return false;
+	clock->ties_ns = deadline_ns;
+	task->place = TASK_IN_TIES;
+	twheel_local_cancel(clock->wheel, &task->timeout);
+	twheel_local_arm(clock->ties, &task->timeout, task->sequence);
+	return true;
 }
 
-static void put(struct heap_item *items, size_t position, struct heap_item item)
+static bool first_on_clock(struct sched_clock *clock, int64_t until_ns, struct task **first)
 {
-	items[position] = item;
-	item.slot->position = position;
-}
-
-static void sift_up(struct heap_item *items, size_t hole, struct heap_item item)
-{
-	while (hole && precedes(&item, &items[(hole - 1) / FAN_OUT])) {
-		put(items, hole, items[(hole - 1) / FAN_OUT]);
-		hole = (hole - 1) / FAN_OUT;
-	}
-	put(items, hole, item);
-}
-
-static void sift(struct heap *heap, size_t hole, struct heap_item item)
-{
-	struct heap_item *items = heap->items;
-	size_t first, count = heap->count;
-
-	while ((first = hole * FAN_OUT + 1) < count) {
-		struct heap_item *end = items + (first + FAN_OUT < count ? first + FAN_OUT : count);
-		struct heap_item *least = items + first;
-
-		for (struct heap_item *child = least + 1; child < end; child++)
-			if (precedes(child, least))
-				least = child;
-		if (!precedes(least, &item))
+	for (int moved = 0;; moved++) {
+		if (moved == STEP || !first_in_wheel(clock->wheel, until_ns, first))
+			return false;
+		if (!clock->ties)
+			return true;
+		if (!*first || !join_ties(clock, *first))
 			break;
-		put(items, hole, *least);
-		hole = least - items;
 	}
-	sift_up(items, hole, item);
+	if (!twheel_local_count(clock->ties) || clock->ties_ns > until_ns ||
+	    (*first && twheel_local_deadline(&(*first)->timeout) < clock->ties_ns))
+		return true;
+	return first_in_wheel(clock->ties, TWHEEL_NEVER, first);
 }
 
-static struct heap_item item_of(struct slot *slot)
+static int64_t time_left(const struct twheel_sched *sched, const struct task *task)
 {
-	return (struct heap_item){ slot->deadline_ns, slot };
+	return saturating_sub(order_deadline(sched, task), sched->clocks[task->clock].now_ns);
 }
 
-static bool slot_precedes(const struct slot *a, const struct slot *b)
+static bool precedes(const struct twheel_sched *sched, const struct task *a, const struct task *b)
 {
-	return a->deadline_ns != b->deadline_ns ? a->deadline_ns < b->deadline_ns :
-						  a->turn < b->turn;
+	int64_t a_ns = time_left(sched, a), b_ns = time_left(sched, b);
+
+	return a_ns != b_ns ? a_ns < b_ns : a->sequence < b->sequence;
 }
 
-static void join(struct slot *slot, struct slot *next)
+bool twheel_order_first(struct twheel_sched *sched, bool due, struct task **first)
 {
-	slot->next = next - slot_chunk(slot)->slots;
-	next->position = FOLLOWS | (slot - slot_chunk(slot)->slots);
+	*first = NULL;
+	for (struct sched_clock *clock = sched->clocks; clock < sched->clocks + CLOCKS; clock++) {
+		struct task *task;
+
+		if (!clock->wheel)
+			continue;
+		if (!first_on_clock(clock, due ? clock->now_ns : TWHEEL_NEVER, &task))
+			return false;
+		if (task && (!*first || precedes(sched, task, *first)))
+			*first = task;
+	}
+	return true;
 }
 
-void twheel_order_insert(struct order *order, struct slot *slot)
+struct task *twheel_order_earliest(struct twheel_sched *sched)
 {
-	struct heap *heap = &order->heaps[clock_number(slot->clock)];
-	bool near = heap->head && slot_chunk(heap->head) == slot_chunk(slot);
-	size_t hole;
+	struct task *first;
 
-	slot->next = NO_NEXT;
-	if (near && slot_precedes(heap->tail, slot)) {
-		join(heap->tail, slot);
-		heap->tail = slot;
+	for (;;) {
+		twheel_order_read_clocks(sched);
+		if (twheel_order_first(sched, false, &first))
+			return first;
+		twheel_sched_pause(sched);
+	}
+}
+
+void twheel_order_open_batch(struct twheel_sched *sched)
+{
+	sched->in_batch = true;
+	for (int i = 0; i < CLOCKS; i++)
+		sched->clocks[i].wake_ns = TWHEEL_NEVER;
+}
+
+static void plan_wakeup(struct twheel_sched *sched, struct sched_clock *clock)
+{
+	struct task *first;
+
+	if (!first_on_clock(clock, clock->now_ns, &first) || first) {
+		clock->wake_ns = AT_ONCE;
 		return;
 	}
-	if (near && slot_precedes(slot, heap->head)) {
-		hole = heap->head->position;
-		join(slot, heap->head);
-	} else {
-		hole = heap->count++;
-		heap->tail = slot;
+	/* Nothing is due, so this only tells the wheel the time. */
+	twheel_local_pop(clock->wheel, clock->now_ns);
+	twheel_wakeup_by(sched, clock, twheel_local_next(clock->wheel));
+	/* The ties hold tasks that are no longer due if the clock has been set back. */
+	if (clock->ties && twheel_local_count(clock->ties))
+		twheel_wakeup_by(sched, clock, clock->ties_ns);
+}
+
+void twheel_order_close_batch(struct twheel_sched *sched)
+{
+	for (unsigned int moved = 0; sched->deferred.next != &sched->deferred; moved++) {
+		struct task *task = (struct task *)sched->deferred.next;
+		int64_t deadline_ns = task->deferred.deadline_ns;
+
+		if (moved % (STEP + 1) == STEP) {
+			twheel_sched_pause(sched);
+			continue;
+		}
+		order_remove(sched, task);
+		task->place = TASK_IN_WHEEL;
+		twheel_local_arm(sched->clocks[task->clock].wheel, &task->timeout, deadline_ns);
 	}
-	heap->head = slot;
-	sift_up(heap->items, hole, item_of(slot));
-}
-
-void twheel_order_remove(struct order *order, struct slot *slot)
-{
-	struct heap *heap = &order->heaps[clock_number(slot->clock)];
-	struct slot *slots = slot_chunk(slot)->slots;
-	struct slot *next = slot->next == NO_NEXT ? NULL : &slots[slot->next];
-
-	if (slot == heap->head)
-		heap->head = next;
-	if (slot->position & FOLLOWS) {
-		struct slot *previous = &slots[slot->position & ~FOLLOWS];
-
-		previous->next = slot->next;
-		if (next)
-			next->position = slot->position;
-		if (slot == heap->tail)
-			heap->tail = previous;
-	} else if (next) {
-		sift(heap, slot->position, item_of(next));
-	} else if (slot->position != --heap->count) {
-		sift(heap, slot->position, heap->items[heap->count]);
-	}
-}
-
-static int64_t time_left(const struct slot *slot, const struct twheel_manual *manual)
-{
-	return saturating_sub(slot->deadline_ns, clock_read(manual, slot->clock));
-}
-
-static bool comes_sooner(const struct slot *a, const struct slot *b,
-			 const struct twheel_manual *manual)
-{
-	int64_t a_ns = time_left(a, manual), b_ns = time_left(b, manual);
-
-	return a_ns != b_ns ? a_ns < b_ns : a->turn < b->turn;
-}
-
-struct slot *twheel_order_first(const struct order *order, const struct twheel_manual *manual)
-{
-	struct slot *first = NULL;
-
-	for (const struct heap *heap = order->heaps; heap < order->heaps + CLOCKS; heap++)
-		if (heap->count && (!first || comes_sooner(heap->items->slot, first, manual)))
-			first = heap->items->slot;
-	return first;
-}
-
-struct slot *twheel_order_any(const struct order *order)
-{
-	for (const struct heap *heap = order->heaps; heap < order->heaps + CLOCKS; heap++)
-		if (heap->count)
-			return heap->items[heap->count - 1].slot;
-	return NULL;
+	for (struct sched_clock *clock = sched->clocks; clock < sched->clocks + CLOCKS; clock++)
+		if (clock->wheel)
+			plan_wakeup(sched, clock);
+	sched->in_batch = false;
+	twheel_wakeup_update(sched);
 }

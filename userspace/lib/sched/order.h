@@ -1,71 +1,83 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Tasks by deadline, then by turn: the order within a tick that the wheel does not keep. Each
- * clock has a heap of its own, because a clock step reorders tasks between clocks but never within
- * one. They are arrays, so that no single step takes more than O(log n).
+ * The order of a scheduler's tasks: by deadline, and then by sequence number.
  *
- * An item of a heap is a run: a sorted list of one chunk's slots. Tasks mostly come in order, or
- * in reverse, and then make few runs.
+ * A pending task is normally in its clock's wheel, which gives that order. There are two exceptions.
+ *
+ * A wheel breaks ties by when a timeout was last armed, but a repeating task keeps its sequence
+ * number as it moves on. So on a clock that has had such a task, the tasks of the first deadline
+ * that is due pass through a second wheel, the ties, in which their sequence numbers are the times.
+ *
+ * A task that is scheduled during a batch must wait for the next, or a callback that resets itself
+ * into the past would never let the others run. If its deadline would put it in the batch, it is
+ * deferred: it stays on a list until the batch is closed.
  */
 #ifndef TWHEEL_SCHED_ORDER_H
 #define TWHEEL_SCHED_ORDER_H
 
-#include "slots.h"
+#include <search.h>
 
-#define CLOCKS 3
+#include "scheduler.h"
 
-struct heap_item {
-	int64_t deadline_ns;
-	struct slot *slot;
-};
+/* Takes now all that a task on @clock will need later. */
+int twheel_order_reserve(struct twheel_sched *sched, struct sched_clock *clock, bool repeats);
 
-struct heap {
-	struct heap_item *items;
-	size_t count, capacity;
-	struct slot *head, *tail; /* of the latest run, or NULL */
-};
+void twheel_order_read_clocks(struct twheel_sched *sched);
 
-struct order {
-	struct heap heaps[CLOCKS];
-};
+/*
+ * Finds the first task, or with @due the first of those that were due when the clocks were read.
+ * *@first is NULL if there is none. Returns false if a STEP of sorting was not enough to tell.
+ */
+bool twheel_order_first(struct twheel_sched *sched, bool due, struct task **first);
 
-static inline int clock_number(int clock)
+/* The first task, due or not, or NULL. It may pause, and no batch may be open. */
+struct task *twheel_order_earliest(struct twheel_sched *sched);
+
+/* A batch is the tasks that were due when the clocks were read. Closing it may pause. */
+void twheel_order_open_batch(struct twheel_sched *sched);
+void twheel_order_close_batch(struct twheel_sched *sched);
+
+static inline int64_t order_deadline(const struct twheel_sched *sched, const struct task *task)
 {
-	return clock == CLOCK_BOOTTIME ? 2 : clock;
+	if (likely(task->place == TASK_IN_WHEEL))
+		return twheel_local_deadline(&task->timeout);
+	return task->place == TASK_IN_TIES ? sched->clocks[task->clock].ties_ns :
+					     task->deferred.deadline_ns;
 }
 
-static inline int clock_id(int number)
+static inline void order_remove(struct twheel_sched *sched, struct task *task)
 {
-	return number == 2 ? CLOCK_BOOTTIME : number;
+	struct sched_clock *clock = &sched->clocks[task->clock];
+
+	if (unlikely(task->place == TASK_DEFERRED)) {
+		remque(&task->deferred);
+		task->timeout = (struct twheel_timeout){};
+	} else {
+		twheel_local_cancel(task->place == TASK_IN_TIES ? clock->ties : clock->wheel,
+				    &task->timeout);
+	}
+	task->place = TASK_NOT_PENDING;
 }
 
-static inline bool order_has_any(const struct order *order)
+/* Gives a task, pending or not, a deadline on the clock of that @index. */
+static inline void order_insert(struct twheel_sched *sched, struct task *task, unsigned int index,
+				int64_t deadline_ns)
 {
-	return order->heaps[0].count | order->heaps[1].count | order->heaps[2].count;
-}
+	struct sched_clock *clock = &sched->clocks[index];
 
-/* Takes address space, and no memory yet, so that inserting cannot fail. */
-int twheel_order_reserve(struct order *order, int clock, size_t count);
-
-void twheel_order_trim(struct order *order);
-void twheel_order_destroy(struct order *order);
-
-void twheel_order_insert(struct order *order, struct slot *slot);
-void twheel_order_remove(struct order *order, struct slot *slot);
-
-/* These return NULL if there is none. The second is whichever is cheapest to remove. */
-struct slot *twheel_order_first(const struct order *order, const struct twheel_manual *manual);
-struct slot *twheel_order_any(const struct order *order);
-
-static inline struct slot *order_first(const struct order *order,
-				       const struct twheel_manual *manual)
-{
-	const struct heap *usual = &order->heaps[clock_number(CLOCK_MONOTONIC)];
-
-	if (likely(usual->count && !order->heaps[clock_number(CLOCK_REALTIME)].count &&
-		   !order->heaps[clock_number(CLOCK_BOOTTIME)].count))
-		return usual->items->slot;
-	return twheel_order_first(order, manual);
+	if (task->place)
+		order_remove(sched, task);
+	task->clock = index;
+	if (unlikely(sched->in_batch && deadline_ns <= clock->now_ns)) {
+		task->place = TASK_DEFERRED;
+		task->deferred.deadline_ns = deadline_ns;
+		insque(&task->deferred, sched->deferred.previous);
+	} else {
+		task->place = TASK_IN_WHEEL;
+		twheel_local_arm(clock->wheel, &task->timeout, deadline_ns);
+	}
+	if (unlikely(deadline_ns < clock->wake_ns))
+		twheel_wakeup_for_task(sched, clock, deadline_ns);
 }
 
 #endif

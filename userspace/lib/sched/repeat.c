@@ -1,121 +1,133 @@
 // SPDX-License-Identifier: MIT
 /* The next deadline of a task that has a period or a cron expression. */
+#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include "../saturate.h"
-#include "scheduler.h"
+#include "order.h"
 
-#define SPANS 4
-
-/*
- * The firings that have run, so that none runs again whatever the wall clock does. When there are
- * too many spans the closest two become one, which keeps the wide gaps that wrong clocks leave.
- */
-struct firings {
-	const struct twheel_cron *cron;
-	int count;
-	struct span {
-		int64_t first_ns, last_ns;
-	} ran[SPANS + 1]; /* in order */
-};
-
-struct firings *twheel_firings_new(const struct twheel_cron *cron)
+/* Only a step of the wall clock changes this, apart from the time between the two readings. */
+static int64_t wall_offset(const struct twheel_sched *sched)
 {
-	struct firings *firings = calloc(1, sizeof(*firings));
-
-	if (firings)
-		firings->cron = cron;
-	return firings;
+	return sched_now(sched, CLOCK_REALTIME) - sched_now(sched, CLOCK_BOOTTIME);
 }
 
-const struct twheel_cron *twheel_firings_cron(const struct firings *firings)
+struct repeat *twheel_repeat_new(struct twheel_sched *sched, const struct twheel_task *description)
 {
-	return firings->cron;
+	size_t spans = description->cron ? CRON_SPANS : 0;
+	struct repeat *repeat = calloc(1, sizeof(*repeat) + spans * sizeof(*repeat->ran));
+
+	if (!repeat)
+		return NULL;
+	repeat->callback = description->callback;
+	repeat->interval_ns = description->interval_ns;
+	repeat->cron = description->cron;
+	if (repeat->cron)
+		repeat->wall_offset_ns = wall_offset(sched);
+	return repeat;
 }
 
-static int64_t gap_after(const struct span *span)
+static void plan_firing(struct twheel_sched *sched, struct task *task, int64_t firing_ns)
 {
-	return saturating_sub(span[1].first_ns, span->last_ns);
+	task->repeat->wall_offset_ns = wall_offset(sched);
+	sched->wall_offset_ns = MAX(sched->wall_offset_ns, task->repeat->wall_offset_ns);
+	order_insert(sched, task, clock_index(CLOCK_REALTIME), firing_ns);
 }
 
-static void join_closest(struct firings *firings)
-{
-	struct span *closest = firings->ran, *last = &firings->ran[--firings->count];
-
-	for (struct span *span = closest + 1; span < last; span++)
-		if (gap_after(span) < gap_after(closest))
-			closest = span;
-	closest[1].first_ns = closest->first_ns;
-	memmove(closest, closest + 1, (last - closest) * sizeof(*closest));
-}
-
-static void note_run(struct firings *firings, int64_t firing_ns)
-{
-	struct span *span = firings->ran, *end = span + firings->count;
-
-	while (span < end && span->last_ns < firing_ns)
-		span++;
-	if (span < end && span->first_ns <= firing_ns)
-		return;
-	memmove(span + 1, span, (end - span) * sizeof(*span));
-	*span = (struct span){ firing_ns, firing_ns };
-	if (++firings->count > SPANS)
-		join_closest(firings);
-}
-
-static int64_t next_not_run(const struct firings *firings, int64_t after_ns)
-{
-	int64_t next_ns = twheel_cron_next(firings->cron, after_ns);
-
-	for (const struct span *span = firings->ran; span < firings->ran + firings->count; span++)
-		if (span->first_ns <= next_ns && next_ns <= span->last_ns)
-			next_ns = twheel_cron_next(firings->cron, span->last_ns);
-	return next_ns;
-}
-
-static bool next_firing(struct twheel_sched *sched, struct slot *slot)
+static bool advance_cron(struct twheel_sched *sched, struct task *task,
+			 const struct twheel_task *due)
 {
 	int64_t after_ns = sched_now(sched, CLOCK_REALTIME), next_ns;
+	struct repeat *repeat = task->repeat;
 
-	twheel_chores_watch_wall_clock(sched);
-	if (slot->clock == CLOCK_REALTIME) {
-		note_run(slot->firings, slot->deadline_ns);
-		if (slot->deadline_ns > after_ns)
-			after_ns = slot->deadline_ns;
+	if (due->clock == CLOCK_REALTIME) {
+		/* Firings that a step passed over are still to come if the step is undone. */
+		bool stepped = llabs(wall_offset(sched) - repeat->wall_offset_ns) >= TWHEEL_SEC / 2;
+
+		after_ns = MAX(after_ns, due->deadline_ns);
+		twheel_cron_note_run(repeat->cron, repeat->ran, CRON_SPANS, due->deadline_ns,
+				     stepped ? due->deadline_ns : after_ns);
 	}
-	next_ns = next_not_run(slot->firings, after_ns);
+	next_ns = twheel_cron_next_not_run(repeat->cron, repeat->ran, CRON_SPANS, after_ns);
 	if (next_ns == TWHEEL_NEVER)
 		return false;
-	twheel_task_move(sched, slot, CLOCK_REALTIME, next_ns, false);
+	plan_firing(sched, task, next_ns);
 	return true;
 }
 
-bool twheel_repeat(struct twheel_sched *sched, struct slot *slot, struct twheel_task *task)
+bool twheel_repeat_advance(struct twheel_sched *sched, struct task *task,
+			   struct twheel_task *description)
 {
-	int64_t late_ns, missed, latest_ns;
+	int64_t interval_ns = description->interval_ns, late_ns, missed;
 
-	if (slot->is_cron)
-		return next_firing(sched, slot);
-	late_ns = saturating_sub(sched_now(sched, slot->clock), slot->deadline_ns);
-	missed = late_ns > 0 ? late_ns / slot->interval_ns : 0;
-	latest_ns = slot->deadline_ns + missed * slot->interval_ns;
-	task->overruns = missed < UINT32_MAX ? missed : UINT32_MAX;
-	/* Reading its event has moved the timer on by one period. */
-	twheel_task_move(sched, slot, slot->clock, saturating_add(latest_ns, slot->interval_ns),
-			 !missed);
+	if (description->cron)
+		return advance_cron(sched, task, description);
+	late_ns = saturating_sub(sched_now(sched, description->clock), description->deadline_ns);
+	missed = late_ns > 0 ? late_ns / interval_ns : 0;
+	description->overruns = MIN(missed, UINT32_MAX);
+	order_insert(sched, task, task->clock,
+		     saturating_add(description->deadline_ns + missed * interval_ns, interval_ns));
 	return true;
 }
 
-void twheel_repeat_resume(struct twheel_sched *sched, struct slot *slot, void *unused)
+static int open_step_fd(struct twheel_sched *sched)
 {
-	int64_t next_ns;
+	int fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+	int error = fd < 0 ? -errno : twheel_wakeup_watch(sched, fd);
 
-	if (!slot->is_cron || slot->clock != CLOCK_REALTIME || sched->refusal)
+	if (error) {
+		if (fd >= 0)
+			close(fd);
+		return error;
+	}
+	/* Sandboxes that emulate the kernel may refuse this. The next call then notices a step. */
+	timerfd_settime(fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &(struct itimerspec){},
+			NULL);
+	sched->step_fd = fd;
+	return 0;
+}
+
+int twheel_repeat_watch_clock(struct twheel_sched *sched)
+{
+	/* A step of a manual clock makes the queue itself readable. */
+	int error = sched->has_cron || sched->facade.manual ? 0 : open_step_fd(sched);
+	int64_t offset_ns = wall_offset(sched);
+
+	if (error)
+		return error;
+	sched->wall_offset_ns = sched->has_cron ? MAX(sched->wall_offset_ns, offset_ns) : offset_ns;
+	sched->has_cron = true;
+	return 0;
+}
+
+bool twheel_repeat_must_replan(struct twheel_sched *sched)
+{
+	return sched->has_cron && cron_clock_went_back(&sched->wall_offset_ns, wall_offset(sched));
+}
+
+void twheel_repeat_replan(struct twheel_sched *sched)
+{
+	struct twheel_task old;
+	uint64_t index = 0;
+	struct task *task;
+
+	if (!twheel_repeat_must_replan(sched))
 		return;
-	next_ns = next_not_run(slot->firings, sched_now(sched, CLOCK_REALTIME));
-	/* A deadline that is no firing was the program's own choice. */
-	if (next_ns < slot->deadline_ns &&
-	    twheel_cron_next(slot->firings->cron, slot->deadline_ns - 1) == slot->deadline_ns)
-		twheel_task_move(sched, slot, CLOCK_REALTIME, next_ns, false);
+	sched->wall_offset_ns = wall_offset(sched);
+	while ((task = twheel_sched_scan(sched, &index)) && !sched->refusal) {
+		int64_t next_ns;
+
+		twheel_task_describe(sched, task, &old);
+		if (!old.cron || old.clock != CLOCK_REALTIME)
+			continue;
+		next_ns = twheel_cron_next_not_run(old.cron, task->repeat->ran, CRON_SPANS,
+						   sched_now(sched, CLOCK_REALTIME));
+		/* A deadline that is no firing was the program's own choice. */
+		if (next_ns < old.deadline_ns &&
+		    twheel_cron_next(old.cron, old.deadline_ns - 1) == old.deadline_ns)
+			plan_firing(sched, task, next_ns);
+	}
 }

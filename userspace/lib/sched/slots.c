@@ -1,97 +1,116 @@
 // SPDX-License-Identifier: MIT
+/*
+ * Slots are handed out in passes from the first upwards, so that consecutive tasks are neighbours
+ * in memory, and so that the high slots of a peak fall out of use after it.
+ *
+ * Handles are never released, so a slot remembers how its last HISTORY tasks ended. A pass hands
+ * out each slot at most once, and at least MIN_PASS slots in all. An outcome is therefore known for
+ * at least (HISTORY - 1) * MIN_PASS further schedulings, and the manual promises 32,768.
+ */
 #include "slots.h"
 
-#include <linux/futex.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-/* Longer than a chunk is usually held. */
-#define SPINS 256
+#define HISTORY 32
+#define MIN_PASS 1088
 
-_Static_assert(sizeof(struct chunk) <= CHUNK_ALIGNMENT, "a slot's address must give its chunk");
+/* So that an int can count the tasks. */
+#define MAX_SLOTS ((1U << 31) - CHUNK_SLOTS)
 
-void *twheel_map_zeroes(size_t size)
+void twheel_slots_destroy(struct slots *slots)
 {
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	return memory == MAP_FAILED ? NULL : memory;
+	for (uint32_t i = 0; i < slots->size / CHUNK_SLOTS; i++)
+		munmap(slots->chunks[i], sizeof(struct chunk));
+	free(slots->chunks);
+	free(slots->used);
 }
 
-static char *round_up(void *address, uintptr_t unit)
+static bool resize_arrays(struct slots *slots, size_t nr_chunks)
 {
-	return (char *)address + -(uintptr_t)address % unit;
+	struct chunk **chunks = realloc(slots->chunks, nr_chunks * sizeof(struct chunk *));
+	uint64_t *used = realloc(slots->used, nr_chunks * (CHUNK_SLOTS / 8));
+
+	slots->chunks = chunks ?: slots->chunks;
+	slots->used = used ?: slots->used;
+	return chunks && used;
 }
 
-void twheel_discard(void *start, void *end)
+static bool add_chunk(struct slots *slots)
+{
+	uint32_t number = slots->size / CHUNK_SLOTS;
+	bool arrays_are_full = !(number & (number - 1));
+	struct chunk *chunk;
+
+	if (slots->size == MAX_SLOTS || (arrays_are_full && !resize_arrays(slots, 2 * number ?: 1)))
+		return false;
+	chunk = mmap(NULL, sizeof(*chunk), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		     0);
+	if (chunk == MAP_FAILED)
+		return false;
+	slots->chunks[number] = chunk;
+	memset(&slots->used[slots->size / 64], 0, CHUNK_SLOTS / 8);
+	slots->size += CHUNK_SLOTS;
+	return true;
+}
+
+/* A new pass starts once enough of the slots behind this one are sure to be free. */
+bool twheel_slots_advance(struct slots *slots)
+{
+	for (;; slots->word++) {
+		if (slots->taken >= MIN_PASS &&
+		    slots->word * 64 >= slots->count + slots->count / 8 + MIN_PASS) {
+			slots->word = 0;
+			slots->taken = 0;
+		}
+		if (slots->word == slots->size / 64 && !add_chunk(slots))
+			return false;
+		slots->available = ~slots->used[slots->word];
+		if (slots->available) {
+			slots->taken += __builtin_popcountll(slots->available);
+			slots->word++;
+			return true;
+		}
+	}
+}
+
+int twheel_slots_outcome(const struct slots *slots, uint64_t handle)
+{
+	uint32_t index = handle - 1, generation = handle >> 32, age;
+	const struct history *history;
+
+	if (index >= slots->size)
+		return TWHEEL_ABSENT;
+	history = slots_history(slots, index);
+	age = history->generation - generation;
+	if (generation >= history->generation || age > HISTORY)
+		return TWHEEL_ABSENT;
+	return history->cancelled >> (age - 1) & 1 ? TWHEEL_CANCELLED : TWHEEL_EXPIRED;
+}
+
+/* Gives back the whole pages of the range, which then read as zeros. */
+static void discard(struct task *start, struct task *end)
 {
 	long page_size = getpagesize();
-	char *first = round_up(start, page_size);
+	char *first = (char *)start + -(uintptr_t)start % page_size;
 	long pages = ((char *)end - first) / page_size;
 
 	if (pages > 0)
 		madvise(first, pages * page_size, MADV_DONTNEED);
 }
 
-struct chunk *twheel_chunk_new(uint32_t first_index)
+void twheel_slots_trim(struct slots *slots, uint32_t chunk)
 {
-	char *memory = twheel_map_zeroes(2 * CHUNK_ALIGNMENT), *end;
-	struct chunk *chunk;
+	const uint64_t *used = &slots->used[chunk * (CHUNK_SLOTS / 64)];
+	struct task *tasks = slots->chunks[chunk]->tasks, *unused = tasks;
 
-	if (!memory)
-		return NULL;
-	chunk = (struct chunk *)round_up(memory, CHUNK_ALIGNMENT);
-	end = round_up(chunk + 1, getpagesize());
-	munmap(memory, (char *)chunk - memory);
-	munmap(end, memory + 2 * CHUNK_ALIGNMENT - end);
-	chunk->first_index = first_index;
-	return chunk;
-}
-
-void twheel_chunk_free(struct chunk *chunk)
-{
-	munmap(chunk, sizeof(*chunk));
-}
-
-void twheel_chunk_trim(struct chunk *chunk)
-{
-	struct slot *unused = chunk->slots;
-	uint32_t left = chunk->live;
-
-	for (struct slot *slot = chunk->slots; left; slot++) {
-		if (slot->state == SLOT_FREE)
-			continue;
-		twheel_discard(unused, slot);
-		unused = slot + 1;
-		left--;
+	for (uint32_t i = 0; i < CHUNK_SLOTS; i += 64) {
+		if (used[i / 64]) {
+			discard(unused, &tasks[i]);
+			unused = &tasks[i + 64];
+		}
 	}
-	twheel_discard(unused, chunk->slots + CHUNK_SLOTS);
-}
-
-void twheel_chunk_wait(struct chunk *chunk)
-{
-	for (int i = 0; i < SPINS; i++)
-		if (!__atomic_load_n(&chunk->lock, __ATOMIC_RELAXED) && chunk_trylock(chunk))
-			return;
-	while (__atomic_exchange_n(&chunk->lock, 2, __ATOMIC_ACQUIRE))
-		syscall(SYS_futex, &chunk->lock, FUTEX_WAIT_PRIVATE, 2, NULL);
-}
-
-void twheel_chunk_wake(struct chunk *chunk)
-{
-	__atomic_store_n(&chunk->lock, 0, __ATOMIC_RELEASE);
-	syscall(SYS_futex, &chunk->lock, FUTEX_WAKE_PRIVATE, 1);
-}
-
-int twheel_chunk_state(struct chunk *chunk, uint64_t handle)
-{
-	const struct mark *mark = &chunk->marks[handle % CHUNK_SLOTS];
-	uint32_t generation = handle >> 32, age = mark->generation - generation;
-	const struct slot *slot = chunk_find(chunk, handle);
-
-	if (slot)
-		return slot_is_pending(slot) ? TWHEEL_PENDING : TWHEEL_EXPIRED;
-	if (generation >= mark->generation || age > HISTORY)
-		return TWHEEL_ABSENT;
-	return mark->cancelled >> (age - 1) & 1 ? TWHEEL_CANCELLED : TWHEEL_EXPIRED;
+	discard(unused, &tasks[CHUNK_SLOTS]);
 }

@@ -1,273 +1,282 @@
 // SPDX-License-Identifier: MIT
-/* The life of any task, under the scheduler's lock: added, reset, fired and cancelled. */
+/* The life of one task: scheduled, reset, fired and cancelled. */
 #include <errno.h>
 #include <stdlib.h>
 
-#include "../table.h"
-#include "scheduler.h"
+#include "../saturate.h"
+#include "order.h"
 
-_Static_assert(CHUNK_SLOTS / TABLE_BLOCK <= 64, "chunk->usable has a bit for each block");
-
-/* Reading its event leaves the timer of a task that repeats in the queue. */
-static bool has_key(const struct twheel_sched *sched, const struct slot *slot)
+void twheel_task_describe(const struct twheel_sched *sched, const struct task *task,
+			  struct twheel_task *description)
 {
-	return slot->state == SLOT_KEYED || (slot->state == SLOT_ORDERED && slot_repeats(slot) &&
-					     sched->mode != TWHEEL_SCHED_DELAY_QUEUE);
+	*description = (struct twheel_task){
+		.handle = task->handle,
+		.callback = task->repeats ? task->repeat->callback : task->callback,
+		.arg = task->arg,
+		.deadline_ns = order_deadline(sched, task),
+		.interval_ns = task->repeats ? task->repeat->interval_ns : 0,
+		.cron = task->repeats ? task->repeat->cron : NULL,
+		.clock = sched->clocks[task->clock].id,
+	};
 }
 
-/*
- * Reading a one-shot timer frees it, and arming it anew could fail where there is nobody to
- * tell. So a cron task's timer gets a period that never ends: it stays in the queue, where
- * replacing it needs no memory.
- */
-static int arm_key(struct twheel_sched *sched, const struct slot *slot, int clock,
-		   int64_t deadline_ns)
+static inline void schedule(struct twheel_sched *sched, struct task *task, int clock,
+			    int64_t deadline_ns)
 {
-	struct twheel_op op = twheel_op_arm_at(slot_handle(slot), 0, clock, deadline_ns);
-
-	op.interval_ns = slot->is_cron ? TWHEEL_NEVER : slot->interval_ns;
-	sched->has_keys = true;
-	return twheel_apply(sched->queue, &op);
+	if (!task->place && ++sched->pending > sched->peak)
+		sched->peak = sched->pending;
+	task->sequence = sched->sequence++;
+	order_insert(sched, task, clock_index(clock), deadline_ns);
 }
 
-static void disarm(struct twheel_sched *sched, const struct slot *slot)
+static inline void unschedule(struct twheel_sched *sched, struct task *task)
 {
-	if (slot->state == SLOT_ON_TABLE)
-		twheel_table_cancel(slot_chunk(slot)->table, slot_index(slot));
-	else if (has_key(sched, slot))
-		twheel_cancel(sched->queue, slot_handle(slot));
+	order_remove(sched, task);
+	if (unlikely(--sched->pending == sched->peak / 4))
+		twheel_trim_plan(sched);
 }
 
-/*
- * Gives the task a timer in place of any that it has, and returns the state that goes with it. One
- * that is due already is keyed, and so has its event at once.
- */
-static int arm(struct twheel_sched *sched, const struct slot *slot, int clock, int64_t deadline_ns,
-	       int64_t now_ns)
+bool twheel_task_fire(struct twheel_sched *sched, struct task *task,
+		      struct twheel_task *description)
 {
-	struct chunk *chunk = slot_chunk(slot);
-	struct twheel_table *table = chunk->table;
-	int error;
-
-	if (sched->mode == TWHEEL_SCHED_DELAY_QUEUE)
-		return SLOT_ORDERED;
-	if (table && clock == CLOCK_MONOTONIC && deadline_ns > now_ns && !slot_repeats(slot) &&
-	    twheel_table_arm(table, slot_index(slot), deadline_ns) >= 0) {
-		chunk->usable |= 1ULL << (slot - chunk->slots) / TABLE_BLOCK;
-		if (slot->state != SLOT_ON_TABLE)
-			disarm(sched, slot);
-		return SLOT_ON_TABLE;
-	}
-	error = arm_key(sched, slot, clock, deadline_ns);
-	if (error < 0)
-		return error;
-	if (slot->state == SLOT_ON_TABLE)
-		disarm(sched, slot);
-	return SLOT_KEYED;
-}
-
-static void leave_order(struct twheel_sched *sched, struct slot *slot)
-{
-	if (slot->state == SLOT_ORDERED)
-		twheel_order_remove(&sched->order, slot);
-}
-
-static void enter(struct twheel_sched *sched, struct slot *slot, enum slot_state state, int clock,
-		  int64_t deadline_ns)
-{
-	slot->state = state;
-	slot->clock = clock;
-	slot->deadline_ns = deadline_ns;
-	if (state == SLOT_ORDERED)
-		twheel_order_insert(&sched->order, slot);
-}
-
-/* Takes now all that a task on @clock will need when it comes due. */
-static int provide(struct twheel_sched *sched, int clock)
-{
-	size_t slots = (size_t)(sched->nr_chunks - 1) * CHUNK_SLOTS;
-
-	return twheel_order_reserve(&sched->order, clock, slots) ?:
-								   twheel_heads_ensure(sched, clock);
-}
-
-/* Arms a task, be it pending or not. A failure changes nothing. */
-static int schedule(struct twheel_sched *sched, struct slot *slot, int clock, int64_t deadline_ns)
-{
-	int64_t now_ns = sched_now(sched, CLOCK_MONOTONIC);
-	int state = provide(sched, clock);
-
-	if (!state && slot->is_cron)
-		state = provide(sched, CLOCK_REALTIME);
-	if (!state)
-		state = arm(sched, slot, clock, deadline_ns, now_ns);
-	if (state < 0)
-		return state;
-	leave_order(sched, slot);
-	slot->turn = sched_turn(sched, now_ns);
-	enter(sched, slot, state, clock, deadline_ns);
-	return 0;
-}
-
-void twheel_task_move(struct twheel_sched *sched, struct slot *slot, int clock, int64_t deadline_ns,
-		      bool in_step)
-{
-	bool keyed = sched->mode != TWHEEL_SCHED_DELAY_QUEUE;
-
-	if (keyed && !in_step)
-		arm_key(sched, slot, clock, deadline_ns);
-	leave_order(sched, slot);
-	enter(sched, slot, keyed ? SLOT_KEYED : SLOT_ORDERED, clock, deadline_ns);
-}
-
-void twheel_task_order(struct twheel_sched *sched, struct slot *slot)
-{
-	enter(sched, slot, SLOT_ORDERED, slot->clock, slot->deadline_ns);
-}
-
-void twheel_task_release(struct twheel_sched *sched, struct slot *slot)
-{
-	struct chunk *chunk = slot_chunk(slot);
-	bool cancelled = slot->state != SLOT_LAST_RUN;
-
-	if (cancelled)
-		sched_dismiss(sched);
-	leave_order(sched, slot);
-	if (slot->is_cron)
-		free(slot->firings);
-	if (chunk_release(chunk, slot - chunk->slots, cancelled))
-		twheel_memory_drained(sched, chunk);
-}
-
-bool twheel_task_fire(struct twheel_sched *sched, struct slot *slot, struct twheel_task *task)
-{
-	twheel_task_describe(slot, task);
-	if (slot_repeats(slot)) {
-		if (twheel_repeat(sched, slot, task))
-			return true;
-		disarm(sched, slot);
-	}
-	twheel_order_remove(&sched->order, slot);
-	slot->state = SLOT_LAST_RUN;
-	sched_dismiss(sched);
+	twheel_task_describe(sched, task, description);
+	if (task->repeats && twheel_repeat_advance(sched, task, description))
+		return true;
+	unschedule(sched, task);
 	return false;
 }
 
-static int fill(struct twheel_sched *sched, struct slot *slot, const struct twheel_task *task)
+void twheel_task_release(struct twheel_sched *sched, struct task *task)
 {
-	*slot = (struct slot){
-		.callback = task->callback,
-		.arg = task->arg,
-		.interval_ns = task->interval_ns,
-		.is_cron = task->cron,
-	};
-	if (task->cron) {
-		slot->firings = twheel_firings_new(task->cron);
-		if (!slot->firings)
-			return -ENOMEM;
-		twheel_chores_watch_wall_clock(sched);
-	}
-	return schedule(sched, slot, task->clock, task->deadline_ns);
+	bool cancelled = task->place;
+
+	if (cancelled)
+		unschedule(sched, task);
+	if (task->repeats)
+		free(task->repeat);
+	slots_release(&sched->slots, task, cancelled);
 }
 
-static int add(struct twheel_sched *sched, const struct twheel_task *task, uint64_t *handle)
+static inline int reserve(struct twheel_sched *sched, int id, bool repeats)
 {
-	int error = sched->refusal ?: twheel_worker_ensure(sched);
-	struct slot *slot;
+	struct sched_clock *clock = &sched->clocks[clock_index(id)];
 
+	return likely(clock->wheel && !repeats) ? 0 : twheel_order_reserve(sched, clock, repeats);
+}
+
+static inline __attribute__((always_inline)) int add_locked(struct twheel_sched *sched,
+							    const struct twheel_task *wanted,
+							    uint64_t *handle)
+{
+	bool repeats = wanted->interval_ns || wanted->cron;
+	struct repeat *repeat = NULL;
+	struct task *task;
+	int error;
+
+	if (sched->refusal)
+		return sched->refusal;
+	if (sched->pending == sched->max_pending)
+		return -ENOSPC;
+	error = reserve(sched, wanted->clock, repeats);
+	if (!error && wanted->cron)
+		error = reserve(sched, CLOCK_REALTIME, true) ?: twheel_repeat_watch_clock(sched);
+	if (!error && sched->mode == TWHEEL_SCHED_THREAD && !sched->has_worker)
+		error = twheel_worker_start(sched);
 	if (error)
 		return error;
-	if (!sched_admit(sched))
-		return -ENOSPC;
-	slot = twheel_memory_take(sched);
-	if (!slot) {
-		sched_dismiss(sched);
+	if (repeats) {
+		repeat = twheel_repeat_new(sched, wanted);
+		if (!repeat)
+			return -ENOMEM;
+	}
+	task = slots_take(&sched->slots);
+	if (!task) {
+		free(repeat);
 		return -ENOMEM;
 	}
-	error = fill(sched, slot, task);
-	if (error)
-		twheel_task_release(sched, slot);
-	else if (handle)
-		*handle = slot_handle(slot);
-	chunk_unlock(slot_chunk(slot));
+	task->repeats = repeats;
+	if (repeats)
+		task->repeat = repeat;
+	else
+		task->callback = wanted->callback;
+	task->arg = wanted->arg;
+	schedule(sched, task, wanted->clock, wanted->deadline_ns);
+	if (handle)
+		*handle = task->handle;
+	return 0;
+}
+
+/* Inlined, so that twheel_sched_at() skips what only repeating tasks need. */
+static inline __attribute__((always_inline)) int add(struct twheel_sched *sched,
+						     const struct twheel_task *task,
+						     uint64_t *handle)
+{
+	bool wants_callback = sched->mode != TWHEEL_SCHED_DELAY_QUEUE;
+	int error;
+
+	if (!is_clock(task->clock) || task->interval_ns < 0 || (task->interval_ns && task->cron) ||
+	    wants_callback != !!task->callback || task->reserved)
+		return -EINVAL;
+	if (!sched_lock(sched))
+		return -ECHILD;
+	error = add_locked(sched, task, handle);
+	sched_unlock(sched);
 	return error;
 }
 
-static int finish(struct twheel_sched *sched, int result)
+int twheel_sched_add(struct twheel_sched *sched, const struct twheel_task *task, uint64_t *handle)
 {
-	twheel_heads_update(sched);
-	twheel_sched_unlock(sched);
-	return result;
+	return add(sched, task, handle);
 }
 
-int twheel_task_add(struct twheel_sched *sched, const struct twheel_task *task, uint64_t *handle)
+static int64_t deadline_after(const struct twheel_sched *sched, int64_t delay_ns)
 {
-	return twheel_sched_lock(sched) ? finish(sched, add(sched, task, handle)) : -ECHILD;
+	return saturating_add(sched_now(sched, CLOCK_MONOTONIC), delay_ns);
 }
 
-/* Only the running task can be SLOT_LAST_RUN, so a callback revives none but its own. */
-static int revive(struct twheel_sched *sched, struct slot *slot, int clock, int64_t deadline_ns)
+int twheel_sched_at(struct twheel_sched *sched, int clock, int64_t deadline_ns,
+		    twheel_callback *callback, void *arg, uint64_t *handle)
 {
+	struct twheel_task task = {
+		.callback = callback,
+		.arg = arg,
+		.clock = clock,
+		.deadline_ns = deadline_ns,
+	};
+
+	return add(sched, &task, handle);
+}
+
+int twheel_sched_after(struct twheel_sched *sched, int64_t delay_ns, twheel_callback *callback,
+		       void *arg, uint64_t *handle)
+{
+	return twheel_sched_at(sched, CLOCK_MONOTONIC, deadline_after(sched, delay_ns), callback,
+			       arg, handle);
+}
+
+int twheel_sched_put(struct twheel_sched *sched, int64_t delay_ns, void *arg, uint64_t *handle)
+{
+	return twheel_sched_after(sched, delay_ns, NULL, arg, handle);
+}
+
+int twheel_sched_every(struct twheel_sched *sched, int64_t delay_ns, int64_t interval_ns,
+		       twheel_callback *callback, void *arg, uint64_t *handle)
+{
+	struct twheel_task task = {
+		.callback = callback,
+		.arg = arg,
+		.clock = CLOCK_MONOTONIC,
+		.deadline_ns = deadline_after(sched, delay_ns),
+		.interval_ns = interval_ns,
+	};
+
+	return interval_ns > 0 ? twheel_sched_add(sched, &task, handle) : -EINVAL;
+}
+
+int twheel_sched_cron(struct twheel_sched *sched, const struct twheel_cron *cron,
+		      twheel_callback *callback, void *arg, uint64_t *handle)
+{
+	struct twheel_task task = {
+		.callback = callback,
+		.arg = arg,
+		.clock = CLOCK_REALTIME,
+		.cron = cron,
+	};
+
+	if (!cron)
+		return -EINVAL;
+	task.deadline_ns = twheel_cron_next(cron, sched_now(sched, CLOCK_REALTIME));
+	return task.deadline_ns == TWHEEL_NEVER ? -ERANGE : twheel_sched_add(sched, &task, handle);
+}
+
+/* A task that exists and is not pending is the one whose last callback is running. */
+static int state_of(const struct twheel_sched *sched, const struct task *task, uint64_t handle)
+{
+	if (!task)
+		return twheel_slots_outcome(&sched->slots, handle);
+	return task->place ? TWHEEL_PENDING : TWHEEL_EXPIRED;
+}
+
+int twheel_sched_get(struct twheel_sched *sched, uint64_t handle, struct twheel_task *description)
+{
+	struct task *task;
+	int state;
+
+	if (!sched_lock(sched))
+		return -ECHILD;
+	task = slots_find(&sched->slots, handle);
+	state = state_of(sched, task, handle);
+	if (state == TWHEEL_PENDING && description)
+		twheel_task_describe(sched, task, description);
+	sched_unlock(sched);
+	return state;
+}
+
+static int reset(struct twheel_sched *sched, uint64_t handle, int clock, int64_t deadline_ns)
+{
+	struct task *task = slots_find(&sched->slots, handle);
 	int error;
 
-	if (!sched_in_callback(sched) || sched->running_cancelled)
-		return TWHEEL_EXPIRED;
+	/* Only its own callback may reset a task that has expired. */
+	if (!task || (!task->place && (!sched_in_callback(sched) || sched->running_cancelled)))
+		return state_of(sched, task, handle);
 	if (sched->refusal)
 		return sched->refusal;
-	if (!sched_admit(sched))
+	if (!task->place && sched->pending == sched->max_pending)
 		return -ENOSPC;
-	error = schedule(sched, slot, clock, deadline_ns);
-	if (error) {
-		sched_dismiss(sched);
+	error = reserve(sched, clock, task->repeats);
+	if (error)
 		return error;
-	}
-	sched->last_run = NULL;
+	schedule(sched, task, clock, deadline_ns);
 	return TWHEEL_PENDING;
 }
 
-int twheel_task_reset(struct twheel_sched *sched, uint64_t handle, int clock, int64_t deadline_ns)
+int twheel_sched_reset_at(struct twheel_sched *sched, uint64_t handle, int clock,
+			  int64_t deadline_ns)
 {
-	struct chunk *chunk = sched_chunk(sched, handle);
-	struct slot *slot;
 	int state;
 
-	if (!twheel_sched_lock(sched))
+	if (!is_clock(clock))
+		return -EINVAL;
+	if (!sched_lock(sched))
 		return -ECHILD;
-	if (!chunk)
-		return finish(sched, TWHEEL_ABSENT);
-	chunk_lock(chunk);
-	slot = chunk_find(chunk, handle);
-	if (!slot)
-		state = twheel_chunk_state(chunk, handle);
-	else if (slot->state == SLOT_LAST_RUN)
-		state = revive(sched, slot, clock, deadline_ns);
-	else
-		state = sched->refusal					  ?:
-				schedule(sched, slot, clock, deadline_ns) ?:
-									    TWHEEL_PENDING;
-	chunk_unlock(chunk);
-	return finish(sched, state);
+	state = reset(sched, handle, clock, deadline_ns);
+	sched_unlock(sched);
+	return state;
 }
 
-int twheel_task_cancel(struct twheel_sched *sched, uint64_t handle)
+int twheel_sched_reset(struct twheel_sched *sched, uint64_t handle, int64_t delay_ns)
 {
-	struct chunk *chunk = sched_chunk(sched, handle);
+	return twheel_sched_reset_at(sched, handle, CLOCK_MONOTONIC,
+				     deadline_after(sched, delay_ns));
+}
+
+static int cancel(struct twheel_sched *sched, uint64_t handle, bool wait)
+{
+	struct task *task;
 	int state;
 
-	if (!twheel_sched_lock(sched))
+	if (!sched_lock(sched))
 		return -ECHILD;
-	if (!chunk)
-		return finish(sched, TWHEEL_ABSENT);
-	if (handle == sched->running)
+	task = slots_find(&sched->slots, handle);
+	state = state_of(sched, task, handle);
+	if (state == TWHEEL_PENDING)
+		twheel_task_release(sched, task);
+	if (unlikely(handle == sched->running) && handle) {
 		sched->running_cancelled = true;
-	chunk_lock(chunk);
-	state = twheel_chunk_state(chunk, handle);
-	if (state == TWHEEL_PENDING) {
-		struct slot *slot = chunk_find(chunk, handle);
-
-		disarm(sched, slot);
-		twheel_task_release(sched, slot);
+		if (wait)
+			twheel_callback_wait(sched, handle);
 	}
-	chunk_unlock(chunk);
-	return finish(sched, state);
+	sched_unlock(sched);
+	return state;
+}
+
+int twheel_sched_cancel(struct twheel_sched *sched, uint64_t handle)
+{
+	return cancel(sched, handle, false);
+}
+
+int twheel_sched_cancel_sync(struct twheel_sched *sched, uint64_t handle)
+{
+	return cancel(sched, handle, true);
 }

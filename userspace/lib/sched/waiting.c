@@ -1,159 +1,27 @@
 // SPDX-License-Identifier: MIT
-#include "waiting.h"
-
+/*
+ * Threads that sleep until a scheduler has work. So that a task wakes only one of them, one thread
+ * polls the descriptor and the others, its followers, wait for a condition. A thread that leaves
+ * while nobody polls wakes one follower to take over.
+ *
+ * The condition is a futex and no pthread_cond_t, because a signal handler must end the wait.
+ */
 #include <errno.h>
 #include <linux/futex.h>
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <sys/syscall.h>
-#include <twheel.h>
 #include <unistd.h>
 
-#include "../backend.h"
 #include "../saturate.h"
+#include "scheduler.h"
 
 struct sleeper {
-	struct waiting *waiting;
-	pthread_mutex_t *lock;
-	int fd; /* to poll, or -1 if it stands */
-	struct seat *seat; /* or NULL */
-	uint32_t summonses;
+	struct twheel_sched *sched;
+	bool polls;
+	uint32_t wakeups; /* as they were when it went to sleep */
 };
 
-static int control(int epoll, int operation, int fd, uint32_t events)
-{
-	struct epoll_event event = { .events = events };
-
-	return epoll_ctl(epoll, operation, fd, &event) ? -errno : 0;
-}
-
-int twheel_waiting_init(struct waiting *waiting)
-{
-	waiting->bell_fd = -1;
-	waiting->fd = epoll_create1(EPOLL_CLOEXEC);
-	if (waiting->fd < 0)
-		return -errno;
-	waiting->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	return waiting->bell_fd < 0 ? -errno : twheel_waiting_watch(waiting, waiting->bell_fd);
-}
-
-void twheel_waiting_destroy(struct waiting *waiting)
-{
-	for (unsigned int i = 0; i < waiting->nr_seats; i++)
-		close(waiting->seats[i].fd);
-	if (waiting->bell_fd >= 0)
-		close(waiting->bell_fd);
-	if (waiting->fd >= 0)
-		close(waiting->fd);
-}
-
-int twheel_waiting_watch(struct waiting *waiting, int fd)
-{
-	return control(waiting->fd, EPOLL_CTL_ADD, fd, EPOLLIN);
-}
-
-void twheel_waiting_unwatch(struct waiting *waiting, int fd)
-{
-	control(waiting->fd, EPOLL_CTL_DEL, fd, 0);
-}
-
-void twheel_waiting_ring(struct waiting *waiting, bool work)
-{
-	bool wanted = work || waiting->stop_unseen;
-	eventfd_t count;
-
-	if (wanted && !waiting->ringing)
-		eventfd_write(waiting->bell_fd, 1);
-	else if (!wanted && waiting->ringing)
-		eventfd_read(waiting->bell_fd, &count);
-	waiting->ringing = wanted;
-}
-
-int64_t twheel_waiting_deadline(int64_t timeout_ns)
-{
-	return timeout_ns > 0 ? saturating_add(twheel_now(CLOCK_MONOTONIC), timeout_ns) : 0;
-}
-
-static struct seat *find_seat(struct waiting *waiting, bool taken)
-{
-	for (unsigned int i = 0; i < waiting->nr_seats; i++)
-		if (waiting->seats[i].taken == taken)
-			return &waiting->seats[i];
-	return NULL;
-}
-
-static struct seat *add_seat(struct waiting *waiting)
-{
-	int fd = waiting->nr_seats < SEATS ? epoll_create1(EPOLL_CLOEXEC) : -1;
-
-	if (fd < 0)
-		return NULL;
-	if (control(fd, EPOLL_CTL_ADD, waiting->fd, 0)) {
-		close(fd);
-		return NULL;
-	}
-	waiting->seats[waiting->nr_seats].fd = fd;
-	return &waiting->seats[waiting->nr_seats++];
-}
-
-static void set_watching(struct waiting *waiting, struct seat *seat, bool watches)
-{
-	control(seat->fd, EPOLL_CTL_MOD, waiting->fd, watches ? EPOLLIN : 0);
-	seat->watches = watches;
-	waiting->watched = watches;
-}
-
-static void lie_down(struct sleeper *sleeper)
-{
-	struct waiting *waiting = sleeper->waiting;
-
-	waiting->sleepers++;
-	if (!waiting->watched) {
-		waiting->watched = true;
-		sleeper->fd = waiting->fd;
-	} else {
-		sleeper->seat = find_seat(waiting, false) ?: add_seat(waiting);
-		if (sleeper->seat) {
-			sleeper->seat->taken = true;
-			sleeper->fd = sleeper->seat->fd;
-		} else {
-			waiting->standing++;
-			sleeper->summonses = waiting->summonses;
-		}
-	}
-	pthread_mutex_unlock(sleeper->lock);
-}
-
-static void get_up(struct sleeper *sleeper)
-{
-	struct waiting *waiting = sleeper->waiting;
-
-	pthread_mutex_lock(sleeper->lock);
-	waiting->sleepers--;
-	if (sleeper->seat) {
-		sleeper->seat->taken = false;
-		if (sleeper->seat->watches)
-			set_watching(waiting, sleeper->seat, false);
-	} else if (sleeper->fd >= 0) {
-		waiting->watched = false;
-	} else {
-		waiting->standing--;
-		waiting->summoned = false;
-	}
-}
-
-/* A thread that is cancelled in its sleep must not take the watch with it. */
-static void abandon(void *arg)
-{
-	struct sleeper *sleeper = arg;
-
-	get_up(sleeper);
-	twheel_waiting_leave(sleeper->waiting, 0);
-	pthread_mutex_unlock(sleeper->lock);
-}
-
 /* Like ppoll(), this can be cancelled and, because it has a time-out, ends at any handler. */
-static int stand(const struct sleeper *sleeper, int64_t left_ns)
+static int follow(const struct sleeper *sleeper, int64_t left_ns)
 {
 	int64_t seconds = left_ns / TWHEEL_SEC;
 	long left[2] = { seconds < INT32_MAX ? seconds : INT32_MAX, left_ns % TWHEEL_SEC };
@@ -161,47 +29,83 @@ static int stand(const struct sleeper *sleeper, int64_t left_ns)
 	int type;
 
 	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
-	interrupted = syscall(SYS_futex, &sleeper->waiting->summonses, FUTEX_WAIT_PRIVATE,
-			      sleeper->summonses, left) &&
+	interrupted = syscall(SYS_futex, &sleeper->sched->follower_wakeups, FUTEX_WAIT_PRIVATE,
+			      sleeper->wakeups, left) &&
 		      errno == EINTR;
 	pthread_setcanceltype(type, NULL);
 	return interrupted ? -EINTR : 0;
 }
 
-int twheel_waiting_sleep(struct waiting *waiting, pthread_mutex_t *lock, int64_t until_ns)
+static void end_sleep(const struct sleeper *sleeper)
 {
-	struct sleeper sleeper = { .waiting = waiting, .lock = lock, .fd = -1 };
-	int64_t left_ns = until_ns ? until_ns - twheel_now(CLOCK_MONOTONIC) : 0;
-	int result;
-
-	if (left_ns <= 0)
-		return 0;
-	lie_down(&sleeper);
-	pthread_cleanup_push(abandon, &sleeper);
-	result = sleeper.fd >= 0 ? twheel_wait_readable(sleeper.fd, left_ns) :
-				   stand(&sleeper, left_ns);
-	pthread_cleanup_pop(0);
-	get_up(&sleeper);
-	return result ?: 1;
+	sched_lock(sleeper->sched);
+	if (sleeper->polls)
+		sleeper->sched->has_poller = false;
+	else
+		sleeper->sched->followers--;
 }
 
-void twheel_waiting_leave(struct waiting *waiting, int result)
+/* Unlocks first, or the follower would only wake to wait for the lock. */
+void twheel_sched_leave(struct twheel_sched *sched)
 {
-	struct seat *seat;
+	bool wake = sched->followers && !sched->has_poller;
 
-	/* A loop that goes on polling a stopped scheduler must not spin. */
-	if (result == -ESHUTDOWN && !waiting->sleepers) {
-		waiting->stop_unseen = false;
-		twheel_waiting_ring(waiting, false);
+	if (wake)
+		__atomic_add_fetch(&sched->follower_wakeups, 1, __ATOMIC_RELAXED);
+	sched_unlock(sched);
+	if (wake)
+		syscall(SYS_futex, &sched->follower_wakeups, FUTEX_WAKE_PRIVATE, 1);
+}
+
+/* A thread that is cancelled in its sleep must not leave the others without a poller. */
+static void abandon_sleep(void *arg)
+{
+	const struct sleeper *sleeper = arg;
+
+	end_sleep(sleeper);
+	twheel_sched_leave(sleeper->sched);
+}
+
+static int sleep_unlocked(struct twheel_sched *sched, int64_t left_ns)
+{
+	struct sleeper sleeper = { sched, !sched->has_poller, sched->follower_wakeups };
+	int error;
+
+	sched->followers += !sleeper.polls;
+	sched->has_poller = true;
+	sched_unlock(sched);
+	pthread_cleanup_push(abandon_sleep, &sleeper);
+	error = sleeper.polls ? twheel_wait_readable(sched->facade.fd, left_ns) :
+				follow(&sleeper, left_ns);
+	pthread_cleanup_pop(0);
+	end_sleep(&sleeper);
+	return error;
+}
+
+int twheel_sched_wait(struct twheel_sched *sched, int64_t timeout_ns,
+		      int (*attempt)(struct twheel_sched *sched, void *context), void *context)
+{
+	int64_t until_ns = timeout_ns > 0 ?
+				   saturating_add(twheel_now(CLOCK_MONOTONIC), timeout_ns) :
+				   0;
+	int result = 0;
+
+	while (!result) {
+		int64_t left_ns;
+
+		twheel_repeat_replan(sched);
+		twheel_trim(sched);
+		result = sched->refusal ? 0 : attempt(sched, context);
+		if (result)
+			break;
+		/* The poller has yet to learn of a stop. After that, a loop must not spin. */
+		if (!sched->has_poller)
+			sched->stop_unreported = false;
+		result = twheel_wakeup_acknowledge(sched) ?: sched->refusal;
+		left_ns = until_ns ? until_ns - twheel_now(CLOCK_MONOTONIC) : 0;
+		if (result || left_ns <= 0)
+			break;
+		result = sleep_unlocked(sched, left_ns);
 	}
-	if (waiting->watched)
-		return;
-	seat = find_seat(waiting, true);
-	if (seat) {
-		set_watching(waiting, seat, true);
-	} else if (waiting->standing && !waiting->summoned) {
-		waiting->summoned = true;
-		__atomic_add_fetch(&waiting->summonses, 1, __ATOMIC_RELAXED);
-		syscall(SYS_futex, &waiting->summonses, FUTEX_WAKE_PRIVATE, 1);
-	}
+	return result;
 }

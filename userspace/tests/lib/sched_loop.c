@@ -352,7 +352,7 @@ TEST(sched_has_its_own_resolution_and_cap)
 	twheel_sched_free(sched);
 }
 
-TEST(sched_passes_a_fine_resolution_on_to_its_table_and_its_queue)
+TEST(sched_has_a_fine_resolution_for_every_kind_of_task)
 {
 	struct twheel_config config = { .resolution_ns = 20 * USEC, .flags = TWHEEL_CONFIG_FINE };
 	struct twheel_manual *manual = new_manual(0);

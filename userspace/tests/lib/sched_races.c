@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Threads that each have a chunk of their own, and reach into each other's. */
+/* Threads that schedule tasks, and reset and cancel each other's. */
 #include "support.h"
 
 #define THREADS 3
@@ -27,7 +27,7 @@ static void run_job(struct twheel_sched *sched, const struct twheel_task *task)
 	hand_back_job(task, NULL);
 }
 
-/* Resets move a task between the table, the queue and the batch. */
+/* Resets move a task between clocks, and into and out of the batch. */
 static void meddle(uint64_t handle)
 {
 	int64_t delay_ns = test_random() % (2 * MS) - MS / 20;
@@ -136,7 +136,7 @@ static void *postpone_at_random(void *sched)
 	return NULL;
 }
 
-TEST(sched_race_task_reset_after_its_event_was_read_does_not_run_early)
+TEST(sched_race_task_reset_during_its_batch_does_not_run_early)
 {
 	struct twheel_sched *sched;
 	pthread_t postponer;

@@ -26,15 +26,20 @@ static void fill(struct twheel_sched *sched, twheel_callback *callback, void *ar
 		CHECK_EQ(twheel_sched_after(sched, HOUR, callback, arg, &handles[i]), 0);
 }
 
-/* With the module, this counts the table's shared pages too. */
-static long resident_bytes(void)
+/* Field 0 is the address space, and 1 what is resident. */
+static long statm_bytes(int field)
 {
 	FILE *file = fopen("/proc/self/statm", "r");
 	char line[128];
 
 	CHECK(file && fgets(line, sizeof(line), file));
 	fclose(file);
-	return atol(strchr(line, ' ')) * getpagesize();
+	return atol(field ? strchr(line, ' ') : line) * getpagesize();
+}
+
+static long resident_bytes(void)
+{
+	return statm_bytes(1);
 }
 
 static int serve(struct twheel_sched *sched, bool takes, int64_t timeout_ns)
@@ -74,6 +79,14 @@ static void check_memory_returns(bool takes)
 		CHECK_EQ(twheel_sched_reset(sched, handles[survivors[i]], MS), TWHEEL_PENDING);
 		CHECK_EQ(serve(sched, takes, PATIENCE), 1);
 	}
+	/* Later tasks must not wander through the pages of the peak. */
+	for (int i = 0; i < MANY; i++) {
+		CHECK_EQ(twheel_sched_after(sched, HOUR, takes ? NULL : must_not_run, NULL,
+					    handles),
+			 0);
+		CHECK_EQ(twheel_sched_cancel(sched, *handles), TWHEEL_PENDING);
+	}
+	CHECK(SANITIZED || resident_bytes() - before <= peak / 3);
 	fill(sched, takes ? NULL : must_not_run, NULL);
 	CHECK_EQ(twheel_sched_stop(sched, NULL, NULL), MANY);
 	twheel_sched_free(sched);
@@ -89,7 +102,27 @@ TEST(sched_scale_memory_of_a_delay_queue_comes_back_too)
 	check_memory_returns(true);
 }
 
-TEST(sched_scale_locked_memory_is_not_the_tables_ceiling)
+TEST(sched_scale_memory_that_survivors_held_comes_back_after_them)
+{
+	struct twheel_manual *manual = new_manual(0);
+	struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_LOOP);
+	long held = 0;
+
+	fill(sched, must_not_run, NULL);
+	for (int survivors = 0; survivors < 2; survivors++) {
+		held = resident_bytes();
+		for (int i = 0; i < MANY; i++)
+			if ((i % 64 == 0) == survivors)
+				CHECK_EQ(twheel_sched_cancel(sched, handles[i]), TWHEEL_PENDING);
+		CHECK_EQ(twheel_manual_advance(manual, SEC), 0);
+		CHECK_EQ(twheel_sched_dispatch(sched, 0), 0);
+	}
+	CHECK(SANITIZED || held - resident_bytes() >= MANY * 48);
+	twheel_sched_free(sched);
+	twheel_manual_free(manual);
+}
+
+TEST(sched_scale_locks_little_memory)
 {
 	struct twheel_sched *sched;
 	long before;
@@ -99,11 +132,11 @@ TEST(sched_scale_locked_memory_is_not_the_tables_ceiling)
 	before = resident_bytes();
 	sched = new_sched(TWHEEL_SCHED_LOOP);
 	CHECK_EQ(twheel_sched_after(sched, HOUR, must_not_run, NULL, NULL), 0);
-	CHECK_LE(resident_bytes() - before, 16 << 20);
+	CHECK_LE(resident_bytes() - before, 1 << 20);
 	twheel_sched_free(sched);
 }
 
-TEST(sched_scale_survivors_of_a_peak_run_on_time_from_the_new_table)
+TEST(sched_scale_survivors_of_a_peak_run_on_time)
 {
 	struct twheel_manual *manual = new_manual(0);
 	struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_LOOP);
@@ -126,17 +159,21 @@ TEST(sched_scale_budget_holds_through_a_burst)
 {
 	struct twheel_manual *manual = new_manual(0);
 	struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_LOOP);
-	int ran = 0;
+	int ran = 0, sorting_calls = 0;
 
 	fill(sched, count_up_task, &ran);
 	CHECK_EQ(twheel_manual_advance(manual, HOUR), 0);
 	while (ran < MANY) {
-		int before = ran;
+		int before = ran, result;
 
 		CHECK(readable(twheel_sched_fd(sched), 0));
-		CHECK_GE(twheel_sched_dispatch_some(sched, 1000, 0), 1);
-		CHECK_LE(ran - before, 1000);
+		result = twheel_sched_dispatch_some(sched, 1000, 0);
+		CHECK_EQ(result, ran - before);
+		CHECK_EQ(result, ran ? 1000 : 0);
+		sorting_calls += !ran;
 	}
+	/* Until it has seen them all it cannot know the first, and a call sorts only so many. */
+	CHECK_EQ(sorting_calls, MANY / 16384);
 	CHECK_EQ(twheel_sched_count(sched), 0);
 	twheel_sched_free(sched);
 	twheel_manual_free(manual);
@@ -150,16 +187,16 @@ static void check_not_overtaken(struct twheel_sched *sched, const struct twheel_
 	*last_ns = task->deadline_ns;
 }
 
-TEST(sched_scale_budget_lets_neither_kind_of_timer_overtake_a_burst)
+TEST(sched_scale_budget_lets_neither_clock_overtake_a_burst)
 {
-	for (int keyed_burst = 0; keyed_burst < 2; keyed_burst++) {
+	for (int boottime_burst = 0; boottime_burst < 2; boottime_burst++) {
 		struct twheel_manual *manual = new_manual(0);
 		struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_LOOP);
 		int64_t start_ns = twheel_manual_now(manual, CLOCK_MONOTONIC), last_ns = 0;
 
 		for (int i = 1; i <= 40000; i++) {
-			int clock = (i % 10000 != 0) == keyed_burst ? CLOCK_BOOTTIME :
-								      CLOCK_MONOTONIC;
+			int clock = (i % 10000 != 0) == boottime_burst ? CLOCK_BOOTTIME :
+									 CLOCK_MONOTONIC;
 
 			CHECK_EQ(twheel_sched_at(sched, clock, start_ns + i * MS,
 						 check_not_overtaken, &last_ns, NULL),
@@ -211,56 +248,46 @@ TEST(sched_scale_leaves_a_limited_address_space_to_the_program)
 		twheel_sched_free(scheds[i]);
 }
 
-/* In the process, since the module passes over them by itself. */
-static struct twheel_sched *one_due_behind_a_postponed_mass(int *ran)
+TEST(sched_scale_scheduler_with_one_task_is_small)
 {
-	static uint64_t mass[3 * MANY];
-	struct twheel_sched *sched = NULL;
-	int64_t due_ns = 0;
+	struct twheel_sched *scheds[200];
+	const int count = ARRAY_SIZE(scheds), descriptors = entries_in("/proc/self/fd");
+	long mapped = statm_bytes(0), resident = resident_bytes();
 
-	/* None may come due while they are being added, however busy the machine. */
-	for (int64_t lead_ns = 400 * MS; monotonic_now() >= due_ns; lead_ns *= 2) {
-		twheel_sched_free(sched);
-		CHECK_EQ(twheel_sched_new(&sched, TWHEEL_SCHED_LOOP, TWHEEL_BACKEND_PROCESS, NULL),
-			 0);
-		due_ns = monotonic_now() + lead_ns;
-		for (size_t i = 0; i < ARRAY_SIZE(mass); i++)
-			CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, due_ns, must_not_run, NULL,
-						 &mass[i]),
-				 0);
-		CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, due_ns + 2 * MS, count_run, ran,
-					 NULL),
+	for (int i = 0; i < count; i++) {
+		scheds[i] = new_sched(i % 2 ? TWHEEL_SCHED_LOOP : TWHEEL_SCHED_DELAY_QUEUE);
+		CHECK_EQ(twheel_sched_after(scheds[i], HOUR, i % 2 ? must_not_run : NULL, NULL,
+					    NULL),
 			 0);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(mass); i++)
-		CHECK_EQ(twheel_sched_reset(sched, mass[i], HOUR), TWHEEL_PENDING);
-	sleep_until(due_ns + 4 * MS);
-	return sched;
+	mapped = (statm_bytes(0) - mapped) / count;
+	resident = (resident_bytes() - resident) / count;
+	printf("# each maps %ld KiB, of which %ld are resident\n", mapped >> 10, resident >> 10);
+	CHECK_EQ(entries_in("/proc/self/fd") - descriptors, 2 * count);
+	CHECK(SANITIZED || mapped <= 512 << 10);
+	for (int i = 0; i < count; i++)
+		twheel_sched_free(scheds[i]);
 }
 
-TEST(sched_budget_holds_through_a_postponed_mass)
+/* Tasks that have been postponed leave no work behind at their old deadline. */
+TEST(sched_budget_sees_past_a_postponed_mass)
 {
-	int ran = 0, calls = 0;
-	struct twheel_sched *sched = one_due_behind_a_postponed_mass(&ran);
+	struct twheel_manual *manual = new_manual(0);
+	struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_LOOP);
+	int ran = 0;
 
-	/* Keyed, and due later. */
+	fill(sched, must_not_run, NULL);
+	CHECK_EQ(twheel_sched_after(sched, HOUR + 2 * MS, count_up_task, &ran, NULL), 0);
+	for (int i = 0; i < MANY; i++)
+		CHECK_EQ(twheel_sched_reset(sched, handles[i], 2 * HOUR), TWHEEL_PENDING);
+	CHECK_EQ(twheel_manual_advance(manual, HOUR + 4 * MS), 0);
 	CHECK_EQ(twheel_sched_after(sched, 0, must_not_run, NULL, NULL), 0);
 	CHECK_EQ(twheel_due_in(twheel_sched_queue(sched)), 0);
-	for (; !ran; calls++) {
-		CHECK(readable(twheel_sched_fd(sched), 0));
-		CHECK_GE(twheel_sched_dispatch_some(sched, 1, 0), 0);
-	}
-	CHECK_GE(calls, 2);
+	CHECK(readable(twheel_sched_fd(sched), 0));
+	CHECK_EQ(twheel_sched_dispatch_some(sched, 1, 0), 1);
+	CHECK_EQ(ran, 1);
 	twheel_sched_free(sched);
-}
-
-TEST(sched_without_a_budget_sees_past_a_postponed_mass)
-{
-	int ran = 0;
-	struct twheel_sched *sched = one_due_behind_a_postponed_mass(&ran);
-
-	CHECK_EQ(twheel_sched_dispatch(sched, 0), 1);
-	twheel_sched_free(sched);
+	twheel_manual_free(manual);
 }
 
 TEST(sched_scale_listing_and_info_cover_every_chunk)

@@ -215,6 +215,22 @@ TEST(delay_queue_taker_that_gives_up_passes_the_watch_on)
 	twheel_sched_free(pool.sched);
 }
 
+TEST(delay_queue_taker_that_is_cancelled_passes_the_watch_on)
+{
+	pthread_t takers[TAKERS];
+
+	start_takers(takers);
+	for (int i = 0; i < TAKERS - 1; i++) {
+		CHECK_EQ(pthread_cancel(takers[i]), 0);
+		CHECK(join_thread(takers[i]) == PTHREAD_CANCELED);
+	}
+	CHECK_EQ(twheel_sched_put(pool.sched, MS, NULL, NULL), 0);
+	wait_for_count(&pool.taken, 1);
+	twheel_sched_stop(pool.sched, NULL, NULL);
+	join_thread(takers[TAKERS - 1]);
+	twheel_sched_free(pool.sched);
+}
+
 TEST(delay_queue_signal_interrupts_a_taker_behind_many_others)
 {
 	pthread_t takers[TAKERS];

@@ -2,7 +2,6 @@
 /* What only the kernel back end does, and life without it. */
 #include <fcntl.h>
 #include <sys/eventfd.h>
-#include <sys/stat.h>
 
 #include "../support.h"
 
@@ -132,30 +131,4 @@ TEST(module_of_another_geometry_restores_a_snapshot)
 	CHECK_EQ(twheel_save(queue, "timers", NULL, 0), 2);
 	twheel_close(queue);
 	with_module("tick_ns=250000 wheel_size=64", restore_after_upgrade, &due_ns);
-}
-
-static void schedule_at_the_limit(void *unused)
-{
-	struct twheel_cron *cron = parse_cron("* * * * * ?");
-	int cron_runs = 0, error = 0;
-	struct twheel_sched *sched;
-	size_t added = 0;
-
-	CHECK_EQ(chmod("/dev/twheel", 0666), 0);
-	CHECK_EQ(setuid(NOBODY), 0);
-	sched = new_sched(TWHEEL_SCHED_LOOP);
-	CHECK_EQ(twheel_sched_cron(sched, cron, count_run, &cron_runs, NULL), 0);
-	for (; !error && added <= 100; added++)
-		error = twheel_sched_after(sched, HOUR, must_not_run, NULL, NULL);
-	CHECK_EQ(error, -EDQUOT);
-	CHECK_EQ(twheel_sched_count(sched), added);
-	for (int i = 0; i < 2; i++) {
-		CHECK_EQ(twheel_sched_dispatch(sched, PATIENCE), 1);
-		CHECK_EQ(twheel_sched_after(sched, HOUR, must_not_run, NULL, NULL), -EDQUOT);
-	}
-}
-
-TEST(module_user_limit_refuses_new_tasks_and_loses_no_old_one)
-{
-	with_module("max_user_timers=100", schedule_at_the_limit, NULL);
 }

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+/* A task as a scheduler keeps it. It fills one cache line. */
+#ifndef TWHEEL_SCHED_TASK_H
+#define TWHEEL_SCHED_TASK_H
+
+#include <stdbool.h>
+#include <twheel.h>
+
+#include "../cron/history.h"
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/* How many unbroken series of firings a cron task remembers. */
+#define CRON_SPANS 8
+
+/* What only a task with a period or a cron expression needs. */
+struct repeat {
+	twheel_callback *callback;
+	int64_t interval_ns;
+	const struct twheel_cron *cron;
+	int64_t wall_offset_ns; /* when the next firing was worked out */
+	struct cron_span ran[]; /* CRON_SPANS of them, with @cron */
+};
+
+/* order.h explains the three places in which a pending task can be. */
+enum task_place {
+	TASK_NOT_PENDING,
+	TASK_IN_WHEEL,
+	TASK_IN_TIES,
+	TASK_DEFERRED,
+};
+
+struct deferred {
+	struct deferred *next, *previous; /* first, for insque() */
+	int64_t deadline_ns;
+};
+
+struct task {
+	union { /* first, so that either has the task's address */
+		struct twheel_timeout timeout;
+		struct deferred deferred;
+	};
+	uint64_t handle; /* 0 while the slot is free */
+	union {
+		twheel_callback *callback;
+		struct repeat *repeat; /* if @repeats */
+	};
+	void *arg;
+	uint64_t sequence : 48; /* rises with each scheduling or reset, and breaks ties */
+	uint8_t place; /* an enum task_place */
+	uint8_t clock : 7; /* an index of the scheduler's clocks */
+	bool repeats : 1;
+};
+
+#endif

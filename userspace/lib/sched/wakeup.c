@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Making a scheduler's descriptor readable when there is work. Each clock has one timer in the
+ * queue, with the clock's index as its key. The descriptor stays readable until a timer that has
+ * expired is set again. A cancel leaves the timers alone, so a wake-up may find nothing to do.
+ */
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "../saturate.h"
+#include "scheduler.h"
+
+int twheel_wakeup_watch(struct twheel_sched *sched, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+
+	return epoll_ctl(sched->facade.fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+}
+
+/* A period that never ends keeps the timer in the queue, where replacing it cannot fail. */
+static int set_timer(struct twheel_sched *sched, struct sched_clock *clock, int64_t time_ns)
+{
+	struct twheel_op op = twheel_op_arm_at(clock - sched->clocks, 0, clock->id,
+					       MAX(time_ns, 0));
+
+	op.interval_ns = TWHEEL_NEVER;
+	clock->timer_ns = time_ns;
+	return twheel_apply(sched->queue, &op);
+}
+
+int twheel_wakeup_reserve(struct twheel_sched *sched, struct sched_clock *clock)
+{
+	int result = set_timer(sched, clock, TWHEEL_NEVER);
+
+	return MIN(result, 0);
+}
+
+void twheel_wakeup_by(struct twheel_sched *sched, struct sched_clock *clock, int64_t deadline_ns)
+{
+	int64_t excess_ns = deadline_ns > 0 ? deadline_ns % sched->resolution_ns : 0;
+
+	if (excess_ns)
+		deadline_ns = saturating_add(deadline_ns, sched->resolution_ns - excess_ns);
+	clock->wake_ns = MIN(clock->wake_ns, deadline_ns);
+}
+
+/* The monotonic clock's timer also serves the work that belongs to no clock. */
+static int64_t wanted_time(struct twheel_sched *sched, const struct sched_clock *clock)
+{
+	if (clock->id != CLOCK_MONOTONIC)
+		return sched->refusal ? TWHEEL_NEVER : clock->wake_ns;
+	if (sched->refusal)
+		return sched->stop_unreported ? AT_ONCE : TWHEEL_NEVER;
+	if (sched->in_batch || twheel_repeat_must_replan(sched))
+		return AT_ONCE;
+	/* A test that advances a manual clock to the next task should not meet a trim on its way. */
+	return sched->facade.manual ? clock->wake_ns : MIN(clock->wake_ns, sched->trim_ns);
+}
+
+void twheel_wakeup_update(struct twheel_sched *sched)
+{
+	for (struct sched_clock *clock = sched->clocks; clock < sched->clocks + CLOCKS; clock++) {
+		int64_t time_ns = wanted_time(sched, clock);
+
+		if (time_ns != clock->timer_ns)
+			set_timer(sched, clock, time_ns);
+	}
+}
+
+void twheel_wakeup_for_task(struct twheel_sched *sched, struct sched_clock *clock,
+			    int64_t deadline_ns)
+{
+	/* A task that is due already does not wait for the next tick. */
+	twheel_wakeup_by(sched, clock,
+			 deadline_ns <= sched_now(sched, clock->id) ? AT_ONCE : deadline_ns);
+	if (!sched->in_batch)
+		twheel_wakeup_update(sched);
+}
+
+/* A step of the wall clock makes a descriptor readable too, and only reading it clears that. */
+int twheel_wakeup_acknowledge(struct twheel_sched *sched)
+{
+	struct twheel_event events[CLOCKS + 1];
+	int count = twheel_read(sched->queue, events, CLOCKS + 1, 0);
+	uint64_t unused;
+
+	if (count < 0)
+		return count;
+	for (int i = 0; i < count; i++)
+		sched->clocks[events[i].key].timer_ns = TWHEEL_NEVER;
+	if (sched->step_fd >= 0 && read(sched->step_fd, &unused, sizeof(unused)) < 0 &&
+	    errno != EAGAIN && errno != ECANCELED)
+		return -errno;
+	twheel_wakeup_update(sched);
+	return 0;
+}
+
+int64_t twheel_wakeup_due_in(struct twheel_sched *sched)
+{
+	int64_t least_ns = TWHEEL_NEVER;
+
+	for (struct sched_clock *clock = sched->clocks; clock < sched->clocks + CLOCKS; clock++) {
+		int64_t time_ns = wanted_time(sched, clock);
+
+		if (time_ns != TWHEEL_NEVER)
+			time_ns = saturating_sub(time_ns, sched_now(sched, clock->id));
+		least_ns = MIN(least_ns, time_ns);
+	}
+	return MAX(least_ns, 0);
+}

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: MIT
+/* Tasks run by deadline and then in the order scheduled, whatever their kind or their number. */
+#include "support.h"
+
+#define DAY (24 * HOUR)
+
+/* Each task's argument is its number in the order scheduled. */
+static struct twheel_task last;
+static int ran;
+
+static void check_order(struct twheel_sched *sched, const struct twheel_task *task)
+{
+	CHECK_GE(task->deadline_ns, last.deadline_ns);
+	if (task->deadline_ns == last.deadline_ns)
+		CHECK_THAT((uintptr_t)task->arg, >, (uintptr_t)last.arg);
+	last = *task;
+	ran++;
+}
+
+TEST(sched_order_of_a_one_shot_and_a_periodic_task_with_one_delay)
+{
+	struct twheel_sched *sched = new_sched(TWHEEL_SCHED_LOOP);
+
+	for (intptr_t round = 0; round < 200; round++) {
+		uint64_t periodic;
+
+		last = (struct twheel_task){};
+		ran = 0;
+		for (intptr_t i = 0; i < 2; i++)
+			CHECK_EQ((i + round) % 2 ? twheel_sched_every(sched, MS, HOUR, check_order,
+								      (void *)i, &periodic) :
+						   twheel_sched_after(sched, MS, check_order,
+								      (void *)i, NULL),
+				 0);
+		while (ran < 2)
+			CHECK_GE(twheel_sched_dispatch(sched, PATIENCE), 1);
+		CHECK_EQ(twheel_sched_cancel(sched, periodic), TWHEEL_PENDING);
+	}
+	twheel_sched_free(sched);
+}
+
+TEST(sched_scale_order_holds_after_a_million_cancels)
+{
+	static uint64_t handles[1000000];
+	struct twheel_sched *sched = new_sched(TWHEEL_SCHED_LOOP);
+	struct twheel_task periodic = { .callback = check_order, .clock = CLOCK_MONOTONIC };
+	int64_t due_ns = monotonic_now() + SEC;
+
+	for (size_t i = 0; i < ARRAY_SIZE(handles); i++)
+		CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, due_ns, must_not_run, NULL,
+					 &handles[i]),
+			 0);
+	for (size_t i = 0; i < ARRAY_SIZE(handles); i++)
+		CHECK_EQ(twheel_sched_cancel(sched, handles[i]), TWHEEL_PENDING);
+	periodic.deadline_ns = due_ns + 3 * MS;
+	periodic.interval_ns = HOUR;
+	CHECK_EQ(twheel_sched_add(sched, &periodic, NULL), 0);
+	CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, due_ns + MS, check_order, NULL, NULL), 0);
+	while (ran < 2)
+		CHECK_GE(twheel_sched_dispatch(sched, PATIENCE), 1);
+	twheel_sched_free(sched);
+}
+
+static void serve_all(struct twheel_sched *sched, bool takes)
+{
+	struct twheel_task task;
+
+	while (!twheel_due_in(twheel_sched_queue(sched))) {
+		if (!takes)
+			CHECK_GE(twheel_sched_dispatch_some(sched, 7, 0), 0);
+		else if (twheel_sched_take(sched, &task, 1, 0) == 1)
+			check_order(sched, &task);
+	}
+}
+
+/* The clocks agree, so every task ties with hundreds of others, on all clocks and of all kinds. */
+static void check_repeats_keep_their_place(bool takes)
+{
+	struct twheel_manual *manual = new_manual(SEC);
+	struct twheel_sched *sched = new_manual_sched(manual, takes ? TWHEEL_SCHED_DELAY_QUEUE :
+								      TWHEEL_SCHED_LOOP);
+	struct twheel_cron *cron = parse_cron("*/2 * * * * ?");
+	intptr_t number = 0;
+	int expected = 0;
+
+	last = (struct twheel_task){};
+	ran = 0;
+	for (int second = 2; second <= 13; second++) {
+		for (int i = 0; i < 300; i++) {
+			int period = test_random() % 5;
+			struct twheel_task task = {
+				.callback = takes ? NULL : check_order,
+				.arg = (void *)++number,
+				.clock = period == 4 ? CLOCK_REALTIME : all_clocks[i % CLOCK_COUNT],
+				.deadline_ns = second * SEC,
+				.interval_ns = period % 4 * SEC,
+				.cron = period == 4 ? cron : NULL,
+			};
+
+			CHECK_EQ(twheel_sched_add(sched, &task, NULL), 0);
+			expected += 1 + (task.cron ? 6 - second / 2 :
+					 period	   ? (13 - second) / period :
+						     0);
+		}
+		CHECK_EQ(twheel_manual_advance(manual, SEC), 0);
+		serve_all(sched, takes);
+	}
+	CHECK_EQ(ran, expected);
+	twheel_sched_free(sched);
+	twheel_manual_free(manual);
+	twheel_cron_free(cron);
+}
+
+TEST(sched_order_of_ties_is_kept_by_tasks_that_repeat)
+{
+	check_repeats_keep_their_place(false);
+	check_repeats_keep_their_place(true);
+}
+
+static void schedule_in_the_past(struct twheel_sched *sched, const struct twheel_task *task)
+{
+	uint64_t handle;
+
+	for (intptr_t i = 1; i <= 1000; i++)
+		CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, 1 + i % 3, check_order, (void *)i,
+					 &handle),
+			 0);
+	CHECK_EQ(twheel_sched_cancel(sched, handle), TWHEEL_PENDING);
+}
+
+TEST(sched_order_puts_a_callbacks_overdue_tasks_in_the_next_batch)
+{
+	struct twheel_sched *sched = new_sched(TWHEEL_SCHED_LOOP);
+	int others = 0;
+
+	CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, 10, schedule_in_the_past, NULL, NULL), 0);
+	CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, 20, count_run, &others, NULL), 0);
+	CHECK_EQ(twheel_sched_dispatch(sched, 0), 2);
+	CHECK_EQ(others, 1);
+	CHECK(readable(twheel_sched_fd(sched), 0));
+	CHECK_EQ(twheel_sched_dispatch(sched, 0), 999);
+	twheel_sched_free(sched);
+}
+
+TEST(sched_cron_after_a_step_back_does_as_the_manual_shows)
+{
+	struct twheel_manual *manual = new_manual(8 * HOUR);
+	struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_DELAY_QUEUE);
+	struct twheel_cron *cron = parse_cron("@hourly");
+	const int hours[] = { 9, 10, 6, 7, 8, 11 };
+	struct twheel_task task;
+
+	CHECK_EQ(twheel_sched_cron(sched, cron, NULL, NULL, NULL), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(hours); i++) {
+		if (i == 2)
+			CHECK_EQ(twheel_manual_step(manual, -270 * MINUTE), 0);
+		while (twheel_sched_take(sched, &task, 1, 0) != 1)
+			CHECK_EQ(twheel_manual_advance(manual,
+						       twheel_due_in(twheel_sched_queue(sched))),
+				 0);
+		CHECK_EQ(task.deadline_ns, hours[i] * HOUR);
+	}
+	twheel_sched_free(sched);
+	twheel_manual_free(manual);
+	twheel_cron_free(cron);
+}
+
+/* Each advance passes over firings, as a night's suspend does, and leaves no gap in the history. */
+TEST(sched_cron_repeats_nothing_after_many_suspends)
+{
+	struct twheel_manual *manual = new_manual(DAY);
+	struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_LOOP);
+	struct twheel_cron *cron = parse_cron("@hourly");
+	struct twheel_task task;
+	uint64_t handle;
+
+	CHECK_EQ(twheel_sched_cron(sched, cron, check_order, NULL, &handle), 0);
+	for (int day = 0; day < 30; day++) {
+		CHECK_EQ(twheel_manual_advance(manual, DAY), 0);
+		CHECK_EQ(twheel_sched_dispatch(sched, 0), 1);
+	}
+	CHECK_EQ(twheel_manual_step(manual, -30 * DAY), 0);
+	CHECK_EQ(twheel_sched_dispatch(sched, 0), 0);
+	CHECK_EQ(twheel_sched_get(sched, handle, &task), TWHEEL_PENDING);
+	CHECK_EQ(task.deadline_ns, 31 * DAY + HOUR);
+	twheel_sched_free(sched);
+	twheel_manual_free(manual);
+	twheel_cron_free(cron);
+}
