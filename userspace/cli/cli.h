@@ -41,7 +41,7 @@ void flush_output(void);
 uint64_t number_argument(const char *name, const char *text, uint64_t min, uint64_t max);
 int64_t duration_argument(const char *name, const char *text);
 
-struct twheel *open_best_queue(void);
+void warn_if_in_process(const struct twheel *queue);
 const char *backend_name(const struct twheel *queue);
 uint64_t queue_resolution(struct twheel *queue);
 

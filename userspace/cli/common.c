@@ -85,17 +85,13 @@ int64_t duration_argument(const char *name, const char *text)
 	return duration_ns;
 }
 
-struct twheel *open_best_queue(void)
+void warn_if_in_process(const struct twheel *queue)
 {
-	struct twheel *queue;
-	int error;
+	int error = twheel_fallback_error(queue);
 
-	must(twheel_open(&queue, TWHEEL_BACKEND_BEST, 0), "open a queue");
-	error = twheel_fallback_error(queue);
 	if (twheel_get_backend(queue) != TWHEEL_BACKEND_KERNEL)
 		complain("using the in-process back end: %s",
 			 error ? twheel_strerror(error) : "TWHEEL_BACKEND asks for it");
-	return queue;
 }
 
 const char *backend_name(const struct twheel *queue)

@@ -8,11 +8,27 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "input.h"
-#include "waiting.h"
+#include "request.h"
+#include "table.h"
+
+#define TAKE_BATCH 256
+
+/* A line that waits to be printed. It is the argument of a task in the delay queue. */
+struct line {
+	struct table_node node; /* first, so that a node is its line */
+	uint64_t handle;
+	char key_and_text[]; /* two strings */
+};
+
+struct waiting_lines {
+	struct twheel_sched *delay_queue;
+	struct table by_key;
+};
 
 static void print_plain(const char *key, const char *text)
 {
@@ -32,8 +48,61 @@ static void print_json(const char *key, const char *text)
 	puts("}");
 }
 
+static void forget_line(struct waiting_lines *lines, struct line *line)
+{
+	table_remove(&lines->by_key, &line->node);
+	free(line);
+}
+
+static void cancel_line(struct waiting_lines *lines, const struct request *request)
+{
+	struct line *line = (struct line *)table_find(&lines->by_key, request->key,
+						      request->key_size);
+
+	if (line) {
+		twheel_sched_cancel(lines->delay_queue, line->handle);
+		forget_line(lines, line);
+	}
+}
+
+/* A delay counts from @now_ns. Returns 0 or a negative errno. */
+static int add_line(struct waiting_lines *lines, const struct request *request, int64_t now_ns)
+{
+	size_t size = sizeof(struct line) + request->key_size + request->text_size + 2;
+	int clock = request->kind == REQUEST_AT ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+	struct line *line = must_resize(NULL, 1, size);
+	char *at = mempcpy(line->key_and_text, request->key, request->key_size);
+	int64_t deadline_ns = request->time_ns;
+	int error;
+
+	*at++ = '\0';
+	at = mempcpy(at, request->text, request->text_size);
+	*at = '\0';
+	if (request->kind == REQUEST_DELAY &&
+	    __builtin_add_overflow(request->time_ns, now_ns, &deadline_ns))
+		deadline_ns = TWHEEL_NEVER;
+	error = twheel_sched_at(lines->delay_queue, clock, deadline_ns, NULL, line, &line->handle);
+	if (error)
+		free(line);
+	else
+		table_add(&lines->by_key, &line->node, line->key_and_text, request->key_size);
+	return error;
+}
+
+/* Returns NULL, or why the line was refused. */
+static const char *apply(struct waiting_lines *lines, const struct request *request, int64_t now_ns)
+{
+	int error = 0;
+
+	if (request->kind != REQUEST_NOTHING)
+		cancel_line(lines, request);
+	if (request->kind == REQUEST_DELAY || request->kind == REQUEST_AT)
+		error = add_line(lines, request, now_ns);
+	return error ? twheel_strerror(error) : NULL;
+}
+
 /* Returns whether every line was good. */
-static bool take_input(struct input *input, struct waiting *waiting)
+static bool take_input(struct input *input, struct waiting_lines *lines)
 {
 	struct request request;
 	bool good = true;
@@ -44,24 +113,43 @@ static bool take_input(struct input *input, struct waiting *waiting)
 	/* Lines that arrive together count from one instant, so equal delays tie. */
 	now_ns = twheel_now(CLOCK_MONOTONIC);
 	for (const char *line; (line = input_line(input, &length));) {
+		const char *why;
+
 		request.line_number = input->line_number;
-		if (!request_parse(&request, line, length))
+		why = request_parse(&request, line, length) ? apply(lines, &request, now_ns) :
+							      request.why;
+		if (why) {
+			complain("line %" PRIu64 ": %s", request.line_number, why);
 			good = false;
-		else if (request.kind != REQUEST_NOTHING)
-			waiting_apply(waiting, &request, now_ns);
-		if (request.why[0])
-			complain("line %" PRIu64 ": %s", request.line_number, request.why);
+		}
 	}
 	return good && !input->failed;
 }
 
+static void print_due(struct waiting_lines *lines, void (*print)(const char *key, const char *text))
+{
+	struct twheel_task tasks[TAKE_BATCH];
+	int count;
+
+	do {
+		count = must(twheel_sched_take(lines->delay_queue, tasks, TAKE_BATCH, 0),
+			     "take the lines that are due");
+		for (int i = 0; i < count; i++) {
+			struct line *line = tasks[i].arg;
+
+			print(line->key_and_text, line->key_and_text + line->node.name_size + 1);
+			forget_line(lines, line);
+		}
+	} while (count == TAKE_BATCH);
+}
+
 /* Sleeps until there is something to do. Returns whether there is input. */
-static bool wait_for_work(const struct input *input, const struct twheel *queue)
+static bool wait_for_work(const struct input *input, const struct waiting_lines *lines)
 {
 	struct pollfd watched[] = {
 		{ input->ended ? -1 : STDIN_FILENO, POLLIN, 0 },
 		{ STDOUT_FILENO, 0, 0 },
-		{ twheel_fd(queue), POLLIN, 0 },
+		{ twheel_sched_fd(lines->delay_queue), POLLIN, 0 },
 	};
 
 	if (poll(watched, ARRAY_SIZE(watched), -1) < 0 && errno != EINTR)
@@ -76,26 +164,28 @@ static bool wait_for_work(const struct input *input, const struct twheel *queue)
 
 int run_delay(const struct arguments *arguments)
 {
-	static struct waiting waiting;
 	static struct input input;
-	struct twheel *queue;
+	struct waiting_lines lines;
 	bool good = true;
 
-	/* Or the queue would take the number. */
+	/* Or the delay queue would take the number. */
 	if (fcntl(STDIN_FILENO, F_GETFD) < 0 || fcntl(STDOUT_FILENO, F_GETFD) < 0)
 		die(EXIT_FAILURE, "standard input or output is closed");
-	queue = open_best_queue();
-	waiting_init(&waiting, queue);
+	must(twheel_sched_new(&lines.delay_queue, TWHEEL_SCHED_DELAY_QUEUE, TWHEEL_BACKEND_BEST,
+			      NULL),
+	     "open a queue");
+	warn_if_in_process(twheel_sched_queue(lines.delay_queue));
+	table_init(&lines.by_key);
 
-	while (!input.ended || waiting.lines.count) {
-		if (wait_for_work(&input, queue))
-			good &= take_input(&input, &waiting);
-		waiting_deliver(&waiting, arguments->json ? print_json : print_plain);
+	while (!input.ended || lines.by_key.count) {
+		if (wait_for_work(&input, &lines))
+			good &= take_input(&input, &lines);
+		print_due(&lines, arguments->json ? print_json : print_plain);
 		flush_output();
 	}
 
 	input_destroy(&input);
-	waiting_destroy(&waiting);
-	twheel_close(queue);
-	return good && !waiting.refused ? EXIT_SUCCESS : EXIT_FAILURE;
+	table_destroy(&lines.by_key);
+	twheel_sched_free(lines.delay_queue);
+	return good ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -139,7 +139,8 @@ int run_latency(const struct arguments *arguments)
 	if (arguments->duration)
 		run.duration_ns = duration_argument("--duration", arguments->duration);
 	run.lateness_ns = must_resize(NULL, run.count, sizeof(*run.lateness_ns));
-	run.queue = open_best_queue();
+	must(twheel_open(&run.queue, TWHEEL_BACKEND_BEST, 0), "open a queue");
+	warn_if_in_process(run.queue);
 
 	measure(&run);
 	(arguments->json ? print_json : print_plain)(&run);

@@ -62,18 +62,17 @@ def test_delay_uses_the_kernel_quietly():
         process.stdin.write("".join(f"k{i} 1d\n" for i in range(5000)).encode() + b"now 0s\n")
         equal(process.stdout.readline(), b"now\n")
         (queue,) = run_json("list", str(process.pid))["queues"]
-        equal((queue["pending"], len(queue["timers"])), (5000, 5000))
+        equal(len(queue["timers"]), 1)
         cancels = "".join(f"k{i} cancel\n" for i in range(5000)).encode()
         equal(process.communicate(cancels, TIMEOUT), (b"", b""))
 
 
-def test_delay_reports_lines_past_the_limit():
+def test_delay_holds_more_lines_than_the_user_may_have_timers():
     with open_to_all():
         LIMIT.write_text("100")
-        given = "".join(f"k{i} 100ms\n" for i in range(103))
-        output, errors = run("delay", given=given, status=1, **NOBODY)
-    equal(output.split(), [f"k{i}" for i in range(100)])
-    equal([error.split(": ")[1] for error in errors], ["line 101", "line 102", "line 103"])
+        given = "".join(f"k{i} 100ms\n" for i in range(1000))
+        output, errors = run("delay", given=given, **NOBODY)
+    equal((output.split(), errors), ([f"k{i}" for i in range(1000)], []))
 
 
 def test_status_shows_the_limits():
