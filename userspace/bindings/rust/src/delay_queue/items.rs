@@ -11,6 +11,9 @@ use crate::sys::NEVER;
 use crate::{Error, Result};
 
 const SLOT_BITS: u32 = 26;
+/// A queue of up to this many items never wakes for one that was postponed or removed. A larger one
+/// may, because finding its first item could mean moving all the others at once.
+const EXACT_UP_TO: usize = 1024;
 /// A queue takes serial numbers from the process this many at a time.
 const SERIAL_RUN: u64 = 256;
 
@@ -145,9 +148,13 @@ impl<T> Items<T> {
         self.slots[slot as usize].as_ref().map(|(key, _)| (*key, self.wheel.deadline(slot)))
     }
 
-    /// When to pop again.
+    /// When to pop again. It is a whole tick, so that it seldom changes.
     pub fn next_ns(&mut self) -> i64 {
-        self.wheel.next_ns()
+        if self.len() > EXACT_UP_TO {
+            return self.wheel.next_ns();
+        }
+        let tick = self.wheel.resolution_ns;
+        self.peek().map_or(NEVER, |(_, ns)| ns.saturating_add((-ns).rem_euclid(tick)))
     }
 
     /// Leaves no free slot. The items go to a new wheel in their order, which that wheel then keeps.
