@@ -64,8 +64,8 @@ static long lane_bytes(const struct twheel_cpu_lane *lane)
 }
 
 /* The user of @queue pays for it until it is freed, even if other queues come to share it. */
-static struct twheel_cpu_lane *create_lane(struct twheel_queue *queue, int cpu, bool own, bool large,
-					   gfp_t gfp)
+static struct twheel_cpu_lane *create_lane(struct twheel_queue *queue, int cpu, bool own,
+					   bool large, gfp_t gfp)
 {
 	struct twheel_cpu_lane *lane = twheel_cpu_lane_create(cpu, own ? queue : NULL, large, gfp);
 

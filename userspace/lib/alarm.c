@@ -52,7 +52,8 @@ static int open_table(struct alarm *alarm, int signal)
 	if (error)
 		return error;
 	/* With no owner, O_ASYNC sends nothing but still updates signalled_ns. */
-	if ((signal && (fcntl(queue->fd, F_SETSIG, signal) || fcntl(queue->fd, F_SETOWN_EX, &thread))) ||
+	if ((signal &&
+	     (fcntl(queue->fd, F_SETSIG, signal) || fcntl(queue->fd, F_SETOWN_EX, &thread))) ||
 	    fcntl(queue->fd, F_SETFL, O_ASYNC | O_NONBLOCK))
 		return -errno;
 	alarm->header = memory;

@@ -120,9 +120,9 @@ static void unlock_cells(void)
 static void detach_cells(void)
 {
 	for (; with_cells; with_cells = with_cells->next_with_cells)
-		mmap(with_cells->handle.mapping, with_cells->handle.mapping_size,
-		     PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
-		     -1, 0);
+		(void)mmap(with_cells->handle.mapping, with_cells->handle.mapping_size,
+			   PROT_READ | PROT_WRITE,
+			   MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	unlock_cells();
 }
 

@@ -11,7 +11,7 @@ static inline int64_t now(void)
 	return twheel_now(CLOCK_MONOTONIC);
 }
 
-void sort_times(int64_t *times, size_t count);
+int64_t sort_for_median(int64_t *times, size_t count);
 void compare_rivals(void);
 void run_crowd(void);
 

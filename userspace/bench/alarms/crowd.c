@@ -16,11 +16,11 @@
 #define ALARMS (PROCESSES * EACH)
 
 /* Shared with the processes, which take each step together with their parent. */
-static struct crowd {
+struct crowd {
 	pthread_barrier_t step;
 	int64_t start_ns;
 	int64_t late_ns[ALARMS];
-} *crowd;
+} * crowd;
 
 static void take_step(void)
 {
@@ -83,6 +83,7 @@ static void on_child(int signal)
 void run_crowd(void)
 {
 	pthread_barrierattr_t shared;
+	int64_t median;
 	long long kib;
 
 	crowd = mmap(NULL, sizeof(*crowd), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
@@ -92,7 +93,7 @@ void run_crowd(void)
 	pthread_barrierattr_init(&shared);
 	pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
 	pthread_barrier_init(&crowd->step, &shared, PROCESSES + 1);
-	signal(SIGCHLD, on_child);
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = on_child }, NULL);
 	for (int i = 0; i < PROCESSES; i++) {
 		pid_t pid = fork();
 
@@ -110,11 +111,11 @@ void run_crowd(void)
 	if (now() > crowd->start_ns)
 		errx(1, "the alarms were not set in time");
 	take_step();
-	sort_times(crowd->late_ns, ALARMS);
+	median = sort_for_median(crowd->late_ns, ALARMS);
 	printf("%d alarms in %d processes: %.1f KiB each, and from %.0f to %.0f µs past the tick (median %.0f).\n",
 	       ALARMS, PROCESSES, (double)kib / ALARMS, crowd->late_ns[0] / 1e3,
-	       crowd->late_ns[ALARMS - 1] / 1e3, crowd->late_ns[ALARMS / 2] / 1e3);
+	       crowd->late_ns[ALARMS - 1] / 1e3, median / 1e3);
+	signal(SIGCHLD, SIG_DFL);
 	while (wait(NULL) > 0)
 		;
-	signal(SIGCHLD, SIG_DFL);
 }

@@ -13,9 +13,10 @@ static int compare_times(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-void sort_times(int64_t *times, size_t count)
+int64_t sort_for_median(int64_t *times, size_t count)
 {
 	qsort(times, count, sizeof(*times), compare_times);
+	return times[count / 2];
 }
 
 int main(int argc, char **argv)

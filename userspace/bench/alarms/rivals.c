@@ -108,12 +108,12 @@ static void open_in_process(void)
 
 static void open_itimer(void)
 {
-	signal(SIGALRM, on_itimer);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_itimer }, NULL);
 }
 
 static void open_lazy_itimer(void)
 {
-	signal(SIGALRM, on_lazy_itimer);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_lazy_itimer }, NULL);
 }
 
 static void open_ticker(void)
@@ -127,42 +127,74 @@ static void open_nothing(void)
 {
 }
 
-/* Each check is inlined in a loop of its own. It returns how many times the answer was no. */
-#define CHECKER(name, condition)                                                  \
-	static long name(long most)                                               \
-	{                                                                         \
-		const struct twheel_alarm *alarm = request_alarm;                 \
-		long count = 0;                                                   \
-                                                                                  \
-		for (; count < most && !(condition); count++)                     \
-			__asm__ volatile("" : "+r"(alarm) : : "memory");          \
-		return count;                                                     \
-	}
+enum check {
+	NOTHING,
+	ALARM,
+	FLAG,
+	TICKER,
+	COARSE_CLOCK,
+	CLOCK
+};
 
-CHECKER(check_nothing, false)
-CHECKER(check_alarm, twheel_alarm_rang(alarm))
-CHECKER(check_flag, timed_out)
-CHECKER(check_ticker, ticker_time >= deadline)
-CHECKER(check_coarse_clock, twheel_now(CLOCK_MONOTONIC_COARSE) >= deadline)
-CHECKER(check_clock, now() >= deadline)
+static inline __attribute__((always_inline)) bool ends(enum check how,
+						       const struct twheel_alarm *alarm)
+{
+	switch (how) {
+	case ALARM:
+		return twheel_alarm_rang(alarm);
+	case FLAG:
+		return timed_out;
+	case TICKER:
+		return ticker_time >= deadline;
+	case COARSE_CLOCK:
+		return twheel_now(CLOCK_MONOTONIC_COARSE) >= deadline;
+	case CLOCK:
+		return now() >= deadline;
+	default:
+		return false;
+	}
+}
+
+static inline __attribute__((always_inline)) bool ends_in_loop(enum check how)
+{
+	const struct twheel_alarm *alarm = request_alarm;
+
+	for (int i = 0; i < REQUESTS; i++) {
+		/* Keeps the compiler from moving any part of the check out of the loop. */
+		__asm__ volatile("" : "+r"(alarm) : : "memory");
+		if (ends(how, alarm))
+			return true;
+	}
+	return false;
+}
+
+/* Checks up to REQUESTS times. Each kind of check is inlined in a loop of its own. */
+static __attribute__((noinline)) bool ends_soon(enum check how)
+{
+	return how == ALARM	   ? ends_in_loop(ALARM) :
+	       how == FLAG	   ? ends_in_loop(FLAG) :
+	       how == TICKER	   ? ends_in_loop(TICKER) :
+	       how == COARSE_CLOCK ? ends_in_loop(COARSE_CLOCK) :
+	       how == CLOCK	   ? ends_in_loop(CLOCK) :
+				     ends_in_loop(NOTHING);
+}
 
 static const struct rival {
 	const char *name;
 	void (*open)(void);
 	void (*set)(int64_t limit_ns);
 	void (*clear)(void);
-	long (*check)(long most);
+	enum check check;
 } rivals[] = {
-	{ "Alarm, on the module", open_on_module, set_alarm, clear_alarm, check_alarm },
-	{ "Alarm, without it", open_in_process, set_alarm, clear_alarm, check_alarm },
-	{ "Two `setitimer` calls", open_itimer, set_itimer, clear_itimer, check_flag },
+	{ "Alarm, on the module", open_on_module, set_alarm, clear_alarm, ALARM },
+	{ "Alarm, without it", open_in_process, set_alarm, clear_alarm, ALARM },
+	{ "Two `setitimer` calls", open_itimer, set_itimer, clear_itimer, FLAG },
 	{ "`setitimer`, moved only when it must be", open_lazy_itimer, set_lazily, clear_deadline,
-	  check_flag },
-	{ "A thread that ticks every 10 ms", open_ticker, set_deadline, clear_deadline,
-	  check_ticker },
+	  FLAG },
+	{ "A thread that ticks every 10 ms", open_ticker, set_deadline, clear_deadline, TICKER },
 	{ "Reading `CLOCK_MONOTONIC_COARSE`", open_nothing, set_deadline, clear_deadline,
-	  check_coarse_clock },
-	{ "Reading `CLOCK_MONOTONIC`", open_nothing, set_deadline, clear_deadline, check_clock },
+	  COARSE_CLOCK },
+	{ "Reading `CLOCK_MONOTONIC`", open_nothing, set_deadline, clear_deadline, CLOCK },
 };
 
 /* Under --icount, a nanosecond of either clock is an instruction. */
@@ -173,8 +205,7 @@ static int64_t work_clock(void)
 
 static double median_cost(int64_t *rounds)
 {
-	sort_times(rounds, ROUNDS);
-	return (double)rounds[ROUNDS / 2] / REQUESTS;
+	return (double)sort_for_median(rounds, ROUNDS) / REQUESTS;
 }
 
 static double cost_of_requests(const struct rival *rival)
@@ -193,14 +224,14 @@ static double cost_of_requests(const struct rival *rival)
 	return median_cost(rounds);
 }
 
-static double cost_of_checks(long (*checker)(long most))
+static double cost_of_checks(enum check how)
 {
 	int64_t rounds[ROUNDS];
 
 	for (int round = 0; round < ROUNDS; round++) {
 		int64_t start = work_clock();
 
-		if (checker(REQUESTS) != REQUESTS)
+		if (ends_soon(how))
 			errx(1, "a limit ended early");
 		rounds[round] = work_clock() - start;
 	}
@@ -209,7 +240,7 @@ static double cost_of_checks(long (*checker)(long most))
 
 static void measure(const struct rival *rival)
 {
-	int64_t late[OVERRUNS];
+	int64_t late[OVERRUNS], median;
 	double requests, checks;
 
 	rival->open();
@@ -218,19 +249,19 @@ static void measure(const struct rival *rival)
 	checks = cost_of_checks(rival->check);
 	/* On a real CPU the loop runs alongside the check, so there it cannot be subtracted. */
 	if (getenv("TWHEEL_ICOUNT"))
-		checks -= cost_of_checks(check_nothing);
+		checks -= cost_of_checks(NOTHING);
 	for (int i = 0; i < OVERRUNS; i++) {
 		int64_t limit_ns = TWHEEL_MSEC + lrand48() % TICKER_NS, due = now() + limit_ns;
 
 		rival->set(limit_ns);
-		while (rival->check(REQUESTS) == REQUESTS)
+		while (!ends_soon(rival->check))
 			;
 		late[i] = now() - due;
 		rival->clear();
 	}
-	sort_times(late, OVERRUNS);
-	printf("| %s | %.0f | %.1f | %.0f | %.0f |\n", rival->name, requests, checks,
-	       late[OVERRUNS / 2] / 1e3, late[OVERRUNS - 1] / 1e3);
+	median = sort_for_median(late, OVERRUNS);
+	printf("| %s | %.0f | %.1f | %.0f | %.0f |\n", rival->name, requests, checks, median / 1e3,
+	       late[OVERRUNS - 1] / 1e3);
 }
 
 void compare_rivals(void)

@@ -19,10 +19,10 @@
 #define REQUEST_US 200
 
 /* Shared with the worker. */
-static struct progress {
+struct progress {
 	int64_t deadline_ns;
 	int served;
-} *progress;
+} * progress;
 
 static void loop_for_ever(void)
 {

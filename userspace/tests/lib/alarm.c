@@ -31,7 +31,8 @@ static bool takes_signal(int64_t timeout_ns)
 {
 	sigset_t set = block_signal();
 
-	return sigtimedwait(&set, NULL, &(struct timespec){ timeout_ns / SEC, timeout_ns % SEC }) > 0;
+	return sigtimedwait(&set, NULL, &(struct timespec){ timeout_ns / SEC, timeout_ns % SEC }) >
+	       0;
 }
 
 static void wait_until_rung(struct twheel_alarm *alarm)
@@ -138,7 +139,8 @@ static void set_again(int signal)
 {
 	errno = EDOM;
 	CHECK(twheel_alarm_rang(repeating));
-	CHECK_EQ(twheel_alarm_set(repeating, count_of(&repeats) < 19 ? now() + MS : TWHEEL_NEVER), 0);
+	CHECK_EQ(twheel_alarm_set(repeating, count_of(&repeats) < 19 ? now() + MS : TWHEEL_NEVER),
+		 0);
 	CHECK_EQ(errno, EDOM);
 	count_up(&repeats);
 	errno = EINTR;
@@ -146,7 +148,7 @@ static void set_again(int signal)
 
 TEST(alarm_can_be_set_from_its_own_signal_handler)
 {
-	CHECK(signal(SIGRTMIN, set_again) != SIG_ERR);
+	CHECK(!sigaction(SIGRTMIN, &(struct sigaction){ .sa_handler = set_again }, NULL));
 	repeating = open_alarm(SIGRTMIN);
 	CHECK_EQ(twheel_alarm_set(repeating, 0), 0);
 	wait_for_count(&repeats, 20);

@@ -47,8 +47,8 @@ TEST(signal_is_sigio_by_default_and_goes_to_the_owner)
 	int fd = open_queue();
 	pid_t pid = fork();
 
-	while (!pid)
-		pause();
+	if (!pid)
+		_exit(pause());
 	CHECK(!fcntl(fd, F_SETOWN, pid));
 	CHECK_EQ(set_async(fd, true), 0);
 	CHECK_EQ(arm(fd, 1, MSEC), TWHEEL_ABSENT);

@@ -14,7 +14,8 @@
 
 static bool takes_signal(const sigset_t *set, int64_t timeout_ns)
 {
-	return sigtimedwait(set, NULL, &(struct timespec){ timeout_ns / SEC, timeout_ns % SEC }) > 0;
+	return sigtimedwait(set, NULL, &(struct timespec){ timeout_ns / SEC, timeout_ns % SEC }) >
+	       0;
 }
 
 static int64_t random_deadline(void)

@@ -90,14 +90,8 @@ static void close_a_busy_neighbour(int fd)
 void make_raw_call(struct model *model)
 {
 	static void (*const calls[])(int fd) = {
-		bad_request,
-		bad_listing,
-		bad_read,
-		bad_configuration,
-		swap_eventfd,
-		toggle_async,
-		look_on,
-		close_a_busy_neighbour,
+		bad_request,  bad_listing,  bad_read, bad_configuration,
+		swap_eventfd, toggle_async, look_on,  close_a_busy_neighbour,
 	};
 
 	calls[random_below(ARRAY_SIZE(calls))](twheel_fd(model->queue));

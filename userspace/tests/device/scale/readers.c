@@ -21,7 +21,8 @@ static void arm_and_spin(int fd, int count)
 {
 	run_at_priority(1);
 	deadline = round_up(now() + 5 * MSEC, MSEC);
-	apply_range(fd, ARM(0, .time_ns = deadline, .clock = CLOCK_MONOTONIC, .flags = TWHEEL_F_ABS),
+	apply_range(fd,
+		    ARM(0, .time_ns = deadline, .clock = CLOCK_MONOTONIC, .flags = TWHEEL_F_ABS),
 		    count);
 	while (now() < deadline + 20 * MSEC)
 		;

@@ -35,12 +35,14 @@ static void stay_healthy_then_hang(int64_t duration)
 	struct table *table = open_table(100);
 	int fd = ask_for_signals(open_queue());
 	atomic_int_least64_t *cell = map_cells(fd, 1);
-	int64_t deadline = *cell = now() + LIMIT;
+	int64_t deadline = now() + LIMIT;
 
+	*cell = deadline;
 	ask_for_signals(table->fd);
 	CHECK_EQ(apply(fd, ARM(0, .flags = TWHEEL_F_CELL)), TWHEEL_ABSENT);
 	for (int64_t end = now() + duration; now() < end;) {
-		deadline = *cell = now() + LIMIT;
+		deadline = now() + LIMIT;
+		*cell = deadline;
 		table_arm_range(table, 0, 100, deadline);
 		CHECK_EQ(take_signal(2 * MSEC), -1);
 	}

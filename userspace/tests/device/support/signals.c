@@ -35,7 +35,8 @@ int take_signal(int64_t timeout_ns)
 	sigset_t set = block_signal();
 	siginfo_t info;
 
-	if (sigtimedwait(&set, &info, &(struct timespec){ timeout_ns / SEC, timeout_ns % SEC }) < 0) {
+	if (sigtimedwait(&set, &info, &(struct timespec){ timeout_ns / SEC, timeout_ns % SEC }) <
+	    0) {
 		CHECK_EQ(errno, EAGAIN);
 		return -1;
 	}
