@@ -27,7 +27,7 @@ static bool list_message(void *context, struct item *message)
 	struct listing *listing = context;
 	struct message_row row;
 
-	store_read_message(listing->db->store, message->number, &row);
+	listing->db->rows->read_message(listing->db->store, message->number, &row);
 	listing->db->work++;
 	listing_add(listing, message, &row, NULL);
 	return listing_wants_more(listing);
@@ -83,7 +83,7 @@ static bool list_schedule(void *context, struct item *schedule)
 	struct listing *listing = context;
 	struct schedule_row row;
 
-	store_read_schedule(listing->db->store, schedule->number, &row);
+	listing->db->rows->read_schedule(listing->db->store, schedule->number, &row);
 	listing->db->work++;
 	reply_array(listing->output, 5);
 	reply_bulk(listing->output, row.id);

@@ -28,7 +28,8 @@ static bool parse_expiry(struct call *call, struct slice text, int64_t min, int6
 static void reply_value(struct call *call, const struct item *key)
 {
 	if (key)
-		reply_bulk(call->output, store_read_key_value(call->db->store, key->number));
+		reply_bulk(call->output,
+			   call->db->rows->read_key_value(call->db->store, key->number));
 	else
 		reply_nil(call->output);
 }

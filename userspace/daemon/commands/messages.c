@@ -118,7 +118,7 @@ void take_messages(struct client *client, struct queue *queue, const struct take
 			break;
 		if (listing.count % READ_AHEAD == 0)
 			message_read_ahead(listing.db, queue, listing.wanted - listing.count);
-		store_read_message(listing.db->store, message->number, &row);
+		listing.db->rows->read_message(listing.db->store, message->number, &row);
 		message_deliver(listing.db, message, options->lease);
 		message_receipt(listing.db, message, receipt);
 		listing_add(&listing, message, &row, options->lease ? receipt : NULL);
@@ -199,7 +199,7 @@ static void dq_nack(struct call *call)
 		return;
 	}
 	if (message && values[ERROR].given)
-		store_set_error(call->db->store, message->number, values[ERROR].text);
+		call->db->rows->set_error(call->db->store, message->number, values[ERROR].text);
 	if (message && values[DEAD].given)
 		message_kill(call->db, message, REASON_REJECTED);
 	else if (message)

@@ -93,7 +93,7 @@ static void try_letter(struct call *call, const struct entry *entry)
 	if (!letter)
 		return;
 	db_spend(call->db, letter->pages);
-	store_read_message(call->db->store, letter->number, &row);
+	call->db->rows->read_message(call->db->store, letter->number, &row);
 	if (row.source.size)
 		call->client->messages_done += message_redrive(call->db, letter,
 							       queue_get(call->db, row.source));

@@ -107,6 +107,7 @@ struct drops {
 
 struct db {
 	struct store *store;
+	const struct row_operations *rows; /* of the store */
 	struct twheel *timers; /* the first shard's, which small queues share */
 	struct timer_shard shards[MAX_SHARDS];
 	unsigned int shard_count, key_shard;

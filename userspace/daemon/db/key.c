@@ -11,13 +11,13 @@ static bool has_expired(const struct db *db, const struct item *key)
 
 void key_delete(struct db *db, struct item *key)
 {
-	store_delete_key(db->store, key->number, key->has_body);
+	db->rows->delete_key(db->store, key->number, key->has_body);
 	item_set_state(db, key, ITEM_GONE);
 }
 
 void key_timer_expired(struct db *db, struct item *key)
 {
-	struct slice name = store_read_key_name(db->store, key->number);
+	struct slice name = db->rows->read_key_name(db->store, key->number);
 
 	buffer_append(&db->notices, &name.size, sizeof(name.size));
 	buffer_append(&db->notices, name.data, name.size);
@@ -46,7 +46,7 @@ void key_set(struct db *db, struct slice name, struct slice value, int64_t expir
 	key->number = store_new_number(db->store);
 	key->due = expires;
 	item_set_size(key, name, value);
-	store_add_key(db->store, &(struct key_row){ key->number, name, value, expires, 0 });
+	db->rows->add_key(db->store, &(struct key_row){ key->number, name, value, expires, 0 });
 	item_set_state(db, key, ITEM_DELAYED);
 }
 
@@ -54,7 +54,7 @@ void key_set_expiry(struct db *db, struct item *key, int64_t expires)
 {
 	item_touch(db, key);
 	key->due = expires;
-	store_expire_key(db->store, key->number, expires);
+	db->rows->expire_key(db->store, key->number, expires);
 }
 
 void key_drain_notices(struct db *db, void (*notice)(void *context, struct slice name),

@@ -125,6 +125,7 @@ static bool load_all(struct db *db)
 						      load_schedule };
 	struct load load = { .db = db };
 
+	db->rows = store_rows(db->store);
 	db->id_offset = (uint64_t)(store_run(db->store) | 0x80000000) << 32;
 	db->started_ns = twheel_now(CLOCK_MONOTONIC);
 	db_read_clock(db);

@@ -44,7 +44,7 @@ struct item *message_find(struct db *db, struct queue *queue, struct slice id)
 
 static void erase(struct db *db, struct item *message)
 {
-	store_delete_message(db->store, message->number, message->has_body);
+	db->rows->delete_message(db->store, message->number, message->has_body);
 	item_set_state(db, message, ITEM_GONE);
 }
 
@@ -164,7 +164,7 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 	item->is_duplicate = queue->policy.purged_below &&
 			     index_find(&queue->messages, &digest, -1);
 	item_set_size(item, row.id, row.payload);
-	store_add_message(db->store, &row);
+	db->rows->add_message(db->store, &row);
 	item_set_state(db, item, message_waiting_state(db, item));
 	totals_note(db, item, TOTAL_ADDED);
 }
@@ -182,7 +182,7 @@ static void move(struct db *db, struct item *message, struct queue *target, enum
 	};
 	struct item before = *message;
 
-	store_move_message(db->store, message->number, &row);
+	db->rows->move_message(db->store, message->number, &row);
 	item_set_state(db, message, ITEM_GONE);
 	item_renew(message, target, ITEM_MESSAGE, before.digest);
 	message->number = row.number;
@@ -292,7 +292,7 @@ static void requeue(struct db *db, struct item *message, int64_t due)
 	item_set_state(db, message, ITEM_LEASED);
 	message->due = due;
 	message->has_receipt = false;
-	store_return_message(db->store, message->number, due, message->ttl, message->attempt);
+	db->rows->return_message(db->store, message->number, due, message->ttl, message->attempt);
 	item_set_state(db, message, moves ? message_waiting_state(db, message) : ITEM_READY);
 }
 
@@ -325,8 +325,8 @@ void message_lease(struct db *db, struct item *message, int64_t lease)
 	item_set_state(db, message, ITEM_LEASED);
 	message->lease_end_ns = add_saturating(twheel_now(CLOCK_MONOTONIC), to_ns(lease));
 	message->has_receipt = true;
-	store_lease_message(db->store, message->number, message->attempt, lease,
-			    db_after(db, lease));
+	db->rows->lease_message(db->store, message->number, message->attempt, lease,
+				db_after(db, lease));
 }
 
 void message_deliver(struct db *db, struct item *message, int64_t lease)
@@ -391,7 +391,7 @@ bool message_redrive(struct db *db, struct item *letter, struct queue *source)
 	if (find_unpurged(source, &letter->digest))
 		return false;
 	totals_note(db, letter, TOTAL_REDRIVEN);
-	store_set_error(db->store, letter->number, slice_of(""));
+	db->rows->set_error(db->store, letter->number, slice_of(""));
 	move(db, letter, source, REASON_NONE);
 	return true;
 }
@@ -401,7 +401,7 @@ static void back_off(struct db *db, struct item *message)
 {
 	back_off_until(db, message, db_after(db, backoff(message)));
 	message->has_receipt = true;
-	store_lease_message(db->store, message->number, message->attempt, 1, 0);
+	db->rows->lease_message(db->store, message->number, message->attempt, 1, 0);
 }
 
 /*

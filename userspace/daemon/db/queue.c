@@ -244,9 +244,9 @@ static void store_queue(struct db *db, const struct queue *queue)
 	if (policy->dead_letter)
 		row.dead_letter = policy->dead_letter->name;
 	if (needs_row(queue))
-		store_put_queue(db->store, &row);
+		db->rows->put_queue(db->store, &row);
 	else
-		store_delete_queue(db->store, queue->name);
+		db->rows->delete_queue(db->store, queue->name);
 }
 
 void queue_store_changes(struct db *db)

@@ -150,7 +150,7 @@ void schedule_end_transaction(struct db *db, bool committed)
 
 static void remove_schedule(struct db *db, struct item *schedule)
 {
-	store_delete_schedule(db->store, schedule->number);
+	db->rows->delete_schedule(db->store, schedule->number);
 	set_cron(db, schedule, NULL);
 	item_set_state(db, schedule, ITEM_GONE);
 }
@@ -171,7 +171,7 @@ static void advance(struct db *db, struct item *schedule, struct schedule_row *r
 	row->number = schedule->number;
 	row->next = next;
 	row->planned = db->now;
-	store_advance_schedule(db->store, row);
+	db->rows->advance_schedule(db->store, row);
 }
 
 void schedule_review(struct db *db, struct item *schedule)
@@ -181,7 +181,7 @@ void schedule_review(struct db *db, struct item *schedule)
 	int64_t next;
 
 	db_spend(db, PARSE_WORK + schedule->pages);
-	store_read_schedule(db->store, schedule->number, &row);
+	db->rows->read_schedule(db->store, schedule->number, &row);
 	cron = schedule_parse_stored(&row);
 	set_cron(db, schedule, cron);
 	if (!cron)
@@ -201,7 +201,7 @@ static void inherit(struct db *db, struct item *old, const struct twheel_cron *c
 		schedule_timer_expired(db, old);
 	if (old->state == ITEM_GONE)
 		return;
-	store_read_schedule(db->store, old->number, &stored);
+	db->rows->read_schedule(db->store, old->number, &stored);
 	memcpy(row->ran, stored.ran, sizeof(row->ran));
 	if (!slice_compare(stored.expression, row->expression) &&
 	    !slice_compare(stored.zone, row->zone) && old->cron)
@@ -241,7 +241,7 @@ bool schedule_add(struct db *db, struct queue *queue, struct schedule_row *row, 
 	row->queue = queue->name;
 	row->planned = db->now;
 	log_warning(cron, row);
-	store_add_schedule(db->store, row);
+	db->rows->add_schedule(db->store, row);
 	schedule = item_renew(schedule, queue, ITEM_SCHEDULE, db_digest(db, row->id));
 	schedule->number = row->number;
 	schedule->due = row->next;
@@ -272,7 +272,7 @@ void schedule_timer_expired(struct db *db, struct item *schedule)
 	int64_t due = last_firing(schedule->cron, schedule->due, db->now), next;
 	struct schedule_row row;
 
-	store_read_schedule(db->store, schedule->number, &row);
+	db->rows->read_schedule(db->store, schedule->number, &row);
 	/* The last may have run while the clock was ahead. The first cannot have. */
 	if (next_firing(schedule->cron, &row, due - 1) != due)
 		due = schedule->due;

@@ -11,7 +11,7 @@ static void copy_queue(void *context, const struct queue_row *row)
 {
 	struct copy *copy = context;
 
-	store_put_queue(copy->to, row);
+	store_rows(copy->to)->put_queue(copy->to, row);
 	copy->queues++;
 }
 
@@ -19,7 +19,7 @@ static void copy_message(void *context, const struct message_row *row)
 {
 	struct copy *copy = context;
 
-	store_add_message(copy->to, row);
+	store_rows(copy->to)->add_message(copy->to, row);
 	copy->messages++;
 }
 
@@ -27,7 +27,7 @@ static void copy_key(void *context, const struct key_row *row)
 {
 	struct copy *copy = context;
 
-	store_add_key(copy->to, row);
+	store_rows(copy->to)->add_key(copy->to, row);
 	copy->keys++;
 }
 
@@ -35,7 +35,7 @@ static void copy_schedule(void *context, const struct schedule_row *row)
 {
 	struct copy *copy = context;
 
-	store_add_schedule(copy->to, row);
+	store_rows(copy->to)->add_schedule(copy->to, row);
 	copy->schedules++;
 }
 

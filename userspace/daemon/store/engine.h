@@ -7,36 +7,6 @@
 
 #define STORE_APPLICATION_ID 0x74776864 /* "twhd" */
 
-/* Each does what store.h says of the function with its name. */
-struct row_operations {
-	void (*set_number_limit)(struct store *store, int64_t limit);
-
-	void (*expect)(struct store *store, int64_t number, size_t rough_size); /* or NULL */
-	void (*read_message)(struct store *store, int64_t number, struct message_row *row);
-	void (*add_message)(struct store *store, const struct message_row *row);
-	void (*lease_message)(struct store *store, int64_t number, int64_t attempt, int64_t lease,
-			      int64_t lease_end);
-	void (*return_message)(struct store *store, int64_t number, int64_t due, int64_t ttl,
-			       int64_t attempt);
-	void (*set_error)(struct store *store, int64_t number, struct slice error);
-	void (*move_message)(struct store *store, int64_t number, const struct message_row *to);
-	void (*delete_message)(struct store *store, int64_t number, bool has_body);
-
-	struct slice (*read_key_name)(struct store *store, int64_t number);
-	struct slice (*read_key_value)(struct store *store, int64_t number);
-	void (*add_key)(struct store *store, const struct key_row *row);
-	void (*expire_key)(struct store *store, int64_t number, int64_t expires);
-	void (*delete_key)(struct store *store, int64_t number, bool has_body);
-
-	void (*read_schedule)(struct store *store, int64_t number, struct schedule_row *row);
-	void (*add_schedule)(struct store *store, const struct schedule_row *row);
-	void (*advance_schedule)(struct store *store, const struct schedule_row *row);
-	void (*delete_schedule)(struct store *store, int64_t number);
-
-	void (*put_queue)(struct store *store, const struct queue_row *row);
-	void (*delete_queue)(struct store *store, struct slice name);
-};
-
 struct engine {
 	const struct row_operations *rows;
 	bool (*load)(struct store *store, const struct store_visitor *visitor, void *context);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Choosing the engine, numbering rows, and passing on the rest. */
+/* Choosing the engine, numbering rows, and ending transactions. */
 #include "engine.h"
 
 #include <errno.h>
@@ -106,94 +106,7 @@ uint64_t store_round_trips(const struct store *store)
 	return store->round_trips;
 }
 
-void store_read_message(struct store *store, int64_t number, struct message_row *row)
+const struct row_operations *store_rows(const struct store *store)
 {
-	store->engine->rows->read_message(store, number, row);
-}
-
-struct slice store_read_key_name(struct store *store, int64_t number)
-{
-	return store->engine->rows->read_key_name(store, number);
-}
-
-struct slice store_read_key_value(struct store *store, int64_t number)
-{
-	return store->engine->rows->read_key_value(store, number);
-}
-
-void store_read_schedule(struct store *store, int64_t number, struct schedule_row *row)
-{
-	store->engine->rows->read_schedule(store, number, row);
-}
-
-void store_add_message(struct store *store, const struct message_row *row)
-{
-	store->engine->rows->add_message(store, row);
-}
-
-void store_lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,
-			 int64_t lease_end)
-{
-	store->engine->rows->lease_message(store, number, attempt, lease, lease_end);
-}
-
-void store_return_message(struct store *store, int64_t number, int64_t due, int64_t ttl,
-			  int64_t attempt)
-{
-	store->engine->rows->return_message(store, number, due, ttl, attempt);
-}
-
-void store_set_error(struct store *store, int64_t number, struct slice error)
-{
-	store->engine->rows->set_error(store, number, error);
-}
-
-void store_move_message(struct store *store, int64_t number, const struct message_row *to)
-{
-	store->engine->rows->move_message(store, number, to);
-}
-
-void store_delete_message(struct store *store, int64_t number, bool has_body)
-{
-	store->engine->rows->delete_message(store, number, has_body);
-}
-
-void store_add_key(struct store *store, const struct key_row *row)
-{
-	store->engine->rows->add_key(store, row);
-}
-
-void store_expire_key(struct store *store, int64_t number, int64_t expires)
-{
-	store->engine->rows->expire_key(store, number, expires);
-}
-
-void store_delete_key(struct store *store, int64_t number, bool has_body)
-{
-	store->engine->rows->delete_key(store, number, has_body);
-}
-
-void store_add_schedule(struct store *store, const struct schedule_row *row)
-{
-	store->engine->rows->add_schedule(store, row);
-}
-
-void store_advance_schedule(struct store *store, const struct schedule_row *row)
-{
-	store->engine->rows->advance_schedule(store, row);
-}
-
-void store_delete_schedule(struct store *store, int64_t number)
-{
-	store->engine->rows->delete_schedule(store, number);
-}
-
-void store_put_queue(struct store *store, const struct queue_row *row)
-{
-	store->engine->rows->put_queue(store, row);
-}
-
-void store_delete_queue(struct store *store, struct slice name)
-{
-	store->engine->rows->delete_queue(store, name);
+	return store->engine->rows;
 }

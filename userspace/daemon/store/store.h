@@ -152,36 +152,45 @@ bool store_is_remote(const struct store *store);
 void store_expect(struct store *store, int64_t number, size_t rough_size);
 uint64_t store_round_trips(const struct store *store); /* for reads, so far */
 
-/* What a read returns lasts until the next read or commit. */
-void store_read_message(struct store *store, int64_t number, struct message_row *row);
-struct slice store_read_key_name(struct store *store, int64_t number);
-struct slice store_read_key_value(struct store *store, int64_t number);
-void store_read_schedule(struct store *store, int64_t number, struct schedule_row *row);
+/* Reading and writing rows, which each engine does in its own way. */
+struct row_operations {
+	/* What a read returns lasts until the next read or commit. */
+	void (*read_message)(struct store *store, int64_t number, struct message_row *row);
+	struct slice (*read_key_name)(struct store *store, int64_t number);
+	struct slice (*read_key_value)(struct store *store, int64_t number);
+	void (*read_schedule)(struct store *store, int64_t number, struct schedule_row *row);
 
-void store_add_message(struct store *store, const struct message_row *row);
+	void (*add_message)(struct store *store, const struct message_row *row);
 
-/* If @attempt differs from the stored one, this is a new delivery, and stores store_run() too. */
-void store_lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,
-			 int64_t lease_end);
-void store_return_message(struct store *store, int64_t number, int64_t due, int64_t ttl,
-			  int64_t attempt);
-void store_set_error(struct store *store, int64_t number, struct slice error);
+	/* If @attempt differs from the stored one, this is a new delivery, and stores store_run() too. */
+	void (*lease_message)(struct store *store, int64_t number, int64_t attempt, int64_t lease,
+			      int64_t lease_end);
+	void (*return_message)(struct store *store, int64_t number, int64_t due, int64_t ttl,
+			       int64_t attempt);
+	void (*set_error)(struct store *store, int64_t number, struct slice error);
 
-/* Uses the number, queue, due, reason, history and source of @to. Of the rest, the error stays. */
-void store_move_message(struct store *store, int64_t number, const struct message_row *to);
-void store_delete_message(struct store *store, int64_t number, bool has_body);
+	/* Uses the number, queue, due, reason, history and source of @to. Of the rest, the error stays. */
+	void (*move_message)(struct store *store, int64_t number, const struct message_row *to);
+	void (*delete_message)(struct store *store, int64_t number, bool has_body);
 
-void store_add_key(struct store *store, const struct key_row *row);
-void store_expire_key(struct store *store, int64_t number, int64_t expires);
-void store_delete_key(struct store *store, int64_t number, bool has_body);
+	void (*add_key)(struct store *store, const struct key_row *row);
+	void (*expire_key)(struct store *store, int64_t number, int64_t expires);
+	void (*delete_key)(struct store *store, int64_t number, bool has_body);
 
-void store_add_schedule(struct store *store, const struct schedule_row *row);
+	void (*add_schedule)(struct store *store, const struct schedule_row *row);
 
-/* Uses the number, next, planned and ran of @row. */
-void store_advance_schedule(struct store *store, const struct schedule_row *row);
-void store_delete_schedule(struct store *store, int64_t number);
+	/* Uses the number, next, planned and ran of @row. */
+	void (*advance_schedule)(struct store *store, const struct schedule_row *row);
+	void (*delete_schedule)(struct store *store, int64_t number);
 
-void store_put_queue(struct store *store, const struct queue_row *row);
-void store_delete_queue(struct store *store, struct slice name);
+	void (*put_queue)(struct store *store, const struct queue_row *row);
+	void (*delete_queue)(struct store *store, struct slice name);
+
+	/* For store_new_number() and store_expect(). The second may be NULL. */
+	void (*set_number_limit)(struct store *store, int64_t limit);
+	void (*expect)(struct store *store, int64_t number, size_t rough_size);
+};
+
+const struct row_operations *store_rows(const struct store *store);
 
 #endif

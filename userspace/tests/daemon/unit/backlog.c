@@ -105,7 +105,7 @@ static bool check_first_come_first(void *previous, struct item *letter)
 	struct message_row row;
 	int64_t id;
 
-	store_read_message(db->store, letter->number, &row);
+	db->rows->read_message(db->store, letter->number, &row);
 	CHECK(slice_to_integer(row.id, &id));
 	CHECK_EQ(id, ++*(int64_t *)previous);
 	return true;

@@ -45,7 +45,7 @@ static struct slice drain(const char *name)
 	for (struct item *message; (message = message_next(db, queue(name)));) {
 		struct message_row row;
 
-		store_read_message(db->store, message->number, &row);
+		db->rows->read_message(db->store, message->number, &row);
 		size += snprintf(text + size, sizeof(text) - size, "%.*s%.0d ", (int)row.id.size,
 				 row.id.data, row.reason);
 		message_deliver(db, message, 0);
