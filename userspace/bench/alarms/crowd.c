@@ -20,7 +20,9 @@ struct crowd {
 	pthread_barrier_t step;
 	int64_t start_ns;
 	int64_t late_ns[ALARMS];
-} * crowd;
+};
+
+static struct crowd *crowd;
 
 static void take_step(void)
 {

@@ -161,7 +161,7 @@ static inline __attribute__((always_inline)) bool ends_in_loop(enum check how)
 
 	for (int i = 0; i < REQUESTS; i++) {
 		/* Keeps the compiler from moving any part of the check out of the loop. */
-		__asm__ volatile("" : "+r"(alarm) : : "memory");
+		__asm__ volatile("" : : : "memory");
 		if (ends(how, alarm))
 			return true;
 	}

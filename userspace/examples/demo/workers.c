@@ -22,7 +22,9 @@
 struct progress {
 	int64_t deadline_ns;
 	int served;
-} * progress;
+};
+
+static struct progress *progress;
 
 static void loop_for_ever(void)
 {
