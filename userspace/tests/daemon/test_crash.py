@@ -38,6 +38,7 @@ def test_putting_messages_back_does_not_grow_the_store():
     daemon = Daemon()
     dq = daemon.connect()
     dq("DQ.CONFIG", "q", "BACKOFF", 0, 0)
+    dq("DQ.CONFIG", "q", "BACKOFF", 0, 0)
     dq.pipeline(("DQ.ADD", "q", bytes(1000)) for _ in range(1000))
     largest = 0
     for attempt in range(1, 1001):
