@@ -39,6 +39,7 @@ struct process_queue {
 	pthread_mutex_t lock; /* over all that follows */
 	struct twheel_host host;
 	s64 alarms[TWHEEL_CLOCKS]; /* that the timerfd was set for */
+	s64 wall_offset; /* when it was set */
 	int timerfd_flags;
 	bool stale; /* the timerfd must be set again */
 	bool held_readable; /* it was set to the past */
@@ -72,7 +73,7 @@ static bool turn_wheels(struct process_queue *queue)
 		u64 cascades = host->base.stats.cascades;
 		s64 now;
 
-		if (wheel->next == TWHEEL_TICK_NONE)
+		if (wheel->next == TWHEEL_TICK_NONE && queue->alarms[clock] == TWHEEL_NEVER)
 			continue;
 		now = twheel_clock_now(clock);
 		queue->stale |= now >= queue->alarms[clock];
@@ -113,6 +114,15 @@ static s64 next_wake_up(struct process_queue *queue)
 	return queue->handle.manual ? TWHEEL_NEVER : next;
 }
 
+/*
+ * Changes when the wall clock steps, which is what cancels the timerfd. The coarse clocks give it
+ * exactly, unless a tick falls between the readings, and that only costs a needless system call.
+ */
+static s64 read_wall_offset(void)
+{
+	return twheel_now(CLOCK_REALTIME_COARSE) - twheel_now(CLOCK_MONOTONIC_COARSE);
+}
+
 /* Returns 0, or -ECANCELED if a clock has stepped since the last time. */
 static int set_timerfd(const struct process_queue *queue, s64 time)
 {
@@ -149,9 +159,11 @@ static void update_timerfd(struct process_queue *queue, bool new_edge)
 		poll(&readable, 1, 100);
 		pthread_setcancelstate(cancel_state, NULL);
 		queue->held_readable = true;
-	} else if (queue->stale || queue->held_readable || new_edge) {
-		while (set_timerfd(queue, next_wake_up(queue)) == -ECANCELED)
-			;
+	} else if (queue->stale || queue->held_readable ||
+		   (new_edge && queue->wall_offset != read_wall_offset())) {
+		do
+			queue->wall_offset = read_wall_offset();
+		while (set_timerfd(queue, next_wake_up(queue)) == -ECANCELED);
 		queue->held_readable = false;
 		queue->stale = false;
 	}
@@ -435,6 +447,7 @@ int twheel_process_open(struct twheel **handle, struct twheel_manual *manual)
 	twheel_host_init(&queue->host, TICK_NS, WHEEL_SIZE);
 	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++)
 		queue->alarms[clock] = TWHEEL_NEVER;
+	queue->wall_offset = read_wall_offset();
 	queue->timerfd_flags = TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET;
 	/* Sandboxes that emulate the kernel may lack the flag. */
 	if (manual || set_timerfd(queue, TWHEEL_NEVER) == -EINVAL)
