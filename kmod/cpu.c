@@ -37,7 +37,7 @@
 #define MAX_THROTTLE_NS (100 * NSEC_PER_MSEC)
 
 /* Slots a level in a lane for few timers, which should not outweigh them. */
-#define SMALL_WHEEL_SIZE 64U
+#define SMALL_WHEEL_SIZE 32U
 
 #define MODE HRTIMER_MODE_ABS_PINNED_SOFT
 
@@ -148,7 +148,7 @@ static void set_alarm(struct twheel_cpu *cpu, enum twheel_clock clock)
 /* Returns the time of the wheel's next work. */
 static s64 book_next_tick(struct twheel_lane *lane, enum twheel_clock clock)
 {
-	lane->booked[clock] = lane->wheels[clock].next;
+	lane->booked[clock] = twheel_lane_next(lane, clock);
 	return twheel_tick_time(lane->booked[clock], lane->tick_ns);
 }
 

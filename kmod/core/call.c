@@ -23,8 +23,10 @@ void twheel_call_unlock(struct twheel_call *call) __releases(&call->queue->base-
 	bool signalled = true;
 	int clock;
 
+	queue->base->stats.timers += (long)(queue->count - call->count_before);
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
-		if (lane->wheels[clock].next < lane->booked[clock])
+		if (lane->wheels[clock].next < lane->booked[clock] &&
+		    twheel_lane_next(lane, clock) < lane->booked[clock])
 			twheel_lane_book(lane, clock);
 		call->clocks[clock].wheel = NULL;
 	}
@@ -32,7 +34,6 @@ void twheel_call_unlock(struct twheel_call *call) __releases(&call->queue->base-
 		signalled = twheel_queue_signal(queue);
 	if (unlikely(queue->count < queue->shrink_below))
 		twheel_queue_shrink_later(queue);
-	queue->base->stats.timers += (long)(queue->count - call->count_before);
 	spin_unlock_bh(&queue->base->lock);
 	if (unlikely(!signalled))
 		twheel_queue_wake_pollers(queue);

@@ -3,7 +3,7 @@
 #include "call.h"
 #include "table.h"
 
-/* Lowers @ticks to those of a queue that has one page of timers. */
+/* For a queue with one page of timers. Its wheels may be shared, and would tell of others' too. */
 static void scan_timers(struct twheel_queue *queue, u64 ticks[TWHEEL_CLOCKS])
 {
 	s64 deadlines[TWHEEL_CLOCKS] = { TWHEEL_NEVER, TWHEEL_NEVER, TWHEEL_NEVER };
@@ -25,12 +25,10 @@ static void ask_wheels(struct twheel_queue *queue, u64 ticks[TWHEEL_CLOCKS])
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
 		struct twheel_wheel *wheel = &queue->lane->wheels[clock];
 
-		if (wheel->next != TWHEEL_TICK_NONE)
+		if (!queue->table && wheel->next != TWHEEL_TICK_NONE)
 			twheel_wheel_next_slot(wheel, wheel->cursor);
 		ticks[clock] = wheel->soonest;
 	}
-	if (queue->table)
-		twheel_table_expect_look(queue);
 }
 
 /* The base is locked, and the queue has timers but no event. */
@@ -40,7 +38,6 @@ static s64 first_delay(struct twheel_queue *queue)
 	u64 ticks[TWHEEL_CLOCKS];
 	int clock;
 
-	/* Wheels that are shared with other processes would tell of their timers. */
 	if (!queue->table && queue->pool.capacity <= TWHEEL_POOL_PER_PAGE)
 		scan_timers(queue, ticks);
 	else
@@ -61,10 +58,11 @@ s64 twheel_queue_due_in(struct twheel_queue *queue)
 	struct twheel_call call = { .queue = queue };
 	s64 delay;
 
-	twheel_table_flush(queue, TWHEEL_NEVER);
 	if (mutex_lock_killable(&queue->mutex))
 		return -EINTR;
 	twheel_call_lock(&call);
+	if (queue->table && queue->table->end)
+		twheel_table_find_soonest(queue);
 	if (twheel_queue_ready(queue))
 		delay = 0;
 	else

@@ -9,6 +9,12 @@
 static_assert(sizeof(struct twheel_table_front) <= PAGE_SIZE);
 static_assert(sizeof(struct twheel_node_page) <= PAGE_SIZE);
 
+/* Fewer entries than this stay in the cache, and would be outweighed by their stripes. */
+#define STRIPED_ENTRIES 32768
+
+/* By default, these reach nine hours. */
+#define STRIPED_LEVELS 3
+
 static int add_page(struct twheel_queue *queue, struct twheel_table_state *table, void **page)
 {
 	if (!twheel_quota_charge(queue->user, TWHEEL_QUOTA_PER_PAGE, TWHEEL_QUOTA_PER_PAGE))
@@ -22,8 +28,9 @@ static int add_page(struct twheel_queue *queue, struct twheel_table_state *table
 
 static void free_table(struct twheel_queue *queue, struct twheel_table_state *table)
 {
-	unsigned long charged = table->pages.count * TWHEEL_QUOTA_PER_PAGE;
+	unsigned long charged = table->pages.count * TWHEEL_QUOTA_PER_PAGE + table->stripes_charge;
 
+	kvfree(table->stripes);
 	twheel_pages_trim(&table->pages, 0);
 	kvfree(table);
 	twheel_quota_refund(queue->user, charged);
@@ -144,6 +151,29 @@ static int add_node_page(struct twheel_queue *queue, u32 index)
 	return 0;
 }
 
+/* They only save time, so a table that cannot have them yet goes on without. Under the mutex. */
+static void add_stripes(struct twheel_queue *queue)
+{
+	struct twheel_table_state *table = queue->table;
+	struct twheel_wheel *wheel = &queue->lane->wheels[table->clock];
+	unsigned long count = min(STRIPED_LEVELS * (wheel->mask + 1), wheel->nr_slots);
+	size_t bytes = count * sizeof(*table->stripes);
+	unsigned int charge = (2UL << __fls(bytes)) / sizeof(struct twheel_timer);
+
+	if (!twheel_quota_charge(queue->user, charge, charge))
+		return;
+	table->stripes = kvzalloc(bytes, GFP_TWHEEL);
+	if (!table->stripes) {
+		twheel_quota_refund(queue->user, charge);
+		return;
+	}
+	table->stripes_charge = charge;
+	twheel_stripes_init(table->stripes, count);
+	spin_lock_bh(&queue->base->lock);
+	twheel_wheel_set_stripes(wheel, table->stripes, count);
+	spin_unlock_bh(&queue->base->lock);
+}
+
 /* Provides for the page of entries that starts at @first. Under the mutex. */
 static int add_entries(struct twheel_queue *queue, u32 first)
 {
@@ -178,6 +208,9 @@ static int add_entries(struct twheel_queue *queue, u32 first)
 		smp_store_release(&page->to_entry[node >= page->split],
 				  (unsigned long)entry - (unsigned long)node);
 	}
+	table->reserved += end - first;
+	if (table->reserved >= STRIPED_ENTRIES && !table->stripes)
+		add_stripes(queue);
 	return 0;
 }
 

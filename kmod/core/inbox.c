@@ -5,6 +5,9 @@
 /* Places of the inbox that are tested at once. */
 #define INBOX_RUN 16
 
+/* Places, where the entries are scattered. */
+#define PREFETCH_AHEAD 8
+
 /* Consecutive entries whose nodes are consecutive too. Most of the inbox is near the entry before. */
 struct stretch {
 	u32 first;
@@ -29,6 +32,18 @@ static __always_inline bool find_stretch(const struct twheel_table_state *table,
 	stretch->nodes = container_of(node, struct twheel_node, link);
 	stretch->entries = twheel_node_entry(node);
 	return true;
+}
+
+static __always_inline void prefetch_node(const struct twheel_table_state *table, u32 number)
+{
+	struct twheel_node_page *page = number < table->layout.entries ?
+						twheel_table_page(table, number) :
+						NULL;
+
+	if (page) {
+		prefetch(page);
+		prefetchw(&page->nodes[number % TWHEEL_NODES_PER_PAGE]);
+	}
 }
 
 static bool run_is_empty(const u32 *places)
@@ -67,9 +82,13 @@ static unsigned int empty_inbox(struct twheel_queue *queue, s64 due)
 		WRITE_ONCE(*place, 0);
 		table->oldest_place = at;
 		visited++;
-		if (number - stretch.first >= stretch.length &&
-		    !find_stretch(table, number, &stretch))
-			continue;
+		if (number - stretch.first >= stretch.length) {
+			prefetch_node(table,
+				      READ_ONCE(inbox[(at + PREFETCH_AHEAD) % TWHEEL_INBOX_SIZE]) -
+					      1);
+			if (!find_stretch(table, number, &stretch))
+				continue;
+		}
 		node = &stretch.nodes[number - stretch.first].link;
 		if (node->prev)
 			twheel_wheel_del(pass.wheel, node); /* which suits the events too */
@@ -124,6 +143,23 @@ void twheel_table_expect_look(struct twheel_queue *queue)
 	wheel->soonest = min(wheel->soonest, tick);
 }
 
+/* Makes wheel->soonest exact. The inbox is emptied only if it may hold an earlier deadline. */
+void twheel_table_find_soonest(struct twheel_queue *queue)
+{
+	struct twheel_table_state *table = queue->table;
+	struct twheel_wheel *wheel = &queue->lane->wheels[table->clock];
+	s64 now = twheel_clock_now(table->clock);
+
+	twheel_table_catch_up(queue, now);
+	twheel_wheel_next_slot(wheel, wheel->cursor);
+	if (table->look_by != TWHEEL_NEVER &&
+	    twheel_queue_tick(queue, table->look_by) < wheel->soonest) {
+		set_look_by(table, twheel_tick_time(wheel->soonest, queue->tick_ns));
+		empty_inbox(queue, now);
+	}
+	twheel_table_expect_look(queue);
+}
+
 /*
  * A program that arms earlier and earlier deadlines would have to flush for each. So from the second
  * flush within a tick, look halfway. In a process, that would wake the program for nothing.
@@ -138,6 +174,7 @@ static s64 time_to_look(const struct twheel_queue *queue, s64 now, s64 deadline)
 /*
  * A program that has fallen behind arms one past deadline after another. Once the queue is readable
  * those need no flush, for a read empties the inbox first. So does the next tick, if none comes.
+ * A signal cannot wait for either, and in a process no tick would come.
  */
 static void accept_overdue(struct twheel_queue *queue, s64 now)
 {
@@ -169,10 +206,9 @@ int twheel_table_flush(struct twheel_queue *queue, s64 deadline)
 	if (deadline > now && deadline < table->look_by)
 		set_look_by(table, time_to_look(queue, now, deadline));
 	empty_inbox(queue, now);
-	if (deadline <= now && twheel_queue_ready(queue) && !TWHEEL_IN_PROCESS)
+	if (deadline <= now && twheel_queue_ready(queue) && !queue->async && !TWHEEL_IN_PROCESS)
 		accept_overdue(queue, now);
-	if (deadline != TWHEEL_NEVER)
-		table->flushed_at = now;
+	table->flushed_at = now;
 	twheel_table_expect_look(queue);
 	twheel_call_unlock(&call);
 	return 0;

@@ -12,6 +12,9 @@
 #define SLOT_COST 16
 #define WAKE_COST 48
 
+/* So few timers can all cascade when the first is due, and spare an interrupt or a wake-up before. */
+#define FEW_TIMERS (TWHEEL_IN_PROCESS ? 1024 : 64)
+
 struct expiry {
 	struct twheel_base *base;
 	struct twheel_wheel *wheel;
@@ -62,6 +65,15 @@ void twheel_lane_destroy(struct twheel_lane *lane)
 	}
 }
 
+/* The tick at which the wheel must next be run. */
+u64 twheel_lane_next(const struct twheel_lane *lane, enum twheel_clock clock)
+{
+	const struct twheel_wheel *wheel = &lane->wheels[clock];
+	u64 at_most = lane->owner ? lane->owner->count : lane->base->stats.timers;
+
+	return at_most <= FEW_TIMERS ? max(wheel->next, wheel->soonest) : wheel->next;
+}
+
 /* Returns whether the wheel has turned out to have no work ahead. */
 bool twheel_lane_forget_if_empty(struct twheel_lane *lane, enum twheel_clock clock)
 {
@@ -69,7 +81,7 @@ bool twheel_lane_forget_if_empty(struct twheel_lane *lane, enum twheel_clock clo
 
 	/* A table's next work may be its inbox. */
 	if ((lane->owner && lane->owner->table) ||
-	    find_next_bit(wheel->occupied, wheel->nr_slots, 0) < wheel->nr_slots)
+	    find_next_bit(wheel->occupied, wheel->end, 0) < wheel->end)
 		return false;
 	wheel->next = TWHEEL_TICK_NONE;
 	wheel->soonest = TWHEEL_TICK_NONE;

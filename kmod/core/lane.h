@@ -31,6 +31,7 @@ struct twheel_lane {
 int twheel_lane_init(struct twheel_lane *lane, struct twheel_base *base, struct twheel_queue *owner,
 		     unsigned int wheel_size, gfp_t gfp);
 void twheel_lane_destroy(struct twheel_lane *lane);
+u64 twheel_lane_next(const struct twheel_lane *lane, enum twheel_clock clock);
 bool twheel_lane_forget_if_empty(struct twheel_lane *lane, enum twheel_clock clock);
 bool twheel_lane_run(struct twheel_lane *lane, enum twheel_clock clock, s64 now, int budget);
 

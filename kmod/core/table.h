@@ -54,6 +54,11 @@ struct twheel_table_state {
 	u32 end; /* no entry from here on has a page */
 	struct twheel_pages pages;
 
+	/* Under the mutex. */
+	u32 reserved; /* entries that have memory */
+	struct twheel_stripes *stripes; /* lent to its wheel */
+	unsigned int stripes_charge;
+
 	/* Under the base's lock. */
 	s64 look_by; /* the header's copy is not to be trusted */
 	s64 signalled; /* nor is that of this, which is on the table's clock */
@@ -79,6 +84,7 @@ bool twheel_table_describe(const struct twheel_table_state *table, u64 number,
 /* inbox.c */
 int twheel_table_flush(struct twheel_queue *queue, s64 deadline);
 unsigned int twheel_table_catch_up(struct twheel_queue *queue, s64 now);
+void twheel_table_find_soonest(struct twheel_queue *queue);
 void twheel_table_expect_look(struct twheel_queue *queue);
 
 /* table.c */
@@ -129,19 +135,25 @@ static inline u32 twheel_node_number(const struct list_head *node)
 	return page->first + ((const struct twheel_node *)node - page->nodes);
 }
 
-/* @number is below layout.entries. Returns NULL if its entry has no page. */
-static inline struct list_head *twheel_table_node(const struct twheel_table_state *table,
-						  u32 number)
+/* For these, @number is below layout.entries. They return NULL if its entry has no memory. */
+static inline struct twheel_node_page *twheel_table_page(const struct twheel_table_state *table,
+							 u32 number)
 {
 	u32 index = number / (u32)TWHEEL_NODES_PER_PAGE;
 	struct twheel_node_page **leaf = READ_ONCE(table->leaves[index / TWHEEL_PAGES_PER_LEAF]);
-	struct twheel_node_page *page = leaf ? READ_ONCE(leaf[index % TWHEEL_PAGES_PER_LEAF]) :
-					       NULL;
+
+	return leaf ? READ_ONCE(leaf[index % TWHEEL_PAGES_PER_LEAF]) : NULL;
+}
+
+static inline struct list_head *twheel_table_node(const struct twheel_table_state *table,
+						  u32 number)
+{
+	struct twheel_node_page *page = twheel_table_page(table, number);
 	struct list_head *node;
 
 	if (unlikely(!page))
 		return NULL;
-	node = &page->nodes[number - page->first].link;
+	node = &page->nodes[number % (u32)TWHEEL_NODES_PER_PAGE].link;
 	return likely(twheel_node_to_entry(node)) ? node : NULL;
 }
 

@@ -111,17 +111,10 @@ static u64 position_of(const struct twheel_wheel *wheel, unsigned long slot, u64
 static unsigned long next_in_ring(const struct twheel_wheel *wheel, unsigned long first,
 				  u64 position)
 {
-	unsigned long start = first & ~wheel->mask,
-		      end = min(start + wheel->mask + 1, wheel->nr_slots);
+	unsigned long start = first & ~wheel->mask, end = min(start + wheel->mask + 1, wheel->end);
 	unsigned long slot = find_next_bit(wheel->occupied, end, start + (position & wheel->mask));
 
 	return slot < end ? slot : first;
-}
-
-/* The lowest occupied slot of the finest level that has one, from @start, or nr_slots. */
-static unsigned long next_ring(const struct twheel_wheel *wheel, unsigned long start)
-{
-	return find_next_bit(wheel->occupied, wheel->nr_slots, start);
 }
 
 /**
@@ -137,7 +130,7 @@ static unsigned long next_ring(const struct twheel_wheel *wheel, unsigned long s
 struct twheel_slot *twheel_wheel_next_slot(struct twheel_wheel *wheel, u64 now)
 {
 	struct twheel_slot *earliest = NULL, *open = NULL;
-	unsigned long first = 0;
+	unsigned long first, end = 0;
 
 	wheel->next = TWHEEL_TICK_NONE;
 	wheel->soonest = TWHEEL_TICK_NONE;
@@ -145,8 +138,7 @@ struct twheel_slot *twheel_wheel_next_slot(struct twheel_wheel *wheel, u64 now)
 	 * Only the first occupied slot of each level matters. The one with the earliest tick is drained
 	 * once that has come. Until then the finest that is open may cascade ahead of time.
 	 */
-	for (; (first = next_ring(wheel, first)) < wheel->nr_slots;
-	     first = (first | wheel->mask) + 1) {
+	while ((first = find_next_bit(wheel->occupied, wheel->end, end)) < wheel->end) {
 		unsigned int shift = shift_of(wheel, first);
 		unsigned long index = next_in_ring(wheel, first, wheel->cursor >> shift);
 		u64 position = position_of(wheel, index, wheel->cursor >> shift);
@@ -162,8 +154,10 @@ struct twheel_slot *twheel_wheel_next_slot(struct twheel_wheel *wheel, u64 now)
 		if (opens <= now && !open)
 			open = slot;
 		wheel->next = min(wheel->next, opens);
+		end = (first | wheel->mask) + 1;
 	}
 
+	wheel->end = min(wheel->end, end);
 	wheel->cursor = clamp(wheel->soonest, wheel->cursor, now);
 	return wheel->soonest <= now ? earliest : open;
 }

@@ -73,6 +73,7 @@ struct twheel_stripes {
  * @stripes: for the first @nr_striped slots
  * @occupied: a bit for each slot that holds a node
  * @nr_slots: of all levels
+ * @end: no slot from here on is occupied, which shortens the searches of @occupied
  * @nr_striped: 0 until twheel_wheel_set_stripes()
  * @mask: N - 1
  * @step: log2(N / 2)
@@ -87,6 +88,7 @@ struct twheel_wheel {
 	struct twheel_stripes *stripes;
 	unsigned long *occupied;
 	unsigned long nr_slots;
+	unsigned long end;
 	unsigned long nr_striped;
 	unsigned long mask;
 	unsigned int step;
@@ -160,6 +162,7 @@ static __always_inline void twheel_wheel_add(struct twheel_wheel *wheel, struct 
 		INIT_LIST_HEAD(list);
 		slot->earliest = TWHEEL_TICK_NONE;
 		__set_bit(index, wheel->occupied);
+		wheel->end = max(wheel->end, index + 1);
 		wheel->next = min(wheel->next, twheel_wheel_slot_opens(position, shift));
 	}
 	if (unlikely(tick < slot->earliest)) {

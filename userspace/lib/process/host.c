@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "host.h"
 
-/* With more timers than this, cascading them all at the first deadline would make it late. */
-#define CROWD 1024
-
 static struct twheel_host *host_of(struct twheel_queue *queue)
 {
 	return container_of(queue, struct twheel_host, queue);
@@ -12,8 +9,10 @@ static struct twheel_host *host_of(struct twheel_queue *queue)
 static void clear_lane(struct twheel_host *host)
 {
 	host->lane = (struct twheel_lane){ .base = &host->base, .tick_ns = host->base.tick_ns };
-	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++)
+	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++) {
 		host->lane.wheels[clock].next = TWHEEL_TICK_NONE;
+		host->lane.wheels[clock].soonest = TWHEEL_TICK_NONE;
+	}
 }
 
 void twheel_host_init(struct twheel_host *host, u64 tick_ns, unsigned int wheel_size)
@@ -62,11 +61,7 @@ bool twheel_host_run(struct twheel_host *host, enum twheel_clock clock, s64 now,
 	       twheel_lane_run(&host->lane, clock, now, budget);
 }
 
-/* A few timers can cascade when the first is due, so the program is not woken before. */
 s64 twheel_host_alarm(const struct twheel_host *host, enum twheel_clock clock)
 {
-	const struct twheel_wheel *wheel = &host->lane.wheels[clock];
-	u64 tick = host->queue.count <= CROWD ? max(wheel->next, wheel->soonest) : wheel->next;
-
-	return twheel_tick_time(tick, host->lane.tick_ns);
+	return twheel_tick_time(twheel_lane_next(&host->lane, clock), host->lane.tick_ns);
 }

@@ -72,3 +72,19 @@ TEST(due_in_drives_a_loop_that_only_sleeps)
 	}
 	twheel_sched_free(sched);
 }
+
+TEST(due_in_is_exact_for_a_table_whose_deadlines_fall)
+{
+	int64_t due_ns = monotonic_now() + 9 * HOUR;
+	struct twheel_table *table;
+
+	CHECK_EQ(twheel_table_open(&table, TWHEEL_BACKEND_BEST, CLOCK_MONOTONIC, 3000, 0), 0);
+	CHECK_EQ(twheel_due_in(twheel_table_queue(table)), TWHEEL_NEVER);
+	for (uint32_t entry = 0; entry < 3000; entry++) {
+		due_ns -= 10 * MS;
+		CHECK_EQ(twheel_table_arm(table, entry, due_ns), TWHEEL_ABSENT);
+		if (entry % 7 == 6)
+			check_due_at(twheel_table_queue(table), due_ns);
+	}
+	twheel_table_close(table);
+}

@@ -121,7 +121,7 @@ inline watch_entry()
 	fi
 }
 
-/* An entry that is not due may be put among the events too, or be watched from early on. */
+/* An entry that is not due may be put among the events too. */
 inline settle()
 {
 	atomic {
@@ -129,7 +129,6 @@ inline settle()
 		if
 		:: node[entry] = found
 		:: found -> node[entry] = EXPIRED
-		:: found > 1 -> watch[entry] = 1; node[entry] = 1
 		fi;
 		found = 0;
 		entry = 0
@@ -146,12 +145,8 @@ inline empty_inbox()
 {
 	do
 	:: atomic { place < PLACES && inbox[place] -> entry = inbox[place] - 1 };
-	   if
-	   :: atomic { inbox[place] = 0; place++ }; visit()
-	   :: atomic { !node[entry] && deadline[entry] -> found = deadline[entry] }; /* the short way */
-	      atomic { inbox[place] = 0; place++ };
-	      settle()
-	   fi
+	   atomic { inbox[place] = 0; place++ };
+	   visit()
 	:: atomic { place < PLACES && !inbox[place] -> place++ }
 	:: atomic { place == PLACES -> place = 0; break }
 	od
@@ -160,7 +155,10 @@ inline empty_inbox()
 inline lower_look_by()
 {
 	atomic {
-		found = (clock + flush_for[caller] + 1) / 2;
+		if
+		:: found = flush_for[caller]
+		:: found = (clock + flush_for[caller] + 1) / 2
+		fi;
 #ifdef FLUSH_SETS_LOOK_BY_LAST
 		look_by = found;
 #else
@@ -239,7 +237,14 @@ end:	do
 	   lower_look_by();
 	   empty_inbox();
 #endif
-	   atomic { flush_for[caller] = 0; caller = 0 }
+	   atomic {
+		if
+		:: flush_for[caller] <= clock -> look_by = 1 /* the inbox takes overdue entries */
+		:: skip
+		fi;
+		flush_for[caller] = 0;
+		caller = 0
+	   }
 #ifdef ALARM_EMPTIES_FIRST
 	:: look_by <= clock -> empty_inbox(); look_by = NEVER
 #else

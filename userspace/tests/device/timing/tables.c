@@ -47,9 +47,12 @@ TEST(prompt_table_entry_whose_deadline_is_look_by)
 		struct table *table = open_table(3);
 
 		CHECK_EQ(configure(table->fd, CONFIG(.resolution_ns = resolution)), 0);
+		CHECK_EQ(reserve(table->fd, 0, 3), 0);
 		for (int i = 0; i < 20; i++) {
 			int64_t deadline;
 
+			/* After a flush in the same tick, the look comes halfway to entry 0. */
+			CHECK_EQ(flush(table->fd, now() + HOUR), 0);
 			table_arm(table, 0, now() + 4 * resolution + random_below(resolution));
 			deadline = *table->look_by_ns;
 			table_arm(table, 1, deadline);
@@ -143,7 +146,7 @@ TEST(table_needs_no_system_call_as_a_rule)
 	CHECK_EQ(counter("flushes"), flushes);
 }
 
-/* The kernel watches the far entries of a crowd from early on, so these need not tell it. */
+/* Half of them go to just before, at or just after the time by which the kernel will look. */
 TEST(prompt_table_entries_that_are_brought_forward_in_a_crowd)
 {
 	const int count = 3000;
@@ -166,5 +169,68 @@ TEST(prompt_table_entries_that_are_brought_forward_in_a_crowd)
 						    start + SEC + i % 500 * 9 * MSEC);
 		}
 		CHECK_LE(ledger_settle(ledger), ON_TIME);
+	}
+}
+
+TEST(quiet_lone_timer_costs_one_interrupt_at_any_distance)
+{
+	struct table *table = open_table(1);
+	int fd = open_queue();
+
+	require_icount();
+	for (int64_t delay = 3 * MSEC; delay < 100 * SEC; delay *= 7) {
+		long long callbacks = counter("callbacks");
+		int64_t deadline = now() + delay;
+
+		table_arm(table, 0, deadline);
+		expect_on_time(table->fd, 0, deadline);
+		CHECK_EQ(counter("callbacks") - callbacks, 1);
+
+		deadline = now() + delay;
+		apply_range(fd,
+			    ARM(0, .time_ns = deadline, .clock = CLOCK_MONOTONIC,
+				.flags = TWHEEL_F_ABS),
+			    1);
+		expect_on_time(fd, 0, deadline);
+		CHECK_EQ(counter("callbacks") - callbacks, 2);
+	}
+}
+
+TEST(table_needs_few_system_calls_for_falling_deadlines)
+{
+	struct table *table = open_table(400);
+	long long flushes = counter("flushes");
+	int64_t start = now();
+
+	require_icount();
+	for (int i = 0; i < 400; i++)
+		table_arm(table, i, start + 30 * SEC - i * MSEC);
+	CHECK_LE(counter("flushes") - flushes, 3);
+}
+
+TEST(table_needs_one_system_call_for_a_run_of_past_deadlines)
+{
+	struct table *table = open_table(51);
+	struct twheel_event events[51];
+
+	require_icount();
+	CHECK_EQ(reserve(table->fd, 0, 51), 0);
+	for (int round = 0; round < 3; round++) {
+		long long flushes = counter("flushes");
+		int64_t deadline;
+
+		sleep_for(round_up(now(), TICK) - now());
+		for (int i = 0; i < 50; i++)
+			table_arm(table, i, now() - 1);
+		deadline = now() + 5 * TICK;
+		table_arm(table, 50, deadline);
+		CHECK_EQ(counter("flushes") - flushes, 1);
+		/* The inbox is emptied by the read, or else by the next tick. */
+		if (round)
+			sleep_for(2 * TICK);
+		CHECK_EQ(read_events(table->fd, events, 51), 50);
+		for (int i = 0; i < 50; i++)
+			CHECK_EQ(events[i].key, i);
+		expect_on_time(table->fd, 50, deadline);
 	}
 }
