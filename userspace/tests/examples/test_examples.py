@@ -128,3 +128,8 @@ def test_prefork_anywhere_gives_up_at_the_soft_limit_and_is_killed_at_the_hard()
         with socket.create_connection(("127.0.0.1", port)) as client:
             client.sendall(b"10\n")
             equal(client.makefile().read(), "4\n")
+
+
+def test_demo_ends_each_worker_that_hangs():
+    done = subprocess.run("build/bin/twheel-demo-workers", stdout=subprocess.PIPE, text=True, check=True)
+    equal(sum(line.endswith(" ms") for line in done.stdout.splitlines()), 4)

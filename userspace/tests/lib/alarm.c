@@ -137,13 +137,13 @@ static int repeats;
 
 static void set_again(int signal)
 {
-	errno = EDOM;
+	int before = errno;
+
 	CHECK(twheel_alarm_rang(repeating));
 	CHECK_EQ(twheel_alarm_set(repeating, count_of(&repeats) < 19 ? now() + MS : TWHEEL_NEVER),
 		 0);
-	CHECK_EQ(errno, EDOM);
+	CHECK_EQ(errno, before);
 	count_up(&repeats);
-	errno = EINTR;
 }
 
 TEST(alarm_can_be_set_from_its_own_signal_handler)

@@ -10,15 +10,15 @@
 static const unsigned long commands[] = {
 	TWHEEL_IOC_SUBMIT,	TWHEEL_IOC_GET,	   TWHEEL_IOC_LIST,	   TWHEEL_IOC_SET_EVENTFD,
 	TWHEEL_IOC_CONFIGURE,	TWHEEL_IOC_INFO,   TWHEEL_IOC_TABLE_SETUP, TWHEEL_IOC_TABLE_RESERVE,
-	TWHEEL_IOC_TABLE_FLUSH, TWHEEL_IOC_DUE_IN,
+	TWHEEL_IOC_TABLE_FLUSH, TWHEEL_IOC_DUE_IN, TWHEEL_IOC_WAIT,
 };
 
 /* A command's number holds the size of its argument. */
 TEST(abi_numbers_are_frozen)
 {
 	static const unsigned long numbers[] = {
-		0x4018d701, 0xc028d702, 0xc018d703, 0x4004d704, 0x4020d705,
-		0x8040d706, 0xc020d707, 0x4008d708, 0x4008d709, 0x8008d70a,
+		0x4018d701, 0xc028d702, 0xc018d703, 0x4004d704, 0x4020d705, 0x8040d706,
+		0xc020d707, 0x4008d708, 0x4008d709, 0x8008d70a, 0x4008d70b,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
@@ -29,6 +29,7 @@ TEST(abi_numbers_are_frozen)
 	CHECK(TWHEEL_F_IF_PRESENT == 4 && TWHEEL_F_CELL == 8);
 	CHECK_EQ(TWHEEL_LIST_TAKE, 1);
 	CHECK(TWHEEL_FEATURE_CELLS == 1 && TWHEEL_FEATURE_TABLES == 2 && TWHEEL_FEATURE_FINE == 4);
+	CHECK_EQ(TWHEEL_FEATURE_SIGNALS, 8);
 	CHECK_EQ(TWHEEL_CONFIG_FINE, 1);
 	CHECK_EQ(TWHEEL_NEVER, INT64_MAX);
 	CHECK_EQ(TWHEEL_MAX_BATCH, 1048576);
@@ -70,6 +71,7 @@ TEST(abi_layouts_are_frozen)
 	CHECK_FIELD(twheel_table_layout, inbox_size, 20);
 	CHECK_FIELD(twheel_table_layout, inbox_offset, 24);
 	CHECK_FIELD(twheel_table_header, look_by_ns, 32);
+	CHECK_FIELD(twheel_table_header, signalled_ns, 40);
 	CHECK_FIELD(twheel_table_header, next_place, 64);
 	CHECK_FIELD(twheel_entry, watch_ns, 8);
 	CHECK_FIELD(twheel_table_range, count, 4);
