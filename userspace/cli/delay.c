@@ -48,12 +48,6 @@ static void print_json(const char *key, const char *text)
 	puts("}");
 }
 
-static void forget_line(struct waiting_lines *lines, struct line *line)
-{
-	table_remove(&lines->by_key, &line->node);
-	free(line);
-}
-
 static void cancel_line(struct waiting_lines *lines, const struct request *request)
 {
 	struct line *line = (struct line *)table_find(&lines->by_key, request->key,
@@ -61,7 +55,8 @@ static void cancel_line(struct waiting_lines *lines, const struct request *reque
 
 	if (line) {
 		twheel_sched_cancel(lines->delay_queue, line->handle);
-		forget_line(lines, line);
+		table_remove(&lines->by_key, &line->node);
+		free(line);
 	}
 }
 
@@ -134,11 +129,14 @@ static void print_due(struct waiting_lines *lines, void (*print)(const char *key
 	do {
 		count = must(twheel_sched_take(lines->delay_queue, tasks, TAKE_BATCH, 0),
 			     "take the lines that are due");
+		/* In a loop of their own, the cache misses of these removals overlap. */
+		for (int i = 0; i < count; i++)
+			table_remove(&lines->by_key, tasks[i].arg);
 		for (int i = 0; i < count; i++) {
 			struct line *line = tasks[i].arg;
 
 			print(line->key_and_text, line->key_and_text + line->node.name_size + 1);
-			forget_line(lines, line);
+			free(line);
 		}
 	} while (count == TAKE_BATCH);
 }
