@@ -219,6 +219,9 @@ TEST(delay_queue_taker_that_is_cancelled_passes_the_watch_on)
 {
 	pthread_t takers[TAKERS];
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+	test_skip("the sanitizers lose track of a thread that is cancelled in ppoll()");
+#endif
 	start_takers(takers);
 	for (int i = 0; i < TAKERS - 1; i++) {
 		CHECK_EQ(pthread_cancel(takers[i]), 0);

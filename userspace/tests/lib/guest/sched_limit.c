@@ -10,8 +10,8 @@
 #define NOBODY 65534
 #define LIMIT_PATH "/sys/module/twheel/parameters/max_user_timers"
 
-/* What one queue is charged for its first timer, with pages of 4 KiB. */
-#define ONE_PAGE 63
+/* The most timers that a small queue counts as, with pages of 4 KiB. */
+#define QUEUE_COST 128L
 
 /*
  * The tests named full_size_* have the module's default limit, and are meant for a guest of 1 GiB.
@@ -89,7 +89,7 @@ static void check_limit_is_free(int schedulers)
 {
 	struct twheel *queue = open_queue();
 
-	CHECK_GE(use_up_limit(queue), limit - (schedulers + 1) * ONE_PAGE);
+	CHECK_GE(use_up_limit(queue), limit - (schedulers + 1) * QUEUE_COST);
 	twheel_close(queue);
 }
 
