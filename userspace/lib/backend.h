@@ -58,8 +58,7 @@ struct twheel {
 	int fd;
 	int fallback_error;
 	bool shared; /* on the module, and a child of fork() may use it */
-	bool brief; /* in the process, a call leaves the wheels behind rather than take long */
-	bool has_more; /* so that the last read stopped short */
+	bool small; /* it will hold only a few timers; set this before configuring it */
 	struct twheel_manual *manual; /* its clock, or NULL for the machine's */
 	struct twheel_cell_store store;
 	struct twheel_table *table; /* whose queue this is, or NULL */

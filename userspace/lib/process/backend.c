@@ -188,11 +188,6 @@ static struct process_queue *lock(struct twheel *handle)
 	return queue;
 }
 
-static unsigned int most_rounds(const struct twheel *handle)
-{
-	return handle->brief ? BRIEF_ROUNDS : UINT_MAX;
-}
-
 static struct process_queue *enter_within(struct twheel *handle, unsigned int rounds)
 {
 	struct process_queue *queue = lock(handle);
@@ -205,7 +200,7 @@ static struct process_queue *enter_within(struct twheel *handle, unsigned int ro
 /* Brings every timer's state up to date, as the module's interrupts would have. */
 static struct process_queue *enter(struct twheel *handle)
 {
-	return enter_within(handle, most_rounds(handle));
+	return enter_within(handle, UINT_MAX);
 }
 
 static int leave(struct process_queue *queue, int result)
@@ -256,17 +251,16 @@ static int process_read(struct twheel *handle, struct twheel_event *events, unsi
 {
 	struct iov_iter to = { (char *)events, count * sizeof(*events) };
 	struct process_queue *queue = lock(handle);
-	unsigned int done, rounds = most_rounds(handle);
 	bool overdue = true;
+	unsigned int done;
 
 	if (!queue)
 		return -ECHILD;
 	done = twheel_queue_read(&queue->host.queue, &to);
-	for (; done < count && overdue && rounds; rounds--) {
+	while (done < count && overdue) {
 		overdue = turn_wheels(queue);
 		done += twheel_queue_read(&queue->host.queue, &to);
 	}
-	handle->has_more = overdue || twheel_queue_ready(&queue->host.queue);
 	queue->stepped = false;
 	/* After a short read, an edge-triggered caller waits for the descriptor to change. */
 	update_timerfd(queue, done < count);
@@ -303,7 +297,11 @@ static int process_configure(struct twheel *handle, const struct twheel_config *
 {
 	struct process_queue *queue = enter(handle);
 
-	return queue ? leave(queue, twheel_queue_configure(&queue->host.queue, config)) : -ECHILD;
+	if (!queue)
+		return -ECHILD;
+	if (handle->small)
+		queue->host.wheel_size = TWHEEL_WHEEL_MIN_SIZE;
+	return leave(queue, twheel_queue_configure(&queue->host.queue, config));
 }
 
 static int process_info(struct twheel *handle, struct twheel_info *info)

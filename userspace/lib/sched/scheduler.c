@@ -42,6 +42,7 @@ static int open_queue(struct twheel_sched *sched, enum twheel_backend backend,
 		return error;
 	/* The cap is on tasks, and the queue has none. */
 	config.max_timers = 0;
+	sched->queue->small = true;
 	error = twheel_configure(sched->queue, &config) ?: twheel_get_info(sched->queue, &info);
 	if (error)
 		return error;

@@ -264,7 +264,7 @@ TEST(sched_scale_scheduler_with_one_task_is_small)
 	resident = (resident_bytes() - resident) / count;
 	printf("# each maps %ld KiB, of which %ld are resident\n", mapped >> 10, resident >> 10);
 	CHECK_EQ(entries_in("/proc/self/fd") - descriptors, 2 * count);
-	CHECK(SANITIZED || mapped <= 512 << 10);
+	CHECK(SANITIZED || (mapped <= 512 << 10 && resident <= 80 << 10));
 	for (int i = 0; i < count; i++)
 		twheel_sched_free(scheds[i]);
 }
