@@ -50,6 +50,8 @@ static bool add_chunk(struct slots *slots)
 		     0);
 	if (chunk == MAP_FAILED)
 		return false;
+	/* Or the kernel would fill in the pages that a trim has given back, to make huge ones. */
+	madvise(chunk, sizeof(*chunk), MADV_NOHUGEPAGE);
 	slots->chunks[number] = chunk;
 	memset(&slots->used[slots->size / 64], 0, CHUNK_SLOTS / 8);
 	slots->size += CHUNK_SLOTS;

@@ -80,7 +80,7 @@ static void check_repeats_keep_their_place(bool takes)
 	struct twheel_sched *sched = new_manual_sched(manual, takes ? TWHEEL_SCHED_DELAY_QUEUE :
 								      TWHEEL_SCHED_LOOP);
 	struct twheel_cron *cron = parse_cron("*/2 * * * * ?");
-	intptr_t number = 0;
+	intptr_t number = 1;
 	int expected = 0;
 
 	last = (struct twheel_task){};
@@ -90,7 +90,7 @@ static void check_repeats_keep_their_place(bool takes)
 			int period = test_random() % 5;
 			struct twheel_task task = {
 				.callback = takes ? NULL : check_order,
-				.arg = (void *)++number,
+				.arg = (void *)number++,
 				.clock = period == 4 ? CLOCK_REALTIME : all_clocks[i % CLOCK_COUNT],
 				.deadline_ns = second * SEC,
 				.interval_ns = period % 4 * SEC,

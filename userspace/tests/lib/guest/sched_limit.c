@@ -14,7 +14,7 @@
 #define QUEUE_COST 128L
 
 /*
- * The tests named full_size_* have the module's default limit, and are meant for a guest of 1 GiB.
+ * The test named full_size_* has the module's default limit, and is meant for a guest of 1 GiB.
  * The others shrink the limit and the number of tasks alike, so as to be quick.
  */
 #define SHRINK 16
@@ -197,22 +197,45 @@ static void many_schedulers(void)
 	CHECK_EQ(ran, count);
 }
 
-#define AT_BOTH_SIZES(run)              \
-	TEST(module_limit_and_##run)    \
-	{                               \
-		as_nobody(run, SHRINK); \
-	}                               \
-	TEST(full_size_limit_and_##run) \
-	{                               \
-		as_nobody(run, 1);      \
-	}
+TEST(module_limit_and_burst_beyond_the_limit)
+{
+	as_nobody(burst_beyond_the_limit, SHRINK);
+}
 
-AT_BOTH_SIZES(burst_beyond_the_limit)
-AT_BOTH_SIZES(peak_with_long_lived_tasks)
-AT_BOTH_SIZES(cancelled_timeouts)
-AT_BOTH_SIZES(threads_that_exit)
-AT_BOTH_SIZES(idle_worker_forked_in_each_peak)
-AT_BOTH_SIZES(many_schedulers)
+TEST(module_limit_and_peak_with_long_lived_tasks)
+{
+	as_nobody(peak_with_long_lived_tasks, SHRINK);
+}
+
+TEST(module_limit_and_cancelled_timeouts)
+{
+	as_nobody(cancelled_timeouts, SHRINK);
+}
+
+TEST(module_limit_and_threads_that_exit)
+{
+	as_nobody(threads_that_exit, SHRINK);
+}
+
+TEST(module_limit_and_idle_worker_forked_in_each_peak)
+{
+	as_nobody(idle_worker_forked_in_each_peak, SHRINK);
+}
+
+TEST(module_limit_and_many_schedulers)
+{
+	as_nobody(many_schedulers, SHRINK);
+}
+
+TEST(full_size_limit_in_all_those_cases)
+{
+	as_nobody(burst_beyond_the_limit, 1);
+	as_nobody(peak_with_long_lived_tasks, 1);
+	as_nobody(cancelled_timeouts, 1);
+	as_nobody(threads_that_exit, 1);
+	as_nobody(idle_worker_forked_in_each_peak, 1);
+	as_nobody(many_schedulers, 1);
+}
 
 static void schedule_at_the_limit(void)
 {
