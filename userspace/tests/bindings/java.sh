@@ -51,14 +51,18 @@ test_a_queue_that_cannot_be_opened_is_explained() {
 # on_both SCENARIO [OPTION...]: Netty's timer is the control.
 on_both() {
 	for subject in netty twheel; do
-		timeout 300 java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 "${@:2}" \
+		timeout -s KILL 300 java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 "${@:2}" \
 			-cp "${scenario_path:-build/lib/twheel.jar:build/java/tests:$netty}" \
 			"${scenario_package:-org.twheel.netty}.Scenario" $subject "$1"
 	done
 }
 
+# The serial collector would leave a little room.
+small_heap=(-Xmx16m -XX:-UseSerialGC -XX:+UseG1GC)
+
 test_no_task_is_lost_while_the_heap_is_full() {
-	on_both full-heap -Xmx16m
+	on_both full-heap "${small_heap[@]}"
+	on_both full-heap-at-first "${small_heap[@]}"
 }
 
 test_the_thread_goes_on_when_ppoll_fails() {
@@ -142,7 +146,7 @@ on_jdk() {
 	java -version 2>&1 | sed -n '1s/^/# /p'
 	userspace/tests/bindings/junit process own netty -testExecutionOnTime 2>&1 | tee "$work/results"
 	on_both redeploy
-	on_both full-heap -Xmx16m
+	on_both full-heap "${small_heap[@]}"
 }
 
 test_the_oldest_jdk_of_conda_forge() {

@@ -13,6 +13,8 @@ final class Entry implements Timeout, Runnable {
     private static final int STARTED = 3;
     private static final AtomicIntegerFieldUpdater<Entry> STATE =
             AtomicIntegerFieldUpdater.newUpdater(Entry.class, "state");
+    /** The first mention of a class calls its loader, which takes memory, so run() must not be the first. */
+    private static final Class<?> TASK = TimerTask.class;
 
     final long deadline;
     /** Whether it was set with no delay. */

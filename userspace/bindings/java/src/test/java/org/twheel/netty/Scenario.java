@@ -52,10 +52,9 @@ public final class Scenario {
                 .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", ""))).sum();
     }
 
-    /** The timer's first tasks come due while the heap is full, so nothing has been loaded for them before. */
+    /** A timer that has yet to run a task may need to load code, so it may wait until there is memory again. */
     private static void fullHeap(Timer timer, boolean warm) throws Exception {
-        AtomicInteger ran = new AtomicInteger(0);
-        ran.incrementAndGet();
+        AtomicInteger ran = new AtomicInteger();
         if (warm) {
             runOne(timer);
         }
@@ -75,8 +74,11 @@ public final class Scenario {
             }
         }
         Thread.sleep(1000);
+        while (warm && ran.get() < 100) {
+            Thread.sleep(10);
+        }
         ballast = null;
-        await("each task has run", () -> ran.get() == 101);
+        await("each task has run", () -> ran.get() == 100);
         runOne(timer);
     }
 
@@ -159,8 +161,10 @@ public final class Scenario {
             }
             break;
         case "full-heap":
-            // Netty loads classes for its first task, and does not survive if that fails.
-            fullHeap(newTimer(subject), subject.equals("netty"));
+            fullHeap(newTimer(subject), true);
+            break;
+        case "full-heap-at-first":
+            fullHeap(newTimer(subject), false);
             break;
         case "peak":
             peak(newTimer(subject));
