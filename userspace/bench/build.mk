@@ -43,8 +43,8 @@ bench: bench-program ## the module beside its peers, in QEMU; FULL=1 for the lon
 bench-native: bench-program ## every layer on this CPU, beside libev, timeout.c, libevent and libuv
 	@$(call BENCH_RUN,native)
 
-bench-docs: PARTS ?= $(BENCH_PARTS) native
-bench-docs: bench-program ## both benchmarks, or those in PARTS, into docs/performance.md
+bench-docs: PARTS ?= native libuv $(BENCH_PARTS)
+bench-docs: bench-program ## all benchmarks, or those in PARTS, into docs/performance.md
 	@$(call BENCH_RUN,$(PARTS))
 	@userspace/bench/report.py --page docs/performance.md \
 		$(wildcard docs/performance.tsv) $$(ls $(PARTS:%=$(O)/bench/%.tsv))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from results import USUAL_BATCH, Results, number
 
-WIDTH, PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT = 880, 430, 122, 208, 21
+WIDTH, PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT = 880, 430, 132, 208, 21
 OURS, THEIRS = "#0b6bcb", "#9aa4af"
 # A bar this many times the next would flatten all the others, so it is drawn broken.
 OUTLIER = 4
@@ -20,17 +20,23 @@ class Panel(NamedTuple):
     size: int
 
 
-EMULATED = "instructions, 100,000 timers, emulated"
+FEW, MANY = "ns among 1,000 timers, real CPU", "ns among a million timers, real CPU"
+EMULATED = "instructions among 100,000 timers, emulated"
 PANELS = [
-    Panel("Arm + re-arm + cancel, one call each", EMULATED, "icount", "random", "total", 10**5),
-    Panel("Cancel the oldest and arm a new one", EMULATED, "icount", "churn", "replace", 10**5),
-    Panel("Expire and deliver a burst", EMULATED, "icount", "burst", "expire", 10**5),
-    Panel("Arm + re-arm + cancel, in the process", "nanoseconds, a million timers, real CPU",
-          "native", "random", "total", 10**6),
+    Panel("Arm + re-arm + cancel", FEW, "native", "random", "total", 10**3),
+    Panel("Arm + re-arm + cancel", MANY, "native", "random", "total", 10**6),
+    Panel("Replace the oldest timer", MANY, "native", "churn", "replace", 10**6),
+    Panel("Expire and deliver", MANY, "native", "expire", "expire", 10**6),
+    Panel("With the module: arm + re-arm + cancel", EMULATED, "icount", "random", "total", 10**5),
+    Panel("With the module: expire and deliver", EMULATED, "icount", "expire", "expire", 10**5),
 ]
 # Those that are called once for each change, and what the chart calls them.
-PEERS = {"twheel-table": "twheel table", "twheel-sched": "twheel scheduler"}
-PEERS |= {name: name for name in ("libev", "libevent", "libuv", "timerfd")}
+PEERS = {
+    "twheel-local": "twheel local wheel",
+    "twheel-table": "twheel table",
+    "twheel-sched": "twheel scheduler",
+}
+PEERS |= {name: name for name in ("libev", "timeout.c", "libevent", "libuv", "timerfd")}
 
 
 def bars_of(results: Results, panel: Panel) -> list[tuple[float, str]]:

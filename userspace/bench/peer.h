@@ -11,6 +11,7 @@
 
 #define USEC_PER_MSEC 1000U
 #define USEC_PER_SEC 1000000U
+#define MAX_BATCH 4096
 
 struct request {
 	uint32_t id;

@@ -75,7 +75,8 @@ static const struct row {
 	{ NATIVE, "random,churn,expire", TWHEEL "libev,libev-mutex,timeout.c,libevent,libuv",
 	  "1e3,1e5,1e6", "256" },
 	{ NATIVE, "pops", "twheel-local", "1e6", "256" },
-	{ NATIVE, "threads", "twheel-table,twheel-sched,libev-mutex,libevent-locks", "1e5", "256" },
+	{ NATIVE, "threads", "twheel-table,twheel-sched,twheel-keyed,libev-mutex,libevent-locks",
+	  "1e5", "256" },
 	{ NATIVE | FULL, "random,churn,expire", TWHEEL "libev,libev-mutex,timeout.c", "1e4,1e7",
 	  "256" },
 	{ NATIVE | FULL, "burst,memory", TWHEEL "timeout.c," LOOPS, "1e6", "256" },
@@ -158,7 +159,7 @@ static void add_row(const struct selection *selection, const struct row *row, st
 		job.size = parse_count(size, MAX_SIZE);
 		for (const char *list = selection->batches ?: row->batches;
 		     next_word(&list, batch);) {
-			job.batch = parse_count(batch, 4096);
+			job.batch = parse_count(batch, MAX_BATCH);
 			for (const char *names = row->peers; next_word(&names, peer);) {
 				job.peer = find_peer(peer);
 				if (job.peer->open && allows(selection->peers, peer))

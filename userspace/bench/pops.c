@@ -15,26 +15,41 @@ static int64_t arm_on_one_tick(struct timers *timers, uint32_t spread_ns)
 	return advance_clock(tick - now_ns());
 }
 
-/* In microseconds. With a @budget, the work is done in steps first, and those count too. */
-static double longest_call(struct timers *timers, uint32_t spread_ns, size_t budget)
+/* Calls @step until it returns true. Returns the longest call, in microseconds. */
+static double longest(bool (*step)(struct timers *, int64_t), struct timers *timers, int64_t now)
 {
-	int64_t now = arm_on_one_tick(timers, spread_ns), longest = 0;
-	struct twheel_local *wheel = timers->state;
-	bool prepared = !budget;
+	int64_t most = 0;
 
-	for (timers->expired = 0; timers->expired < timers->capacity;) {
+	for (bool done = false; !done;) {
 		int64_t start = work_clock(), cost;
 
-		if (!prepared)
-			prepared = twheel_local_prepare(wheel, now, budget);
-		else if (twheel_local_pop(wheel, now))
-			timers->expired++;
-		else
-			expect_expired(timers, timers->capacity);
+		done = step(timers, now);
 		cost = work_clock() - start;
-		longest = cost > longest ? cost : longest;
+		most = cost > most ? cost : most;
 	}
-	return longest / 1e3;
+	return most / 1e3;
+}
+
+static bool pop(struct timers *timers, int64_t now)
+{
+	if (!twheel_local_pop(timers->state, now))
+		return true;
+	timers->expired++;
+	return false;
+}
+
+static bool prepare(struct timers *timers, int64_t now)
+{
+	return twheel_local_prepare(timers->state, now, timers->batch);
+}
+
+static void measure(struct timers *timers, uint32_t spread_ns, const char *pops, const char *steps)
+{
+	timers->expired = 0;
+	report(pops, longest(pop, timers, arm_on_one_tick(timers, spread_ns)), "us");
+	report(steps, longest(prepare, timers, arm_on_one_tick(timers, spread_ns)), "us");
+	timers->peer->turn(timers, false);
+	expect_expired(timers, 2 * timers->capacity);
 }
 
 void run_pops(const struct job *job)
@@ -43,8 +58,6 @@ void run_pops(const struct job *job)
 
 	simulate_clock();
 	timers = open_timers(job, job->size, 0);
-	report("pop-equal", longest_call(timers, 0, 0), "us");
-	report("pop-random", longest_call(timers, TWHEEL_MSEC, 0), "us");
-	report("step-equal", longest_call(timers, 0, job->batch), "us");
-	report("step-random", longest_call(timers, TWHEEL_MSEC, job->batch), "us");
+	measure(timers, 0, "pop-equal", "step-equal");
+	measure(timers, TWHEEL_MSEC, "pop-random", "step-random");
 }

@@ -57,7 +57,7 @@ def main() -> None:
         print(everything(results, mode, workload))
     for workload, metric in SHARES.items():
         if table := shares(workload, metric, results):
-            print(f"## {workload}: share of libev's time (and ns); twheel-sched of libev-mutex's\n")
+            print(f"## {workload}: share of libev's time, or for a scheduler libev-mutex's\n")
             print(table)
 
 

@@ -67,9 +67,9 @@ def peer_rows(results: Results, mode: str, columns: list[Column]) -> list[list[s
     return [[label, *rows[label]] for label in order]
 
 
-def emulated(columns: list[Column], results: Results) -> str:
+def by_peer(mode: str, columns: list[Column], results: Results) -> str:
     headings = ["", *(column.heading for column in columns)]
-    return markdown(headings, peer_rows(results, "icount", columns))
+    return markdown(headings, peer_rows(results, mode, columns))
 
 
 def by_size(workload: str, metric: str, sizes: list[int]) -> list[Column]:
@@ -80,12 +80,12 @@ def share(results: Results, column: Column, peer: str) -> str:
     """A peer's median time over its baseline's, with the time itself."""
     ours, theirs = (
         results.figures.get(Job("native", column.workload, each, column.size, USUAL_BATCH), {})
-        .get(column.metric)
         for each in (peer, BASELINES.get(peer, "libev"))
     )
-    if not ours:
-        return ""
-    return (f"**{ours.value / theirs.value:.2f}** " if theirs else "") + f"({number(ours.value)})"
+    if column.metric not in ours or column.metric not in theirs:
+        return cell(ours, column.metric)
+    time = ours[column.metric].value
+    return f"**{time / theirs[column.metric].value:.2f}** ({number(time)} ns)"
 
 
 def shares(workload: str, metric: str, results: Results) -> str:
@@ -105,41 +105,64 @@ def machines(results: Results) -> str:
 
 # The page's tables, by the names in its markers. One with no rows is an empty string.
 TABLES: dict[str, Callable[[Results], str]] = {
-    "costs": partial(emulated, [
+    "costs": partial(by_peer, "icount", [
         Column("arm + re-arm + cancel", "random", "total", 10**5),
-        Column("cancel oldest + arm", "churn", "replace", 10**5),
+        Column("replace the oldest", "churn", "replace", 10**5),
         Column("expire a burst", "burst", "expire", 10**5),
         Column("expire steadily", "expire", "expire", 10**5),
         Column("bytes", "memory", "total", 10**5),
     ]),
-    "sizes": partial(emulated, [
+    "sizes": partial(by_peer, "icount", [
         Column("arm + re-arm + cancel", "random", "total", 10**6),
         Column("expire steadily", "expire", "expire", 10**6),
     ]),
-    "servers": partial(emulated, [
+    "loop": partial(by_peer, "icount", [
+        Column("`due_in`, 1,000 timers", "due_in", "call", 10**3),
+        Column("`due_in`, 100,000", "due_in", "call", 10**5),
+        Column("`overdue`", "overdue", "arm", 10**3),
+        Column("`empty`", "empty", "turn", 10**3),
+        Column("`wakeup`", "wakeup", "wakeup", 10**3),
+    ]),
+    "servers": partial(by_peer, "icount", [
         Column("`idle`, a refresh", "idle", "refresh", 10**4),
         Column("`rpc`, a request", "rpc", "request", 2 * 10**4),
         Column("`heartbeats`, a beat", "heartbeats", "beat", 10**3),
         Column("its supervisor's wake-ups", "heartbeats", "wakeups", 10**3),
     ]),
-    "lateness": partial(emulated, [
+    "lateness": partial(by_peer, "icount", [
         *(Column(metric, "lateness", metric, 10**4)
           for metric in ("p50", "p99", "max", "early", "lost", "doubled")),
         Column("`quiet`", "quiet", "wakeups", 10**4),
     ]),
-    "neighbour": partial(emulated, [
+    "neighbour": partial(by_peer, "icount", [
         Column("are armed", "neighbour", "arm", 10**6),
         Column("are all postponed", "neighbour", "postponed", 10**6),
         Column("come due at once", "neighbour", "due", 10**6),
         Column("do so in 4,000 queues", "neighbour", "queues", 10**6),
         Column("longest interrupt", "neighbour", "callback", 10**6),
     ]),
-    "peak": partial(emulated, [
+    "peak": partial(by_peer, "icount", [
         Column("MiB at the peak", "peak", "peak", 10**6),
         Column("MiB after it", "peak", "after", 10**6),
         Column("`growth`, µs", "growth", "slowest", 4 * 10**6),
     ]),
     **{f"native-{name}": partial(shares, name, metric) for name, metric in SHARES.items()},
-    "native-threads": lambda results: everything(results, "native", "threads"),
+    "native-threads": partial(by_peer, "native", [
+        Column("ns for each timer", "threads", "total", 10**5),
+    ]),
+    "native-loop": partial(by_peer, "native", [
+        Column("`overdue`, ns", "overdue", "arm", 10**3),
+        Column("`empty`, ns", "empty", "turn", 10**3),
+    ]),
+    "native-pops": partial(by_peer, "native", [
+        Column("pop, equal deadlines", "pops", "pop-equal", 10**6),
+        Column("pop, random", "pops", "pop-random", 10**6),
+        Column("step, equal", "pops", "step-equal", 10**6),
+        Column("step, random", "pops", "step-random", 10**6),
+    ]),
+    "libuv": partial(by_peer, "native", [
+        Column("ns in the program", "million_timers", "user", 10**7),
+        Column("ns with the kernel's", "million_timers", "total", 10**7),
+    ]),
     "machines": machines,
 }

@@ -4,7 +4,6 @@
 
 struct state {
 	struct twheel *queue;
-	struct twheel_op *ops;
 	struct twheel_event *events;
 };
 
@@ -14,7 +13,6 @@ static struct state *open_queue(struct timers *timers, struct twheel_config conf
 
 	LIBRARY(twheel_open(&state->queue, backend, 0));
 	LIBRARY(twheel_configure(state->queue, &config));
-	state->ops = allocate(timers->batch, sizeof(*state->ops));
 	state->events = allocate(timers->batch, sizeof(*state->events));
 	timers->state = state;
 	return state;
@@ -44,8 +42,8 @@ static inline __attribute__((always_inline)) void submit(struct timers *timers,
 							 const struct request *requests,
 							 size_t count, build_fn *build)
 {
+	static _Thread_local struct twheel_op ops[MAX_BATCH];
 	struct state *state = timers->state;
-	struct twheel_op *ops = state->ops;
 	int64_t origin = timers->origin;
 
 	while (count) {
