@@ -74,7 +74,7 @@ int twheel_process_open(struct twheel **queue, struct twheel_manual *manual);
 /* Applies $TWHEEL_BACKEND to TWHEEL_BACKEND_BEST. Returns 0, or an error for a bad value of either. */
 int twheel_choose_backend(enum twheel_backend *backend);
 
-/* As twheel_wait_readable(), but until a time on CLOCK_MONOTONIC. -ENOTTY before version 1.2. */
+/* As twheel_wait_readable(), but until a time on CLOCK_MONOTONIC. */
 int twheel_kernel_wait(struct twheel *queue, int64_t deadline_ns);
 
 /* Returns 0, also at the time-out, or an error such as -EINTR. */

@@ -13,7 +13,7 @@ const char *twheel_strerror(int error)
 	case -ENOPROTOOPT:
 		return "TWHEEL_BACKEND must be 'kernel' or 'process'";
 	case -ENOTTY:
-		return "the descriptor is not a twheel queue";
+		return "the descriptor is not a twheel queue, or the loaded module is older than this library: reload it";
 	case -ENOSPC:
 		return "the queue or scheduler is at its max_timers";
 	case -EDQUOT:

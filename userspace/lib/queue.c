@@ -225,9 +225,7 @@ int twheel_read(struct twheel *queue, struct twheel_event *events, size_t count,
 			return 0;
 		result = queue->ops->kind == TWHEEL_BACKEND_KERNEL ?
 				 twheel_kernel_wait(queue, deadline) :
-				 -ENOTTY;
-		if (result == -ENOTTY)
-			result = twheel_wait_readable(queue->fd, left);
+				 twheel_wait_readable(queue->fd, left);
 		if (result)
 			return result;
 	}
