@@ -42,7 +42,7 @@ struct number {
 struct duration {
 	int64_t ns;
 	int64_t unit_ns; /* of its last number, or 0 */
-	bool has_capital_m; /* which could be months or minutes */
+	const char *ambiguity; /* why it could mean something else, or NULL */
 };
 
 static bool is_spelled(const char *text, size_t length, const char *name)
@@ -131,7 +131,9 @@ static const char *take_terms(const char **at, struct duration *sum)
 		unit = take_unit(at);
 		if (!unit)
 			return DURATION_SYNTAX;
-		sum->has_capital_m |= *name == 'M' && *at == name + 1;
+		if (*name == 'M' && *at == name + 1)
+			sum->ambiguity =
+				"the unit M could be months or minutes: write m or min for minutes";
 		cause = add(sum, &number, unit->ns);
 	}
 	return cause;
@@ -186,8 +188,6 @@ static const char *take_one(const char **at, struct duration *sum)
 		*at = start + 1;
 		return NULL;
 	}
-	if (!cause && sum->has_capital_m)
-		return "the unit M could be months or minutes: write m or min for minutes";
 	return cause;
 }
 
@@ -197,7 +197,7 @@ const char *take_duration(const char **at, int64_t *duration_ns)
 	const char *cause = take_one(at, &sum);
 
 	*duration_ns = sum.ns;
-	return cause;
+	return cause ?: sum.ambiguity;
 }
 
 /* The 01:30:00 of "1 day 01:30:00", as PostgreSQL prints it. */
@@ -222,13 +222,16 @@ static bool take_continuation(const char **at, struct duration *sum)
 {
 	const char *start = skip_spaces(*at), *end;
 	struct duration more = { 0 };
+	size_t length = skip_word(start) - start;
 
-	if (!strncasecmp(start, "and", 3) && space_at(start + 3))
-		start = skip_spaces(start + 3);
+	if (is_spelled(start, length, "and") || is_spelled(start, length, "+") ||
+	    is_spelled(start, length, "&"))
+		start = skip_spaces(start + length);
 	end = start;
-	if (!(sum->unit_ns >= DAY_NS && take_clock_time(&end, &more)) && take_terms(&end, &more))
+	if (!(sum->unit_ns >= DAY_NS && take_clock_time(&end, &more)) && take_one(&end, &more))
 		return false;
-	if (!ends_word(end + strspn(end, ",;:.!)")) ||
+	/* A 0 without a unit, as in "0 errors", is text. */
+	if (end == start + 1 || !ends_word(end + strspn(end, ",;:.!?)")) ||
 	    (end > skip_word(start) && sum->unit_ns && more.unit_ns > sum->unit_ns) ||
 	    __builtin_add_overflow(sum->ns, more.ns, &more.ns))
 		return false;
@@ -240,7 +243,7 @@ static bool take_continuation(const char **at, struct duration *sum)
 const char *take_spaced_duration(const char **at, int64_t *duration_ns)
 {
 	struct duration sum = { 0 };
-	const char *cause = take_one(at, &sum);
+	const char *cause = take_one(at, &sum) ?: sum.ambiguity;
 
 	while (!cause && take_continuation(at, &sum))
 		;

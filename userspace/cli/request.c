@@ -90,7 +90,7 @@ bool request_parse(struct request *request, const char *line, size_t length)
 	if (*skip_spaces(strchrnul(request->key, '\r')))
 		return refuse(request,
 			      "lines end in LF or CRLF, so convert CR with \"tr '\\r' '\\n'\"");
-	if (!request->key_size || (request->key_size == 1 && *request->key == '#'))
+	if (strspn(request->key, "#") == request->key_size) /* a comment, or a blank line */
 		return true;
 	if (is_row(request))
 		return refuse(request, "commas, semicolons and bars do not separate fields");

@@ -16,7 +16,8 @@ def firing(*arguments, **options):
 def test_comments_are_skipped():
     comments = ("# the orders of today", "#", " #\tx", "# 30 min later", "# 30min", "# PT1S",
                 "# 1M", "# cancel them", "# @2027-01-31T14:00Z", "# # 10ms x", "# a,1s,b",
-                "# 10ms is the default", "# 0 errors", "# @2001-01-01T00:00:00Z x", "# cancel")
+                "# 10ms is the default", "# 0 errors", "# @2001-01-01T00:00:00Z x", "# cancel",
+                "## 10ms is the default", "### 0 errors", "########")
     equal(run("delay", given="\n".join(("#1234 1 ms x", *comments)))[0], "#1234 x\n")
 
 

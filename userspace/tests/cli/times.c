@@ -96,6 +96,8 @@ TEST(times_leave_the_text_alone)
 	check_line("a @2027-01-31 12:00 UTC - lunch", SUNDAY_NOON, "- lunch");
 	check_line("a 0s 12:00:05 started", 0, "12:00:05 started");
 	check_line("a @2027-01-31 12:00 UTC +15551234567", SUNDAY_NOON, "+15551234567");
+	check_line("a 1s + more", TWHEEL_SEC, "+ more");
+	check_line("a 1s P1 incident", TWHEEL_SEC, "P1 incident");
 	check_line("a 1s and so on", TWHEEL_SEC, "and so on");
 	check_line("host,5m 1s a,b", TWHEEL_SEC, "a,b");
 	check_line("a @2027-01-31T12:00:00Z UTC", SUNDAY_NOON, "UTC");
@@ -122,6 +124,10 @@ TEST(times_a_split_delay_is_refused_and_the_advice_works)
 		{ "1H 30M", "1h30m", 90 },
 		{ "PT1H 30M", "1h30m", 90 },
 		{ "1h +30m", "1h30m", 90 },
+		{ "1h + 30m", "1h30m", 90 },
+		{ "1 hour & 30 minutes", "1h30m", 90 },
+		{ "1h 30m?", "1h30m", 90 },
+		{ "P1D PT1H", "1d1h", 1500 },
 		{ "30m 1h", "1h30m", 90 },
 		{ "1 hour and 30 minutes", "1h30m", 90 },
 		{ "1 hour 90 minutes", "2h30m", 150 },
@@ -129,6 +135,7 @@ TEST(times_a_split_delay_is_refused_and_the_advice_works)
 		{ "0h 30 min", "30m", 30 },
 		{ "0 hours 30 minutes", "30m", 30 },
 		{ "0 days 0 hours 30 minutes", "30m", 30 },
+		{ "0 years 0 months 30 minutes", "30m", 30 },
 		{ "0 30m", "30m", 30 },
 		{ "0 hours 0 minutes", "0s", 0 },
 		{ "1 day 01:30:00", "1d1h30m", 1530 },
