@@ -33,7 +33,7 @@ static const struct unit units[] = {
 	{ "y", 0, { "yr", "year", "mo", "month" } },
 };
 
-struct number {
+struct decimal {
 	int64_t whole;
 	const char *fraction;
 	bool overflow;
@@ -56,7 +56,7 @@ static const struct unit *take_unit(const char **at)
 	const char *text = *at;
 	size_t length = 0, singular;
 
-	while (isalpha((unsigned char)text[length]) ||
+	while (is_letter(text[length]) ||
 	       (text[length] & 0x80 && !space_at(text + length)))
 		length++;
 	singular = length - (length && tolower((unsigned char)text[length - 1]) == 's');
@@ -83,24 +83,24 @@ int64_t fraction_of(int64_t unit_ns, const char *digits)
 	return part;
 }
 
-static bool take_number(const char **at, const char *points, struct number *number)
+static bool take_decimal(const char **at, const char *points, struct decimal *number)
 {
 	const char *start = *at, *fraction;
 
-	*number = (struct number){ .fraction = "" };
-	for (; isdigit((unsigned char)**at); ++*at)
+	*number = (struct decimal){ .fraction = "" };
+	for (; is_digit(**at); ++*at)
 		number->overflow |= __builtin_mul_overflow(number->whole, 10, &number->whole) ||
 				    __builtin_add_overflow(number->whole, **at - '0',
 							   &number->whole);
 	fraction = *at;
-	if (skip_one_of(&fraction, points) && isdigit((unsigned char)*fraction)) {
+	if (skip_one_of(&fraction, points) && is_digit(*fraction)) {
 		number->fraction = fraction;
 		*at = fraction + strspn(fraction, DIGITS);
 	}
 	return *at != start;
 }
 
-static const char *add(struct duration *sum, const struct number *number, int64_t unit_ns)
+static const char *add(struct duration *sum, const struct decimal *number, int64_t unit_ns)
 {
 	int64_t term_ns;
 
@@ -120,12 +120,12 @@ static const char *take_terms(const char **at, struct duration *sum)
 	const char *cause = NULL;
 
 	skip_one_of(at, "+");
-	for (bool first = true; !cause && (first || isdigit((unsigned char)**at)); first = false) {
+	for (bool first = true; !cause && (first || is_digit(**at)); first = false) {
 		const struct unit *unit;
-		struct number number;
+		struct decimal number;
 		const char *name;
 
-		if (!take_number(at, ".", &number))
+		if (!take_decimal(at, ".", &number))
 			return **at == '-' ? "a duration cannot be negative" : DURATION_SYNTAX;
 		name = *at = first ? skip_spaces(*at) : *at;
 		unit = take_unit(at);
@@ -156,11 +156,11 @@ static const char *take_iso_duration(const char **at, struct duration *sum)
 	size_t part = 0;
 
 	do {
-		struct number number;
+		struct decimal number;
 		const char *cause;
 
 		after_t = after_t || skip_one_of(at, "Tt");
-		if (!take_number(at, ".,", &number))
+		if (!take_decimal(at, ".,", &number))
 			return syntax;
 		while (parts[part].after_t != after_t || !skip_one_of(at, parts[part].letter)) {
 			if (++part == ARRAY_SIZE(parts))
@@ -177,8 +177,8 @@ static const char *take_one(const char **at, struct duration *sum)
 {
 	const char *start = *at, *cause;
 
-	if (toupper((unsigned char)*start) == 'P' &&
-	    isdigit((unsigned char)start[1 + (toupper((unsigned char)start[1]) == 'T')])) {
+	if (upper(*start) == 'P' &&
+	    is_digit(start[1 + (upper(start[1]) == 'T')])) {
 		++*at;
 		return take_iso_duration(at, sum);
 	}

@@ -4,48 +4,19 @@
  * space differ between C libraries, and which knows no fractions.
  */
 
-/* Or time_t may end in 2038. None leaves this file. */
-#undef _FILE_OFFSET_BITS
-#undef _TIME_BITS
-#define _FILE_OFFSET_BITS 64
-#define _TIME_BITS 64
+#include <stdio.h>
 
-#include <ctype.h>
-#include <stdlib.h>
-#include <time.h>
-
+#include "../lib/cron/calendar.h"
 #include "times.h"
 #include "words.h"
 
-_Static_assert(sizeof(time_t) == 8, "on 32 bits, this needs glibc 2.34 or musl 1.2");
-
-#define DAY_S 86400
 #define NO_DATE "there is no such date"
 #define NO_TIME "there is no such time of day"
 
-/* glibc's timegm() and gmtime_r() count leap seconds if the local zone does. */
-__attribute__((constructor)) static void forget_local_zone(void)
-{
-	setenv("TZ", "UTC0", 1);
-}
-
-/* Takes as many digits as there are, up to @max, if that is at least @min. */
-static bool take_digits(const char **at, int min, int max, int *value)
-{
-	int count = 0;
-
-	for (*value = 0; count < max && isdigit((unsigned char)(*at)[count]); count++)
-		*value = *value * 10 + ((*at)[count] - '0');
-	if (count < min)
-		return false;
-	*at += count;
-	return true;
-}
-
 /* 05-7 or 057, after the W. Week 1 is the one with 4 January, and a week's year is its Thursday's. */
-static const char *take_week_date(const char **at, int year, time_t *midnight)
+static const char *take_week_date(const char **at, int year, int64_t *date)
 {
-	struct tm tm = { .tm_year = year - 1900, .tm_mday = 4 };
+	int64_t january_4 = month_start(year, 1) + 3, thursday;
 	int week, weekday;
 
 	if (!take_digits(at, 2, 2, &week))
@@ -53,18 +24,19 @@ static const char *take_week_date(const char **at, int year, time_t *midnight)
 	skip_one_of(at, "-");
 	if (!take_digits(at, 1, 1, &weekday))
 		return INSTANT_SYNTAX;
-	timegm(&tm);
-	tm.tm_mday += (week - 1) * 7 + 3 - (tm.tm_wday + 6) % 7;
-	*midnight = timegm(&tm) + (weekday - 4) * DAY_S;
-	return tm.tm_year == year - 1900 && weekday >= 1 && weekday <= 7 ? NULL : NO_DATE;
+	thursday = january_4 + (week - 1) * 7 + 3 - (weekday_of(january_4) + 6) % 7;
+	*date = thursday + weekday - 4;
+	return week && year_of(thursday) == year && weekday >= 1 && weekday <= 7 ? NULL : NO_DATE;
 }
 
-/* 2027-01-31, 2027/1/31, 20270131, the day of the year as in 2027-031, or 2027-W04-7. */
-static const char *take_date(const char **at, time_t *midnight)
+/*
+ * 2027-01-31, 2027/1/31, 20270131, the day of the year as in 2027-031, or 2027-W04-7.
+ * *@date counts days from 1970-01-01.
+ */
+static const char *take_date(const char **at, int64_t *date)
 {
 	int year, month = 1, day;
 	bool separated, ordinal;
-	struct tm tm;
 
 	if (!take_digits(at, 4, 4, &year))
 		return INSTANT_SYNTAX;
@@ -72,18 +44,20 @@ static const char *take_date(const char **at, time_t *midnight)
 		return NO_DATE;
 	separated = skip_one_of(at, "-/.");
 	if (skip_one_of(at, "Ww"))
-		return take_week_date(at, year, midnight);
+		return take_week_date(at, year, date);
 	ordinal = strspn(*at, DIGITS) == 3;
 	if (ordinal)
 		take_digits(at, 3, 3, &day);
 	else if (!take_digits(at, 2 - separated, 2, &month) ||
 		 skip_one_of(at, "-/.") != separated || !take_digits(at, 2 - separated, 2, &day) ||
-		 (separated && isdigit((unsigned char)**at)))
+		 (separated && is_digit(**at)))
 		return INSTANT_SYNTAX;
 
-	tm = (struct tm){ .tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day };
-	*midnight = timegm(&tm);
-	return tm.tm_year == year - 1900 && (ordinal || tm.tm_mon == month - 1) ? NULL : NO_DATE;
+	if (month < 1 || month > 12 || day < 1 ||
+	    day > (ordinal ? 365 + is_leap_year(year) : month_length(year, month)))
+		return NO_DATE;
+	*date = month_start(year, month) + day - 1;
+	return NULL;
 }
 
 /* 14:00:00 or 140000. It may stop after the hour or the minute, and end with a fraction. */
@@ -101,10 +75,10 @@ static const char *take_time_of_day(const char **at, int64_t *time_ns)
 			return NO_TIME;
 		hour = part ? hour : value;
 		*time_ns += value * units_ns[part];
-		if (part == 2 || !(colons ? skip_one_of(at, ":") : isdigit((unsigned char)**at)))
+		if (part == 2 || !(colons ? skip_one_of(at, ":") : is_digit(**at)))
 			break;
 	}
-	if ((**at == '.' || **at == ',') && isdigit((unsigned char)(*at)[1])) {
+	if ((**at == '.' || **at == ',') && is_digit((*at)[1])) {
 		/* To ISO 8601 that is 14:18, but whoever writes it means 14:30. */
 		if (!part)
 			return "write a colon after the hour, as in 14:30";
@@ -136,18 +110,14 @@ static bool may_be_an_offset(const char *at)
 	return digits >= 1 && digits <= 4;
 }
 
-/* +05:30, +5:30, +0530, +05 or +5. */
 static bool take_numeric_offset(const char **at, int *offset_s)
 {
-	int sign, hours, minutes = 0;
+	int sign;
 
-	if (!take_sign(at, &sign) || strspn(*at, DIGITS) == 3 || !take_digits(at, 1, 2, &hours))
+	if (!take_sign(at, &sign) || !take_unsigned_offset(at, offset_s))
 		return false;
-	if ((skip_one_of(at, ":") || isdigit((unsigned char)**at)) &&
-	    !take_digits(at, 2, 2, &minutes))
-		return false;
-	*offset_s = sign * (hours * 60 + minutes) * 60;
-	return hours < 24 && minutes < 60;
+	*offset_s *= sign;
+	return true;
 }
 
 static const char *take_offset(const char **at, int *offset_s)
@@ -178,16 +148,15 @@ static const char *take_offset(const char **at, int *offset_s)
 const char *take_instant(const char **at, int64_t *realtime_ns)
 {
 	const char *cause, *time;
-	int64_t time_ns, seconds;
-	time_t midnight;
+	int64_t date, time_ns, seconds;
 	int offset_s;
 
 	*at = skip_spaces(*at);
-	cause = take_date(at, &midnight);
+	cause = take_date(at, &date);
 	if (cause)
 		return cause;
 	time = skip_spaces(*at);
-	if (isdigit((unsigned char)*time))
+	if (is_digit(*time))
 		*at = time;
 	else
 		skip_one_of(at, "Tt_");
@@ -200,7 +169,7 @@ const char *take_instant(const char **at, int64_t *realtime_ns)
 	if (**at == '[' && skip_word(*at)[-1] == ']')
 		*at = skip_word(*at);
 
-	seconds = midnight + time_ns / TWHEEL_SEC - offset_s;
+	seconds = date * DAY_S + time_ns / TWHEEL_SEC - offset_s;
 	if (seconds + !!(time_ns % TWHEEL_SEC) > TWHEEL_NEVER / TWHEEL_SEC)
 		return "the clock ends in April 2262";
 	/* All that is before the clock's range is equally past. */
@@ -212,10 +181,14 @@ const char *take_instant(const char **at, int64_t *realtime_ns)
 
 struct time_text format_instant(int64_t realtime_ns)
 {
-	time_t seconds = realtime_ns / TWHEEL_SEC;
+	int64_t seconds = realtime_ns / TWHEEL_SEC, date = seconds / DAY_S;
+	int year = year_of(date), month = 12, time = seconds % DAY_S;
 	struct time_text result;
-	struct tm tm;
 
-	strftime(result.text, sizeof(result.text), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&seconds, &tm));
+	while (month_start(year, month) > date)
+		month--;
+	snprintf(result.text, sizeof(result.text), "%d-%02d-%02dT%02d:%02d:%02dZ", year, month,
+		 (int)(date - month_start(year, month)) + 1, time / HOUR_S, time / MINUTE_S % 60,
+		 time % MINUTE_S);
 	return result;
 }

@@ -3,10 +3,7 @@
 #ifndef TWHEEL_CLI_WORDS_H
 #define TWHEEL_CLI_WORDS_H
 
-#include <stdbool.h>
-#include <string.h>
-
-#define DIGITS "0123456789"
+#include "../lib/scan.h"
 
 /* The length of the space at @at, or 0. */
 static inline size_t space_at(const char *at)
@@ -49,14 +46,6 @@ static inline const char *last_word_end(const char *at)
 	for (; *at; at = skip_spaces(end))
 		end = skip_word(at);
 	return end;
-}
-
-static inline bool skip_one_of(const char **at, const char *characters)
-{
-	if (!**at || !strchr(characters, **at))
-		return false;
-	++*at;
-	return true;
 }
 
 #endif

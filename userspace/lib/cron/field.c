@@ -2,12 +2,9 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/param.h>
 
 #include "field.h"
 
-#define MAX_NUMBER 99999
 #define SECOND_SUNDAY 7
 
 static const char *const month_names[] = { "January",	"February", "March",	"April",
@@ -59,14 +56,6 @@ __attribute__((format(printf, 2, 3))) static bool fail(struct parser *p, const c
 	return false;
 }
 
-static bool skip(struct parser *p, char expected)
-{
-	if (upper(*p->at) != expected)
-		return false;
-	p->at++;
-	return true;
-}
-
 static bool at_end(const struct parser *p)
 {
 	return p->at == p->words[p->index].text + p->words[p->index].length;
@@ -80,15 +69,6 @@ static bool reads_as_quartz(const struct parser *p)
 static bool is_spring_weekday(const struct parser *p)
 {
 	return p->dialect == SPRING && p->index == WEEKDAY;
-}
-
-static bool take_number(struct parser *p, int min, int max, int *value)
-{
-	const char *start = p->at;
-
-	for (*value = 0; is_digit(*p->at); p->at++)
-		*value = MIN(*value * 10 + (*p->at - '0'), MAX_NUMBER + 1);
-	return p->at != start && *value >= min && *value <= max;
 }
 
 /* How much of @text is @name, in full or cut short, or 0. */
@@ -138,7 +118,7 @@ static bool take_value(struct parser *p, int *value)
 			return true;
 		}
 	}
-	return take_number(p, field->min, max, value) || fail_with_form(p);
+	return take_number(&p->at, field->min, max, value) || fail_with_form(p);
 }
 
 /* A star, a value or a range. Spring's week runs from Monday to Sunday. */
@@ -146,12 +126,12 @@ static bool take_bounds(struct parser *p, int *first, int *last)
 {
 	*first = p->field->min + is_spring_weekday(p);
 	*last = p->field->max + is_spring_weekday(p);
-	if (skip(p, '*') || (*p->at == '/' && reads_as_quartz(p)))
+	if (skip_one_of(&p->at, "*") || (*p->at == '/' && reads_as_quartz(p)))
 		return true;
 	if (!take_value(p, first))
 		return false;
 	*last = *p->at == '/' ? MAX(*first, *last) : *first;
-	if (!skip(p, '-'))
+	if (!skip_one_of(&p->at, "-"))
 		return true;
 	if (is_spring_weekday(p) && *first == SECOND_SUNDAY)
 		*first = 0;
@@ -165,9 +145,9 @@ static bool take_step(struct parser *p, int *step)
 	int max = reads_as_quartz(p) ? field->max : field_size(field);
 
 	if (p->index == YEAR)
-		return take_number(p, 1, MAX_NUMBER, step) ||
+		return take_number(&p->at, 1, MAX_NUMBER, step) ||
 		       fail(p, "a step is 1 to %d", MAX_NUMBER);
-	return take_number(p, 1, max, step) ||
+	return take_number(&p->at, 1, max, step) ||
 	       fail(p,
 		    "a step is 1 to %d, since it starts over each %s: write %s for once each %s; another period needs several expressions",
 		    max, field->period,
@@ -181,7 +161,7 @@ static bool take_range(struct parser *p, uint64_t *set)
 {
 	int first, last, size = field_size(p->field), step = 1;
 
-	if (!take_bounds(p, &first, &last) || (skip(p, '/') && !take_step(p, &step)))
+	if (!take_bounds(p, &first, &last) || (skip_one_of(&p->at, "/") && !take_step(p, &step)))
 		return false;
 	if (last < first && p->index == YEAR)
 		return fail(p, "the range runs backward");
@@ -217,8 +197,8 @@ static bool take_day(struct parser *p, uint64_t *set)
 
 	if (!item_has(p, "LW"))
 		return take_range(p, set);
-	if (skip(p, 'L')) {
-		if (skip(p, '-') && !take_number(p, 0, 30, &number))
+	if (skip_one_of(&p->at, "Ll")) {
+		if (skip_one_of(&p->at, "-") && !take_number(&p->at, 0, 30, &number))
 			return fail(p, "the number after L- is 0 to 30");
 		days->from_end |= 1U << number;
 	} else {
@@ -226,7 +206,7 @@ static bool take_day(struct parser *p, uint64_t *set)
 			return false;
 		days->from_start |= 1U << (number - 1);
 	}
-	skip(p, 'W');
+	skip_one_of(&p->at, "Ww");
 	return at_end(p) || *p->at == ',' ||
 	       fail(p, "L and W take no range or step: write L, L-3, LW or 15W");
 }
@@ -239,12 +219,12 @@ static bool take_weekday(struct parser *p, uint64_t *set)
 	if (!item_has(p, "L#"))
 		return take_range(p, set);
 	/* To Quartz, L alone is Saturday. */
-	if (!reads_as_quartz(p) || p->words[WEEKDAY].length > 1 || !skip(p, 'L')) {
+	if (!reads_as_quartz(p) || p->words[WEEKDAY].length > 1 || !skip_one_of(&p->at, "Ll")) {
 		if (!take_value(p, &weekday))
 			return false;
-		if (skip(p, 'L'))
+		if (skip_one_of(&p->at, "Ll"))
 			nth = CRON_LAST_WEEK;
-		else if (skip(p, '#') && !take_number(p, 1, 5, &nth))
+		else if (skip_one_of(&p->at, "#") && !take_number(&p->at, 1, 5, &nth))
 			return fail(p, "the number after # is 1 to 5");
 	}
 	p->cron->weekdays[nth] |= 1U << (weekday - p->field->min) % 7;
@@ -271,7 +251,7 @@ static bool take_field(struct parser *p, int index, uint64_t *set)
 	do {
 		if (!take_item(p, set))
 			return false;
-	} while (skip(p, ','));
+	} while (skip_one_of(&p->at, ","));
 	return at_end(p) || fail_with_form(p);
 }
 

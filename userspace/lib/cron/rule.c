@@ -1,48 +1,30 @@
 // SPDX-License-Identifier: MIT
 /* The TZ string that ends a zone's file and covers the years after its table. See tzfile(5). */
 
-#include <string.h>
-
+#include "../scan.h"
 #include "calendar.h"
 #include "zone.h"
 
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
-static bool skip(const char **at, char expected)
-{
-	if (**at != expected)
-		return false;
-	++*at;
-	return true;
-}
-
-static bool take_number(const char **at, int min, int max, int *value)
-{
-	const char *start = *at;
-
-	for (*value = 0; **at >= '0' && **at <= '9' && *value <= max; ++*at)
-		*value = *value * 10 + (**at - '0');
-	return *at != start && *value >= min && *value <= max;
-}
-
 static bool take_name(const char **at)
 {
-	bool quoted = skip(at, '<');
-	size_t length = strspn(*at, quoted ? LETTERS "0123456789+-" : LETTERS);
+	bool quoted = skip_one_of(at, "<");
+	size_t length = strspn(*at, quoted ? LETTERS DIGITS "+-" : LETTERS);
 
 	*at += length;
-	return length && (!quoted || skip(at, '>'));
+	return length && (!quoted || skip_one_of(at, ">"));
 }
 
 /* [+-]hh[:mm[:ss]] */
 static bool take_time(const char **at, int max_hours, int *time)
 {
 	int hours, minutes = 0, seconds = 0;
-	bool negative = !skip(at, '+') && skip(at, '-');
+	bool negative = !skip_one_of(at, "+") && skip_one_of(at, "-");
 
 	if (!take_number(at, 0, max_hours, &hours) ||
-	    (skip(at, ':') && !take_number(at, 0, 59, &minutes)) ||
-	    (skip(at, ':') && !take_number(at, 0, 59, &seconds)))
+	    (skip_one_of(at, ":") && !take_number(at, 0, 59, &minutes)) ||
+	    (skip_one_of(at, ":") && !take_number(at, 0, 59, &seconds)))
 		return false;
 	*time = (hours * HOUR_S + minutes * MINUTE_S + seconds) * (negative ? -1 : 1);
 	return true;
@@ -58,13 +40,13 @@ static bool take_offset(const char **at, int *offset)
 
 static bool take_day(const char **at, struct zone_date *date)
 {
-	if (skip(at, 'M')) {
+	if (skip_one_of(at, "M")) {
 		date->kind = ZONE_WEEKDAY_OF_MONTH;
-		return take_number(at, 1, 12, &date->month) && skip(at, '.') &&
-		       take_number(at, 1, 5, &date->week) && skip(at, '.') &&
+		return take_number(at, 1, 12, &date->month) && skip_one_of(at, ".") &&
+		       take_number(at, 1, 5, &date->week) && skip_one_of(at, ".") &&
 		       take_number(at, 0, 6, &date->day);
 	}
-	if (skip(at, 'J')) {
+	if (skip_one_of(at, "J")) {
 		date->kind = ZONE_DAY_WITHOUT_LEAP;
 		return take_number(at, 1, 365, &date->day);
 	}
@@ -75,8 +57,8 @@ static bool take_day(const char **at, struct zone_date *date)
 static bool take_date(const char **at, struct zone_date *date)
 {
 	date->time = 2 * HOUR_S;
-	return skip(at, ',') && take_day(at, date) &&
-	       (!skip(at, '/') || take_time(at, 167, &date->time));
+	return skip_one_of(at, ",") && take_day(at, date) &&
+	       (!skip_one_of(at, "/") || take_time(at, 167, &date->time));
 }
 
 bool twheel_zone_rule_parse(struct zone_rule *rule, const char *text)

@@ -3,11 +3,9 @@
 #ifndef TWHEEL_CRON_TEXT_H
 #define TWHEEL_CRON_TEXT_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "../scan.h"
 
 #define SPACES " \t\r\n\v\f"
-#define DIGITS "0123456789"
 
 struct word {
 	const char *text;
@@ -19,21 +17,6 @@ struct why {
 	char *text;
 	size_t size;
 };
-
-static inline char upper(char c)
-{
-	return c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c;
-}
-
-static inline bool is_letter(char c)
-{
-	return upper(c) >= 'A' && upper(c) <= 'Z';
-}
-
-static inline bool is_digit(char c)
-{
-	return c >= '0' && c <= '9';
-}
 
 /* Whether the first @length characters are the same, in any case. */
 static inline bool starts_alike(const char *text, const char *other, size_t length)

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "calendar.h"
 #include "zone.h"
 #include "zone_name.h"
 
@@ -85,42 +84,26 @@ static int load_in_any_case(struct zone **zone, const char *typed, struct why wh
 }
 
 /* +8, +08, +0800, +8:00 or +08:00. */
-static bool read_offset(const char *text, int *minutes)
+static bool read_offset(const char *text, int *seconds)
 {
-	const char *digits = text + 1;
-	size_t count;
-	int hours;
+	int sign = *text == '-' ? -1 : 1;
 
-	if (*text != '+' && *text != '-')
+	if (!skip_one_of(&text, "+-") || !take_unsigned_offset(&text, seconds))
 		return false;
-	count = strspn(digits, DIGITS);
-	if (count < 1 || count > 4 || count == 3)
-		return false;
-	hours = count == 1 ? digits[0] - '0' : (digits[0] - '0') * 10 + digits[1] - '0';
-	digits += count == 1 ? 1 : 2;
-	*minutes = 0;
-	if (*digits) {
-		digits += *digits == ':';
-		if (strspn(digits, DIGITS) != 2 || digits[2])
-			return false;
-		*minutes = (digits[0] - '0') * 10 + digits[1] - '0';
-	}
-	if (hours > 23 || *minutes > 59)
-		return false;
-	*minutes = (hours * 60 + *minutes) * (*text == '-' ? -1 : 1);
-	return true;
+	*seconds *= sign;
+	return !*text;
 }
 
-static int fix_offset(struct zone **zone, int minutes)
+static int fix_offset(struct zone **zone, int seconds)
 {
 	struct zone *fresh;
 
-	if (!minutes)
+	if (!seconds)
 		return 0;
 	fresh = calloc(1, sizeof(*fresh));
 	if (!fresh)
 		return -ENOMEM;
-	fresh->first_offset = minutes * MINUTE_S;
+	fresh->first_offset = seconds;
 	return twheel_zone_share(zone, fresh);
 }
 
@@ -129,17 +112,17 @@ static int interpret(struct zone **zone, const char *name, struct why why)
 {
 	bool universal = starts_alike(name, "UTC", 3) || starts_alike(name, "GMT", 3);
 	const char *offset = universal ? name + 3 + strspn(name + 3, SPACES) : "";
-	int minutes;
+	int seconds;
 
 	if (is_named(name, "Z") || (universal && !*offset) ||
-	    (read_offset(offset, &minutes) && !minutes))
+	    (read_offset(offset, &seconds) && !seconds))
 		return 0;
 	if (*offset == '+' || *offset == '-')
 		return refuse(
 			why, name,
 			"POSIX and Java read its sign in opposite ways: write the offset alone, as +08:00 for a zone ahead of UTC");
-	if (read_offset(name, &minutes))
-		return fix_offset(zone, minutes);
+	if (read_offset(name, &seconds))
+		return fix_offset(zone, seconds);
 	return load_in_any_case(zone, name, why);
 }
 

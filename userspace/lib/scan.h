@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Reads ASCII text in the same way in every locale. A function that takes @at moves *@at past what
+ * it has read, and returns whether the text was valid.
+ */
+#ifndef TWHEEL_SCAN_H
+#define TWHEEL_SCAN_H
+
+#include <stdbool.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define DIGITS "0123456789"
+#define MAX_NUMBER 99999
+
+static inline char upper(char c)
+{
+	return c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c;
+}
+
+static inline bool is_letter(char c)
+{
+	return upper(c) >= 'A' && upper(c) <= 'Z';
+}
+
+static inline bool is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+static inline bool skip_one_of(const char **at, const char *characters)
+{
+	if (!**at || !strchr(characters, **at))
+		return false;
+	++*at;
+	return true;
+}
+
+/* A number from @min to @max, which is at most MAX_NUMBER. */
+static inline bool take_number(const char **at, int min, int max, int *value)
+{
+	const char *start = *at;
+
+	for (*value = 0; is_digit(**at); ++*at)
+		*value = MIN(*value * 10 + (**at - '0'), MAX_NUMBER + 1);
+	return *at != start && *value >= min && *value <= max;
+}
+
+/* A number of at least @min digits. It stops after @max of them. */
+static inline bool take_digits(const char **at, int min, int max, int *value)
+{
+	int count = 0;
+
+	for (*value = 0; count < max && is_digit(**at); count++, ++*at)
+		*value = *value * 10 + (**at - '0');
+	return count >= min;
+}
+
+/* What follows the sign of an offset from UTC: 05:30, 5:30, 0530, 05 or 5. */
+static inline bool take_unsigned_offset(const char **at, int *seconds)
+{
+	int hours, minutes = 0;
+
+	if (strspn(*at, DIGITS) == 3 || !take_digits(at, 1, 2, &hours))
+		return false;
+	if ((skip_one_of(at, ":") || is_digit(**at)) && !take_digits(at, 2, 2, &minutes))
+		return false;
+	*seconds = (hours * 60 + minutes) * 60;
+	return hours < 24 && minutes < 60;
+}
+
+#endif
