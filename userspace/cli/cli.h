@@ -3,6 +3,7 @@
 #ifndef TWHEEL_CLI_H
 #define TWHEEL_CLI_H
 
+#include <err.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -29,9 +30,6 @@ int run_status(const struct arguments *arguments);
 int run_top(const struct arguments *arguments);
 
 /* common.c. What returns no error ends the program on one. */
-
-void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
-_Noreturn void die(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Returns @result, a library function's, unless it is an error. */
 int must(int result, const char *action);

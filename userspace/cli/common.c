@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,37 +11,10 @@
 #include "cli.h"
 #include "times.h"
 
-__attribute__((format(printf, 1, 0))) static void print_error(const char *format, va_list arguments)
-{
-	char message[1024];
-
-	vsnprintf(message, sizeof(message), format, arguments);
-	fprintf(stderr, "twheel: %s\n", message);
-}
-
-void complain(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	print_error(format, arguments);
-	va_end(arguments);
-}
-
-void die(int status, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	print_error(format, arguments);
-	va_end(arguments);
-	exit(status);
-}
-
 int must(int result, const char *action)
 {
 	if (result < 0)
-		die(EXIT_FAILURE, "cannot %s: %s", action, twheel_strerror(result));
+		errx(EXIT_FAILURE, "cannot %s: %s", action, twheel_strerror(result));
 	return result;
 }
 
@@ -50,14 +22,14 @@ void *must_resize(void *array, size_t count, size_t size)
 {
 	array = reallocarray(array, count ? count : 1, size);
 	if (!array)
-		die(EXIT_FAILURE, "out of memory");
+		errx(EXIT_FAILURE, "out of memory");
 	return array;
 }
 
 void flush_output(void)
 {
 	if (fflush(stdout) || ferror(stdout))
-		die(EXIT_FAILURE, "cannot write the output: %s", strerror(errno));
+		errx(EXIT_FAILURE, "cannot write the output: %s", strerror(errno));
 }
 
 uint64_t number_argument(const char *name, const char *text, uint64_t min, uint64_t max)
@@ -65,7 +37,7 @@ uint64_t number_argument(const char *name, const char *text, uint64_t min, uint6
 	uint64_t value = strtoull(text, NULL, 10);
 
 	if (!*text || text[strspn(text, "0123456789")] || value < min || value > max)
-		die(EXIT_USAGE, "%s is a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+		errx(EXIT_USAGE, "%s is a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 		    name, min, max, text);
 	return value;
 }
@@ -81,7 +53,7 @@ int64_t duration_argument(const char *name, const char *text)
 	if (!cause && (duration_ns < TWHEEL_MSEC || duration_ns > DAY_NS))
 		cause = "it must be from 1ms to 1d";
 	if (cause)
-		die(EXIT_USAGE, "bad %s '%s': %s", name, text, cause);
+		errx(EXIT_USAGE, "bad %s '%s': %s", name, text, cause);
 	return duration_ns;
 }
 
@@ -90,7 +62,7 @@ void warn_if_in_process(const struct twheel *queue)
 	int error = twheel_fallback_error(queue);
 
 	if (twheel_get_backend(queue) != TWHEEL_BACKEND_KERNEL)
-		complain("using the in-process back end: %s",
+		warnx("using the in-process back end: %s",
 			 error ? twheel_strerror(error) : "TWHEEL_BACKEND asks for it");
 }
 
@@ -139,7 +111,7 @@ uint64_t number_field(const char *text, const char *name)
 	const char *value = find_field(text, name);
 
 	if (!value)
-		die(EXIT_FAILURE, "the module reports no '%s': is it as new as this command?",
+		errx(EXIT_FAILURE, "the module reports no '%s': is it as new as this command?",
 		    name);
 	return strtoull(value, NULL, 0);
 }

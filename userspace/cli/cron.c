@@ -16,7 +16,7 @@ static int64_t start_argument(const char *text)
 	const char *cause = take_instant(&at, &start_ns);
 
 	if (cause || *at)
-		die(EXIT_USAGE, "bad --from '%s': %s", text, cause ? cause : INSTANT_SYNTAX);
+		errx(EXIT_USAGE, "bad --from '%s': %s", text, cause ? cause : INSTANT_SYNTAX);
 	return start_ns;
 }
 
@@ -32,11 +32,11 @@ int run_cron(const struct arguments *arguments)
 		count = number_argument("--count", arguments->count, 1, UINT32_MAX);
 	error = twheel_cron_parse(&cron, arguments->operand, arguments->tz, why, sizeof(why));
 	if (error == -EINVAL)
-		die(EXIT_USAGE, "%s", why);
+		errx(EXIT_USAGE, "%s", why);
 	if (error)
-		die(EXIT_FAILURE, "cannot read the zone: %s", strerror(-error));
+		errx(EXIT_FAILURE, "cannot read the zone: %s", strerror(-error));
 	if (twheel_cron_warning(cron, why, sizeof(why)))
-		complain("warning: %s", why);
+		warnx("warning: %s", why);
 
 	if (arguments->json)
 		printf("{\"firings\":[");

@@ -108,13 +108,12 @@ static bool take_input(struct input *input, struct waiting_lines *lines)
 	/* Lines that arrive together count from one instant, so equal delays tie. */
 	now_ns = twheel_now(CLOCK_MONOTONIC);
 	for (const char *line; (line = input_line(input, &length));) {
-		const char *why;
+		const char *why = request.why;
 
-		request.line_number = input->line_number;
-		why = request_parse(&request, line, length) ? apply(lines, &request, now_ns) :
-							      request.why;
+		if (request_parse(&request, line, length))
+			why = apply(lines, &request, now_ns);
 		if (why) {
-			complain("line %" PRIu64 ": %s", request.line_number, why);
+			warnx("line %" PRIu64 ": %s", input->line_number, why);
 			good = false;
 		}
 	}
@@ -155,7 +154,7 @@ static bool wait_for_work(const struct input *input, const struct waiting_lines 
 	/* The next line might be days away, and the pipeline should not have to wait for it. */
 	if (watched[1].revents && !watched[0].revents) {
 		raise(SIGPIPE);
-		die(EXIT_FAILURE, "the output was closed");
+		errx(EXIT_FAILURE, "the output was closed");
 	}
 	return watched[0].revents;
 }
@@ -168,7 +167,7 @@ int run_delay(const struct arguments *arguments)
 
 	/* Or the delay queue would take the number. */
 	if (fcntl(STDIN_FILENO, F_GETFD) < 0 || fcntl(STDOUT_FILENO, F_GETFD) < 0)
-		die(EXIT_FAILURE, "standard input or output is closed");
+		errx(EXIT_FAILURE, "standard input or output is closed");
 	must(twheel_sched_new(&lines.delay_queue, TWHEEL_SCHED_DELAY_QUEUE, TWHEEL_BACKEND_BEST,
 			      NULL),
 	     "open a queue");
@@ -182,7 +181,7 @@ int run_delay(const struct arguments *arguments)
 		flush_output();
 	}
 
-	input_destroy(&input);
+	free(input.text);
 	table_destroy(&lines.by_key);
 	twheel_sched_free(lines.delay_queue);
 	return good ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -37,7 +37,7 @@ void input_read(struct input *input)
 		if (input->size)
 			input->text[input->size++] = '\n';
 	} else if (errno != EINTR && errno != EAGAIN) {
-		complain("cannot read the rest of the input: %s", strerror(errno));
+		warnx("cannot read the rest of the input: %s", strerror(errno));
 		input->ended = true;
 		input->failed = true;
 	}
@@ -58,9 +58,4 @@ char *input_line(struct input *input, size_t *length)
 	input->scanned = input->start;
 	input->line_number++;
 	return line;
-}
-
-void input_destroy(struct input *input)
-{
-	free(input->text);
 }

@@ -12,7 +12,8 @@ struct input {
 	bool failed; /* and has said why */
 	uint64_t line_number;
 
-	char *text; /* [start, scanned) is part of a line; [scanned, size) has not been looked at */
+	char *text; /* from malloc() */
+	/* [start, scanned) is part of a line, and [scanned, size) has not been searched yet. */
 	size_t start, scanned, size, capacity;
 };
 
@@ -21,7 +22,5 @@ void input_read(struct input *input);
 
 /* The next whole line, which lasts until input_read(), or NULL. It may hold NUL bytes. */
 char *input_line(struct input *input, size_t *length);
-
-void input_destroy(struct input *input);
 
 #endif

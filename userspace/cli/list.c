@@ -71,8 +71,8 @@ static void add_descriptor(struct process *process, int fd, const char *fdinfo)
 static _Noreturn void explain(pid_t pid, int error)
 {
 	if (error == ENOENT || error == ESRCH)
-		die(EXIT_FAILURE, "there is no process %d", pid);
-	die(EXIT_FAILURE, "cannot look at process %d: %s; try as root", pid, strerror(error));
+		errx(EXIT_FAILURE, "there is no process %d", pid);
+	errx(EXIT_FAILURE, "cannot look at process %d: %s; try as root", pid, strerror(error));
 }
 
 static void find_queues(struct process *process)
@@ -257,7 +257,7 @@ static bool show_queue(pid_t pid, const struct queue *queue, size_t limit, bool 
 	int error = limit ? fetch_timers(&timers, pid, queue->fds[0]) : 0;
 
 	if (error)
-		complain("cannot list the timers of fd %d: %s", queue->fds[0],
+		warnx("cannot list the timers of fd %d: %s", queue->fds[0],
 			 error == -EPERM ?
 				 "that takes the right to trace the process; try as root" :
 				 strerror(-error));
@@ -280,7 +280,7 @@ int run_list(const struct arguments *arguments)
 	if (arguments->json)
 		printf("{\"pid\":%d,\"queues\":[", process.pid);
 	else if (!process.queue_count)
-		complain("process %d has no queue in the kernel; in-process ones cannot be seen",
+		warnx("process %d has no queue in the kernel; in-process ones cannot be seen",
 			 process.pid);
 	for (size_t i = 0; i < process.queue_count; i++) {
 		if (i)

@@ -53,14 +53,15 @@ static const struct command commands[] = {
 	  run_latency },
 };
 
+/* Those with a value come first, in the order of values[] in run(). */
 static const struct option options[] = {
-	{ "count", required_argument, NULL, 'c' },
-	{ "duration", required_argument, NULL, 'd' },
-	{ "from", required_argument, NULL, 'f' },
+	{ "count", required_argument, NULL, 'v' },
+	{ "duration", required_argument, NULL, 'v' },
+	{ "from", required_argument, NULL, 'v' },
+	{ "interval", required_argument, NULL, 'v' },
+	{ "tz", required_argument, NULL, 'v' },
 	{ "help", no_argument, NULL, 'h' },
-	{ "interval", required_argument, NULL, 'i' },
 	{ "json", no_argument, NULL, 'j' },
-	{ "tz", required_argument, NULL, 't' },
 	{ "version", no_argument, NULL, 'V' },
 	{ NULL, 0, NULL, 0 },
 };
@@ -89,14 +90,7 @@ static const struct command *find_command(const char *name)
 		if (!strcmp(commands[i].name, name))
 			return &commands[i];
 	}
-	die(EXIT_USAGE, "unknown command '%s'; see twheel --help", name);
-}
-
-static void check_option(const struct command *command, const char *option, const char *value)
-{
-	if (value && !strstr(command->options, option))
-		die(EXIT_USAGE, "%s takes no %s; see twheel %s --help", command->name, option,
-		    command->name);
+	errx(EXIT_USAGE, "unknown command '%s'; see twheel --help", name);
 }
 
 /* Spaces come with what is pasted, and with what ps prints. */
@@ -110,19 +104,14 @@ static const char *trim(char *argument)
 
 static int run_command(const struct command *command, struct arguments *arguments, char **operands)
 {
-	check_option(command, "--count", arguments->count);
-	check_option(command, "--duration", arguments->duration);
-	check_option(command, "--from", arguments->from);
-	check_option(command, "--interval", arguments->interval);
-	check_option(command, "--tz", arguments->tz);
 	if (command->operand && !operands[0])
-		die(EXIT_USAGE, "%s needs its %s; see twheel %s --help", command->name,
+		errx(EXIT_USAGE, "%s needs its %s; see twheel %s --help", command->name,
 		    command->operand, command->name);
 	if (command->operand && operands[1])
-		die(EXIT_USAGE, "%s takes one %s; quote it if it has spaces", command->name,
+		errx(EXIT_USAGE, "%s takes one %s; quote it if it has spaces", command->name,
 		    command->operand);
 	if (!command->operand && operands[0])
-		die(EXIT_USAGE, "unexpected argument '%s'; see twheel %s --help", operands[0],
+		errx(EXIT_USAGE, "unexpected argument '%s'; see twheel %s --help", operands[0],
 		    command->name);
 	arguments->operand = operands[0] ? trim(operands[0]) : NULL;
 	return command->run(arguments);
@@ -131,43 +120,34 @@ static int run_command(const struct command *command, struct arguments *argument
 static int run(int argc, char **argv)
 {
 	struct arguments arguments = { 0 };
+	const char **values[] = { &arguments.count, &arguments.duration, &arguments.from,
+				  &arguments.interval, &arguments.tz };
+	const struct command *command;
 	bool help = false;
-	int option;
+	int option, index;
 
 	/* The colon silences getopt_long(), whose messages differ between C libraries. */
-	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, ":h", options, &index)) != -1) {
 		switch (option) {
-		case 'c':
-			arguments.count = trim(optarg);
-			break;
-		case 'd':
-			arguments.duration = trim(optarg);
-			break;
-		case 'f':
-			arguments.from = trim(optarg);
+		case 'v':
+			*values[index] = trim(optarg);
 			break;
 		case 'h':
 			help = true;
 			break;
-		case 'i':
-			arguments.interval = trim(optarg);
-			break;
 		case 'j':
 			arguments.json = true;
-			break;
-		case 't':
-			arguments.tz = trim(optarg);
 			break;
 		case 'V':
 			printf("twheel %s\n", twheel_version());
 			return EXIT_SUCCESS;
 		case ':':
-			die(EXIT_USAGE, "%s needs a value; see twheel --help", argv[optind - 1]);
+			errx(EXIT_USAGE, "%s needs a value; see twheel --help", argv[optind - 1]);
 		default:
 			/* optopt is a bad letter, or else a flag that was given a value. */
 			if (optopt && !(strchr("hjV", optopt) && strchr(argv[optind - 1], '=')))
-				die(EXIT_USAGE, "bad option '-%c'; see twheel --help", optopt);
-			die(EXIT_USAGE, "bad option '%s'; see twheel --help", argv[optind - 1]);
+				errx(EXIT_USAGE, "bad option '-%c'; see twheel --help", optopt);
+			errx(EXIT_USAGE, "bad option '%s'; see twheel --help", argv[optind - 1]);
 		}
 	}
 
@@ -175,16 +155,26 @@ static int run(int argc, char **argv)
 		print_overview(help ? stdout : stderr);
 		return help ? EXIT_SUCCESS : EXIT_USAGE;
 	}
-	if (!help)
-		return run_command(find_command(argv[optind]), &arguments, argv + optind + 1);
-	print_help(find_command(argv[optind]));
-	return EXIT_SUCCESS;
+	command = find_command(argv[optind]);
+	if (help) {
+		print_help(command);
+		return EXIT_SUCCESS;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+		if (*values[i] && !strstr(command->options, options[i].name))
+			errx(EXIT_USAGE, "%s takes no --%s; see twheel %s --help", command->name,
+			     options[i].name, command->name);
+	}
+	return run_command(command, &arguments, argv + optind + 1);
 }
 
 int main(int argc, char **argv)
 {
-	int status = run(argc, argv);
+	int status;
 
+	/* So that each message is one write(), and those of a pipeline do not interleave. */
+	setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+	status = run(argc, argv);
 	flush_output();
 	return status;
 }

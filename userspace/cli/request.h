@@ -14,7 +14,6 @@ struct request {
 		REQUEST_AT,
 		REQUEST_CANCEL
 	} kind;
-	uint64_t line_number;
 	const char *key, *text; /* within the line, and not terminated */
 	size_t key_size, text_size;
 	int64_t time_ns;

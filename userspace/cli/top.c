@@ -36,10 +36,10 @@ struct sample {
 static _Noreturn void explain(int error)
 {
 	if (error == EACCES)
-		die(EXIT_FAILURE, "cannot read " COUNTERS ": it needs root");
+		errx(EXIT_FAILURE, "cannot read " COUNTERS ": it needs root");
 	if (access("/sys/module/twheel", F_OK))
-		die(EXIT_FAILURE, "the module is not loaded; see twheel status");
-	die(EXIT_FAILURE, "cannot read " COUNTERS ": %s; is debugfs mounted there?",
+		errx(EXIT_FAILURE, "the module is not loaded; see twheel status");
+	errx(EXIT_FAILURE, "cannot read " COUNTERS ": %s; is debugfs mounted there?",
 	    strerror(error));
 }
 

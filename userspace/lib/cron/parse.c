@@ -9,7 +9,6 @@
 
 #include "field.h"
 #include "zone.h"
-#include "zone_name.h"
 
 #define CLASSIC_FIELDS 5
 

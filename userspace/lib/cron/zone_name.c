@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cron.h"
 #include "zone.h"
-#include "zone_name.h"
 
 /* These bound the search that a client's name can start. No real name comes near. */
 #define MAX_NAME 64
