@@ -38,7 +38,7 @@ uint64_t number_argument(const char *name, const char *text, uint64_t min, uint6
 
 	if (!*text || text[strspn(text, "0123456789")] || value < min || value > max)
 		errx(EXIT_USAGE, "%s is a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-		    name, min, max, text);
+		     name, min, max, text);
 	return value;
 }
 
@@ -63,7 +63,7 @@ void warn_if_in_process(const struct twheel *queue)
 
 	if (twheel_get_backend(queue) != TWHEEL_BACKEND_KERNEL)
 		warnx("using the in-process back end: %s",
-			 error ? twheel_strerror(error) : "TWHEEL_BACKEND asks for it");
+		      error ? twheel_strerror(error) : "TWHEEL_BACKEND asks for it");
 }
 
 const char *backend_name(const struct twheel *queue)
@@ -112,7 +112,7 @@ uint64_t number_field(const char *text, const char *name)
 
 	if (!value)
 		errx(EXIT_FAILURE, "the module reports no '%s': is it as new as this command?",
-		    name);
+		     name);
 	return strtoull(value, NULL, 0);
 }
 

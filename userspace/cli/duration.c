@@ -56,8 +56,7 @@ static const struct unit *take_unit(const char **at)
 	const char *text = *at;
 	size_t length = 0, singular;
 
-	while (is_letter(text[length]) ||
-	       (text[length] & 0x80 && !space_at(text + length)))
+	while (is_letter(text[length]) || (text[length] & 0x80 && !space_at(text + length)))
 		length++;
 	singular = length - (length && tolower((unsigned char)text[length - 1]) == 's');
 	*at += length;
@@ -177,8 +176,7 @@ static const char *take_one(const char **at, struct duration *sum)
 {
 	const char *start = *at, *cause;
 
-	if (upper(*start) == 'P' &&
-	    is_digit(start[1 + (upper(start[1]) == 'T')])) {
+	if (upper(*start) == 'P' && is_digit(start[1 + (upper(start[1]) == 'T')])) {
 		++*at;
 		return take_iso_duration(at, sum);
 	}

@@ -258,9 +258,8 @@ static bool show_queue(pid_t pid, const struct queue *queue, size_t limit, bool 
 
 	if (error)
 		warnx("cannot list the timers of fd %d: %s", queue->fds[0],
-			 error == -EPERM ?
-				 "that takes the right to trace the process; try as root" :
-				 strerror(-error));
+		      error == -EPERM ? "that takes the right to trace the process; try as root" :
+					strerror(-error));
 	timers.count = MIN(timers.count, limit);
 	(json ? print_json : print_plain)(queue, error ? NULL : &timers);
 	free(timers.ops);
@@ -281,7 +280,7 @@ int run_list(const struct arguments *arguments)
 		printf("{\"pid\":%d,\"queues\":[", process.pid);
 	else if (!process.queue_count)
 		warnx("process %d has no queue in the kernel; in-process ones cannot be seen",
-			 process.pid);
+		      process.pid);
 	for (size_t i = 0; i < process.queue_count; i++) {
 		if (i)
 			putchar(arguments->json ? ',' : '\n');

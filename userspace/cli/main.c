@@ -106,13 +106,13 @@ static int run_command(const struct command *command, struct arguments *argument
 {
 	if (command->operand && !operands[0])
 		errx(EXIT_USAGE, "%s needs its %s; see twheel %s --help", command->name,
-		    command->operand, command->name);
+		     command->operand, command->name);
 	if (command->operand && operands[1])
 		errx(EXIT_USAGE, "%s takes one %s; quote it if it has spaces", command->name,
-		    command->operand);
+		     command->operand);
 	if (!command->operand && operands[0])
 		errx(EXIT_USAGE, "unexpected argument '%s'; see twheel %s --help", operands[0],
-		    command->name);
+		     command->name);
 	arguments->operand = operands[0] ? trim(operands[0]) : NULL;
 	return command->run(arguments);
 }

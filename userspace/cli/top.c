@@ -40,7 +40,7 @@ static _Noreturn void explain(int error)
 	if (access("/sys/module/twheel", F_OK))
 		errx(EXIT_FAILURE, "the module is not loaded; see twheel status");
 	errx(EXIT_FAILURE, "cannot read " COUNTERS ": %s; is debugfs mounted there?",
-	    strerror(error));
+	     strerror(error));
 }
 
 static int is_cpu(const struct dirent *entry)
