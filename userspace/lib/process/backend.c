@@ -45,7 +45,7 @@ struct process_queue {
 	bool held_readable; /* it was set to the past */
 	bool behind; /* a wheel has work now */
 	bool stepped; /* the manual clock has, since the last read */
-	bool wakes_to_shrink;
+	bool wakes_to_shrink; /* stays set until that time, so that the wake-up gets cleared */
 };
 
 /* The core reads the time without saying for which queue, so each way into it sets this. */
@@ -146,7 +146,7 @@ static void update_timerfd(struct process_queue *queue, bool new_edge)
 	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++)
 		queue->stale |= twheel_host_alarm(&queue->host, clock) < queue->alarms[clock];
 	queue->stale |= shrinks && !queue->wakes_to_shrink;
-	queue->wakes_to_shrink = shrinks;
+	queue->wakes_to_shrink |= shrinks;
 	if (queue->behind || queue->stepped || twheel_queue_ready(core)) {
 		struct pollfd readable = { .fd = queue->handle.fd, .events = POLLIN };
 		int cancel_state;

@@ -52,3 +52,23 @@ TEST(empty_turn_does_not_set_the_timerfd)
 	CHECK_GE(calls, 1);
 	twheel_close(queue);
 }
+
+/* The first burst has the timerfd set to free its memory, and the second takes that memory back. */
+TEST(empty_turn_clears_a_wake_up_that_is_no_longer_needed)
+{
+	const uint64_t burst = 5000;
+	struct twheel_event event;
+	struct twheel *queue;
+
+	CHECK_EQ(twheel_open(&queue, TWHEEL_BACKEND_PROCESS, 0), 0);
+	for (uint64_t key = 0; key < burst; key++)
+		CHECK_EQ(twheel_arm(queue, key, 0, HOUR), TWHEEL_ABSENT);
+	for (uint64_t key = 0; key < burst; key++)
+		CHECK_EQ(twheel_cancel(queue, key), TWHEEL_PENDING);
+	for (uint64_t key = 0; key < burst; key++)
+		CHECK_EQ(twheel_arm(queue, key, 0, HOUR), TWHEEL_ABSENT);
+	readable(twheel_fd(queue), 2 * TWHEEL_SEC);
+	CHECK_EQ(twheel_read(queue, &event, 1, 0), 0);
+	CHECK(!readable(twheel_fd(queue), 0));
+	twheel_close(queue);
+}
