@@ -31,6 +31,7 @@ struct twheel_local {
 	size_t stripes_at; /* the count beyond which the wheel gets its stripes */
 	int64_t now; /* the latest pop's */
 	int64_t now_ends; /* no later time has that tick */
+	int64_t at_once; /* @now, or an earlier deadline, for the clock may have gone back since */
 	size_t diverted; /* arms that went to the sorter because the cursor was ahead */
 	struct twheel_stripes *stripes;
 	struct twheel_wheel wheel;
@@ -67,6 +68,13 @@ static void set_now(struct twheel_local *local, int64_t now)
 			twheel_wheel_next_slot(&local->wheel, tick);
 	}
 	local->now = now;
+	local->at_once = now;
+}
+
+/* Not below 0, so that a caller can subtract the present from twheel_local_next(). */
+static void note_deadline(struct twheel_local *local, int64_t deadline)
+{
+	local->at_once = min(local->at_once, max(deadline, 0));
 }
 
 int twheel_local_new(struct twheel_local **wheel, int64_t now_ns, int64_t resolution_ns)
@@ -117,6 +125,7 @@ static noinline void add_behind_cursor(struct twheel_local *local, struct timeou
 		local->diverted = 0;
 		twheel_wheel_sync(&local->wheel, tick_at(local, local->now));
 	}
+	note_deadline(local, timeout->deadline);
 	sorter_add(&local->sorter, &timeout->node);
 }
 
@@ -264,6 +273,7 @@ struct twheel_timeout *twheel_local_pop(struct twheel_local *local, int64_t now_
 
 	set_now(local, now_ns);
 	if (first) {
+		note_deadline(local, first->deadline);
 		__list_del(first->node.prev, first->node.next);
 		first->node.next = NULL;
 		local->count--;
@@ -296,7 +306,7 @@ int64_t twheel_local_next(struct twheel_local *local)
 		return TWHEEL_NEVER;
 	/* A long sort is left to the next pop. */
 	if (wheel_reaches(local, local->now) || !twheel_sorter_sort(&local->sorter, &budget))
-		return local->now;
+		return local->at_once;
 	if (local->count > MANY) {
 		int64_t cascade = time_of(local, max(wheel->next, tick_at(local, local->now) + 1));
 
@@ -304,7 +314,7 @@ int64_t twheel_local_next(struct twheel_local *local)
 	}
 	first = sorter_first(&local->sorter);
 	if (first && first->deadline <= local->now)
-		return local->now;
+		return local->at_once;
 	if (first) {
 		int64_t due = first->deadline < 0 ? first->deadline :
 						    time_of(local, tick_at(local, first->deadline));

@@ -99,12 +99,13 @@ static void check_next(struct model *model)
 	int64_t next = twheel_local_next(model->wheel), step = model->resolution;
 
 	CHECK_EQ(twheel_local_count(model->wheel), model->count);
-	if (!first)
+	if (!first) {
 		CHECK_EQ(next, TWHEEL_NEVER);
-	else if (first->deadline <= model->popped_at)
+		return;
+	}
+	if (first->deadline <= model->popped_at)
 		CHECK_LE(next, model->popped_at);
-	else if (next > model->popped_at)
-		CHECK_LE(next, first->deadline + (step - first->deadline % step) % step);
+	CHECK_LE(next, first->deadline < 0 ? 0 : (first->deadline + step - 1) / step * step);
 }
 
 /* As likely to be near as far, and often the same twice. */
@@ -248,6 +249,17 @@ TEST(local_never_asks_an_idle_loop_to_spin)
 			;
 	}
 	CHECK_EQ(model.now, 30100 * MS);
+	free_model(&model);
+}
+
+TEST(local_next_is_not_late_after_a_step_back)
+{
+	struct model model = new_model(1, HOUR, MS);
+
+	CHECK(!pop(&model));
+	/* The clock has gone back by an hour since that pop. */
+	arm(&model, 0, 5 * MS);
+	CHECK_LE(twheel_local_next(model.wheel), 5 * MS);
 	free_model(&model);
 }
 
