@@ -41,14 +41,10 @@ static int open_table(struct alarm *alarm, int signal)
 					      .entries = 1 };
 	struct f_owner_ex thread = { F_OWNER_TID, gettid() };
 	struct twheel *queue = alarm->queue;
-	struct twheel_info info;
 	void *memory;
-	int error = twheel_get_info(queue, &info);
+	int error = queue->ops->map_table(queue, &layout, &memory) ?:
+			    queue->ops->reserve_entries(queue, 0, 1);
 
-	if (error || !(info.features & TWHEEL_FEATURE_SIGNALS))
-		return error ?: -EOPNOTSUPP;
-	error = queue->ops->map_table(queue, &layout, &memory) ?:
-			queue->ops->reserve_entries(queue, 0, 1);
 	if (error)
 		return error;
 	/* With no owner, O_ASYNC sends nothing but still updates signalled_ns. */

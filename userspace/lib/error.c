@@ -25,7 +25,7 @@ const char *twheel_strerror(int error)
 	case -ENOBUFS:
 		return "no cell is free: set enough twheel_config.cells with twheel_configure() first";
 	case -EOPNOTSUPP:
-		return "not supported here: eventfd and sharing need the module, alarms its version 1.2, and cells a 64-bit machine; a table has no keyed operations, cells or max_timers";
+		return "not supported here: eventfd and sharing need the module, and cells a 64-bit machine; a table has no keyed operations, cells or max_timers";
 	case -ECHILD:
 		return "this was made before fork(): make it afterwards, or open a queue or table with TWHEEL_BACKEND_KERNEL to share it";
 	case -EXDEV:

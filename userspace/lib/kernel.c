@@ -238,6 +238,9 @@ int twheel_kernel_adopt(struct twheel **queue, int fd)
 
 	if (ioctl(fd, TWHEEL_IOC_INFO, &info))
 		return errno == EBADF || errno == EFAULT ? -errno : -ENOTTY;
+	/* Every module of this release has it. An older one would fail later, or in silence. */
+	if (!(info.features & TWHEEL_FEATURE_SIGNALS))
+		return -ENOTTY;
 	new = calloc(1, sizeof(*new));
 	if (!new)
 		return -ENOMEM;

@@ -72,7 +72,7 @@ static int open_backend(struct twheel **queue, enum twheel_backend backend, bool
 		return inherit ? -EOPNOTSUPP : twheel_process_open(queue, NULL);
 	fallback_error = twheel_kernel_open(queue, inherit);
 	if (backend == TWHEEL_BACKEND_KERNEL || inherit ||
-	    (fallback_error != -ENODEV && fallback_error != -EACCES))
+	    (fallback_error != -ENODEV && fallback_error != -EACCES && fallback_error != -ENOTTY))
 		return fallback_error;
 	error = twheel_process_open(queue, NULL);
 	if (!error)
