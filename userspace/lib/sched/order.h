@@ -49,12 +49,13 @@ static inline void order_remove(struct twheel_sched *sched, struct task *task)
 {
 	struct sched_clock *clock = &sched->clocks[task->clock];
 
-	if (unlikely(task->place == TASK_DEFERRED)) {
+	if (likely(task->place == TASK_IN_WHEEL)) {
+		twheel_local_cancel(clock->wheel, &task->timeout);
+	} else if (task->place == TASK_IN_TIES) {
+		twheel_local_cancel(clock->ties, &task->timeout);
+	} else {
 		remque(&task->deferred);
 		task->timeout = (struct twheel_timeout){};
-	} else {
-		twheel_local_cancel(task->place == TASK_IN_TIES ? clock->ties : clock->wheel,
-				    &task->timeout);
 	}
 	task->place = TASK_NOT_PENDING;
 }

@@ -72,7 +72,8 @@ bool twheel_slots_advance(struct slots *slots)
 		slots->available = ~slots->used[slots->word];
 		if (slots->available) {
 			slots->taken += __builtin_popcountll(slots->available);
-			slots->word++;
+			slots->chunk = slots->chunks[slots->word * 64 / CHUNK_SLOTS];
+			slots->used[slots->word++] = UINT64_MAX;
 			return true;
 		}
 	}

@@ -24,7 +24,7 @@ struct chunk {
 
 struct slots {
 	struct chunk **chunks;
-	uint64_t *used; /* a bit for each slot */
+	uint64_t *used; /* a bit for each slot that has a task or is in @available */
 	uint32_t size; /* in slots */
 	uint32_t count; /* of those in use */
 
@@ -32,6 +32,7 @@ struct slots {
 	uint32_t word; /* how many words of @used it has looked at */
 	uint32_t taken; /* how many free slots it has found in them */
 	uint64_t available; /* the free slots of the last of those words that it has yet to use */
+	struct chunk *chunk; /* that they are in */
 };
 
 void twheel_slots_destroy(struct slots *slots);
@@ -55,7 +56,7 @@ static inline struct history *slots_history(const struct slots *slots, uint32_t 
 	return &slots->chunks[index / CHUNK_SLOTS]->histories[index % CHUNK_SLOTS];
 }
 
-/* Unlike a look at the slot itself, this does not touch a page that has been given back. */
+/* False only for a free slot. Unlike a look at the slot, it touches no page that was given back. */
 static inline bool slots_is_used(const struct slots *slots, uint32_t index)
 {
 	return slots->used[index / 64] >> index % 64 & 1;
@@ -82,10 +83,10 @@ static inline struct task *slots_take(struct slots *slots)
 		return NULL;
 	index = (slots->word - 1) * 64 + __builtin_ctzll(slots->available);
 	slots->available &= slots->available - 1;
-	slots->used[index / 64] |= 1ULL << index % 64;
 	slots->count++;
-	task = slots_task(slots, index);
-	task->handle = (uint64_t)slots_history(slots, index)->generation << 32 | (index + 1);
+	task = &slots->chunk->tasks[index % CHUNK_SLOTS];
+	task->handle = (uint64_t)slots->chunk->histories[index % CHUNK_SLOTS].generation << 32 |
+		       (index + 1);
 	/* Later tasks will most likely get the slots that follow. */
 	__builtin_prefetch(task + 8, 1);
 	return task;

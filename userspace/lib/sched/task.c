@@ -46,7 +46,8 @@ bool twheel_task_fire(struct twheel_sched *sched, struct task *task,
 	return false;
 }
 
-void twheel_task_release(struct twheel_sched *sched, struct task *task)
+static inline __attribute__((always_inline)) void release(struct twheel_sched *sched,
+							  struct task *task)
 {
 	bool cancelled = task->place;
 
@@ -55,6 +56,11 @@ void twheel_task_release(struct twheel_sched *sched, struct task *task)
 	if (task->repeats)
 		free(task->repeat);
 	slots_release(&sched->slots, task, cancelled);
+}
+
+void twheel_task_release(struct twheel_sched *sched, struct task *task)
+{
+	release(sched, task);
 }
 
 static inline int reserve(struct twheel_sched *sched, int id, bool repeats)
@@ -261,7 +267,7 @@ static int cancel(struct twheel_sched *sched, uint64_t handle, bool wait)
 	task = slots_find(&sched->slots, handle);
 	state = state_of(sched, task, handle);
 	if (state == TWHEEL_PENDING)
-		twheel_task_release(sched, task);
+		release(sched, task);
 	if (unlikely(handle == sched->running) && handle) {
 		sched->running_cancelled = true;
 		if (wait)

@@ -39,12 +39,9 @@ TEST(sched_order_of_a_one_shot_and_a_periodic_task_with_one_delay)
 	twheel_sched_free(sched);
 }
 
-TEST(sched_scale_order_holds_after_a_million_cancels)
+static void schedule_and_cancel_a_million(struct twheel_sched *sched, int64_t due_ns)
 {
 	static uint64_t handles[1000000];
-	struct twheel_sched *sched = new_sched(TWHEEL_SCHED_LOOP);
-	struct twheel_task periodic = { .callback = check_order, .clock = CLOCK_MONOTONIC };
-	int64_t due_ns = monotonic_now() + SEC;
 
 	for (size_t i = 0; i < ARRAY_SIZE(handles); i++)
 		CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, due_ns, must_not_run, NULL,
@@ -52,6 +49,18 @@ TEST(sched_scale_order_holds_after_a_million_cancels)
 			 0);
 	for (size_t i = 0; i < ARRAY_SIZE(handles); i++)
 		CHECK_EQ(twheel_sched_cancel(sched, handles[i]), TWHEEL_PENDING);
+}
+
+TEST(sched_scale_order_holds_after_a_million_cancels)
+{
+	struct twheel_sched *sched = new_sched(TWHEEL_SCHED_LOOP);
+	struct twheel_task periodic = { .callback = check_order, .clock = CLOCK_MONOTONIC };
+	int64_t start_ns = monotonic_now(), due_ns;
+
+	/* A rehearsal shows how far off the deadline must be for the cancels to come before it. */
+	schedule_and_cancel_a_million(sched, TWHEEL_NEVER);
+	due_ns = monotonic_now() + (monotonic_now() - start_ns) * 3 / 2;
+	schedule_and_cancel_a_million(sched, due_ns);
 	periodic.deadline_ns = due_ns + 3 * MS;
 	periodic.interval_ns = HOUR;
 	CHECK_EQ(twheel_sched_add(sched, &periodic, NULL), 0);

@@ -11,7 +11,7 @@
 #define LIMIT_PATH "/sys/module/twheel/parameters/max_user_timers"
 
 /* The most timers that a small queue counts as, with pages of 4 KiB. */
-#define QUEUE_COST 128L
+#define QUEUE_COST 140L
 
 /*
  * The test named full_size_* has the module's default limit, and is meant for a guest of 1 GiB.
@@ -197,32 +197,32 @@ static void many_schedulers(void)
 	CHECK_EQ(ran, count);
 }
 
-TEST(module_limit_and_burst_beyond_the_limit)
+TEST(limit_and_burst_beyond_the_limit)
 {
 	as_nobody(burst_beyond_the_limit, SHRINK);
 }
 
-TEST(module_limit_and_peak_with_long_lived_tasks)
+TEST(limit_and_peak_with_long_lived_tasks)
 {
 	as_nobody(peak_with_long_lived_tasks, SHRINK);
 }
 
-TEST(module_limit_and_cancelled_timeouts)
+TEST(limit_and_cancelled_timeouts)
 {
 	as_nobody(cancelled_timeouts, SHRINK);
 }
 
-TEST(module_limit_and_threads_that_exit)
+TEST(limit_and_threads_that_exit)
 {
 	as_nobody(threads_that_exit, SHRINK);
 }
 
-TEST(module_limit_and_idle_worker_forked_in_each_peak)
+TEST(limit_and_idle_worker_forked_in_each_peak)
 {
 	as_nobody(idle_worker_forked_in_each_peak, SHRINK);
 }
 
-TEST(module_limit_and_many_schedulers)
+TEST(limit_and_many_schedulers)
 {
 	as_nobody(many_schedulers, SHRINK);
 }
@@ -255,7 +255,7 @@ static void schedule_at_the_limit(void)
 	CHECK_EQ(ran, 1002);
 }
 
-TEST(module_limit_refuses_a_new_scheduler_and_no_task)
+TEST(limit_refuses_a_new_scheduler_and_no_task)
 {
 	as_nobody(schedule_at_the_limit, 1000);
 }
