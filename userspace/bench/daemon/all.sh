@@ -1,8 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# usage: userspace/bench/daemon/all.sh COUNT [PAGE]
-# Runs the benchmark in two guests, and keeps its tables in build/bench-daemon.md. They also
-# replace those that end PAGE.
+# usage: userspace/bench/daemon/all.sh COUNT
+# Runs the benchmark in two guests, and keeps its tables in build/bench-daemon.md.
 set -euo pipefail
 
 count=$1 build=${TWHEEL_BUILD:-build}
@@ -20,8 +19,3 @@ trap 'rm -f "$disk"' EXIT
 	scripts/vm --disk "$disk" --timeout 3600 -- sh -c "mkdir /run/disk &&
 		mount /dev/vda /run/disk && $run rates --count 20000 --directory /run/disk"
 } | tee "$build/bench-daemon.md"
-
-if (($# > 1)); then
-	sed -i '/^### Counting instructions$/,$d' "$2"
-	cat "$build/bench-daemon.md" >>"$2"
-fi

@@ -10,10 +10,10 @@ $(O)/tests/twheeld-load: $(call objects,userspace/bench/daemon/*.c)
 bench-stalls: $(O)/bin/twheeld ## how long twheeld's clients wait behind a million messages
 	@TWHEEL_BUILD=$(O) userspace/bench/daemon/stalls.py
 
-bench-daemon: ## twheeld beside redis-server, in QEMU; FULL=1 is larger, and updates the docs
+bench-daemon: ## twheeld beside redis-server, in QEMU; FULL=1 is the size in the docs
 	@scripts/need $(DAEMON_PACKAGES) libhiredis-dev redis-server redis-tools python3 e2fsprogs
 	@$(SUBMAKE) $(O)/bin/twheeld $(O)/tests/twheeld-load
-	@TWHEEL_BUILD=$(O) userspace/bench/daemon/all.sh $(if $(FULL),1000000 docs/twheeld.md,100000)
+	@TWHEEL_BUILD=$(O) userspace/bench/daemon/all.sh $(if $(FULL),1000000,100000)
 
 .PHONY: bench-stores
 bench-stores: ## twheeld on PostgreSQL beside SQLite, and its takeover times
