@@ -14,20 +14,20 @@
 #include "cli.h"
 #include "input.h"
 #include "request.h"
-#include "table.h"
+#include "hash.h"
 
 #define TAKE_BATCH 256
 
 /* A line that waits to be printed. It is the argument of a task in the delay queue. */
 struct line {
-	struct table_node node; /* first, so that a node is its line */
+	struct hash_node node; /* first, so that a node is its line */
 	uint64_t handle;
 	char key_and_text[]; /* two strings */
 };
 
 struct waiting_lines {
 	struct twheel_sched *delay_queue;
-	struct table by_key;
+	struct hash_table by_key;
 };
 
 static void print_plain(const char *key, const char *text)
@@ -50,12 +50,12 @@ static void print_json(const char *key, const char *text)
 
 static void cancel_line(struct waiting_lines *lines, const struct request *request)
 {
-	struct line *line = (struct line *)table_find(&lines->by_key, request->key,
-						      request->key_size);
+	struct line *line = (struct line *)hash_find(&lines->by_key, request->key,
+						     request->key_size);
 
 	if (line) {
 		twheel_sched_cancel(lines->delay_queue, line->handle);
-		table_remove(&lines->by_key, &line->node);
+		hash_remove(&lines->by_key, &line->node);
 		free(line);
 	}
 }
@@ -80,7 +80,7 @@ static int add_line(struct waiting_lines *lines, const struct request *request, 
 	if (error)
 		free(line);
 	else
-		table_add(&lines->by_key, &line->node, line->key_and_text, request->key_size);
+		hash_add(&lines->by_key, &line->node, line->key_and_text, request->key_size);
 	return error;
 }
 
@@ -130,11 +130,11 @@ static void print_due(struct waiting_lines *lines, void (*print)(const char *key
 			     "take the lines that are due");
 		/* In a loop of their own, the cache misses of these removals overlap. */
 		for (int i = 0; i < count; i++)
-			table_remove(&lines->by_key, tasks[i].arg);
+			hash_remove(&lines->by_key, tasks[i].arg);
 		for (int i = 0; i < count; i++) {
 			struct line *line = tasks[i].arg;
 
-			print(line->key_and_text, line->key_and_text + line->node.name_size + 1);
+			print(line->key_and_text, line->key_and_text + line->node.key_size + 1);
 			free(line);
 		}
 	} while (count == TAKE_BATCH);
@@ -172,7 +172,7 @@ int run_delay(const struct arguments *arguments)
 			      NULL),
 	     "open a queue");
 	warn_if_in_process(twheel_sched_queue(lines.delay_queue));
-	table_init(&lines.by_key);
+	hash_init(&lines.by_key);
 
 	while (!input.ended || lines.by_key.count) {
 		if (wait_for_work(&input, &lines))
@@ -182,7 +182,7 @@ int run_delay(const struct arguments *arguments)
 	}
 
 	free(input.text);
-	table_destroy(&lines.by_key);
+	hash_destroy(&lines.by_key);
 	twheel_sched_free(lines.delay_queue);
 	return good ? EXIT_SUCCESS : EXIT_FAILURE;
 }

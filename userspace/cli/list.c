@@ -68,7 +68,7 @@ static void add_descriptor(struct process *process, int fd, const char *fdinfo)
 	queue->fds[queue->fd_count++] = fd;
 }
 
-static _Noreturn void explain(pid_t pid, int error)
+static _Noreturn void exit_unreadable(pid_t pid, int error)
 {
 	if (error == ENOENT || error == ESRCH)
 		errx(EXIT_FAILURE, "there is no process %d", pid);
@@ -84,18 +84,18 @@ static void find_queues(struct process *process)
 	snprintf(path, sizeof(path), "/proc/%d/fdinfo", process->pid);
 	directory = opendir(path);
 	if (!directory)
-		explain(process->pid, errno);
+		exit_unreadable(process->pid, errno);
 	while ((entry = readdir(directory))) {
 		/* Any other error is a descriptor that has just been closed, or a dot. */
 		if (read_text(dirfd(directory), entry->d_name, fdinfo, sizeof(fdinfo)) == -EACCES)
-			explain(process->pid, EACCES);
+			exit_unreadable(process->pid, EACCES);
 		if (find_field(fdinfo, "twheel-pending"))
 			add_descriptor(process, strtol(entry->d_name, NULL, 10), fdinfo);
 	}
 	closedir(directory);
 }
 
-static int borrow_queue(struct twheel **queue, pid_t pid, int their_fd)
+static int duplicate_queue(struct twheel **queue, pid_t pid, int their_fd)
 {
 	int pidfd = syscall(SYS_pidfd_open, pid, 0), fd, error;
 
@@ -155,7 +155,7 @@ static void sort_timers(struct timers *timers)
 static int fetch_timers(struct timers *timers, pid_t pid, int fd)
 {
 	struct twheel *queue = NULL;
-	int count = borrow_queue(&queue, pid, fd);
+	int count = duplicate_queue(&queue, pid, fd);
 	size_t capacity = 0;
 	uint64_t cursor = 0;
 

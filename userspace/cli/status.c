@@ -77,7 +77,7 @@ static const char *advise(const struct status *status)
 	return "Install the module (the twheel-dkms package, or 'make install-dkms') and run 'modprobe twheel' as root.";
 }
 
-static void examine(struct status *status)
+static void read_status(struct status *status)
 {
 	/* Not twheel_open(), which folds together errors that call for different advice. */
 	int fd = open(DEVICE, O_RDWR | O_CLOEXEC);
@@ -173,7 +173,7 @@ int run_status(const struct arguments *arguments)
 {
 	struct status status = { 0 };
 
-	examine(&status);
+	read_status(&status);
 	(arguments->json ? print_json : print_plain)(&status);
 	return status.error ? EXIT_FAILURE : EXIT_SUCCESS;
 }

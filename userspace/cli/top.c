@@ -33,7 +33,7 @@ struct sample {
 	struct cpu *cpus;
 };
 
-static _Noreturn void explain(int error)
+static _Noreturn void exit_unreadable(int error)
 {
 	if (error == EACCES)
 		errx(EXIT_FAILURE, "cannot read " COUNTERS ": it needs root");
@@ -56,7 +56,7 @@ static void read_cpu(struct cpu *cpu, const char *name)
 	snprintf(path, sizeof(path), COUNTERS "/%s", name);
 	error = read_text(AT_FDCWD, path, text, sizeof(text));
 	if (error)
-		explain(-error);
+		exit_unreadable(-error);
 	*cpu = (struct cpu){
 		.number = strtol(name + 3, NULL, 10),
 		.timers = number_field(text, "timers"),
@@ -76,7 +76,7 @@ static struct sample take_sample(void)
 	struct sample sample = { twheel_now(CLOCK_MONOTONIC), count, NULL };
 
 	if (count < 0)
-		explain(errno);
+		exit_unreadable(errno);
 	sample.cpus = must_resize(NULL, count, sizeof(*sample.cpus));
 	for (int i = 0; i < count; i++) {
 		read_cpu(&sample.cpus[i], entries[i]->d_name);

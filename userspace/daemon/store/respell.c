@@ -8,9 +8,9 @@
 
 #include "../../lib/cron/field.h"
 
-static char *tidy(struct slice text)
+static char *normalize(struct slice text)
 {
-	char *string = slice_to_string(text), *result = twheel_text_tidy(string ?: "");
+	char *string = slice_to_string(text), *result = twheel_text_normalize(string ?: "");
 
 	if (!result)
 		out_of_memory();
@@ -20,7 +20,7 @@ static char *tidy(struct slice text)
 
 char *respell_zone(struct slice zone)
 {
-	char *name = tidy(zone);
+	char *name = normalize(zone);
 	bool eastern = slice_is(slice_of(name), "EST"), mountain = slice_is(slice_of(name), "MST");
 
 	free(name);
@@ -62,10 +62,10 @@ static void write_fields(FILE *out, char *text)
 
 char *respell_expression(struct slice expression, struct slice zone)
 {
-	char *whole = tidy(expression), *rest = whole, *result = NULL;
+	char *whole = normalize(expression), *rest = whole, *result = NULL;
 	const char *own_zone = twheel_text_cut_zone(&rest);
 	char *own_offset = own_zone ? respell_zone(slice_of(own_zone)) : NULL;
-	char *offset = respell_zone(zone), *fields = tidy(slice_of(rest));
+	char *offset = respell_zone(zone), *fields = normalize(slice_of(rest));
 	size_t size;
 
 	if (own_offset || (own_zone && offset) || !is_valid(fields)) {

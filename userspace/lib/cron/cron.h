@@ -32,11 +32,11 @@ struct twheel_cron {
 	struct cron_days workdays; /* the Monday to Friday nearest to each: 15W, LW */
 	uint8_t weekdays[CRON_WEEKS]; /* bit 0 is Sunday */
 	bool either_day_field; /* a day need not match both */
-	bool follows_elapsed_time; /* through daylight-saving changes */
+	bool is_interval; /* through daylight-saving changes */
 
 	/* For twheel_cron_warning(). */
 	bool has_unused_step; /* 50/20 */
-	bool has_reversed_zone; /* Etc/GMT+8 */
+	bool has_reversed_sign; /* Etc/GMT+8 */
 
 	struct zone *zone;
 };

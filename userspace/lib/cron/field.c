@@ -52,7 +52,7 @@ __attribute__((format(printf, 2, 3))) static bool fail(struct parser *p, const c
 	va_start(arguments, format);
 	vsnprintf(cause, sizeof(cause), format, arguments);
 	va_end(arguments);
-	twheel_text_blame(p->why, p->field->name, p->words[p->index], cause);
+	twheel_text_error(p->why, p->field->name, p->words[p->index], cause);
 	return false;
 }
 
@@ -76,12 +76,12 @@ static size_t name_length(const char *text, const char *name)
 {
 	static const char *const longer[] = { "Sept", "Tues", "Thurs", "Thur" };
 
-	if (!starts_alike(text, name, 3))
+	if (!same_prefix(text, name, 3))
 		return 0;
-	if (starts_alike(text, name, strlen(name)))
+	if (same_prefix(text, name, strlen(name)))
 		return strlen(name);
 	for (size_t i = 0; i < sizeof(longer) / sizeof(*longer); i++) {
-		if (starts_alike(text, longer[i], strlen(longer[i])))
+		if (same_prefix(text, longer[i], strlen(longer[i])))
 			return strlen(longer[i]);
 	}
 	return 3;
@@ -100,7 +100,7 @@ static bool fail_with_form(struct parser *p)
 			 p->index == MONTH ? ", or JAN to DEC" :
 			 field->names	   ? ", or SUN to SAT" :
 					     "");
-	return fail(p, "values are %s, in lists, ranges and steps; %s, " NOTHING_ELSE, values,
+	return fail(p, "values are %s, in lists, ranges and steps; %s, " NO_CRONTAB_EXTRAS, values,
 		    layouts[p->dialect]);
 }
 
@@ -342,7 +342,7 @@ bool twheel_cron_read_fields(struct twheel_cron *cron, const struct word words[F
 	    !take_field(p, HOUR, &cron->hours) || !take_field(p, MONTH, &cron->months) ||
 	    !take_days(p, cron) || !take_field(p, YEAR, cron->years))
 		return false;
-	cron->follows_elapsed_time = is_starred(p, MINUTE) || is_full(cron->minutes, MINUTE) ||
-				     is_starred(p, HOUR) || is_full(cron->hours, HOUR);
+	cron->is_interval = is_starred(p, MINUTE) || is_full(cron->minutes, MINUTE) ||
+			    is_starred(p, HOUR) || is_full(cron->hours, HOUR);
 	return true;
 }

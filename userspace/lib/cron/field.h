@@ -6,7 +6,7 @@
 #include "cron.h"
 #include "text.h"
 
-#define NOTHING_ELSE "with no user, command or comment"
+#define NO_CRONTAB_EXTRAS "with no user, command or comment"
 
 enum {
 	SECOND,

@@ -118,7 +118,7 @@ static int64_t next_local(const struct twheel_cron *cron, int64_t from, int64_t 
  */
 int64_t twheel_cron_next(const struct twheel_cron *cron, int64_t after_ns)
 {
-	int64_t earliest = floor_div(after_ns, TWHEEL_SEC) + 1, unseen = INT64_MIN, end;
+	int64_t earliest = floor_div(after_ns, TWHEEL_SEC) + 1, latest_local = INT64_MIN, end;
 
 	for (int64_t start = earliest - 2 * ZONE_MAX_OFFSET - 1; start <= LAST_SECOND;
 	     start = end) {
@@ -128,13 +128,13 @@ int64_t twheel_cron_next(const struct twheel_cron *cron, int64_t after_ns)
 		if (end > earliest) {
 			int64_t from = MAX(start, earliest) + offset, local;
 
-			if (!cron->follows_elapsed_time)
-				from = start < earliest ? MAX(from, unseen) : unseen;
+			if (!cron->is_interval)
+				from = start < earliest ? MAX(from, latest_local) : latest_local;
 			local = next_local(cron, from, end + offset);
 			if (local != NONE)
 				return MAX(local - offset, start) * TWHEEL_SEC;
 		}
-		unseen = MAX(unseen, end + offset);
+		latest_local = MAX(latest_local, end + offset);
 	}
 	return TWHEEL_NEVER;
 }

@@ -20,7 +20,7 @@ static const char *const nicknames[][2] = {
 
 static bool refuse(struct why why, const char *subject, struct word word, const char *cause)
 {
-	twheel_text_blame(why, subject, word, cause);
+	twheel_text_error(why, subject, word, cause);
 	return false;
 }
 
@@ -41,14 +41,14 @@ static size_t split(const char *text, struct word *words)
 static bool expand_nickname(struct word *words, struct word whole, struct why why)
 {
 	for (size_t i = 0; i < sizeof(nicknames) / sizeof(*nicknames); i++) {
-		if (starts_alike(whole.text, nicknames[i][0], whole.length + 1)) {
+		if (same_prefix(whole.text, nicknames[i][0], whole.length + 1)) {
 			split(nicknames[i][1], words);
 			return true;
 		}
 	}
 	return refuse(
 		why, "expression", whole,
-		"the nicknames are @hourly, @daily, @weekly, @monthly and @yearly, " NOTHING_ELSE);
+		"the nicknames are @hourly, @daily, @weekly, @monthly and @yearly, " NO_CRONTAB_EXTRAS);
 }
 
 static bool check_count(size_t count, struct word whole, struct why why)
@@ -57,9 +57,10 @@ static bool check_count(size_t count, struct word whole, struct why why)
 
 	if (count >= CLASSIC_FIELDS && count <= FIELDS)
 		return true;
-	snprintf(cause, sizeof(cause),
-		 "classic cron has 5 fields, Spring 6 and Quartz 6 or 7, not %zu, " NOTHING_ELSE,
-		 count);
+	snprintf(
+		cause, sizeof(cause),
+		"classic cron has 5 fields, Spring 6 and Quartz 6 or 7, not %zu, " NO_CRONTAB_EXTRAS,
+		count);
 	return refuse(why, "expression", whole, cause);
 }
 
@@ -103,7 +104,7 @@ static int check_agreement(const struct twheel_cron *cron, const char *zone, str
 static int take_text(struct twheel_cron *cron, char *text, const char *zone, struct why why)
 {
 	const char *own_zone = twheel_text_cut_zone(&text);
-	char *expression = twheel_text_tidy(text); /* which may have quotes of its own */
+	char *expression = twheel_text_normalize(text); /* which may have quotes of its own */
 	int error = 0;
 	bool valid;
 
@@ -123,7 +124,7 @@ static int take_text(struct twheel_cron *cron, char *text, const char *zone, str
 int twheel_cron_parse(struct twheel_cron **result, const char *expression, const char *zone,
 		      char *why, size_t why_size)
 {
-	char *text = twheel_text_tidy(expression ? expression : "");
+	char *text = twheel_text_normalize(expression ? expression : "");
 	struct twheel_cron *cron = calloc(1, sizeof(*cron));
 	int error = -ENOMEM;
 
@@ -148,9 +149,9 @@ int twheel_cron_warning(const struct twheel_cron *cron, char *text, size_t size)
 
 	if (text)
 		snprintf(text, size, "%s%s%s", cron->has_unused_step ? step : "",
-			 cron->has_unused_step && cron->has_reversed_zone ? "; " : "",
-			 cron->has_reversed_zone ? zone : "");
-	return cron->has_unused_step || cron->has_reversed_zone;
+			 cron->has_unused_step && cron->has_reversed_sign ? "; " : "",
+			 cron->has_reversed_sign ? zone : "");
+	return cron->has_unused_step || cron->has_reversed_sign;
 }
 
 void twheel_cron_free(struct twheel_cron *cron)

@@ -57,7 +57,7 @@ static char *copy_character(char *to, const char **from)
 	return to + !!ascii;
 }
 
-char *twheel_text_tidy(const char *text)
+char *twheel_text_normalize(const char *text)
 {
 	char *copy = calloc(1, strlen(text) + 1), *start = copy, *end = copy;
 
@@ -105,9 +105,9 @@ void twheel_text_join_lists(char *text)
 
 const char *twheel_text_cut_zone(char **text)
 {
-	char *at = *text + (starts_alike(*text, "CRON_", 5) ? 5 : 0), *name;
+	char *at = *text + (same_prefix(*text, "CRON_", 5) ? 5 : 0), *name;
 
-	if (!starts_alike(at, "TZ", 2))
+	if (!same_prefix(at, "TZ", 2))
 		return NULL;
 	at += 2 + strspn(at + 2, SPACES);
 	if (*at != '=')
@@ -119,7 +119,7 @@ const char *twheel_text_cut_zone(char **text)
 	return name;
 }
 
-void twheel_text_blame(struct why why, const char *subject, struct word word, const char *cause)
+void twheel_text_error(struct why why, const char *subject, struct word word, const char *cause)
 {
 	size_t length = MIN(word.length, MAX_QUOTED);
 

@@ -19,7 +19,7 @@ struct why {
 };
 
 /* Whether the first @length characters are the same, in any case. */
-static inline bool starts_alike(const char *text, const char *other, size_t length)
+static inline bool same_prefix(const char *text, const char *other, size_t length)
 {
 	for (size_t i = 0; i < length; i++) {
 		if (upper(text[i]) != upper(other[i]))
@@ -29,7 +29,7 @@ static inline bool starts_alike(const char *text, const char *other, size_t leng
 }
 
 /* A copy to free(), or NULL: ASCII in place of its look-alikes, and no outer spaces or quotes. */
-char *twheel_text_tidy(const char *text);
+char *twheel_text_normalize(const char *text);
 
 /* Closes the gaps in "MON, WED" and "9 - 17". */
 void twheel_text_join_lists(char *text);
@@ -38,6 +38,6 @@ void twheel_text_join_lists(char *text);
 const char *twheel_text_cut_zone(char **text);
 
 /* Writes "bad @subject '@word': @cause" as one line. */
-void twheel_text_blame(struct why why, const char *subject, struct word word, const char *cause);
+void twheel_text_error(struct why why, const char *subject, struct word word, const char *cause);
 
 #endif

@@ -21,17 +21,17 @@
 
 static bool is_named(const char *text, const char *name)
 {
-	return starts_alike(text, name, strlen(name) + 1);
+	return same_prefix(text, name, strlen(name) + 1);
 }
 
 static int refuse(struct why why, const char *name, const char *cause)
 {
-	twheel_text_blame(why, "zone", (struct word){ name, strlen(name) }, cause);
+	twheel_text_error(why, "zone", (struct word){ name, strlen(name) }, cause);
 	return -EINVAL;
 }
 
 /* Gives @part, which is within @name, the case that it has in its directory. */
-static bool respell_part(const char *name, char *part, size_t length)
+static bool match_case(const char *name, char *part, size_t length)
 {
 	const struct dirent *entry;
 	char path[PATH_MAX];
@@ -43,8 +43,7 @@ static bool respell_part(const char *name, char *part, size_t length)
 	if (!directory)
 		return false;
 	while (!found && (entry = readdir(directory))) {
-		found = strlen(entry->d_name) == length &&
-			starts_alike(part, entry->d_name, length);
+		found = strlen(entry->d_name) == length && same_prefix(part, entry->d_name, length);
 		if (found)
 			memcpy(part, entry->d_name, length);
 	}
@@ -74,7 +73,7 @@ static int load_in_any_case(struct zone **zone, const char *typed, struct why wh
 	for (int depth = 0; depth < MAX_DEPTH; depth++) {
 		size_t length = strcspn(part, "/");
 
-		if (!respell_part(name, part, length))
+		if (!match_case(name, part, length))
 			break;
 		if (!part[length])
 			return load(zone, name, why);
@@ -94,7 +93,7 @@ static bool read_offset(const char *text, int *seconds)
 	return !*text;
 }
 
-static int fix_offset(struct zone **zone, int seconds)
+static int make_fixed_zone(struct zone **zone, int seconds)
 {
 	struct zone *fresh;
 
@@ -108,9 +107,9 @@ static int fix_offset(struct zone **zone, int seconds)
 }
 
 /* For a name that is no file's. */
-static int interpret(struct zone **zone, const char *name, struct why why)
+static int find_by_spelling(struct zone **zone, const char *name, struct why why)
 {
-	bool universal = starts_alike(name, "UTC", 3) || starts_alike(name, "GMT", 3);
+	bool universal = same_prefix(name, "UTC", 3) || same_prefix(name, "GMT", 3);
 	const char *offset = universal ? name + 3 + strspn(name + 3, SPACES) : "";
 	int seconds;
 
@@ -122,22 +121,22 @@ static int interpret(struct zone **zone, const char *name, struct why why)
 			why, name,
 			"POSIX and Java read its sign in opposite ways: write the offset alone, as +08:00 for a zone ahead of UTC");
 	if (read_offset(name, &seconds))
-		return fix_offset(zone, seconds);
+		return make_fixed_zone(zone, seconds);
 	return load_in_any_case(zone, name, why);
 }
 
-static int find_zone(struct zone **zone, const char *name, const char *tidy, struct why why)
+static int find_zone(struct zone **zone, const char *name, const char *normalized, struct why why)
 {
 	int error;
 
 	/* The database has these two, as winter time all year, which few who type them mean. */
-	if (is_named(tidy, "EST"))
+	if (is_named(normalized, "EST"))
 		return refuse(why, name, ABBREVIATION("America/New_York", "-05:00"));
-	if (is_named(tidy, "MST"))
+	if (is_named(normalized, "MST"))
 		return refuse(why, name, ABBREVIATION("America/Denver", "-07:00"));
 	error = load(zone, name, why);
 	if (error == -ENOENT)
-		error = interpret(zone, tidy, why);
+		error = find_by_spelling(zone, normalized, why);
 	if (error == -ENOENT)
 		return refuse(
 			why, name,
@@ -147,18 +146,18 @@ static int find_zone(struct zone **zone, const char *name, const char *tidy, str
 
 int twheel_cron_set_zone(struct twheel_cron *cron, const char *name, struct why why)
 {
-	char *tidy;
+	char *normalized;
 	int error;
 
 	/* UTC works where there is no database. */
 	if (!strcmp(name, "UTC"))
 		return 0;
-	tidy = twheel_text_tidy(name);
-	if (!tidy)
+	normalized = twheel_text_normalize(name);
+	if (!normalized)
 		return -ENOMEM;
-	error = find_zone(&cron->zone, name, tidy, why);
-	cron->has_reversed_zone = starts_alike(tidy, "Etc/GMT", 7) && tidy[7] && tidy[8] &&
-				  tidy[8] != '0';
-	free(tidy);
+	error = find_zone(&cron->zone, name, normalized, why);
+	cron->has_reversed_sign = same_prefix(normalized, "Etc/GMT", 7) && normalized[7] &&
+				  normalized[8] && normalized[8] != '0';
+	free(normalized);
 	return error;
 }

@@ -116,7 +116,7 @@ static int decode_header(struct codec *codec, struct snapshot *snapshot, uint64_
 			 const struct snapshot_report *report)
 {
 	size_t compared = size < MAGIC_SIZE ? size : MAGIC_SIZE;
-	uint64_t version, count = 0, room;
+	uint64_t version, count = 0, records_size;
 	char magic[MAGIC_SIZE] = "";
 
 	code_bytes(codec, magic, compared);
@@ -132,12 +132,12 @@ static int decode_header(struct codec *codec, struct snapshot *snapshot, uint64_
 					    version);
 	if (size < HEADER_SIZE(version) + CRC_SIZE)
 		return twheel_snapshot_fail(report, -EBADMSG, "truncated within its header");
-	room = size - HEADER_SIZE(version) - CRC_SIZE;
-	if (count > room / RECORD_SIZE)
+	records_size = size - HEADER_SIZE(version) - CRC_SIZE;
+	if (count > records_size / RECORD_SIZE)
 		return twheel_snapshot_fail(report, -EBADMSG,
 					    "truncated: too short for its %" PRIu64 " timers",
 					    count);
-	if (!version || count * RECORD_SIZE != room)
+	if (!version || count * RECORD_SIZE != records_size)
 		return twheel_snapshot_fail(report, -EBADMSG, "damaged: wrong %s",
 					    version ? "length" : "version");
 	if (snapshot->config.flags & ~TWHEEL_CONFIG_FINE)

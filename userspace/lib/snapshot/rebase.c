@@ -70,7 +70,7 @@ static bool read_offsets(struct snapshot_moment *moment)
 }
 
 /* A manual clock belongs to no boot. */
-static bool identify(struct snapshot_moment *moment, const struct twheel *queue)
+static bool identify_boot(struct snapshot_moment *moment, const struct twheel *queue)
 {
 	*moment = (struct snapshot_moment){ 0 };
 	return !queue->manual && read_offsets(moment) && read_boot_id(moment->boot_id);
@@ -80,11 +80,11 @@ static bool identify(struct snapshot_moment *moment, const struct twheel *queue)
  * The wall clock is read last at a save and first at a restore, so the time between the
  * readings can only make a timer later.
  */
-void twheel_snapshot_stamp(struct snapshot *snapshot, const struct twheel *queue)
+void twheel_snapshot_record_clocks(struct snapshot *snapshot, const struct twheel *queue)
 {
 	struct snapshot_moment *saved = &snapshot->saved;
 
-	identify(saved, queue);
+	identify_boot(saved, queue);
 	saved->monotonic.now_ns = twheel_queue_now(queue, CLOCK_MONOTONIC);
 	saved->boottime.now_ns = twheel_queue_now(queue, CLOCK_BOOTTIME);
 	saved->realtime_ns = twheel_queue_now(queue, CLOCK_REALTIME);
@@ -103,7 +103,7 @@ void twheel_snapshot_rebase(struct snapshot *snapshot, const struct twheel *queu
 	const struct snapshot_moment *saved = &snapshot->saved;
 	int64_t passed_ns = 0, monotonic_ns, boottime_ns;
 	struct snapshot_moment now;
-	bool exact = identify(&now, queue) && !paused &&
+	bool exact = identify_boot(&now, queue) && !paused &&
 		     !memcmp(now.boot_id, saved->boot_id, BOOT_ID_SIZE);
 
 	now.realtime_ns = twheel_queue_now(queue, CLOCK_REALTIME);

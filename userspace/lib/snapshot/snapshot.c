@@ -59,7 +59,7 @@ int64_t twheel_save(struct twheel *queue, const char *path, char *why, size_t wh
 				     twheel_strerror(error));
 	} else {
 		snapshot.config = chosen_settings(&info);
-		twheel_snapshot_stamp(&snapshot, queue);
+		twheel_snapshot_record_clocks(&snapshot, queue);
 		error = twheel_snapshot_write(&snapshot, &report);
 	}
 	free(snapshot.ops);
@@ -96,7 +96,8 @@ static int64_t arm_keys(struct twheel *queue, const struct snapshot *snapshot)
 	return twheel_cells_claim(queue, snapshot->ops, snapshot->count) ?: created;
 }
 
-static int64_t fill(struct twheel *queue, const struct twheel_info *info, struct snapshot *snapshot)
+static int64_t configure_and_arm(struct twheel *queue, const struct twheel_info *info,
+				 struct snapshot *snapshot)
 {
 	struct twheel_config own = chosen_settings(info);
 	struct twheel_config undo = { .resolution_ns = info->resolution_ns, .flags = own.flags };
@@ -136,8 +137,8 @@ static int check_fit(const struct twheel *queue, const struct twheel_info *info,
 	return 0;
 }
 
-static int64_t apply(struct twheel *queue, struct snapshot *snapshot, unsigned int flags,
-		     const struct snapshot_report *report)
+static int64_t restore_into(struct twheel *queue, struct snapshot *snapshot, unsigned int flags,
+			    const struct snapshot_report *report)
 {
 	struct twheel_info info;
 	int64_t result = twheel_get_info(queue, &info);
@@ -147,7 +148,7 @@ static int64_t apply(struct twheel *queue, struct snapshot *snapshot, unsigned i
 		if (result)
 			return result;
 		twheel_snapshot_rebase(snapshot, queue, flags & TWHEEL_RESTORE_PAUSED);
-		result = fill(queue, &info, snapshot);
+		result = configure_and_arm(queue, &info, snapshot);
 	}
 	if (result == -EBUSY && queue->table)
 		twheel_snapshot_fail(report, result,
@@ -169,7 +170,7 @@ int64_t twheel_restore(struct twheel *queue, const char *path, unsigned int flag
 		return twheel_snapshot_fail(&report, -EINVAL, "unknown flags %#x", flags);
 	result = twheel_snapshot_read(&snapshot, &report);
 	if (!result)
-		result = apply(queue, &snapshot, flags, &report);
+		result = restore_into(queue, &snapshot, flags, &report);
 	free(snapshot.ops);
 	return result;
 }

@@ -56,7 +56,7 @@ int twheel_snapshot_check_entries(const struct snapshot *snapshot, const struct 
 int64_t twheel_snapshot_arm_entries(const struct snapshot *snapshot, struct twheel_table *table);
 
 /* rebase.c: the clocks. */
-void twheel_snapshot_stamp(struct snapshot *snapshot, const struct twheel *queue);
+void twheel_snapshot_record_clocks(struct snapshot *snapshot, const struct twheel *queue);
 void twheel_snapshot_rebase(struct snapshot *snapshot, const struct twheel *queue, bool paused);
 
 #endif

@@ -235,7 +235,7 @@ TEST(cron_repeated_time_runs_once_unless_starred)
 		      "2027-10-31T01:00:00Z 2027-10-31T01:30:00Z never");
 }
 
-TEST(cron_every_hour_follows_elapsed_time_however_it_is_spelt)
+TEST(cron_every_hour_is_interval_however_it_is_spelt)
 {
 	static const char *const hours[] = { "*",   "0/1",	  "/1",	    "0-23",
 					     "5-4", "0-11,12-23", "0/2,1/2" };
