@@ -14,7 +14,7 @@
 
 #define EXIT_USAGE 2
 
-/* As typed; NULL where absent. */
+/* The arguments as they were typed, or NULL for those that were not given. */
 struct arguments {
 	const char *operand;
 	const char *count, *duration, *from, *interval, *tz;
@@ -29,7 +29,7 @@ int run_list(const struct arguments *arguments);
 int run_status(const struct arguments *arguments);
 int run_top(const struct arguments *arguments);
 
-/* common.c. What returns no error ends the program on one. */
+/* In common.c. A function that cannot return an error prints it and exits. */
 
 /* Returns @result, a library function's, unless it is an error. */
 int must(int result, const char *action);

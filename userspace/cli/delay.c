@@ -165,7 +165,7 @@ int run_delay(const struct arguments *arguments)
 	struct waiting_lines lines;
 	bool good = true;
 
-	/* Or the delay queue would take the number. */
+	/* If either were closed, the delay queue's descriptor would get its number. */
 	if (fcntl(STDIN_FILENO, F_GETFD) < 0 || fcntl(STDOUT_FILENO, F_GETFD) < 0)
 		errx(EXIT_FAILURE, "standard input or output is closed");
 	must(twheel_sched_new(&lines.delay_queue, TWHEEL_SCHED_DELAY_QUEUE, TWHEEL_BACKEND_BEST,

@@ -113,7 +113,7 @@ static const char *add(struct duration *sum, const struct decimal *number, int64
 	return NULL;
 }
 
-/* Numbers with units. Only the first may be apart from its unit. */
+/* Numbers with units. Only the first number may have a space before its unit. */
 static const char *take_terms(const char **at, struct duration *sum)
 {
 	const char *cause = NULL;
@@ -215,7 +215,7 @@ static bool take_clock_time(const char **at, struct duration *duration)
 	return true;
 }
 
-/* People go from larger units to smaller ones, so the "5 days" of "1s 5 days left" is not one. */
+/* Adds the next words if they continue the duration. A larger unit, as in "1s 5 days", does not. */
 static bool take_continuation(const char **at, struct duration *sum)
 {
 	const char *start = skip_spaces(*at), *end;

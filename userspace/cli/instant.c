@@ -172,7 +172,7 @@ const char *take_instant(const char **at, int64_t *realtime_ns)
 	seconds = date * DAY_S + time_ns / TWHEEL_SEC - offset_s;
 	if (seconds + !!(time_ns % TWHEEL_SEC) > TWHEEL_NEVER / TWHEEL_SEC)
 		return "the clock ends in April 2262";
-	/* All that is before the clock's range is equally past. */
+	/* A time before the clock's range is simply in the past. */
 	if (seconds < INT64_MIN / TWHEEL_SEC)
 		seconds = INT64_MIN / TWHEEL_SEC;
 	*realtime_ns = seconds * TWHEEL_SEC + time_ns % TWHEEL_SEC;

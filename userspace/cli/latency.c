@@ -57,7 +57,7 @@ static void measure(struct run *run)
 	int64_t began_ns = twheel_now(CLOCK_MONOTONIC), now_ns;
 	struct twheel_event events[BATCH];
 
-	/* A rehearsal shows how much time to leave, so that arming makes no timer late. */
+	/* A first pass measures how long arming takes, so that arming makes no timer late. */
 	arm_all(run, TWHEEL_NEVER / 2);
 	now_ns = twheel_now(CLOCK_MONOTONIC);
 	arm_all(run, now_ns + 2 * (now_ns - began_ns) + 20 * TWHEEL_MSEC);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* twheel list: borrows a process's descriptors, and only looks at the queues behind them. */
+/* twheel list: duplicates a process's descriptors, and lists their queues without changing them. */
 
 #include <dirent.h>
 #include <errno.h>
@@ -169,7 +169,7 @@ static int fetch_timers(struct timers *timers, pid_t pid, int fd)
 		count = twheel_list_timers(queue, &cursor, timers->ops + timers->count, LIST_BATCH);
 		timers->count += MAX(count, 0);
 	} while (count > 0);
-	/* Before printing, which may block: our descriptor keeps the queue alive. */
+	/* Our descriptor keeps the queue alive, so close it before printing, which may block. */
 	twheel_close(queue);
 	sort_timers(timers);
 	return count;

@@ -21,7 +21,7 @@ static bool refuse(struct request *request, const char *cause)
 		cut--; /* to the start of a character */
 	snprintf(request->why, sizeof(request->why), "cannot read '%.*s%s': %s; " LINE_SYNTAX,
 		 (int)(cut - start), start, cut < end ? "..." : "", cause);
-	/* The input must not get to drive the terminal. */
+	/* Control characters from the input must not reach the terminal. */
 	for (char *c = request->why; *c; c++) {
 		if (iscntrl((unsigned char)*c))
 			*c = isspace((unsigned char)*c) ? ' ' : '?';
@@ -80,13 +80,13 @@ bool request_parse(struct request *request, const char *line, size_t length)
 		       "it holds a NUL byte; convert UTF-16 with 'iconv -f UTF-16 -t UTF-8'");
 		return false;
 	}
-	/* On any line, because files get concatenated. */
+	/* A byte-order mark can start any line, because files get concatenated. */
 	while (!strncmp(line, BOM, strlen(BOM)))
 		line += strlen(BOM);
 
 	request->key = skip_spaces(line);
 	request->key_size = skip_word(request->key) - request->key;
-	/* Or a file whose lines end in CR would pass for one line with a long text. */
+	/* Without this, a file whose lines end in CR would be read as one line with a long text. */
 	if (*skip_spaces(strchrnul(request->key, '\r')))
 		return refuse(request,
 			      "lines end in LF or CRLF, so convert CR with \"tr '\\r' '\\n'\"");

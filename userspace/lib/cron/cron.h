@@ -24,15 +24,15 @@ struct cron_days {
 	uint32_t from_end; /* bit 0 is L, and bit 3 is L-3 */
 };
 
-/* Never changes once parsed, so any number of threads may share one. */
+/* It never changes once it is parsed, so any number of threads may share one. */
 struct twheel_cron {
 	/* Bit 0 is each field's first value: January, 1970. */
 	uint64_t seconds, minutes, hours, months, years[CRON_YEAR_WORDS];
 	struct cron_days days;
 	struct cron_days workdays; /* the Monday to Friday nearest to each: 15W, LW */
 	uint8_t weekdays[CRON_WEEKS]; /* bit 0 is Sunday */
-	bool either_day_field; /* a day need not match both */
-	bool is_interval; /* through daylight-saving changes */
+	bool either_day_field; /* a day fires if it matches either field, not only both */
+	bool is_interval; /* and not a time of day, which matters when the clocks change */
 
 	/* For twheel_cron_warning(). */
 	bool has_unused_step; /* 50/20 */

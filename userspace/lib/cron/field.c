@@ -23,7 +23,7 @@ const struct field twheel_cron_fields[FIELDS] = {
 	[YEAR] = { "year", NULL, CRON_FIRST_YEAR, CRON_LAST_YEAR, NULL },
 };
 
-/* Classic cron's and Spring's, which also take SECOND_SUNDAY. */
+/* Classic cron and Spring count days from 0, and also accept SECOND_SUNDAY for Sunday. */
 static const struct field weekday_from_0 = { "day-of-week", "week", 0, 6, weekday_names };
 
 /* A missing or extra word moves the others, so a message says how they were counted. */
@@ -259,7 +259,7 @@ struct weekday_text {
 	char text[44];
 };
 
-/* As a field, such as "Sunday-Tuesday,Friday#2". Only a long list with L or # is cut short. */
+/* Writes the days as a field, such as "Sunday-Tuesday,Friday#2". A long list is cut short. */
 static struct weekday_text name_weekdays(const uint8_t weekdays[CRON_WEEKS])
 {
 	static const char *const suffixes[CRON_WEEKS] = { "", "#1", "#2", "#3", "#4", "#5", "L" };

@@ -33,7 +33,7 @@ struct field {
 	const char *const *names;
 };
 
-/* As Quartz has them. */
+/* The fields' ranges in Quartz. The other dialects differ only in the day of the week. */
 extern const struct field twheel_cron_fields[FIELDS];
 
 static inline int field_size(const struct field *field)
@@ -46,7 +46,7 @@ static inline bool is_unspecified(struct word word)
 	return word.length == 1 && word.text[0] == '?';
 }
 
-/* @words are parts of a string. */
+/* Each of @words is followed by a space or a NUL. */
 bool twheel_cron_read_fields(struct twheel_cron *cron, const struct word words[FIELDS],
 			     enum dialect dialect, struct why why);
 

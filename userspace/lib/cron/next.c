@@ -22,7 +22,7 @@ static int next_member(uint64_t set, int bit)
 	return set >> bit ? bit + __builtin_ctzll(set >> bit) : 64;
 }
 
-/* In this and the next two, a day counts from 0 within the month that starts on day @first. */
+/* Here and in the next two functions, days count from 0 in the month that starts on day @first. */
 static int nearest_workday(int64_t first, int length, int day)
 {
 	switch (weekday_of(first + day)) {
@@ -46,6 +46,7 @@ static uint64_t days_in(struct cron_days days, int length)
 
 static uint64_t days_of_month(const struct twheel_cron *cron, int64_t first, int length)
 {
+	/* Multiplying by every_week repeats a set of seven weekdays six times. */
 	const uint64_t week = CRON_WHOLE_WEEK, every_week = 0x810204081;
 	uint64_t by_date = days_in(cron->days, length), by_weekday = 0;
 	uint64_t workdays = days_in(cron->workdays, length);
@@ -112,9 +113,9 @@ static int64_t next_local(const struct twheel_cron *cron, int64_t from, int64_t 
 }
 
 /*
- * Walks the spans in which the zone's offset holds still. An expression that follows elapsed time
- * fires whenever the local clock shows a match. Any other fires when the clock first reaches or
- * passes one, so the walk starts early enough to learn how far the clock has already been.
+ * Searches each period in which the zone's offset is constant. An interval fires whenever the local
+ * clock shows a match. A time of day fires only when the clock first reaches or passes a match, so
+ * the search starts early enough to learn the latest local time that the clock has already shown.
  */
 int64_t twheel_cron_next(const struct twheel_cron *cron, int64_t after_ns)
 {

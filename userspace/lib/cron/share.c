@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * One copy of each zone's rules, however many expressions use them. Copies are found by what they
- * say and not by name, so a file that has changed is simply another zone.
+ * One copy of each zone's rules, however many expressions use them. Copies are found by their
+ * content and not by name, so a file that has changed is simply another zone.
  */
 
 #include <errno.h>
@@ -26,7 +26,7 @@ static void unlock_zones(void)
 	pthread_mutex_unlock(&zones_lock);
 }
 
-/* Or a child could inherit the lock from a thread that it does not have. */
+/* Without this, a child of fork() could inherit the lock from a thread that it does not have. */
 static void watch_forks(void)
 {
 	pthread_atfork(lock_zones, unlock_zones, unlock_zones);

@@ -37,7 +37,7 @@ static int ascii_of(unsigned int code)
 	}
 }
 
-/* Not mbrtowc(), which would depend on the program's locale. */
+/* This does not use mbrtowc(), which depends on the program's locale. */
 static char *copy_character(char *to, const char **from)
 {
 	const unsigned char *bytes = (const unsigned char *)*from;
@@ -77,7 +77,7 @@ char *twheel_text_normalize(const char *text)
 	return memmove(copy, start, end - start + 1);
 }
 
-/* Not before "-1" or Quartz's "/5", nor in "1, *": each of those starts a field. */
+/* Whether a space is within a field. It is not before "-1" or Quartz's "/5", nor in "1, *". */
 static bool is_inside_field(char before, const char *after)
 {
 	if (strchr(",-/", before) && (is_digit(*after) || is_letter(*after)))

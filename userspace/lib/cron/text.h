@@ -28,7 +28,10 @@ static inline bool same_prefix(const char *text, const char *other, size_t lengt
 	return true;
 }
 
-/* A copy to free(), or NULL: ASCII in place of its look-alikes, and no outer spaces or quotes. */
+/*
+ * Returns a copy to free(), or NULL if memory has run out. The copy has ASCII in place of the
+ * characters that look like it, and no spaces or quotes around it.
+ */
 char *twheel_text_normalize(const char *text);
 
 /* Closes the gaps in "MON, WED" and "9 - 17". */

@@ -15,7 +15,7 @@
 /* No offset is further from UTC. */
 #define ZONE_MAX_OFFSET (26 * 3600)
 
-/* A day of each year, and a local time that may lie outside that day. */
+/* When daylight saving starts or ends each year. The time may be negative, or over 24 hours. */
 struct zone_date {
 	enum {
 		ZONE_DAY_FROM_0,
@@ -59,7 +59,7 @@ int twheel_zone_load(struct zone **zone, const char *name);
 /* Where the database is. */
 const char *twheel_zone_directory(void);
 
-/* Takes over @fresh, and gives the one copy of its rules. Every zone comes from here. */
+/* Takes ownership of @fresh, and sets *@zone to the shared copy of its rules. */
 int twheel_zone_share(struct zone **zone, struct zone *fresh);
 
 /* Accepts NULL. */

@@ -11,7 +11,7 @@
 #include "cron.h"
 #include "zone.h"
 
-/* These bound the search that a client's name can start. No real name comes near. */
+/* A name may come from a network client, so these limit the search. Real names are far shorter. */
 #define MAX_NAME 64
 #define MAX_DEPTH 5
 
@@ -106,7 +106,7 @@ static int make_fixed_zone(struct zone **zone, int seconds)
 	return twheel_zone_share(zone, fresh);
 }
 
-/* For a name that is no file's. */
+/* For a name that matches no file exactly: UTC, an offset, or a name in another case. */
 static int find_by_spelling(struct zone **zone, const char *name, struct why why)
 {
 	bool universal = same_prefix(name, "UTC", 3) || same_prefix(name, "GMT", 3);

@@ -38,7 +38,7 @@ static int sync_directory(const char *directory, const struct snapshot_report *r
 {
 	int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC), error = 0;
 
-	/* EINVAL comes from a file system that has no way to. */
+	/* EINVAL comes from a file system that cannot sync a directory. */
 	if (fd < 0 || (fsync(fd) && errno != EINVAL))
 		error = twheel_snapshot_fail_errno(report, "sync its directory");
 	if (fd >= 0)

@@ -147,7 +147,7 @@ static int decode_header(struct codec *codec, struct snapshot *snapshot, uint64_
 	return snapshot->ops ? 0 : twheel_snapshot_fail(report, -ENOMEM, "out of memory");
 }
 
-/* Only what twheel_list_timers() writes; the queue checks the rest. */
+/* Accepts only the kind of operation that twheel_list_timers() gives. The queue checks the rest. */
 static bool is_listed_timer(const struct twheel_op *op)
 {
 	return op->opcode == TWHEEL_OP_ARM && (op->flags & ~TWHEEL_F_CELL) == TWHEEL_F_ABS;

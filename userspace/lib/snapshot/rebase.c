@@ -69,7 +69,7 @@ static bool read_offsets(struct snapshot_moment *moment)
 	       parse_offset(text, "boottime", &moment->boottime);
 }
 
-/* A manual clock belongs to no boot. */
+/* Returns whether it found the boot id and the offsets. A manual clock has neither. */
 static bool identify_boot(struct snapshot_moment *moment, const struct twheel *queue)
 {
 	*moment = (struct snapshot_moment){ 0 };

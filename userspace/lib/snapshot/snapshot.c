@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Between a queue and a struct snapshot. */
+/* Copies a queue's timers and settings into a struct snapshot, and back. */
 #include "snapshot.h"
 
 #include <errno.h>
@@ -8,7 +8,7 @@
 #include "../backend.h"
 #include "../cell.h"
 
-/* Timers for each call, which bounds how long other users of the queue wait. */
+/* The number of timers in each call. It limits how long other users of the queue wait. */
 #define CHUNK 1024
 
 static int list_all(struct twheel *queue, struct snapshot *snapshot, size_t expected)
@@ -112,14 +112,14 @@ static int64_t configure_and_arm(struct twheel *queue, const struct twheel_info 
 
 	if (result)
 		return result;
-	/* Overdue timers expire as they are armed. */
+	/* Overdue timers expire as they are armed, so arm them in order of deadline. */
 	qsort(snapshot->ops, snapshot->count, sizeof(*snapshot->ops), by_clock_and_deadline);
 	if (queue->table)
 		return twheel_snapshot_arm_entries(snapshot, queue->table);
 	result = arm_keys(queue, snapshot);
 	while (result < 0 && twheel_take_timers(queue, snapshot->ops, snapshot->count) > 0)
 		;
-	/* The cap comes last, because it may have been lowered below the count. */
+	/* max_timers is set last, because it may have been lowered below the number of timers. */
 	twheel_configure(queue, result < 0 ? &undo : &cap);
 	return result;
 }
