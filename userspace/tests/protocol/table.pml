@@ -27,6 +27,9 @@ byte node[ENTRIES], flush_for[PROGRAMS], clock;
 
 /* For the checks. */
 #define DEAD 9
+#ifdef ASYNC
+bool found_due[ENTRIES]; /* since it was last armed */
+#endif
 byte unanswered[ENTRIES]; /* arms, less their outcomes */
 byte armer[ENTRIES]; /* who set the deadline and has not returned yet, from 1; or DEAD */
 
@@ -70,6 +73,9 @@ end:	skip;
 #endif
 		unanswered[entry] = unanswered[entry] + (time != 0) - (deadline[entry] != 0);
 		deadline[entry] = time;
+#ifdef ASYNC
+		found_due[entry] = false;
+#endif
 		armer[entry] = _pid + 1;
 		if
 		:: !time -> leave(0)
@@ -105,6 +111,23 @@ end:	skip;
 	fi
 }
 
+#ifdef ASYNC
+inline visit()
+{
+	watch[entry] = 0;
+	atomic { found = deadline[entry]; found_due[entry] = found && found <= clock };
+	atomic {
+		node[entry] = (found && found <= clock -> EXPIRED : found);
+#ifdef EXPIRY_KEEPS_THE_WATCH
+		watch[entry] = found;
+#else
+		watch[entry] = (found > clock -> found : 0);
+#endif
+		found = 0;
+		entry = 0
+	}
+}
+#else
 inline watch_entry()
 {
 	found = deadline[entry];
@@ -140,6 +163,7 @@ inline visit()
 	watch_entry();
 	settle()
 }
+#endif
 
 inline empty_inbox()
 {
@@ -214,6 +238,10 @@ inline check_promises()
 		/* None is late, once its call has returned. */
 		assert(!deadline[entry] || deadline[entry] > clock || armer[entry] ||
 		       node[entry] == EXPIRED)
+#ifdef ASYNC
+		assert(!deadline[entry] || deadline[entry] > clock || armer[entry] ||
+		       found_due[entry])
+#endif
 	}
 	entry = 0
 }
