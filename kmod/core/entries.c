@@ -15,6 +15,9 @@ static_assert(sizeof(struct twheel_node_page) <= PAGE_SIZE);
 /* By default, these reach nine hours. */
 #define STRIPED_LEVELS 3
 
+/* A table with no more pages of nodes than this keeps its one leaf at the end of its state. */
+#define SHORT_LEAF 32
+
 static int add_page(struct twheel_queue *queue, struct twheel_table_state *table, void **page)
 {
 	if (!twheel_quota_charge(queue->user, TWHEEL_QUOTA_PER_PAGE, TWHEEL_QUOTA_PER_PAGE))
@@ -46,8 +49,8 @@ void twheel_table_destroy(struct twheel_queue *queue)
 static int create_table(struct twheel_queue *queue, const struct twheel_table_layout *layout,
 			enum twheel_clock clock, void *mapping)
 {
-	size_t leaves = DIV_ROUND_UP(layout->entries,
-				     TWHEEL_NODES_PER_PAGE * TWHEEL_PAGES_PER_LEAF);
+	size_t pages = DIV_ROUND_UP(layout->entries, TWHEEL_NODES_PER_PAGE);
+	size_t words = pages <= SHORT_LEAF ? 1 + pages : DIV_ROUND_UP(pages, TWHEEL_PAGES_PER_LEAF);
 	struct twheel_table_state *table;
 	void *front = mapping;
 	int error;
@@ -56,7 +59,7 @@ static int create_table(struct twheel_queue *queue, const struct twheel_table_la
 	    queue->max_timers != U64_MAX)
 		return -EBUSY;
 	twheel_queue_free_memory(queue);
-	table = kvzalloc(sizeof(*table) + leaves * sizeof(*table->leaves), GFP_TWHEEL);
+	table = kvzalloc(sizeof(*table) + words * sizeof(*table->leaves), GFP_TWHEEL);
 	if (!table)
 		return -ENOMEM;
 	error = front ? 0 : add_page(queue, table, &front);
@@ -77,6 +80,8 @@ static int create_table(struct twheel_queue *queue, const struct twheel_table_la
 	table->clock = clock;
 	table->offset = twheel_clock_offset(clock);
 	table->contiguous = mapping;
+	if (pages <= SHORT_LEAF)
+		table->leaves[0] = (void *)&table->leaves[1];
 	table->look_by = TWHEEL_NEVER;
 	table->front = front;
 	table->front->header.layout = table->layout;
