@@ -45,7 +45,10 @@ def install():
     write(UNITS / "twheeld.service", (packaging / "twheeld.service").read_text().replace("@BINDIR@", "/usr/local/bin"))
     write(UNITS / "twheeld.service.d/log.conf", f"[Service]\nStandardError=append:{LOG}\n")
     shutil.copy(packaging / "60-twheel.rules", "/etc/udev/rules.d")
-    write("/etc/udev/rules.d/10-slow.rules", 'KERNEL=="twheel", ACTION=="add", PROGRAM="/bin/sleep 5"\n')
+    # udev is slow: it finishes with the device only once something waits for it, or it is too late.
+    write("/usr/local/bin/slow", "#!/bin/sh\nuntil [ -e /run/twheeld/twheeld.sock ] ||"
+          " grep -qs udevadm /proc/[0-9]*/comm; do sleep 0.5; done\n", 0o755)
+    write("/etc/udev/rules.d/10-slow.rules", 'KERNEL=="twheel", ACTION=="add", PROGRAM="/usr/local/bin/slow"\n')
     write(UNITS / "modprobe@.service", "[Service]\nType=oneshot\nExecStart=-/sbin/insmod /run/%i.ko\n")
     write(UNITS / "systemd-udevd.service",
           "[Unit]\nDefaultDependencies=no\n[Service]\nType=notify\nExecStart=/lib/systemd/systemd-udevd\n")
