@@ -43,38 +43,66 @@ void twheel_queue_destroy(struct twheel_queue *queue)
 	mutex_destroy(&queue->mutex);
 }
 
+static bool is_timer_of(const struct twheel_queue *queue, const struct twheel_wheel *wheel,
+			struct list_head *node)
+{
+	return !twheel_wheel_is_slot(wheel, node) &&
+	       twheel_pool_owner(container_of(node, struct twheel_timer, node)) == queue;
+}
+
+/* Takes the pending timers off their wheels. Those that are neighbours in a slot keep their order. */
+static void gather_pending(struct twheel_queue *queue, struct list_head *list)
+{
+	unsigned int place;
+
+	for (place = 0; place < queue->pool.capacity; place++) {
+		struct twheel_timer *timer = twheel_pool_at(&queue->pool, place);
+		struct twheel_wheel *wheel = &queue->lane->wheels[timer->clock];
+		struct list_head *node = &timer->node, *next;
+
+		if (timer->state != TWHEEL_PENDING || is_timer_of(queue, wheel, node->prev))
+			continue;
+		for (; is_timer_of(queue, wheel, node); node = next) {
+			next = node->next;
+			twheel_wheel_del(wheel, node);
+			twheel_list_append(list, node);
+			container_of(node, struct twheel_timer, node)->state = TWHEEL_ABSENT;
+		}
+	}
+}
+
 /*
  * Moves the pending timers to @lane or, if that is NULL, drops every timer. Both bases are locked,
  * so the host does it only to a small queue, or to drop the timers of a lane that ends with them.
  */
 void twheel_queue_change_lane(struct twheel_queue *queue, struct twheel_lane *lane)
 {
-	bool walk = queue->count && (lane || !queue->lane->owner);
-	unsigned int place;
+	struct list_head pending, *node, *next;
 	int clock;
 
-	for (clock = 0; walk && lane && clock < TWHEEL_CLOCKS; clock++)
-		twheel_wheel_sync(&lane->wheels[clock],
-				  div64_u64(twheel_clock_now(clock), lane->tick_ns));
-	for (place = 0; walk && place < queue->pool.capacity; place++) {
-		struct twheel_timer *timer = twheel_pool_at(&queue->pool, place);
-		struct twheel_wheel *wheel;
-		u64 tick;
-
-		if (timer->state != TWHEEL_PENDING)
-			continue;
-		twheel_queue_detach(queue, timer);
-		if (!lane)
-			continue;
-		wheel = &lane->wheels[timer->clock];
-		tick = twheel_queue_tick(queue, timer->deadline);
-		/* One that is overdue must still expire in its turn. */
-		if (tick <= wheel->cursor)
-			twheel_wheel_sync(wheel, tick - 1);
-		twheel_wheel_add(wheel, &timer->node, tick);
-	}
+	INIT_LIST_HEAD(&pending);
+	if (queue->count && (lane || !queue->lane->owner))
+		gather_pending(queue, &pending);
 	if (!lane)
 		queue->count = 0;
+	if (!lane || list_empty(&pending))
+		return;
+
+	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
+		twheel_wheel_sync(&lane->wheels[clock],
+				  div64_u64(twheel_clock_now(clock), lane->tick_ns));
+	for (node = pending.next; node != &pending; node = next) {
+		struct twheel_timer *timer = container_of(node, struct twheel_timer, node);
+		struct twheel_wheel *wheel = &lane->wheels[timer->clock];
+		u64 tick = twheel_queue_tick(queue, timer->deadline);
+
+		next = node->next;
+		timer->state = TWHEEL_PENDING;
+		/* One that is overdue must still expire in order. */
+		if (tick <= wheel->cursor)
+			twheel_wheel_sync(wheel, tick - 1);
+		twheel_wheel_add(wheel, node, tick);
+	}
 }
 
 /* Under the mutex, so a count of 0 stays 0, and no reader is still at work on the last timer. */

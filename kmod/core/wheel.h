@@ -112,6 +112,14 @@ static inline void twheel_wheel_set_stripes(struct twheel_wheel *wheel,
 	wheel->nr_striped = count;
 }
 
+/* Whether @list is the head of a slot's list, on a wheel without stripes, and not a node. */
+static inline bool twheel_wheel_is_slot(const struct twheel_wheel *wheel,
+					const struct list_head *list)
+{
+	return (unsigned long)list - (unsigned long)wheel->slots <
+	       wheel->nr_slots * sizeof(*wheel->slots);
+}
+
 /* Tells the wheel the time, which may have stepped either way. Call it before adding nodes. */
 static inline void twheel_wheel_sync(struct twheel_wheel *wheel, u64 now)
 {

@@ -66,3 +66,22 @@ TEST(order_of_keyed_timers_for_one_instant_survives_cancels)
 	expect_in_order(queue, count);
 	twheel_close(queue);
 }
+
+/* On the module, a queue that grows past 63 timers moves to another wheel. */
+TEST(order_of_keyed_timers_for_one_instant_survives_growth)
+{
+	const uint32_t count = 200, used = 60;
+	struct twheel *queue = open_queue();
+	struct twheel_op ops[200];
+
+	/* The next timers then lie in memory in another order than they are armed in. */
+	for (uint32_t key = 0; key < used; key++)
+		CHECK_EQ(twheel_arm(queue, key, 0, HOUR), TWHEEL_ABSENT);
+	for (uint32_t place = 0; place < used; place++)
+		CHECK_EQ(twheel_cancel(queue, number_of(place, used)), TWHEEL_PENDING);
+	for (uint32_t place = 0; place < count; place++)
+		ops[place] = twheel_op_arm(number_of(place, count), 0, 600 * MS);
+	CHECK_EQ(twheel_apply_many(queue, ops, count, NULL), count);
+	expect_in_order(queue, count);
+	twheel_close(queue);
+}
