@@ -334,6 +334,9 @@ static int twheel_fasync(int fd, struct file *file, int on)
 	/* Not @on: of two calls that race, the last to get here may not have been the last above. */
 	call.queue->async = data_race(call.queue->fasync);
 	twheel_call_unlock(&call);
+	/* A table must stop taking overdue entries without a flush. This does nothing to other queues. */
+	if (on)
+		twheel_table_flush(call.queue, TWHEEL_NEVER);
 	return result;
 }
 

@@ -67,6 +67,10 @@ static unsigned int empty_inbox(struct twheel_queue *queue, s64 due)
 	u32 *inbox = table->front->inbox;
 	struct stretch stretch = {};
 
+	if (table->accepts_overdue) {
+		table->accepts_overdue = false;
+		atomic64_xchg(twheel_shared(&table->front->header.overdue_ns), 0); /* (B) */
+	}
 	twheel_wheel_sync(pass.wheel, div64_u64(due, queue->tick_ns));
 	while (at < end) {
 		u32 *place = &inbox[at++ % TWHEEL_INBOX_SIZE];
@@ -100,30 +104,32 @@ static unsigned int empty_inbox(struct twheel_queue *queue, s64 due)
 	return visited;
 }
 
-static void publish_look_by(struct twheel_table_state *table, s64 time)
-{
-	atomic64_xchg(twheel_shared(&table->front->header.look_by_ns), time); /* (B) */
-}
-
 /* @time is on the host's clock. */
 static void set_look_by(struct twheel_table_state *table, s64 time)
 {
 	table->look_by = time;
-	table->overdue = false;
-	publish_look_by(table, twheel_time_shift(time, table->offset));
+	atomic64_xchg(twheel_shared(&table->front->header.look_by_ns),
+		      twheel_time_shift(time, table->offset)); /* (B) */
 }
 
 /* Keeps the promise of look_by, before the wheel can pass it. Returns about how much work it did. */
 unsigned int twheel_table_catch_up(struct twheel_queue *queue, s64 now)
 {
-	struct twheel_table_state *table = queue->table;
-	s64 promised = table->look_by;
+	s64 promised = queue->table->look_by;
 
-	if (now < promised && !table->overdue)
+	if (now < promised)
 		return 0;
-	set_look_by(table, TWHEEL_NEVER);
+	set_look_by(queue->table, TWHEEL_NEVER);
 	/* Entries that relied on it go through the wheel, even if we are late, to keep their order. */
-	return empty_inbox(queue, min(now, promised - 1));
+	return empty_inbox(queue, promised - 1);
+}
+
+/* Keeps the promise of overdue_ns too. */
+void twheel_table_prepare_read(struct twheel_queue *queue, s64 now)
+{
+	twheel_table_catch_up(queue, now);
+	if (queue->table->accepts_overdue)
+		empty_inbox(queue, now);
 }
 
 /* Makes the look count as work for the wheel. */
@@ -131,16 +137,11 @@ void twheel_table_expect_look(struct twheel_queue *queue)
 {
 	const struct twheel_table_state *table = queue->table;
 	struct twheel_wheel *wheel = &queue->lane->wheels[table->clock];
-	u64 tick;
 
 	if (table->look_by == TWHEEL_NEVER)
 		return;
-	tick = twheel_time_ceil(table->look_by, queue->tick_ns);
-	wheel->next = min(wheel->next, tick);
-	/* No entry of the inbox is due before the next multiple of the resolution. */
-	if (!table->overdue)
-		tick = twheel_queue_tick(queue, table->look_by);
-	wheel->soonest = min(wheel->soonest, tick);
+	wheel->next = min(wheel->next, twheel_time_ceil(table->look_by, queue->tick_ns));
+	wheel->soonest = min(wheel->soonest, twheel_queue_tick(queue, table->look_by));
 }
 
 /* Makes wheel->soonest exact. The inbox is emptied only if it may hold an earlier deadline. */
@@ -173,17 +174,16 @@ static s64 time_to_look(const struct twheel_queue *queue, s64 now, s64 deadline)
 
 /*
  * A program that has fallen behind arms one past deadline after another. Once the queue is readable
- * those need no flush, for a read empties the inbox first. So does the next tick, if none comes.
- * A signal cannot wait for either, and in a process no tick would come.
+ * those need no flush, for a read empties the inbox first. Not so with O_ASYNC: there may be no read.
  */
 static void accept_overdue(struct twheel_queue *queue, s64 now)
 {
 	struct twheel_table_state *table = queue->table;
-	s64 next_tick = twheel_tick_time(div64_u64(now, queue->tick_ns) + 1, queue->tick_ns);
 
-	table->look_by = next_tick;
-	table->overdue = true;
-	publish_look_by(table, 1);
+	if (!twheel_queue_ready(queue) || queue->async)
+		return;
+	table->accepts_overdue = true;
+	atomic64_set(twheel_shared(&table->front->header.overdue_ns), now + table->offset);
 }
 
 /* Empties the inbox, for a program that has just armed an entry for @deadline. */
@@ -206,7 +206,7 @@ int twheel_table_flush(struct twheel_queue *queue, s64 deadline)
 	if (deadline > now && deadline < table->look_by)
 		set_look_by(table, time_to_look(queue, now, deadline));
 	empty_inbox(queue, now);
-	if (deadline <= now && twheel_queue_ready(queue) && !queue->async && !TWHEEL_IN_PROCESS)
+	if (deadline <= now)
 		accept_overdue(queue, now);
 	table->flushed_at = now;
 	twheel_table_expect_look(queue);

@@ -8,6 +8,7 @@
  *	watch		read it					writes it
  *	inbox[]		fill a place, by cmpxchg from 0		clears a full place
  *	look_by		read it					writes it
+ *	overdue		read it					writes it
  *
  * No timer is lost, because of three pairs of barriers:
  *
@@ -18,7 +19,8 @@
  *     earlier needs no barrier: whoever relied on the old watch is served by the new.
  * (B) A program fills a place, then reads look_by; its cmpxchg is the barrier. The kernel sets
  *     look_by to never, then reads the inbox; the barrier is the xchg in set_look_by(). So either
- *     the kernel sees the place, or the program sees that nobody will and flushes.
+ *     the kernel sees the place, or the program sees that nobody will and flushes. The same goes
+ *     for overdue, which the kernel clears before it reads the inbox.
  * (C) A program writes deadline, then fills a place; again its cmpxchg is the barrier. The kernel
  *     reads the place with acquire, then deadline, and so sees that deadline or a later write.
  *
@@ -125,7 +127,7 @@ unsigned int twheel_table_claim(struct twheel_queue *queue, unsigned int room)
 
 	if (table->nr_claimed)
 		__list_del(table->backlog.prev, table->backlog.next);
-	twheel_table_catch_up(queue, now);
+	twheel_table_prepare_read(queue, now);
 	twheel_wheel_sync(pass.wheel, div64_u64(now, queue->tick_ns));
 	for (tries = table->nr_claimed; tries < room && twheel_queue_ready(queue); tries++) {
 		struct list_head *node = queue->expired.next;

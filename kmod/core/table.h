@@ -63,7 +63,7 @@ struct twheel_table_state {
 	s64 look_by; /* the header's copy is not to be trusted */
 	s64 signalled; /* nor is that of this, which is on the table's clock */
 	s64 flushed_at;
-	bool overdue; /* the header says that the inbox takes any deadline */
+	bool accepts_overdue; /* the header's overdue_ns is set */
 	unsigned int oldest_place; /* in the inbox, if programs fill it in order */
 	struct list_head backlog; /* among the events while there are claimed ones */
 	unsigned int nr_claimed;
@@ -84,6 +84,7 @@ bool twheel_table_describe(const struct twheel_table_state *table, u64 number,
 /* inbox.c */
 int twheel_table_flush(struct twheel_queue *queue, s64 deadline);
 unsigned int twheel_table_catch_up(struct twheel_queue *queue, s64 now);
+void twheel_table_prepare_read(struct twheel_queue *queue, s64 now);
 void twheel_table_find_soonest(struct twheel_queue *queue);
 void twheel_table_expect_look(struct twheel_queue *queue);
 

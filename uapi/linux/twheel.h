@@ -160,7 +160,7 @@ struct twheel_info {
  *			return
  *		while (!compare_and_swap(inbox[place], 0, number + 1))
  *			TWHEEL_IOC_TABLE_FLUSH(deadline)
- *		if (deadline < header->look_by_ns)
+ *		if (deadline < header->look_by_ns && deadline > header->overdue_ns)
  *			TWHEEL_IOC_TABLE_FLUSH(deadline)
  *
  * If "was" is not 0, that deadline's event will never be read. Any place of
@@ -196,6 +196,8 @@ struct twheel_table_layout {
  * @look_by_ns: the kernel will empty the inbox by then; only it writes this
  * @signalled_ns: with %O_ASYNC, the table's clock when a signal was last due, or
  *	0; only the kernel writes this, just before it sends the signal
+ * @overdue_ns: a deadline up to this needs no flush, because the table is
+ *	readable and a read empties the inbox first; only the kernel writes this
  * @reserved: zero
  * @next_place: for programs, which take runs of the inbox's places from it
  * @padding: zero
@@ -204,7 +206,8 @@ struct twheel_table_header {
 	struct twheel_table_layout layout;
 	__s64 look_by_ns;
 	__s64 signalled_ns;
-	__u64 reserved[2];
+	__s64 overdue_ns;
+	__u64 reserved;
 	__u32 next_place;
 	__u32 padding[15];
 };

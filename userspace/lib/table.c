@@ -134,7 +134,8 @@ static bool fill_place(uint32_t *place, uint32_t entry)
 
 static bool will_be_seen(const struct twheel_table *table, int64_t deadline)
 {
-	return deadline >= __atomic_load_n(&table->header->look_by_ns, __ATOMIC_SEQ_CST);
+	return deadline >= __atomic_load_n(&table->header->look_by_ns, __ATOMIC_SEQ_CST) ||
+	       deadline <= __atomic_load_n(&table->header->overdue_ns, __ATOMIC_SEQ_CST);
 }
 
 /* @place is where the entry has yet to go, or NULL. */

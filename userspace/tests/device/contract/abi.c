@@ -72,6 +72,7 @@ TEST(abi_layouts_are_frozen)
 	CHECK_FIELD(twheel_table_layout, inbox_offset, 24);
 	CHECK_FIELD(twheel_table_header, look_by_ns, 32);
 	CHECK_FIELD(twheel_table_header, signalled_ns, 40);
+	CHECK_FIELD(twheel_table_header, overdue_ns, 48);
 	CHECK_FIELD(twheel_table_header, next_place, 64);
 	CHECK_FIELD(twheel_entry, watch_ns, 8);
 	CHECK_FIELD(twheel_table_range, count, 4);

@@ -107,10 +107,12 @@ TEST(signal_is_not_caused_by_a_read_that_fails_or_finds_postponed_entries)
 	struct table *table = open_table(count + 2);
 	struct twheel_event event;
 
-	ask_for_signals(table->fd);
+	/* Before O_ASYNC, or a signal for each could pass the limit on queued signals. */
 	table_arm_range(table, 0, count, 1);
 	CHECK_EQ(flush(table->fd, 1), 0);
+	ask_for_signals(table->fd);
 	table_arm_range(table, count, 2, 1);
+	CHECK_GE(take_signal(QUIET), 0);
 	while (take_signal(QUIET) >= 0)
 		;
 	for (int i = 0; i < count; i++)

@@ -38,6 +38,7 @@ struct table *map_table(int fd)
 		.memory = (char *)header,
 		.size = size,
 		.look_by_ns = (atomic_int_least64_t *)&header->look_by_ns,
+		.overdue_ns = (atomic_int_least64_t *)&header->overdue_ns,
 		.next_place = (atomic_uint *)&header->next_place,
 		.inbox = (atomic_uint *)((char *)header + layout.inbox_offset),
 	};
@@ -83,7 +84,7 @@ int64_t table_arm(struct table *table, uint32_t number, int64_t deadline_ns)
 	if (watch && watch <= deadline_ns)
 		return was;
 	table_post(table, number, deadline_ns);
-	if (deadline_ns < *table->look_by_ns)
+	if (deadline_ns < *table->look_by_ns && deadline_ns > *table->overdue_ns)
 		CHECK_EQ(flush(table->fd, deadline_ns), 0);
 	return was;
 }

@@ -16,7 +16,7 @@ struct table {
 	struct twheel_table_layout layout;
 	char *memory;
 	size_t size;
-	atomic_int_least64_t *look_by_ns;
+	atomic_int_least64_t *look_by_ns, *overdue_ns;
 	atomic_uint *next_place, *inbox;
 };
 

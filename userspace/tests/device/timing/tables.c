@@ -216,18 +216,20 @@ TEST(table_needs_one_system_call_for_a_run_of_past_deadlines)
 	require_icount();
 	CHECK_EQ(reserve(table->fd, 0, 51), 0);
 	for (int round = 0; round < 3; round++) {
-		long long flushes = counter("flushes");
-		int64_t deadline;
+		int64_t past = now(), deadline = past + 5 * TICK;
+		long long flushes;
 
-		sleep_for(round_up(now(), TICK) - now());
-		for (int i = 0; i < 50; i++)
-			table_arm(table, i, now() - 1);
-		deadline = now() + 5 * TICK;
 		table_arm(table, 50, deadline);
+		flushes = counter("flushes");
+		for (int i = 0; i < 50; i++)
+			table_arm(table, i, past);
 		CHECK_EQ(counter("flushes") - flushes, 1);
-		/* The inbox is emptied by the read, or else by the next tick. */
-		if (round)
-			sleep_for(2 * TICK);
+		/* Cancelling the one that the kernel has seen must not hide the others. */
+		if (round) {
+			CHECK(table_cancel(table, 0));
+			CHECK(readable(table->fd, 0));
+			table_arm(table, 0, past);
+		}
 		CHECK_EQ(read_events(table->fd, events, 51), 50);
 		for (int i = 0; i < 50; i++)
 			CHECK_EQ(events[i].key, i);
