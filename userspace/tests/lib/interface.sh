@@ -89,7 +89,7 @@ test_documented_programs_run() {
 	documented_program_prints docs/library.md 1 'order 42 was not paid'
 	documented_program_prints docs/library.md 2 'left over: back up'
 	documented_program_prints docs/library/local.md 2 'connection 2 is idle'
-	documented_program_prints docs/library/alarms.md 1 'gave up after [0-9]* steps'
+	documented_program_prints docs/library/alarms.md 2 'gave up after [0-9]* steps'
 	documented_program_prints docs/library/clocks.md 2 '7 runs in a week'
 }
 
