@@ -117,35 +117,32 @@ static jlong NATIVE(next, jlong wheel, jlong now_ns)
 	return twheel_local_next(local(wheel));
 }
 
-#define METHOD(name, signature) { #name, signature, native_##name }
-
 static const JNINativeMethod methods[] = {
-	METHOD(strerror, "(I)Ljava/lang/String;"),
-	METHOD(openQueue, "([J)I"),
-	METHOD(closeQueue, "(J)V"),
-	METHOD(inKernel, "(J)Z"),
-	METHOD(wakeAt, "(JJ)I"),
-	METHOD(sleep, "(J)I"),
-	METHOD(newWheel, "(JJ)J"),
-	METHOD(freeWheel, "(J)V"),
-	METHOD(reserve, "(JI)Z"),
-	METHOD(arm, "(JIJ)V"),
-	METHOD(cancel, "(JI)V"),
-	METHOD(pop, "(JJ)I"),
-	METHOD(peek, "(JIJ)I"),
-	METHOD(next, "(JJ)J"),
+	{ "strerror", "(I)Ljava/lang/String;", native_strerror },
+	{ "openQueue", "([J)I", native_openQueue },
+	{ "closeQueue", "(J)V", native_closeQueue },
+	{ "inKernel", "(J)Z", native_inKernel },
+	{ "wakeAt", "(JJ)I", native_wakeAt },
+	{ "sleep", "(J)I", native_sleep },
+	{ "newWheel", "(JJ)J", native_newWheel },
+	{ "freeWheel", "(J)V", native_freeWheel },
+	{ "reserve", "(JI)Z", native_reserve },
+	{ "arm", "(JIJ)V", native_arm },
+	{ "cancel", "(JI)V", native_cancel },
+	{ "pop", "(JJ)I", native_pop },
+	{ "peek", "(JIJ)I", native_peek },
+	{ "next", "(JJ)J", native_next },
 };
 
 /* A fat jar may have renamed the class, so Native.load() leaves its name in a system property. */
 static jclass find_class(JNIEnv *env)
 {
+	const char *signature = "(Ljava/lang/String;)Ljava/lang/String;", *name;
 	jclass system = (*env)->FindClass(env, "java/lang/System"), found;
-	jmethodID get = system ? (*env)->GetStaticMethodID(env, system, "getProperty",
-							   "(Ljava/lang/String;)Ljava/lang/String;") :
+	jmethodID get = system ? (*env)->GetStaticMethodID(env, system, "getProperty", signature) :
 				 NULL;
 	jstring key = get ? (*env)->NewStringUTF(env, "twheel.jni.class") : NULL;
 	jstring value = key ? (*env)->CallStaticObjectMethod(env, system, get, key) : NULL;
-	const char *name;
 
 	if ((*env)->ExceptionCheck(env) || !value)
 		return NULL;

@@ -53,8 +53,8 @@ static inline void slots_free(struct slots *slots)
 static inline bool slots_reserve(struct slots *slots, uint32_t count)
 {
 	for (; slots_before(slots->nr_arrays) < count; slots->nr_arrays++) {
-		slots->arrays[slots->nr_arrays] =
-			calloc(slots_in(slots->nr_arrays), sizeof(struct twheel_timeout));
+		slots->arrays[slots->nr_arrays] = calloc(slots_in(slots->nr_arrays),
+							 sizeof(struct twheel_timeout));
 		if (!slots->arrays[slots->nr_arrays])
 			return false;
 	}
@@ -72,8 +72,8 @@ static inline struct twheel_timeout *slots_timeout(const struct slots *slots, ui
 static inline int slots_number(const struct slots *slots, const struct twheel_timeout *timeout)
 {
 	for (unsigned int array = slots->nr_arrays; timeout && array--;) {
-		uintptr_t index =
-			((uintptr_t)timeout - (uintptr_t)slots->arrays[array]) / sizeof(*timeout);
+		uintptr_t index = ((uintptr_t)timeout - (uintptr_t)slots->arrays[array]) /
+				  sizeof(*timeout);
 
 		if (index < slots_in(array))
 			return (int)(slots_before(array) + index);
