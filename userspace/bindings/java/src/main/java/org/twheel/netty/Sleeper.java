@@ -46,6 +46,10 @@ final class Sleeper {
 
     /** May return early. */
     void sleep() {
-        Native.check(Native.sleep(queue), "wait for its queue");
+        int result = Native.sleep(queue);
+        // Even a string constant takes memory when it is first used.
+        if (result < 0) {
+            Native.check(result, "wait for its queue");
+        }
     }
 }

@@ -34,8 +34,13 @@ public class TwheelTimer implements Timer {
     private static final int STEPS_PER_TICK = 4;
     private static final int STRIPES = 16;
     private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
-    /** The first mention of a class calls its loader, which takes memory. */
+
+    // The first use of a class calls its loader, which takes memory. These must work when there is none.
     private static final Class<?> NO_MEMORY = OutOfMemoryError.class;
+
+    static {
+        LockSupport.unpark(null);
+    }
 
     private enum State { NEW, STARTED, STOPPED }
 

@@ -52,7 +52,7 @@ public final class Scenario {
                 .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", ""))).sum();
     }
 
-    /** A timer that has yet to run a task may need to load code, so it may wait until there is memory again. */
+    /** Tasks must run while the heap is full, even the timer's first. */
     private static void fullHeap(Timer timer, boolean warm) throws Exception {
         AtomicInteger ran = new AtomicInteger();
         if (warm) {
@@ -74,7 +74,7 @@ public final class Scenario {
             }
         }
         Thread.sleep(1000);
-        while (warm && ran.get() < 100) {
+        while (ran.get() < 100) {
             Thread.sleep(10);
         }
         ballast = null;
