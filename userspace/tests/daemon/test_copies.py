@@ -4,6 +4,7 @@
 import contextlib
 import os
 import shutil
+import sqlite3
 import subprocess
 
 import ledger
@@ -11,7 +12,7 @@ from harness import HOUR, TWHEELD, Daemon, fails_to_start
 from test_sqlite import contents, query
 from test_sync import check_it_stopped
 from test_upgrade import check_answers, unpack
-from testing import PATIENCE, equal, eventually, scratch
+from testing import PATIENCE, equal, eventually, scratch, spawn
 
 
 def run(directory, *options, **how):
@@ -112,6 +113,66 @@ def test_a_crash_after_another_programs_checkpoint_and_a_write_leaves_a_store_th
     daemon = add(Daemon(), 500)
     query(daemon.data / "twheeld.db", "PRAGMA wal_checkpoint")
     equal(count(add(daemon, 1).kill().data), 501)
+
+
+def reading(directory):
+    """Returns a connection in the middle of a read."""
+    reader = sqlite3.connect(directory / "twheeld.db", isolation_level=None)
+    reader.executescript("BEGIN; SELECT count(*) FROM messages")
+    return reader
+
+
+def check_file_alone_is_refused(directory):
+    copy = scratch()
+    shutil.copy(directory / "twheeld.db", copy)
+    check_refused(copy, "lacks its log")
+
+
+def test_another_programs_checkpoint_neither_hides_a_lone_copy_nor_stops_a_restart():
+    for mode in ("PASSIVE", "FULL", "RESTART", "TRUNCATE"):
+        daemon = add(Daemon(), 500)
+        checkpoint = ["sqlite3", daemon.data / "twheeld.db", f"PRAGMA wal_checkpoint({mode})"]
+        with contextlib.closing(reading(daemon.data)):
+            subprocess.run(checkpoint, check=True, capture_output=True)
+            check_file_alone_is_refused(add(daemon, 1).data)
+        subprocess.run(checkpoint, check=True, capture_output=True)
+        equal(count(daemon.kill().data), 501)
+
+
+def test_a_reader_that_blocks_checkpoints_and_outlives_a_crash_leaves_a_store_that_starts():
+    daemon, copy = Daemon(), scratch()
+    with contextlib.closing(reading(daemon.data)):
+        dot_backup(add(daemon, 300, 20000).data / "twheeld.db", copy / "twheeld.db")
+        check_file_alone_is_refused(daemon.data)
+        daemon.kill()
+    assert not (daemon.data / "twheeld.db-wal").exists()
+    equal([count(daemon.data), count(copy)], [300, 300])
+
+
+def test_the_log_starts_over_once_a_reader_has_left():
+    daemon = Daemon()
+    with contextlib.closing(reading(daemon.data)):
+        add(daemon, 600, 20000)
+        assert (daemon.data / "twheeld.db-wal").stat().st_size > 8 << 20
+    assert (add(daemon, 1).data / "twheeld.db-wal").stat().st_size <= 8 << 20
+
+
+def test_the_start_waits_for_a_read_that_would_hide_a_lone_copy():
+    for gives_up in (False, True):
+        data, log = add(Daemon(), 7).stop().data, scratch() / "log"
+        with contextlib.closing(reading(data)), open(log, "wb") as file:
+            process = spawn(TWHEELD, "--data", data, stderr=file)
+            eventually(lambda: "waiting for" in log.read_text() or "ready on" in log.read_text())
+            assert "ready on" not in log.read_text()
+            if gives_up:
+                process.terminate()
+                process.wait(PATIENCE)
+        if not gives_up:
+            eventually(lambda: "ready on" in log.read_text())
+            check_file_alone_is_refused(data)
+            process.kill()
+            process.wait(PATIENCE)
+        equal(count(data), 7)
 
 
 def test_a_second_daemon_is_refused_by_whatever_path_it_comes():

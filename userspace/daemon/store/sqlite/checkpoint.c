@@ -7,6 +7,9 @@
  * loses both. They stay in the file, where only a reader that ignores the log sees them. The row
  * in the log lists the stamps that its file may have: the one from before that checkpoint, and the
  * one from after. A copy that SQLite made is whole, and has no stamp.
+ *
+ * Another program's checkpoint would overwrite the stamp in the file. No checkpoint may go past a
+ * reader's snapshot, so between its own checkpoints the daemon holds one on a second connection.
  */
 #include "internal.h"
 
@@ -21,71 +24,123 @@
 #define ROLLBACK_MODE 1
 #define FRAME_SIZE (STORE_PAGE_SIZE + 24)
 
-static bool set_stamp(struct sqlite *db, bool needs_log)
-{
-	struct meta meta = db->meta;
+#define LOG_PAGES 1000
+/* For a while after a failure, the log is kept well within the blocks reserved for it. */
+#define SHORT_LOG_PAGES 16
+#define SHORT_LOG_COMMITS 10000
 
-	if (!db->stamped) {
-		meta.old_stamp = db->file_stamp;
-		meta.stamp = 1 + randombytes_uniform(UINT32_MAX);
-		meta.new_stamp = meta.stamp;
-	}
-	meta.needs_log = needs_log;
-	if (!sql_commit_meta(db, &meta))
-		return false;
-	db->stamped = true;
-	return true;
+static bool commit_stamp(struct sqlite *db, int64_t stamp, bool needs_log)
+{
+	struct meta meta = { db->meta.copied, needs_log, stamp, db->file_stamp, db->next_stamp };
+
+	return !memcmp(&meta, &db->meta, sizeof(meta)) || sql_commit_meta(db, &meta);
 }
 
-/* Says whether readers let all of it be copied. */
+/* Returns how many of the log's @pages are now in the file, or -1. Readers can hold some back. */
+static int copy_pages(struct sqlite *db, int *pages)
+{
+	int copied;
+
+	if (!sqlite3_wal_checkpoint_v2(db->sql, NULL, SQLITE_CHECKPOINT_PASSIVE, pages, &copied))
+		return copied;
+	/* The kernel may have dropped the pages, so another try would only seem to work. */
+	if (sqlite3_extended_errcode(db->sql) == SQLITE_IOERR_FSYNC)
+		store_abandon("cannot sync %s: %s", db->path, sql_error(db));
+	return -1;
+}
+
+/* Ends the daemon's own snapshot, and returns whether the whole log could then be copied. */
 static bool copy_log(struct sqlite *db)
 {
 	int pages, copied;
 
-	if (sqlite3_wal_checkpoint_v2(db->sql, NULL, SQLITE_CHECKPOINT_PASSIVE, &pages, &copied)) {
-		/* The kernel may have dropped the pages, so another try would only seem to work. */
-		if (sqlite3_extended_errcode(db->sql) == SQLITE_IOERR_FSYNC)
-			store_abandon("cannot sync %s: %s", db->path, sql_error(db));
+	sqlite3_exec(db->snapshot, "COMMIT", NULL, NULL, NULL);
+	copied = copy_pages(db, &pages);
+	db->blocked_pages = copied >= 0 && copied < pages ? pages : 0;
+	if (copied < 0 || copied < pages)
 		return false;
-	}
-	if (copied == pages)
-		db->file_stamp = db->meta.stamp;
-	return copied == pages;
+	db->file_stamp = db->meta.stamp;
+	db->file_needs_log = db->meta.needs_log;
+	db->next_stamp = 1 + randombytes_uniform(UINT32_MAX);
+	return true;
 }
 
-/* A log that a full disk has stopped at its very end must start over before it takes a stamp. */
-static bool stamp_full_log(struct sqlite *db)
+/* Each try at a checkpoint costs two commits, so first see whether the last reader has left. */
+static bool is_still_blocked(struct sqlite *db)
 {
-	return (!db->log_pages ||
-		lseek(db->store.log_fd, 0, SEEK_END) / FRAME_SIZE <= db->log_pages + 1) &&
-	       copy_log(db) && set_stamp(db, true);
+	int pages, growth = db->log_pages - db->blocked_pages;
+
+	return db->blocked_pages && growth > 0 && growth < LOG_PAGES &&
+	       copy_pages(db, &pages) < db->blocked_pages;
 }
 
-void checkpoint_run(struct sqlite *db)
+static bool is_log_full(struct sqlite *db)
 {
-	struct meta meta;
+	return !db->log_pages ||
+	       lseek(db->store.log_fd, 0, SEEK_END) / FRAME_SIZE <= db->log_pages + 1;
+}
 
-	if (!(db->stamped || set_stamp(db, true) || stamp_full_log(db)) || !copy_log(db))
+static void checkpoint(struct sqlite *db)
+{
+	if (is_still_blocked(db))
 		return;
-	meta = (struct meta){ .copied = db->meta.copied,
-			      .old_stamp = db->file_stamp,
-			      .new_stamp = db->file_stamp };
-	db->stamped = !sql_commit_meta(db, &meta);
-	db->log_restarted = false;
+	/* A log that a full disk has stopped at its end must start over to take the stamp. */
+	if (commit_stamp(db, db->next_stamp, true) ||
+	    (is_log_full(db) && copy_log(db) && commit_stamp(db, db->next_stamp, true)))
+		copy_log(db);
+	sqlite3_exec(db->snapshot, "BEGIN; SELECT 1 FROM meta", NULL, NULL, NULL);
+	commit_stamp(db, 0, false);
 }
 
-bool checkpoint_to_stop(struct sqlite *db)
+static int count_log_pages(void *db, sqlite3 *sql, const char *name, int pages)
 {
-	checkpoint_run(db);
-	return set_stamp(db, false) && copy_log(db);
+	((struct sqlite *)db)->log_pages = pages;
+	return SQLITE_OK;
+}
+
+bool checkpoint_at_start(struct sqlite *db)
+{
+	if (sqlite3_open_v2(db->path, &db->snapshot, SQLITE_OPEN_READONLY, NULL))
+		return report("cannot open %s: %s", db->path, sqlite3_errmsg(db->snapshot));
+	/* The hook also turns SQLite's own checkpoints off. */
+	sqlite3_wal_hook(db->sql, count_log_pages, db);
+	db->next_stamp = 1 + randombytes_uniform(UINT32_MAX);
+	/* This one is needed in any case: after a failed sync, the log may not be on disk. */
+	checkpoint(db);
+	/* Until the file says that it needs its log, a copy of it alone would pass for whole. */
+	for (int tries = 0; db->blocked_pages && !db->file_needs_log; tries++) {
+		if (tries == 10)
+			report("waiting for another program to finish reading %s", db->path);
+		usleep(50000);
+		checkpoint(db);
+	}
+	return true;
+}
+
+void checkpoint_if_due(struct sqlite *db)
+{
+	struct store *store = &db->store;
+	int limit = store->commits < db->short_log_until ? SHORT_LOG_PAGES : LOG_PAGES;
+
+	if (store->failed) {
+		db->short_log_until = store->commits + SHORT_LOG_COMMITS;
+		limit = 2; /* a checkpoint itself leaves one page */
+	}
+	if (db->log_pages >= limit || db->meta.needs_log || !db->file_needs_log)
+		checkpoint(db);
+}
+
+bool checkpoint_at_stop(struct sqlite *db)
+{
+	checkpoint(db);
+	return commit_stamp(db, db->next_stamp, false) && copy_log(db);
 }
 
 /* With immutable=1, SQLite reads the file and ignores the log. An older format has no stamp. */
-static int64_t read_file_stamp(struct sqlite *db)
+static void read_file_stamp(struct sqlite *db)
 {
 	sqlite3_str *text = sqlite3_str_new(NULL);
 	sqlite3_stmt *row = NULL;
-	int64_t stamp = 0;
 	sqlite3 *file;
 	char *uri;
 
@@ -95,13 +150,14 @@ static int64_t read_file_stamp(struct sqlite *db)
 	/* A crash in a checkpoint leaves the file too short, which this setting tolerates. */
 	if (!sqlite3_open_v2(uri, &file, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL) &&
 	    !sqlite3_db_config(file, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL) &&
-	    !sqlite3_prepare_v2(file, "SELECT stamp FROM meta", -1, &row, NULL) &&
-	    sqlite3_step(row) == SQLITE_ROW)
-		stamp = sqlite3_column_int64(row, 0);
+	    !sqlite3_prepare_v2(file, "SELECT stamp, needs_log FROM meta", -1, &row, NULL) &&
+	    sqlite3_step(row) == SQLITE_ROW) {
+		db->file_stamp = sqlite3_column_int64(row, 0);
+		db->file_needs_log = sqlite3_column_int(row, 1);
+	}
 	sqlite3_finalize(row);
 	sqlite3_close(file);
 	sqlite3_free(uri);
-	return stamp;
 }
 
 /* Zero for a log that is missing or has nothing in it. */
@@ -142,12 +198,11 @@ bool checkpoint_check_headers(struct sqlite *db)
 bool checkpoint_check_stamps(struct sqlite *db, bool accept)
 {
 	const struct meta *meta = &db->meta;
-	bool has_log = log_magic(db);
 
-	db->file_stamp = has_log ? read_file_stamp(db) : meta->stamp;
+	read_file_stamp(db);
 	if (accept || has_rollback_mode(db))
 		return true;
-	if (has_log)
+	if (log_magic(db))
 		return db->file_stamp == meta->old_stamp || db->file_stamp == meta->new_stamp ||
 		       report("%s does not match its log. If it was restored, remove %s. %s",
 			      db->path, sql_log_path(db),

@@ -75,7 +75,7 @@ void store_check_files(struct store *store)
 			continue;
 		/* A deleted log is still open here, so its commits can be saved. */
 		store_abandon("%s was removed or replaced%s", path,
-			      i && checkpoint_to_stop(db) ? "; all that was confirmed is saved" :
+			      i && checkpoint_at_stop(db) ? "; all that was confirmed is saved" :
 							    "");
 	}
 }

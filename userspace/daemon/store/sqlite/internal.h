@@ -112,10 +112,11 @@ struct sqlite {
 	int64_t data_version; /* which another program's write changes */
 
 	/* Checkpoints */
-	int64_t file_stamp; /* as of the last one that was complete */
-	bool stamped; /* for the next one */
-	bool log_restarted; /* after another program's */
+	struct sqlite3 *snapshot; /* a second connection, whose open read holds off other programs' */
+	int64_t file_stamp, next_stamp; /* of the last complete one, and for the next */
+	bool file_needs_log;
 	int log_pages;
+	int blocked_pages; /* what the log had when a reader blocked the last one, or 0 */
 	uint64_t short_log_until; /* a count of commits */
 
 	/* The transaction */
@@ -213,10 +214,11 @@ void reserve_end_transaction(struct sqlite *db);
 
 /* checkpoint.c */
 
-void checkpoint_run(struct sqlite *db);
+bool checkpoint_at_start(struct sqlite *db);
+void checkpoint_if_due(struct sqlite *db);
 
 /* Returns whether the file is now whole without its log. */
-bool checkpoint_to_stop(struct sqlite *db);
+bool checkpoint_at_stop(struct sqlite *db);
 
 /* These log why the file and log do not go together. The first precedes any reading by SQLite. */
 bool checkpoint_check_headers(struct sqlite *db);
@@ -230,7 +232,6 @@ bool files_watch(struct sqlite *db);
 
 /* transaction.c */
 
-void transaction_watch(struct sqlite *db);
 void transaction_begin(struct sqlite *db);
 void transaction_end(struct store *store);
 

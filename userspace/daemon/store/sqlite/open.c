@@ -129,10 +129,9 @@ bool open_commit(struct sqlite *db)
 	/* A backup is in another mode, and SQLite counts the change as another program's. */
 	if (!had_wal_mode)
 		db->data_version = sql_integer(db, DATA_VERSION);
-	transaction_watch(db);
 	reserve_start(db);
-	/* After a failed sync, the log may be whole only in the page cache. */
-	checkpoint_run(db);
+	if (!checkpoint_at_start(db))
+		return false;
 	reserve_fill(db);
 	db->loaded = true;
 	return true;
@@ -156,13 +155,14 @@ void open_close(struct store *store)
 {
 	struct sqlite *db = sqlite_of(store);
 	/* On a full disk, freed blocks may go to root's reserve or another writer. */
-	bool remove_log = db->loaded && checkpoint_to_stop(db) && !reserve_is_disk_full(db);
+	bool remove_log = db->loaded && checkpoint_at_stop(db) && !reserve_is_disk_full(db);
 	const int fds[] = { store->log_fd, db->watch_fd, db->file_fd, db->directory_fd };
 
 	for (int i = 0; i < STATEMENT_COUNT; i++)
 		sqlite3_finalize(db->statements[i]);
 	if (db->loaded)
 		sqlite3_db_config(db->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !remove_log, NULL);
+	sqlite3_close(db->snapshot);
 	sqlite3_close(db->sql);
 	if (remove_log)
 		reserve_make_spare(db);

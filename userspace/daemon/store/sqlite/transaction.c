@@ -3,25 +3,6 @@
 #include "internal.h"
 
 #define MESSAGE_PARAMETERS 9
-#define LOG_PAGES 1000
-/* For a while after a failure, the log is kept well within the blocks set aside for it. */
-#define SHORT_LOG_PAGES 16
-#define SHORT_LOG_COMMITS 10000
-
-static int note_commit(void *context, sqlite3 *sql, const char *name, int pages)
-{
-	struct sqlite *db = context;
-
-	db->log_restarted |= pages <= db->log_pages;
-	db->log_pages = pages;
-	return SQLITE_OK;
-}
-
-/* The hook also turns SQLite's own checkpoints off. */
-void transaction_watch(struct sqlite *db)
-{
-	sqlite3_wal_hook(db->sql, note_commit, db);
-}
 
 /* Memory would no longer match the rows. */
 static void stop_at_outside_write(struct sqlite *db)
@@ -141,22 +122,6 @@ sqlite3_stmt *transaction_writer(struct sqlite *db, enum statement which)
 	transaction_finish_adds(db, INT64_MAX);
 	finish_range(db);
 	return db->statements[which];
-}
-
-static void checkpoint_if_due(struct sqlite *db)
-{
-	struct store *store = &db->store;
-	int limit = store->commits < db->short_log_until ? SHORT_LOG_PAGES : LOG_PAGES;
-
-	if (store->failed) {
-		db->short_log_until = store->commits + SHORT_LOG_COMMITS;
-		limit = 2; /* a checkpoint itself leaves one page */
-	}
-	/* Another program's checkpoint has left the file without a stamp. */
-	if (db->log_restarted)
-		db->file_stamp = db->meta.stamp;
-	if (db->log_pages >= limit || db->stamped || db->log_restarted)
-		checkpoint_run(db);
 }
 
 static void commit_or_roll_back(struct sqlite *db)
