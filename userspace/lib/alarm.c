@@ -25,7 +25,6 @@ struct alarm {
 
 	/* On the module. */
 	struct twheel *queue;
-	struct twheel_table_header *header;
 	struct twheel_entry *entry;
 	uint32_t *inbox;
 
@@ -52,10 +51,9 @@ static int open_table(struct alarm *alarm, int signal)
 	     (fcntl(queue->fd, F_SETSIG, signal) || fcntl(queue->fd, F_SETOWN_EX, &thread))) ||
 	    fcntl(queue->fd, F_SETFL, O_ASYNC | O_NONBLOCK))
 		return -errno;
-	alarm->header = memory;
 	alarm->inbox = memory + layout.inbox_offset;
 	alarm->entry = memory + layout.entries_offset;
-	alarm->public.bound_ns = (const int64_t *)&alarm->header->signalled_ns;
+	alarm->public.bound_ns = memory + offsetof(struct twheel_table_header, signalled_ns);
 	return 0;
 }
 
@@ -72,7 +70,7 @@ static int open_on_module(struct alarm *alarm, int signal)
 
 static int open_in_process(struct alarm *alarm, int signal)
 {
-	static const int64_t any_time = TWHEEL_NEVER - 1;
+	static const int64_t any_time = TWHEEL_NEVER;
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signal };
 
 	event.sigev_notify_thread_id = gettid();
@@ -107,61 +105,69 @@ int twheel_alarm_open(struct twheel_alarm **result, enum twheel_backend backend,
 	return error;
 }
 
+/* Ends a set. If a signal handler has set the alarm meanwhile, we may just have undone that. */
+static int confirm(struct alarm *alarm, int64_t deadline)
+{
+	int64_t latest;
+
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	latest = __atomic_load_n(&alarm->public.deadline_ns, __ATOMIC_RELAXED);
+	return latest == deadline ? 0 : twheel_alarm_set(&alarm->public, latest);
+}
+
 /* A flush of a table cannot fail. This one leaves look_by_ns alone, since we never rely on it. */
-static __attribute__((noinline, cold)) void announce(struct alarm *alarm)
+static __attribute__((noinline)) int announce(struct alarm *alarm, int64_t deadline)
 {
-	while (!__sync_bool_compare_and_swap(alarm->inbox, 0, 1))
+	if (deadline != TWHEEL_NEVER) {
+		while (!__sync_bool_compare_and_swap(alarm->inbox, 0, 1))
+			alarm->queue->ops->flush_table(alarm->queue, TWHEEL_NEVER);
 		alarm->queue->ops->flush_table(alarm->queue, TWHEEL_NEVER);
-	alarm->queue->ops->flush_table(alarm->queue, TWHEEL_NEVER);
+	}
+	return confirm(alarm, deadline);
 }
 
-static void set_entry(struct alarm *alarm, int64_t deadline)
+/* Arms the entry for @time, which is positive, on behalf of @deadline. */
+static inline int set_entry(struct alarm *alarm, int64_t deadline, int64_t time)
 {
-	int64_t signalled = __atomic_load_n(&alarm->header->signalled_ns, __ATOMIC_RELAXED);
-	int64_t watch;
+	struct twheel_entry *entry = alarm->entry;
+	uint64_t watch;
 
-	/* An entry that has not been read signals again only for a deadline after the last signal. */
-	deadline = MAX(deadline, signalled + 1);
-	__atomic_exchange_n(&alarm->entry->deadline_ns, deadline, __ATOMIC_SEQ_CST);
-	watch = __atomic_load_n(&alarm->entry->watch_ns, __ATOMIC_SEQ_CST);
-	if (deadline != TWHEEL_NEVER && (!watch || watch > deadline))
-		announce(alarm);
+	__atomic_exchange_n(&entry->deadline_ns, time, __ATOMIC_SEQ_CST);
+	watch = __atomic_load_n(&entry->watch_ns, __ATOMIC_SEQ_CST);
+	/* No watch wraps round to the latest. */
+	return watch - 1 < (uint64_t)time ? confirm(alarm, deadline) : announce(alarm, deadline);
 }
 
-static __attribute__((noinline)) void set_timer(struct alarm *alarm, int64_t deadline)
+static __attribute__((noinline)) int set_timer(struct alarm *alarm, int64_t deadline)
 {
+	int64_t time = MAX(deadline, 1);
 	struct itimerspec setting = {};
 
-	deadline = MAX(deadline, 1);
-	if (deadline / TWHEEL_SEC <= INT_MAX) {
-		setting.it_value.tv_sec = deadline / TWHEEL_SEC;
-		setting.it_value.tv_nsec = deadline % TWHEEL_SEC;
+	if (time / TWHEEL_SEC <= INT_MAX) {
+		setting.it_value.tv_sec = time / TWHEEL_SEC;
+		setting.it_value.tv_nsec = time % TWHEEL_SEC;
 	}
-	timer_settime(alarm->timer, TIMER_ABSTIME, &setting, NULL);
+	if (alarm->has_timer)
+		timer_settime(alarm->timer, TIMER_ABSTIME, &setting, NULL);
+	return confirm(alarm, deadline);
 }
 
 int twheel_alarm_set(struct twheel_alarm *public, int64_t deadline_ns)
 {
 	struct alarm *alarm = (struct alarm *)public;
+	int64_t bound;
 
 	if (alarm->forks != twheel_forks)
 		return -ECHILD;
 	__atomic_store_n(&public->deadline_ns, deadline_ns, __ATOMIC_RELAXED);
-	for (;;) {
-		int64_t latest;
-
-		__atomic_signal_fence(__ATOMIC_SEQ_CST);
-		if (alarm->queue)
-			set_entry(alarm, deadline_ns);
-		else if (alarm->has_timer)
-			set_timer(alarm, deadline_ns);
-		__atomic_signal_fence(__ATOMIC_SEQ_CST);
-		/* If a signal handler has set it meanwhile, we may just have undone that. */
-		latest = __atomic_load_n(&public->deadline_ns, __ATOMIC_RELAXED);
-		if (latest == deadline_ns)
-			return 0;
-		deadline_ns = latest;
-	}
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	/* On the module it is the time of the last signal, and in the process TWHEEL_NEVER. */
+	bound = __atomic_load_n(public->bound_ns, __ATOMIC_RELAXED);
+	if (__builtin_expect(deadline_ns > bound, 1))
+		return set_entry(alarm, deadline_ns, deadline_ns);
+	/* An entry that has not been read signals again only for a time after the last signal. */
+	return alarm->queue ? set_entry(alarm, deadline_ns, bound + 1) :
+			      set_timer(alarm, deadline_ns);
 }
 
 enum twheel_backend twheel_alarm_get_backend(const struct twheel_alarm *public)

@@ -247,7 +247,8 @@ FAULT_TEST(fault_in_opening_an_alarm)
 	twheel_alarm_close(alarm);
 	start_fault();
 	error = twheel_alarm_open(&alarm, TWHEEL_BACKEND_KERNEL, SIGURG);
-	if (end_fault(error, -ENOMEM, -EFAULT))
+	/* If the table's layout could not be copied out, it is mmap() that fails, with EINVAL. */
+	if (end_fault(error == -EINVAL ? -EFAULT : error, -ENOMEM, -EFAULT))
 		return;
 	CHECK_EQ(twheel_alarm_set(alarm, 0), 0);
 	CHECK(twheel_alarm_rang(alarm));
