@@ -19,7 +19,7 @@
 
 /* The shared pages. */
 byte deadline[ENTRIES], watch[ENTRIES], inbox[PLACES];
-byte look_by = NEVER;
+byte look_by = NEVER, overdue;
 
 /* The kernel's own. A node is on no list (0), hashed for a time, or EXPIRED. */
 #define EXPIRED 9
@@ -106,6 +106,11 @@ end:	skip;
 	or_die
 	fi;
 	if
+	:: atomic { time <= overdue -> leave(0) }
+	:: time > overdue
+	or_die
+	fi;
+	if
 	:: flush_for[_pid] = time; atomic { !flush_for[_pid] -> leave(0) }
 	or_die
 	fi
@@ -167,13 +172,19 @@ inline visit()
 
 inline empty_inbox()
 {
+#ifndef OVERDUE_IS_CLEARED_LAST
+	overdue = 0;
+#endif
 	do
 	:: atomic { place < PLACES && inbox[place] -> entry = inbox[place] - 1 };
 	   atomic { inbox[place] = 0; place++ };
 	   visit()
 	:: atomic { place < PLACES && !inbox[place] -> place++ }
 	:: atomic { place == PLACES -> place = 0; break }
-	od
+	od;
+#ifdef OVERDUE_IS_CLEARED_LAST
+	overdue = 0
+#endif
 }
 
 inline lower_look_by()
@@ -227,6 +238,7 @@ inline read()
 }
 
 #define is_due(entry) (node[entry] && node[entry] <= clock)
+#define is_readable (node[0] == EXPIRED || node[ENTRIES - 1] == EXPIRED)
 #define has_work (look_by <= clock || is_due(0) || is_due(ENTRIES - 1))
 
 /* The kernel has done all that it means to by this time. */
@@ -235,9 +247,9 @@ inline check_promises()
 	for (entry : 0 .. ENTRIES - 1) {
 		/* Every arm has one outcome. */
 		assert(unanswered[entry] == (deadline[entry] != 0));
-		/* None is late, once its call has returned. */
+		/* None is late, once its call has returned: the next read finds it. */
 		assert(!deadline[entry] || deadline[entry] > clock || armer[entry] ||
-		       node[entry] == EXPIRED)
+		       node[entry] == EXPIRED || (overdue && is_readable))
 #ifdef ASYNC
 		assert(!deadline[entry] || deadline[entry] > clock || armer[entry] ||
 		       found_due[entry])
@@ -266,10 +278,9 @@ end:	do
 	   empty_inbox();
 #endif
 	   atomic {
-		if
-		:: flush_for[caller] <= clock -> look_by = 1 /* the inbox takes overdue entries */
-		:: skip
-		fi;
+#ifndef ASYNC
+		overdue = (flush_for[caller] <= clock && is_readable -> clock : 0);
+#endif
 		flush_for[caller] = 0;
 		caller = 0
 	   }
@@ -285,10 +296,11 @@ end:	do
 		fi
 	   };
 	   visit()
+	:: overdue -> empty_inbox() /* as a read does first */
 	:: atomic {
 		if
-		:: node[0] == EXPIRED -> entry = 0
-		:: node[ENTRIES - 1] == EXPIRED -> entry = ENTRIES - 1
+		:: !overdue && node[0] == EXPIRED -> entry = 0
+		:: !overdue && node[ENTRIES - 1] == EXPIRED -> entry = ENTRIES - 1
 		fi
 	   };
 	   read()
