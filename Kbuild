@@ -7,10 +7,10 @@ CONFIG_TWHEEL_KUNIT_TEST := $(and $(TWHEEL_KUNIT),$(CONFIG_KUNIT),m)
 endif
 
 obj-$(CONFIG_TWHEEL) += twheel.o
-twheel-y := $(addprefix kmod/, main.o dev.o stats.o home.o tenant.o cpu.o turn.o cells.o \
+twheel-y := $(addprefix kmod/, main.o dev.o stats.o placement.o tenant.o cpu.o fair.o cells.o \
 	table_map.o pages.o trace.o)
-twheel-y += $(addprefix kmod/core/, submit.o read.o list.o collect.o due.o call.o table.o \
-	inbox.o entries.o queue.o memory.o lane.o pool.o index.o wheel.o)
+twheel-y += $(addprefix kmod/core/, submit.o read.o list.o collect.o due.o request.o table.o \
+	inbox.o entries.o queue.o memory.o wheelset.o pool.o index.o wheel.o)
 
 # Not $(src): before Linux 6.10, that can be relative to another directory.
 twheel-top := $(dir $(lastword $(MAKEFILE_LIST)))
@@ -33,5 +33,5 @@ endif
 
 obj-$(CONFIG_TWHEEL_KUNIT_TEST) += twheel_kunit.o
 twheel_kunit-y := $(addprefix kunit/, ticks_test.o wheel_test.o index_test.o queue_test.o \
-	memory_test.o table_test.o turn_test.o)
+	memory_test.o table_test.o fair_test.o)
 twheel-$(CONFIG_TWHEEL_KUNIT_TEST:m=y) += kunit/exports.o

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Each clock has an alarm, on that clock, that sleeps until one of the CPU's lanes has work. Work is
+ * Each clock has an hrtimer, on that clock, that sleeps until one of the CPU's wheel sets has work. Work is
  * done in slices with a rest after each. A backlog resumes from a fourth hrtimer, always monotonic:
  * on CLOCK_REALTIME, a step back would stretch the rest.
  *
@@ -18,9 +18,9 @@
 
 #include "core/ticks.h"
 
-/* A slice ends with the first turn that finds SLICE_NS spent. */
-#define TURN_BUDGET 512
-#define SHORT_TURN_BUDGET 16
+/* A quantum is how many timers one wheel may visit. A slice is quanta until SLICE_NS is spent. */
+#define QUANTUM 512
+#define SHORT_QUANTUM 16
 #define SLICE_NS (100 * NSEC_PER_USEC)
 
 /*
@@ -36,27 +36,27 @@
 #define POSTPONEMENTS_PER_SECOND 500000
 #define MAX_THROTTLE_NS (100 * NSEC_PER_MSEC)
 
-/* Slots a level in a lane for few timers, which should not outweigh them. */
+/* Slots a level in a wheel set for few timers, which should not outweigh them. */
 #define SMALL_WHEEL_SIZE 32U
 
 #define MODE HRTIMER_MODE_ABS_PINNED_SOFT
 
-struct twheel_alarm {
+struct twheel_clock_timer {
 	struct hrtimer timer;
 	struct twheel_cpu *cpu;
-	s64 time; /* that it is set for, or TWHEEL_TURN_READY while its clock is awake */
+	s64 time; /* that it is set for, or TWHEEL_FAIR_READY while its clock is awake */
 };
 
 struct twheel_cpu {
 	struct twheel_base base;
-	struct twheel_cpu_lane common;
+	struct twheel_cpu_wheelset common;
 	struct hrtimer resume;
 	call_single_data_t kick;
 
 	/* Under base.lock. */
-	struct twheel_alarm alarms[TWHEEL_CLOCKS];
-	struct twheel_turn roots[TWHEEL_CLOCKS];
-	unsigned long awake; /* the clocks that wait for a slice, not for their alarm */
+	struct twheel_clock_timer clock_timers[TWHEEL_CLOCKS];
+	struct twheel_fair_entity roots[TWHEEL_CLOCKS];
+	unsigned long awake; /* the clocks that wait for a slice, not for their hrtimer */
 	unsigned int next_clock;
 	s64 rest_until;
 	s64 allowance_until;
@@ -71,28 +71,28 @@ struct twheel_base *twheel_cpu_base(int cpu)
 	return &per_cpu_ptr(cpus, cpu)->base;
 }
 
-struct twheel_cpu_lane *twheel_cpu_common_lane(int cpu)
+struct twheel_cpu_wheelset *twheel_cpu_common_wheelset(int cpu)
 {
 	return &per_cpu_ptr(cpus, cpu)->common;
 }
 
-struct twheel_turn *twheel_cpu_roots(int cpu)
+struct twheel_fair_entity *twheel_cpu_roots(int cpu)
 {
 	return per_cpu_ptr(cpus, cpu)->roots;
 }
 
 /*
- * The caller's CPU, unless that is to be kept free of timers. Then it is @home, or if that is -1 or
+ * The caller's CPU, unless that is to be kept free of timers. Then it is @base_cpu, or if that is -1 or
  * unfit, a near one. Newer kernels name another of those each time, and a queue would never settle.
  */
-int twheel_cpu_for_caller(int home)
+int twheel_cpu_for_caller(int base_cpu)
 {
 	int cpu = raw_smp_processor_id();
 
 	if (likely(housekeeping_cpu(cpu, HK_TYPE_TIMER)))
 		return cpu;
-	if (home >= 0 && cpu_active(home) && housekeeping_cpu(home, HK_TYPE_TIMER))
-		return home;
+	if (base_cpu >= 0 && cpu_active(base_cpu) && housekeeping_cpu(base_cpu, HK_TYPE_TIMER))
+		return base_cpu;
 	preempt_disable();
 	cpu = housekeeping_any_cpu(HK_TYPE_TIMER);
 	preempt_enable();
@@ -109,7 +109,7 @@ static void on_kick(void *data)
 static void wake_clock(struct twheel_cpu *cpu, enum twheel_clock clock)
 {
 	__set_bit(clock, &cpu->awake);
-	cpu->alarms[clock].time = TWHEEL_TURN_READY;
+	cpu->clock_timers[clock].time = TWHEEL_FAIR_READY;
 }
 
 /*
@@ -118,45 +118,46 @@ static void wake_clock(struct twheel_cpu *cpu, enum twheel_clock clock)
  */
 static bool start_timer(struct twheel_cpu *cpu, struct hrtimer *timer, s64 time)
 {
-	int home = cpu->base.cpu;
+	int base_cpu = cpu->base.cpu;
 
 	lockdep_assert_held(&cpu->base.lock);
 	if (cpu->stopping)
 		return true;
-	if (unlikely(home != smp_processor_id()) && cpu_active(home)) {
+	if (unlikely(base_cpu != smp_processor_id()) && cpu_active(base_cpu)) {
 		/* It only fails while an earlier kick has yet to run, which will do as well. */
-		smp_call_function_single_async(home, &cpu->kick);
+		smp_call_function_single_async(base_cpu, &cpu->kick);
 		return false;
 	}
 	hrtimer_start(timer, time, MODE);
 	return true;
 }
 
-/* Brings the alarm forward if need be. One that is too soon finds nothing to do. */
-static void set_alarm(struct twheel_cpu *cpu, enum twheel_clock clock)
+/* Brings the hrtimer forward if need be. One that is too soon finds nothing to do. */
+static void set_clock_timer(struct twheel_cpu *cpu, enum twheel_clock clock)
 {
-	struct twheel_alarm *alarm = &cpu->alarms[clock];
-	s64 time = twheel_turn_next(&cpu->roots[clock]);
+	struct twheel_clock_timer *clock_timer = &cpu->clock_timers[clock];
+	s64 time = twheel_fair_next(&cpu->roots[clock]);
 
-	if (time >= alarm->time)
+	if (time >= clock_timer->time)
 		return;
-	alarm->time = time;
-	if (!start_timer(cpu, &alarm->timer, max(time, 0LL)))
+	clock_timer->time = time;
+	if (!start_timer(cpu, &clock_timer->timer, max(time, 0LL)))
 		wake_clock(cpu, clock);
 }
 
 /* Returns the time of the wheel's next work. */
-static s64 book_next_tick(struct twheel_lane *lane, enum twheel_clock clock)
+static s64 schedule_next_tick(struct twheel_wheelset *wheelset, enum twheel_clock clock)
 {
-	lane->booked[clock] = twheel_lane_next(lane, clock);
-	return twheel_tick_time(lane->booked[clock], lane->tick_ns);
+	wheelset->scheduled[clock] = twheel_wheelset_next(wheelset, clock);
+	return twheel_tick_time(wheelset->scheduled[clock], wheelset->tick_ns);
 }
 
-void twheel_lane_book(struct twheel_lane *lane, enum twheel_clock clock)
+void twheel_wheelset_schedule(struct twheel_wheelset *wheelset, enum twheel_clock clock)
 {
-	twheel_turn_set(&container_of(lane, struct twheel_cpu_lane, lane)->turns[clock],
-			book_next_tick(lane, clock));
-	set_alarm(container_of(lane->base, struct twheel_cpu, base), clock);
+	twheel_fair_set(
+		&container_of(wheelset, struct twheel_cpu_wheelset, wheelset)->entities[clock],
+		schedule_next_tick(wheelset, clock));
+	set_clock_timer(container_of(wheelset->base, struct twheel_cpu, base), clock);
 }
 
 /*
@@ -164,13 +165,13 @@ void twheel_lane_book(struct twheel_lane *lane, enum twheel_clock clock)
  * Each process has a token bucket that holds a second's worth, so that no other can delay its
  * signals. Returns how long the wheel must wait. The CPU's common wheel has too few timers to count.
  */
-static s64 throttle(struct twheel_cpu *cpu, struct twheel_turn *turn)
+static s64 throttle(struct twheel_cpu *cpu, struct twheel_fair_entity *entity)
 {
 	s64 cost = cpu->base.async_postponements * (NSEC_PER_SEC / POSTPONEMENTS_PER_SECOND);
-	s64 *until = &turn->parent->throttled_until, now;
+	s64 *until = &entity->parent->throttled_until, now;
 
 	cpu->base.async_postponements = 0;
-	if (likely(!cost) || turn->lane == &cpu->common.lane)
+	if (likely(!cost) || entity->wheelset == &cpu->common.wheelset)
 		return 0;
 	now = ktime_get_ns();
 	*until = clamp_t(s64, *until, now - NSEC_PER_SEC, now + MAX_THROTTLE_NS) + cost;
@@ -178,27 +179,29 @@ static s64 throttle(struct twheel_cpu *cpu, struct twheel_turn *turn)
 }
 
 /* Returns whether the clock has more work now. */
-static bool give_turn(struct twheel_cpu *cpu, enum twheel_clock clock)
+static bool run_quantum(struct twheel_cpu *cpu, enum twheel_clock clock)
 {
 	s64 now = twheel_clock_now(clock);
 	bool jumped = false;
-	struct twheel_turn *turn = twheel_turn_pick(&cpu->roots[clock], now, &jumped);
-	int budget = jumped ? SHORT_TURN_BUDGET : TURN_BUDGET;
+	struct twheel_fair_entity *entity = twheel_fair_pick(&cpu->roots[clock], now, &jumped);
+	int budget = jumped ? SHORT_QUANTUM : QUANTUM;
 
-	if (turn) {
-		bool more = twheel_lane_run(turn->lane, clock, now, budget);
-		s64 resume = now + throttle(cpu, turn);
+	if (entity) {
+		bool more = twheel_wheelset_run(entity->wheelset, clock, now, budget);
+		s64 resume = now + throttle(cpu, entity);
 
 		if (more && resume == now)
-			turn->lane->booked[clock] = 0; /* and it stays ready */
+			entity->wheelset->scheduled[clock] = 0; /* and it stays ready */
 		else
-			twheel_turn_end(turn, max(book_next_tick(turn->lane, clock), resume), now);
+			twheel_fair_end(entity,
+					max(schedule_next_tick(entity->wheelset, clock), resume),
+					now);
 	}
-	return twheel_turn_next(&cpu->roots[clock]) <= now;
+	return twheel_fair_next(&cpu->roots[clock]) <= now;
 }
 
 /* Goes round the clocks that are awake. Returns the time at the end. */
-static s64 give_turns(struct twheel_cpu *cpu, s64 begin)
+static s64 run_quanta(struct twheel_cpu *cpu, s64 begin)
 {
 	unsigned long busy = cpu->awake;
 	s64 end = begin;
@@ -212,7 +215,7 @@ static s64 give_turns(struct twheel_cpu *cpu, s64 begin)
 
 		if (!(busy & BIT(clock)))
 			continue;
-		if (!give_turn(cpu, clock))
+		if (!run_quantum(cpu, clock))
 			busy &= ~BIT(clock);
 		end = ktime_get_ns();
 	}
@@ -220,17 +223,17 @@ static s64 give_turns(struct twheel_cpu *cpu, s64 begin)
 	return end;
 }
 
-/* Cancelling leaves a lane booked. Before the alarm is set for the first, sees that it has work. */
-static void forget_empty_lanes(struct twheel_cpu *cpu, enum twheel_clock clock)
+/* Cancelling leaves a wheel set scheduled. Before the hrtimer is set for the first, sees that it has work. */
+static void forget_empty_wheelsets(struct twheel_cpu *cpu, enum twheel_clock clock)
 {
 	int i;
 
 	for (i = 0; i < MOST_FORGOTTEN; i++) {
-		struct twheel_turn *turn = twheel_turn_first(&cpu->roots[clock]);
+		struct twheel_fair_entity *entity = twheel_fair_first(&cpu->roots[clock]);
 
-		if (!turn || !twheel_lane_forget_if_empty(turn->lane, clock))
+		if (!entity || !twheel_wheelset_forget_if_empty(entity->wheelset, clock))
 			break;
-		twheel_turn_set(turn, book_next_tick(turn->lane, clock));
+		twheel_fair_set(entity, schedule_next_tick(entity->wheelset, clock));
 	}
 }
 
@@ -242,15 +245,15 @@ static void run_slice(struct twheel_cpu *cpu, s64 begin)
 
 	base->stats.callbacks++;
 	if (begin >= cpu->rest_until) {
-		end = give_turns(cpu, begin);
+		end = run_quanta(cpu, begin);
 		rest = clamp_t(s64, (end - begin) >> REST_SHIFT, MIN_REST_NS, MAX_REST_NS);
 		cpu->rest_until = end + rest;
 		for_each_set_bit(clock, &cpu->awake, TWHEEL_CLOCKS) {
-			forget_empty_lanes(cpu, clock);
-			if (twheel_turn_next(&cpu->roots[clock]) > twheel_clock_now(clock) + rest) {
+			forget_empty_wheelsets(cpu, clock);
+			if (twheel_fair_next(&cpu->roots[clock]) > twheel_clock_now(clock) + rest) {
 				__clear_bit(clock, &cpu->awake);
-				cpu->alarms[clock].time = TWHEEL_NEVER;
-				set_alarm(cpu, clock);
+				cpu->clock_timers[clock].time = TWHEEL_NEVER;
+				set_clock_timer(cpu, clock);
 			}
 		}
 	}
@@ -259,18 +262,19 @@ static void run_slice(struct twheel_cpu *cpu, s64 begin)
 	base->stats.longest_ns = max_t(u64, base->stats.longest_ns, ktime_get_ns() - begin);
 }
 
-static enum hrtimer_restart on_alarm(struct hrtimer *timer)
+static enum hrtimer_restart on_clock_timer(struct hrtimer *timer)
 {
-	struct twheel_alarm *alarm = container_of(timer, struct twheel_alarm, timer);
-	struct twheel_cpu *cpu = alarm->cpu;
-	enum twheel_clock clock = alarm - cpu->alarms;
+	struct twheel_clock_timer *clock_timer = container_of(timer, struct twheel_clock_timer,
+							      timer);
+	struct twheel_cpu *cpu = clock_timer->cpu;
+	enum twheel_clock clock = clock_timer - cpu->clock_timers;
 	s64 now;
 
 	spin_lock(&cpu->base.lock);
 	now = ktime_get_ns();
 	/*
 	 * If the clock has just stepped back, the hrtimer core is still looping on its reading from
-	 * before. Booked again from here, the alarm would fire again at once, until the clock had
+	 * before. Scheduled again from here, the hrtimer would fire again at once, until the clock had
 	 * caught up. Resting first gets us out of that loop.
 	 */
 	if (clock == TWHEEL_REALTIME && ktime_get_real() < hrtimer_get_expires(timer))
@@ -291,47 +295,49 @@ static enum hrtimer_restart on_resume(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-/* Nobody runs it until it is hung. */
-struct twheel_cpu_lane *twheel_cpu_lane_create(int cpu, struct twheel_queue *owner, bool large,
-					       gfp_t gfp)
+/* Nobody runs it until it is attached. */
+struct twheel_cpu_wheelset *twheel_cpu_wheelset_create(int cpu, struct twheel_queue *owner,
+						       bool large, gfp_t gfp)
 {
 	unsigned int size = large ? full_wheel_size : min(full_wheel_size, SMALL_WHEEL_SIZE);
-	struct twheel_cpu_lane *lane = kzalloc_node(sizeof(*lane), gfp, cpu_to_node(cpu));
+	struct twheel_cpu_wheelset *wheelset = kzalloc_node(sizeof(*wheelset), gfp,
+							    cpu_to_node(cpu));
 
-	if (!lane || twheel_lane_init(&lane->lane, twheel_cpu_base(cpu), owner, size, gfp)) {
-		kfree(lane);
+	if (!wheelset ||
+	    twheel_wheelset_init(&wheelset->wheelset, twheel_cpu_base(cpu), owner, size, gfp)) {
+		kfree(wheelset);
 		return NULL;
 	}
-	lane->large = large;
-	return lane;
+	wheelset->large = large;
+	return wheelset;
 }
 
-void twheel_cpu_lane_free(struct twheel_cpu_lane *lane)
+void twheel_cpu_wheelset_free(struct twheel_cpu_wheelset *wheelset)
 {
-	if (lane)
-		twheel_lane_destroy(&lane->lane);
-	kfree(lane);
+	if (wheelset)
+		twheel_wheelset_destroy(&wheelset->wheelset);
+	kfree(wheelset);
 }
 
-/* These two are called under the lock of the base that gains or loses the lane. */
-void twheel_cpu_lane_hang(struct twheel_cpu_lane *lane, struct twheel_base *base,
-			  struct twheel_turn parents[TWHEEL_CLOCKS])
+/* These two are called under the lock of the base that gains or loses the wheel set. */
+void twheel_cpu_wheelset_attach(struct twheel_cpu_wheelset *wheelset, struct twheel_base *base,
+				struct twheel_fair_entity parents[TWHEEL_CLOCKS])
 {
 	int clock;
 
-	lane->lane.base = base;
+	wheelset->wheelset.base = base;
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
-		twheel_turn_init(&lane->turns[clock], &parents[clock], &lane->lane);
-		twheel_lane_book(&lane->lane, clock);
+		twheel_fair_init(&wheelset->entities[clock], &parents[clock], &wheelset->wheelset);
+		twheel_wheelset_schedule(&wheelset->wheelset, clock);
 	}
 }
 
-void twheel_cpu_lane_unhang(struct twheel_cpu_lane *lane)
+void twheel_cpu_wheelset_detach(struct twheel_cpu_wheelset *wheelset)
 {
 	int clock;
 
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
-		twheel_turn_set(&lane->turns[clock], TWHEEL_NEVER);
+		twheel_fair_set(&wheelset->entities[clock], TWHEEL_NEVER);
 }
 
 static int init_cpu(int id, u64 tick_ns)
@@ -342,16 +348,18 @@ static int init_cpu(int id, u64 tick_ns)
 	cpu->base.tick_ns = tick_ns;
 	cpu->base.cpu = id;
 	spin_lock_init(&cpu->base.lock);
-	error = twheel_lane_init(&cpu->common.lane, &cpu->base, NULL, full_wheel_size, GFP_KERNEL);
+	error = twheel_wheelset_init(&cpu->common.wheelset, &cpu->base, NULL, full_wheel_size,
+				     GFP_KERNEL);
 	if (error)
 		return error;
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
-		cpu->alarms[clock].cpu = cpu;
-		cpu->alarms[clock].time = TWHEEL_NEVER;
-		hrtimer_setup(&cpu->alarms[clock].timer, on_alarm, twheel_clock_id(clock), MODE);
-		twheel_turn_init(&cpu->roots[clock], NULL, NULL);
+		cpu->clock_timers[clock].cpu = cpu;
+		cpu->clock_timers[clock].time = TWHEEL_NEVER;
+		hrtimer_setup(&cpu->clock_timers[clock].timer, on_clock_timer,
+			      twheel_clock_id(clock), MODE);
+		twheel_fair_init(&cpu->roots[clock], NULL, NULL);
 	}
-	twheel_cpu_lane_hang(&cpu->common, &cpu->base, cpu->roots);
+	twheel_cpu_wheelset_attach(&cpu->common, &cpu->base, cpu->roots);
 	hrtimer_setup(&cpu->resume, on_resume, CLOCK_MONOTONIC, MODE);
 	cpu->kick.func = on_kick;
 	cpu->kick.info = cpu;
@@ -373,10 +381,10 @@ static void stop_cpu(struct twheel_cpu *cpu)
 	smp_call_function_single(cpu->base.cpu, do_nothing, NULL, true);
 	smp_call_function_single(cpu->base.cpu, do_nothing, NULL, true);
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
-		hrtimer_cancel(&cpu->alarms[clock].timer);
+		hrtimer_cancel(&cpu->clock_timers[clock].timer);
 	hrtimer_cancel(&cpu->resume);
 	WARN_ON_ONCE(cpu->base.stats.timers);
-	twheel_lane_destroy(&cpu->common.lane);
+	twheel_wheelset_destroy(&cpu->common.wheelset);
 }
 
 int twheel_cpus_init(u64 tick_ns, unsigned int wheel_size)

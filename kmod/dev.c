@@ -11,7 +11,7 @@
 #include <linux/uio.h>
 
 #include "core/table.h"
-#include "home.h"
+#include "placement.h"
 #include "table_map.h"
 
 static_assert(sizeof(struct twheel_op) == 40);
@@ -54,21 +54,22 @@ static unsigned int fetch_ops(struct twheel_op *ops, const struct twheel_op __us
 }
 
 /* A lone operation is common, and copies of a fixed size cost a fraction of the others. */
-static long submit_one(struct twheel_call *call, const struct twheel_op __user *from,
+static long submit_one(struct twheel_request *request, const struct twheel_op __user *from,
 		       s32 __user *to)
 {
 	struct twheel_op op __uninitialized;
 	s32 result = -EFAULT;
 
 	if (!copy_from_user(&op, from, sizeof(op)) && !(to && put_user(0, to)))
-		twheel_call_submit(call, &op, &result, 1);
+		twheel_keyed_submit(request, &op, &result, 1);
 	if (to)
 		put_user(result, to);
 	return result < 0 ? result : 1;
 }
 
-static noinline long submit_many(struct twheel_call *call, const struct twheel_op __user *user_ops,
-				 s32 __user *user_results, unsigned int total)
+static noinline long submit_many(struct twheel_request *request,
+				 const struct twheel_op __user *user_ops, s32 __user *user_results,
+				 unsigned int total)
 {
 	struct twheel_op ops[TWHEEL_CHUNK] __uninitialized;
 	s32 results[TWHEEL_CHUNK] __uninitialized;
@@ -80,7 +81,7 @@ static noinline long submit_many(struct twheel_call *call, const struct twheel_o
 		s32 __user *to = user_results ? user_results + done : NULL;
 
 		count = fetch_ops(ops, user_ops + done, to, wanted);
-		applied = twheel_call_submit(call, ops, results, count);
+		applied = twheel_keyed_submit(request, ops, results, count);
 		done += applied;
 		if (unlikely(applied < wanted)) {
 			error = applied < count ? results[applied] : -EFAULT;
@@ -99,20 +100,20 @@ static noinline long submit_many(struct twheel_call *call, const struct twheel_o
 
 static long ioctl_submit(struct twheel_queue *queue, const struct twheel_submit __user *argument)
 {
-	struct twheel_call call = { .queue = queue };
-	struct twheel_submit request __uninitialized;
+	struct twheel_request request = { .queue = queue };
+	struct twheel_submit args __uninitialized;
 
-	if (copy_from_user(&request, argument, sizeof(request)))
+	if (copy_from_user(&args, argument, sizeof(args)))
 		return -EFAULT;
-	if (request.flags)
+	if (args.flags)
 		return -EINVAL;
-	if (request.count > TWHEEL_MAX_BATCH)
+	if (args.count > TWHEEL_MAX_BATCH)
 		return -E2BIG;
-	twheel_home_note_call(queue);
-	if (request.count == 1)
-		return submit_one(&call, user_pointer(request.ops), user_pointer(request.results));
-	return submit_many(&call, user_pointer(request.ops), user_pointer(request.results),
-			   request.count);
+	twheel_placement_note_caller(queue);
+	if (args.count == 1)
+		return submit_one(&request, user_pointer(args.ops), user_pointer(args.results));
+	return submit_many(&request, user_pointer(args.ops), user_pointer(args.results),
+			   args.count);
 }
 
 static long ioctl_get(struct twheel_queue *queue, struct twheel_op __user *argument)
@@ -130,23 +131,23 @@ static long ioctl_get(struct twheel_queue *queue, struct twheel_op __user *argum
 
 static long ioctl_list(struct twheel_queue *queue, struct twheel_list __user *argument)
 {
-	struct twheel_list request;
+	struct twheel_list args;
 	struct iov_iter to;
 	u64 cursor;
 	int count;
 
-	if (copy_from_user(&request, argument, sizeof(request)))
+	if (copy_from_user(&args, argument, sizeof(args)))
 		return -EFAULT;
-	if (request.flags & ~TWHEEL_LIST_TAKE)
+	if (args.flags & ~TWHEEL_LIST_TAKE)
 		return -EINVAL;
-	count = min_t(size_t, request.count, MAX_RW_COUNT / sizeof(struct twheel_op));
-	iov_iter_ubuf(&to, ITER_DEST, user_pointer(request.ops), count * sizeof(struct twheel_op));
-	if (!access_ok(user_pointer(request.ops), iov_iter_count(&to)))
+	count = min_t(size_t, args.count, MAX_RW_COUNT / sizeof(struct twheel_op));
+	iov_iter_ubuf(&to, ITER_DEST, user_pointer(args.ops), count * sizeof(struct twheel_op));
+	if (!access_ok(user_pointer(args.ops), iov_iter_count(&to)))
 		return -EFAULT;
-	if (request.flags & TWHEEL_LIST_TAKE)
-		return twheel_queue_take(queue, &to);
+	if (args.flags & TWHEEL_LIST_TAKE)
+		return twheel_keyed_take(queue, &to);
 
-	cursor = request.cursor;
+	cursor = args.cursor;
 	count = twheel_queue_list(queue, &to, &cursor);
 	if (count >= 0 && copy_to_user(&argument->cursor, &cursor, sizeof(cursor)))
 		return -EFAULT;
@@ -222,7 +223,7 @@ static long ioctl_table_flush(struct twheel_queue *queue, const s64 __user *argu
 
 	if (copy_from_user(&deadline, argument, sizeof(deadline)))
 		return -EFAULT;
-	twheel_home_note_call(queue);
+	twheel_placement_note_caller(queue);
 	return twheel_table_flush(queue, deadline);
 }
 
@@ -301,7 +302,7 @@ static ssize_t twheel_read_iter(struct kiocb *iocb, struct iov_iter *to)
 	if (iov_iter_count(to) < sizeof(struct twheel_event))
 		return -EINVAL;
 
-	twheel_home_note_call(queue);
+	twheel_placement_note_caller(queue);
 	for (;;) {
 		ssize_t count = twheel_queue_read(queue, to);
 
@@ -321,22 +322,22 @@ static __poll_t twheel_poll(struct file *file, poll_table *wait)
 {
 	struct twheel_queue *queue = file->private_data;
 
-	twheel_home_poll_wait(queue, file, wait);
+	twheel_placement_poll_wait(queue, file, wait);
 	return twheel_queue_ready(queue) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
 static int twheel_fasync(int fd, struct file *file, int on)
 {
-	struct twheel_call call = { .queue = file->private_data };
-	int result = fasync_helper(fd, file, on, &call.queue->fasync);
+	struct twheel_request request = { .queue = file->private_data };
+	int result = fasync_helper(fd, file, on, &request.queue->fasync);
 
-	twheel_call_lock(&call);
+	twheel_request_lock(&request);
 	/* Not @on: of two calls that race, the last to get here may not have been the last above. */
-	call.queue->async = data_race(call.queue->fasync);
-	twheel_call_unlock(&call);
+	request.queue->async = data_race(request.queue->fasync);
+	twheel_request_unlock(&request);
 	/* A table must stop taking overdue entries without a flush. This does nothing to other queues. */
 	if (on)
-		twheel_table_flush(call.queue, TWHEEL_NEVER);
+		twheel_table_flush(request.queue, TWHEEL_NEVER);
 	return result;
 }
 
@@ -372,7 +373,7 @@ static void twheel_show_fdinfo(struct seq_file *m, struct file *file)
 
 static int twheel_open(struct inode *inode, struct file *file)
 {
-	file->private_data = twheel_home_open();
+	file->private_data = twheel_placement_open();
 	if (!file->private_data)
 		return -ENOMEM;
 	file->f_mode |= FMODE_NOWAIT;
@@ -381,7 +382,7 @@ static int twheel_open(struct inode *inode, struct file *file)
 
 static int twheel_release(struct inode *inode, struct file *file)
 {
-	twheel_home_close(file->private_data);
+	twheel_placement_close(file->private_data);
 	return 0;
 }
 

@@ -4,11 +4,11 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
-#define LEAST_ROOM 8U
+#define MIN_CAPACITY 8U
 
-static bool resize_array(struct twheel_pages *pages, unsigned int room)
+static bool resize_array(struct twheel_pages *pages, unsigned int capacity)
 {
-	void **page = kvmalloc_array(room, sizeof(*page), GFP_TWHEEL);
+	void **page = kvmalloc_array(capacity, sizeof(*page), GFP_TWHEEL);
 
 	if (!page)
 		return false;
@@ -16,7 +16,7 @@ static bool resize_array(struct twheel_pages *pages, unsigned int room)
 		memcpy(page, pages->page, pages->count * sizeof(*page));
 	kvfree(pages->page);
 	pages->page = page;
-	pages->room = room;
+	pages->capacity = capacity;
 	return true;
 }
 
@@ -25,7 +25,8 @@ void *twheel_pages_add(struct twheel_pages *pages)
 {
 	void *page;
 
-	if (pages->count == pages->room && !resize_array(pages, max(2 * pages->room, LEAST_ROOM)))
+	if (pages->count == pages->capacity &&
+	    !resize_array(pages, max(2 * pages->capacity, MIN_CAPACITY)))
 		return NULL;
 	page = (void *)get_zeroed_page(GFP_TWHEEL);
 	if (page)
@@ -43,7 +44,7 @@ void twheel_pages_trim(struct twheel_pages *pages, unsigned int count)
 		kvfree(pages->page);
 		*pages = (struct twheel_pages){};
 		cond_resched();
-	} else if (count + LEAST_ROOM < pages->room / 4) {
+	} else if (count + MIN_CAPACITY < pages->capacity / 4) {
 		resize_array(pages, 2 * count);
 	}
 }

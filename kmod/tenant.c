@@ -92,7 +92,7 @@ struct twheel_tenant *twheel_tenant_get(void)
 	return process;
 }
 
-/* With its last queue gone, a tenant has no lane, so its shares are in no tree. */
+/* With its last queue gone, a tenant has no wheel set, so its shares are in no tree. */
 void twheel_tenant_put(struct twheel_tenant *tenant)
 {
 	struct twheel_tenant *parent;
@@ -122,7 +122,7 @@ struct twheel_user *twheel_tenant_payer(struct twheel_tenant *process)
 static struct twheel_share *share_under(struct twheel_tenant *tenant, struct twheel_share *parent,
 					int cpu, gfp_t gfp)
 {
-	struct twheel_turn *above = parent ? parent->turns : twheel_cpu_roots(cpu);
+	struct twheel_fair_entity *above = parent ? parent->entities : twheel_cpu_roots(cpu);
 	struct twheel_share *share = READ_ONCE(tenant->shares[cpu]);
 	int clock;
 
@@ -133,7 +133,7 @@ static struct twheel_share *share_under(struct twheel_tenant *tenant, struct twh
 		return NULL;
 	share->parent = parent;
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
-		twheel_turn_init(&share->turns[clock], &above[clock], NULL);
+		twheel_fair_init(&share->entities[clock], &above[clock], NULL);
 	if (cmpxchg(&tenant->shares[cpu], NULL, share))
 		kfree(share);
 	return READ_ONCE(tenant->shares[cpu]);

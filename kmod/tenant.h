@@ -9,9 +9,10 @@
 /* What a tenant has on one CPU. Under that CPU's lock, but for @parent. */
 struct twheel_share {
 	struct twheel_share *parent; /* a process's user */
-	struct twheel_turn turns[TWHEEL_CLOCKS];
-	unsigned int seats; /* queues on the CPU's common lane */
-	struct twheel_cpu_lane *lane; /* for a process's other small queues, while it has any */
+	struct twheel_fair_entity entities[TWHEEL_CLOCKS];
+	unsigned int common_queues; /* queues on the CPU's common wheel set */
+	struct twheel_cpu_wheelset
+		*wheelset; /* for a process's other small queues, while it has any */
 };
 
 struct twheel_tenant;

@@ -3,8 +3,8 @@
 #include <linux/export.h>
 
 #include "core/table.h"
-#include "home.h"
-#include "turn.h"
+#include "placement.h"
+#include "fair.h"
 
 EXPORT_SYMBOL_GPL(twheel_wheel_bytes);
 EXPORT_SYMBOL_GPL(twheel_wheel_init);
@@ -17,20 +17,20 @@ EXPORT_SYMBOL_GPL(twheel_index_reserve);
 EXPORT_SYMBOL_GPL(twheel_index_clear);
 EXPORT_SYMBOL_GPL(twheel_pool_grow);
 EXPORT_SYMBOL_GPL(twheel_pool_trim);
-EXPORT_SYMBOL_GPL(twheel_lane_run);
-EXPORT_SYMBOL_GPL(twheel_home_open);
-EXPORT_SYMBOL_GPL(twheel_home_close);
+EXPORT_SYMBOL_GPL(twheel_wheelset_run);
+EXPORT_SYMBOL_GPL(twheel_placement_open);
+EXPORT_SYMBOL_GPL(twheel_placement_close);
 EXPORT_SYMBOL_GPL(twheel_queue_configure);
 EXPORT_SYMBOL_GPL(twheel_queue_info);
 EXPORT_SYMBOL_GPL(twheel_queue_read);
-EXPORT_SYMBOL_GPL(twheel_queue_take);
+EXPORT_SYMBOL_GPL(twheel_keyed_take);
 EXPORT_SYMBOL_GPL(twheel_queue_get);
-EXPORT_SYMBOL_GPL(twheel_call_submit);
+EXPORT_SYMBOL_GPL(twheel_keyed_submit);
 EXPORT_SYMBOL_GPL(twheel_queue_list);
 EXPORT_SYMBOL_GPL(twheel_table_setup);
 EXPORT_SYMBOL_GPL(twheel_table_reserve);
 EXPORT_SYMBOL_GPL(twheel_table_flush);
-EXPORT_SYMBOL_GPL(twheel_turn_init);
-EXPORT_SYMBOL_GPL(twheel_turn_end);
-EXPORT_SYMBOL_GPL(twheel_turn_next);
-EXPORT_SYMBOL_GPL(twheel_turn_pick);
+EXPORT_SYMBOL_GPL(twheel_fair_init);
+EXPORT_SYMBOL_GPL(twheel_fair_end);
+EXPORT_SYMBOL_GPL(twheel_fair_next);
+EXPORT_SYMBOL_GPL(twheel_fair_pick);

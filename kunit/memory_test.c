@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Changing lanes, compaction and a new secret, none of which a queue's user may notice. */
+/* Changing wheel sets, compaction and a new secret, none of which a queue's user may notice. */
 #include <linux/sched/signal.h>
 
 #include "support.h"
@@ -33,7 +33,7 @@ static void survivors_keep_their_events_deadlines_and_listing(struct kunit *test
 
 	for (key = 0; key < PEAK; key++)
 		KUNIT_ASSERT_EQ(test, ARM(queue, .key = key, .time_ns = key % 2 * HOUR), 0);
-	KUNIT_EXPECT_PTR_EQ(test, queue->lane->owner, queue);
+	KUNIT_EXPECT_PTR_EQ(test, queue->wheelset->owner, queue);
 	for (key = 0; key < PEAK; key++)
 		if (key % EVERY)
 			cancel(queue, key);
@@ -46,7 +46,7 @@ static void survivors_keep_their_events_deadlines_and_listing(struct kunit *test
 	KUNIT_EXPECT_EQ(test, queue->pool.pages.count, 1);
 	KUNIT_EXPECT_EQ(test, queue->index.pages.count, 1);
 	flush_delayed_work(&queue->shrink);
-	KUNIT_EXPECT_NULL(test, queue->lane->owner);
+	KUNIT_EXPECT_NULL(test, queue->wheelset->owner);
 
 	for (key = 0; key < PEAK; key += 2 * EVERY) {
 		KUNIT_ASSERT_EQ(test, collect(twheel_queue_read, queue, &event, sizeof(event)), 1);

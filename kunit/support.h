@@ -6,29 +6,29 @@
 #include <kunit/test.h>
 #include <linux/uio.h>
 
-#include "core/call.h"
-#include "home.h"
+#include "core/request.h"
+#include "placement.h"
 
 #define HOUR (3600 * (s64)NSEC_PER_SEC)
 
 static inline int open_queue(struct kunit *test)
 {
-	test->priv = twheel_home_open();
+	test->priv = twheel_placement_open();
 	return test->priv ? 0 : -ENOMEM;
 }
 
 static inline void close_queue(struct kunit *test)
 {
 	if (test->priv)
-		twheel_home_close(test->priv);
+		twheel_placement_close(test->priv);
 }
 
 static inline int apply(struct twheel_queue *queue, struct twheel_op op)
 {
-	struct twheel_call call = { .queue = queue };
+	struct twheel_request request = { .queue = queue };
 	s32 result;
 
-	twheel_call_submit(&call, &op, &result, 1);
+	twheel_keyed_submit(&request, &op, &result, 1);
 	return result;
 }
 
@@ -60,7 +60,7 @@ static inline int collect(int (*from)(struct twheel_queue *, struct iov_iter *),
 static inline void pretend(struct twheel_queue *queue, s64 time)
 {
 	spin_lock_bh(&queue->base->lock);
-	while (twheel_lane_run(queue->lane, TWHEEL_MONOTONIC, time, 1))
+	while (twheel_wheelset_run(queue->wheelset, TWHEEL_MONOTONIC, time, 1))
 		;
 	spin_unlock_bh(&queue->base->lock);
 }

@@ -200,7 +200,7 @@ static void expect_on_time(struct fixture *f, u64 start, u64 delay)
 	KUNIT_ASSERT_EQ_MSG(f->test, f->timers[0].expired_at, start + delay, "from %llu", start);
 }
 
-/* A tick under, at and over each turn and each level's reach, from every place in a turn. */
+/* A tick under, at and over each lap and each level's reach, from every place in a lap. */
 static void boundaries(struct kunit *test)
 {
 	struct fixture *f = set_up(test);
@@ -221,18 +221,18 @@ static void boundaries(struct kunit *test)
 	}
 }
 
-static void three_turns_in_one_slot(struct kunit *test)
+static void three_laps_in_one_slot(struct kunit *test)
 {
-	static const unsigned int turns[] = { 3, 0, 1 };
+	static const unsigned int laps[] = { 3, 0, 1 };
 	struct fixture *f = set_up(test);
 	u64 size = f->wheel.mask + 1;
 	int i;
 
 	for (i = 0; i < 3; i++)
-		arm(f, i, turns[i] * size + 5);
+		arm(f, i, laps[i] * size + 5);
 	run_out(f);
 	for (i = 0; i < 3; i++)
-		KUNIT_EXPECT_EQ(test, f->timers[i].expired_at, turns[i] * size + 5);
+		KUNIT_EXPECT_EQ(test, f->timers[i].expired_at, laps[i] * size + 5);
 }
 
 static void two_idle_years(struct kunit *test)
@@ -260,7 +260,7 @@ static void cancelling_leaves_no_work(struct kunit *test)
 		arm(f, i, BIT_ULL(i / 2));
 	for (i = 0; i < TIMERS; i++)
 		cancel(f, i * 7 % TIMERS);
-	KUNIT_EXPECT_EQ_MSG(test, run_out(f), 1, "only the wake-up that was booked");
+	KUNIT_EXPECT_EQ_MSG(test, run_out(f), 1, "only the wake-up that was scheduled");
 }
 
 static void a_far_slot_cascades_a_period_ahead(struct kunit *test)
@@ -318,7 +318,7 @@ static void a_late_cascade_holds_back_no_earlier_tick(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(random_operations, size_gen_params),
 	KUNIT_CASE_PARAM(boundaries, size_gen_params),
-	KUNIT_CASE_PARAM(three_turns_in_one_slot, size_gen_params),
+	KUNIT_CASE_PARAM(three_laps_in_one_slot, size_gen_params),
 	KUNIT_CASE_PARAM(two_idle_years, size_gen_params),
 	KUNIT_CASE_PARAM(the_last_tick, size_gen_params),
 	KUNIT_CASE_PARAM(cancelling_leaves_no_work, size_gen_params),

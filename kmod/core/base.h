@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* A base is what the lanes of one CPU share: their lock, their allowance and their counters. */
+/* A base is what the wheel sets of one CPU share: their lock, their allowance and their counters. */
 #ifndef TWHEEL_BASE_H
 #define TWHEEL_BASE_H
 
 #include <linux/spinlock.h>
 
-/* libtwheel's host has no interrupts: whenever a lane has work, it must wake its program. */
+/* libtwheel's host has no interrupts: whenever a wheel set has work, it must wake its program. */
 #ifndef TWHEEL_IN_PROCESS
 #define TWHEEL_IN_PROCESS false
 #endif
@@ -28,7 +28,7 @@ struct twheel_base {
 	u64 tick_ns;
 	int cpu;
 
-	spinlock_t lock; /* over what follows, the lanes, and the timers on them */
+	spinlock_t lock; /* over what follows, the wheel sets, and the timers on them */
 	unsigned int allowance; /* of postponements; the host renews it */
 	unsigned int async_postponements; /* since the host last charged for them */
 	struct twheel_stats stats;

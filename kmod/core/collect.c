@@ -23,17 +23,17 @@ static void wake_next_reader(struct twheel_queue *queue)
 /* Calls @chunk, under the locks, until it has finished or the buffer is full. */
 int twheel_collect(struct twheel_collection *c, void (*chunk)(struct twheel_collection *c))
 {
-	struct twheel_queue *queue = c->call.queue;
+	struct twheel_queue *queue = c->request.queue;
 	int error = 0;
 
 	while (!error && iov_iter_count(c->to) >= c->item_size) {
-		if (c->listing && twheel_queue_lock_index(queue)) {
+		if (c->listing && twheel_keyed_lock_index(queue)) {
 			error = -EINTR;
 			break;
 		}
-		twheel_call_lock(&c->call);
+		twheel_request_lock(&c->request);
 		chunk(c);
-		twheel_call_unlock(&c->call);
+		twheel_request_unlock(&c->request);
 		if (c->listing)
 			mutex_unlock(&queue->mutex);
 

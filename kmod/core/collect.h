@@ -10,10 +10,10 @@
 #include <linux/uaccess.h>
 #include <linux/uio.h>
 
-#include "call.h"
+#include "request.h"
 
 struct twheel_collection {
-	struct twheel_call call;
+	struct twheel_request request;
 	struct iov_iter *to;
 	size_t item_size;
 	int copied;
@@ -31,8 +31,8 @@ int twheel_collect(struct twheel_collection *c, void (*chunk)(struct twheel_coll
  * @item_size is c->item_size, as a constant. After a fault there is room for only the item that was
  * faulted in: on arm64 a longer copy can stop short of that item's end, and would do so for ever.
  */
-static inline unsigned int twheel_collect_room(const struct twheel_collection *c, size_t item_size,
-					       size_t most)
+static inline unsigned int twheel_collect_space(const struct twheel_collection *c, size_t item_size,
+						size_t most)
 {
 	return min(iov_iter_count(c->to) / item_size, unlikely(c->singly) ? 1 : most);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* When a queue will next have an event, for those who sleep by time-out. */
-#include "call.h"
+#include "request.h"
 #include "table.h"
 
 /* For a queue with one page of timers. Its wheels may be shared, and would tell of others' too. */
@@ -23,7 +23,7 @@ static void ask_wheels(struct twheel_queue *queue, u64 ticks[TWHEEL_CLOCKS])
 	int clock;
 
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
-		struct twheel_wheel *wheel = &queue->lane->wheels[clock];
+		struct twheel_wheel *wheel = &queue->wheelset->wheels[clock];
 
 		if (!queue->table && wheel->next != TWHEEL_TICK_NONE)
 			twheel_wheel_next_slot(wheel, wheel->cursor);
@@ -55,19 +55,19 @@ static s64 first_delay(struct twheel_queue *queue)
 
 s64 twheel_queue_due_in(struct twheel_queue *queue)
 {
-	struct twheel_call call = { .queue = queue };
+	struct twheel_request request = { .queue = queue };
 	s64 delay;
 
 	if (mutex_lock_killable(&queue->mutex))
 		return -EINTR;
-	twheel_call_lock(&call);
+	twheel_request_lock(&request);
 	if (queue->table && queue->table->end)
 		twheel_table_find_soonest(queue);
 	if (twheel_queue_ready(queue))
 		delay = 0;
 	else
 		delay = queue->count ? first_delay(queue) : TWHEEL_NEVER;
-	twheel_call_unlock(&call);
+	twheel_request_unlock(&request);
 	mutex_unlock(&queue->mutex);
 	return delay;
 }

@@ -39,7 +39,7 @@ static void free_table(struct twheel_queue *queue, struct twheel_table_state *ta
 	twheel_quota_refund(queue->user, charged);
 }
 
-/* The queue has left its lane. */
+/* The queue has left its wheel set. */
 void twheel_table_destroy(struct twheel_queue *queue)
 {
 	if (queue->table)
@@ -58,7 +58,7 @@ static int create_table(struct twheel_queue *queue, const struct twheel_table_la
 	if (queue->table || twheel_queue_count(queue) || queue->cells.count ||
 	    queue->max_timers != U64_MAX)
 		return -EBUSY;
-	twheel_queue_free_memory(queue);
+	twheel_keyed_free_memory(queue);
 	table = kvzalloc(sizeof(*table) + words * sizeof(*table->leaves), GFP_TWHEEL);
 	if (!table)
 		return -ENOMEM;
@@ -160,7 +160,7 @@ static int add_node_page(struct twheel_queue *queue, u32 index)
 static void add_stripes(struct twheel_queue *queue)
 {
 	struct twheel_table_state *table = queue->table;
-	struct twheel_wheel *wheel = &queue->lane->wheels[table->clock];
+	struct twheel_wheel *wheel = &queue->wheelset->wheels[table->clock];
 	unsigned long count = min(STRIPED_LEVELS * (wheel->mask + 1), wheel->nr_slots);
 	size_t bytes = count * sizeof(*table->stripes);
 	unsigned int charge = (2UL << __fls(bytes)) / sizeof(struct twheel_timer);

@@ -136,7 +136,7 @@ void twheel_table_prepare_read(struct twheel_queue *queue, s64 now)
 void twheel_table_expect_look(struct twheel_queue *queue)
 {
 	const struct twheel_table_state *table = queue->table;
-	struct twheel_wheel *wheel = &queue->lane->wheels[table->clock];
+	struct twheel_wheel *wheel = &queue->wheelset->wheels[table->clock];
 
 	if (table->look_by == TWHEEL_NEVER)
 		return;
@@ -148,7 +148,7 @@ void twheel_table_expect_look(struct twheel_queue *queue)
 void twheel_table_find_soonest(struct twheel_queue *queue)
 {
 	struct twheel_table_state *table = queue->table;
-	struct twheel_wheel *wheel = &queue->lane->wheels[table->clock];
+	struct twheel_wheel *wheel = &queue->wheelset->wheels[table->clock];
 	s64 now = twheel_clock_now(table->clock);
 
 	twheel_table_catch_up(queue, now);
@@ -190,7 +190,7 @@ static void accept_overdue(struct twheel_queue *queue, s64 now)
 int twheel_table_flush(struct twheel_queue *queue, s64 deadline)
 {
 	struct twheel_table_state *table = twheel_table_of(queue);
-	struct twheel_call call = { .queue = queue };
+	struct twheel_request request = { .queue = queue };
 	s64 now;
 
 	if (!table)
@@ -198,7 +198,7 @@ int twheel_table_flush(struct twheel_queue *queue, s64 deadline)
 	if (!READ_ONCE(table->end))
 		return 0;
 
-	twheel_call_lock(&call);
+	twheel_request_lock(&request);
 	queue->base->stats.flushes++;
 	now = twheel_clock_now(table->clock);
 	twheel_table_catch_up(queue, now);
@@ -210,6 +210,6 @@ int twheel_table_flush(struct twheel_queue *queue, s64 deadline)
 		accept_overdue(queue, now);
 	table->flushed_at = now;
 	twheel_table_expect_look(queue);
-	twheel_call_unlock(&call);
+	twheel_request_unlock(&request);
 	return 0;
 }

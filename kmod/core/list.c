@@ -10,7 +10,7 @@
 /* Operations are larger than events. */
 #define LIST_CHUNK (TWHEEL_CHUNK / 2)
 
-static void describe_timer(struct twheel_call *call, const struct twheel_timer *timer,
+static void describe_timer(struct twheel_request *request, const struct twheel_timer *timer,
 			   struct twheel_op *op)
 {
 	s64 deadline = timer->deadline;
@@ -26,25 +26,25 @@ static void describe_timer(struct twheel_call *call, const struct twheel_timer *
 	if (timer->has_cell) {
 		op->flags |= TWHEEL_F_CELL;
 		op->cell = timer->cell;
-		deadline = twheel_cells_deadline(&call->queue->cells, timer);
+		deadline = twheel_cells_deadline(&request->queue->cells, timer);
 	}
-	op->time_ns = twheel_time_shift(deadline, twheel_call_offset(call, timer->clock));
+	op->time_ns = twheel_time_shift(deadline, twheel_request_offset(request, timer->clock));
 }
 
 /* Each of these takes one step from *@cursor, and returns whether it has filled in @op. */
 
-static bool step_in_index(struct twheel_call *call, u64 *cursor, struct twheel_op *op)
+static bool step_in_index(struct twheel_request *request, u64 *cursor, struct twheel_op *op)
 {
-	const struct twheel_timer *timer = twheel_index_next(&call->queue->index, cursor);
+	const struct twheel_timer *timer = twheel_index_next(&request->queue->index, cursor);
 
 	if (timer)
-		describe_timer(call, timer, op);
+		describe_timer(request, timer, op);
 	return timer;
 }
 
-static bool step_in_table(struct twheel_call *call, u64 *cursor, struct twheel_op *op)
+static bool step_in_table(struct twheel_request *request, u64 *cursor, struct twheel_op *op)
 {
-	const struct twheel_table_state *table = call->queue->table;
+	const struct twheel_table_state *table = request->queue->table;
 	u64 number = (*cursor)++;
 
 	if (number >= table->end)
@@ -56,28 +56,28 @@ static bool step_in_table(struct twheel_call *call, u64 *cursor, struct twheel_o
 
 static void list_chunk(struct twheel_collection *c)
 {
-	unsigned int room = twheel_collect_room(c, sizeof(struct twheel_op), LIST_CHUNK);
-	bool table = c->call.queue->table;
+	unsigned int space = twheel_collect_space(c, sizeof(struct twheel_op), LIST_CHUNK);
+	bool table = c->request.queue->table;
 	unsigned int steps = table ? SCAN_CHUNK : BUCKET_CHUNK, count = 0, copied;
 	struct twheel_op ops[LIST_CHUNK] __uninitialized;
 	u64 before[LIST_CHUNK] __uninitialized;
 
-	while (steps-- && count < room && c->cursor < TWHEEL_CURSOR_END) {
+	while (steps-- && count < space && c->cursor < TWHEEL_CURSOR_END) {
 		before[count] = c->cursor;
-		count += table ? step_in_table(&c->call, &c->cursor, &ops[count]) :
-				 step_in_index(&c->call, &c->cursor, &ops[count]);
+		count += table ? step_in_table(&c->request, &c->cursor, &ops[count]) :
+				 step_in_index(&c->request, &c->cursor, &ops[count]);
 	}
 	copied = count ? twheel_collect_copy(c, ops, count) : 0;
 	if (copied < count)
 		c->cursor = before[copied];
 	c->finished = c->cursor >= TWHEEL_CURSOR_END;
-	WRITE_ONCE(c->call.queue->listed, true);
+	WRITE_ONCE(c->request.queue->listed, true);
 }
 
 int twheel_queue_list(struct twheel_queue *queue, struct iov_iter *to, u64 *cursor)
 {
 	struct twheel_collection c = {
-		.call.queue = queue,
+		.request.queue = queue,
 		.to = to,
 		.item_size = sizeof(struct twheel_op),
 		.listing = true,
@@ -92,19 +92,20 @@ int twheel_queue_list(struct twheel_queue *queue, struct iov_iter *to, u64 *curs
 /* Goes round the pool from where the last one stopped, or emptying a queue would be quadratic. */
 static void take_chunk(struct twheel_collection *c)
 {
-	unsigned int room = twheel_collect_room(c, sizeof(struct twheel_op), LIST_CHUNK), count = 0;
-	struct twheel_queue *queue = c->call.queue;
+	unsigned int space = twheel_collect_space(c, sizeof(struct twheel_op), LIST_CHUNK),
+		     count = 0;
+	struct twheel_queue *queue = c->request.queue;
 	unsigned int place = queue->take_cursor < queue->pool.capacity ? queue->take_cursor : 0;
 	unsigned int end = min(place + SCAN_CHUNK, queue->pool.capacity), copied, i;
 	struct twheel_op ops[LIST_CHUNK] __uninitialized;
 	unsigned int places[LIST_CHUNK];
 
-	for (; place < end && count < room; place++) {
+	for (; place < end && count < space; place++) {
 		const struct twheel_timer *timer = twheel_pool_at(&queue->pool, place);
 
 		if (timer->state != TWHEEL_ABSENT) {
 			places[count] = place;
-			describe_timer(&c->call, timer, &ops[count++]);
+			describe_timer(&c->request, timer, &ops[count++]);
 		}
 	}
 	copied = count ? twheel_collect_copy(c, ops, count) : 0;
@@ -113,17 +114,17 @@ static void take_chunk(struct twheel_collection *c)
 		struct twheel_timer *timer = twheel_pool_at(&queue->pool, places[i]);
 
 		trace_twheel_cancel(queue, timer);
-		twheel_queue_detach(queue, timer);
-		twheel_queue_forget(queue, twheel_index_link_to(&queue->index, timer), timer);
+		twheel_keyed_detach(queue, timer);
+		twheel_keyed_forget(queue, twheel_index_link_to(&queue->index, timer), timer);
 	}
 	WRITE_ONCE(queue->listed, false);
 	c->finished = !queue->count || queue->table;
 }
 
-int twheel_queue_take(struct twheel_queue *queue, struct iov_iter *to)
+int twheel_keyed_take(struct twheel_queue *queue, struct iov_iter *to)
 {
 	struct twheel_collection c = {
-		.call.queue = queue,
+		.request.queue = queue,
 		.to = to,
 		.item_size = sizeof(struct twheel_op),
 		.listing = true,
@@ -136,7 +137,7 @@ int twheel_queue_take(struct twheel_queue *queue, struct iov_iter *to)
 int twheel_queue_get(struct twheel_queue *queue, struct twheel_op *op)
 {
 	const struct twheel_table_state *table = twheel_table_of(queue);
-	struct twheel_call call = { .queue = queue };
+	struct twheel_request request = { .queue = queue };
 	struct twheel_index *index = &queue->index;
 	struct twheel_timer *timer, **bucket;
 	int state = TWHEEL_ABSENT;
@@ -147,16 +148,16 @@ int twheel_queue_get(struct twheel_queue *queue, struct twheel_op *op)
 		return op->time_ns > twheel_table_now(table) ? TWHEEL_PENDING : TWHEEL_EXPIRED;
 	}
 
-	if (twheel_queue_lock_index(queue))
+	if (twheel_keyed_lock_index(queue))
 		return -EINTR;
 	bucket = twheel_index_bucket(index, twheel_index_hash(index, op->key));
-	twheel_call_lock(&call);
+	twheel_request_lock(&request);
 	timer = *twheel_index_find(bucket, op->key);
 	if (timer) {
 		state = timer->state;
-		describe_timer(&call, timer, op);
+		describe_timer(&request, timer, op);
 	}
-	twheel_call_unlock(&call);
+	twheel_request_unlock(&request);
 	mutex_unlock(&queue->mutex);
 	return state;
 }

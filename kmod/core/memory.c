@@ -3,7 +3,7 @@
 #include <linux/delay.h>
 #include <linux/sched/signal.h>
 
-#include "call.h"
+#include "request.h"
 
 /* Long enough that a queue which keeps emptying does not keep reallocating. */
 #define SHRINK_DELAY HZ
@@ -15,11 +15,11 @@
 #define REHASH_CHUNK 64U
 
 /* Under the mutex, after a change to anything that bounds the count. */
-void twheel_queue_update_room(struct twheel_queue *queue)
+void twheel_queue_update_limit(struct twheel_queue *queue)
 {
-	unsigned long room = min_t(unsigned long, queue->pool.capacity, queue->lane_room);
+	unsigned long limit = min_t(unsigned long, queue->pool.capacity, queue->wheelset_limit);
 
-	queue->room = min_t(u64, room, queue->max_timers);
+	queue->limit = min_t(u64, limit, queue->max_timers);
 }
 
 /* Has the queue shrunk once it is empty, or a fifth of its places and a page besides are free. */
@@ -28,9 +28,9 @@ static void set_low_water(struct twheel_queue *queue, bool from_next_call)
 	unsigned int capacity = queue->pool.capacity;
 	unsigned long mark = capacity > TWHEEL_POOL_PER_PAGE ? capacity - TWHEEL_POOL_PER_PAGE : 0;
 
-	twheel_queue_update_room(queue);
+	twheel_queue_update_limit(queue);
 	spin_lock_bh(&queue->base->lock);
-	queue->shrink_below = queue->index.pages.room ? mark - mark / 5 + 1 : 0;
+	queue->shrink_below = queue->index.pages.capacity ? mark - mark / 5 + 1 : 0;
 	if (!from_next_call && queue->count < queue->shrink_below)
 		twheel_queue_shrink_later(queue);
 	spin_unlock_bh(&queue->base->lock);
@@ -53,7 +53,7 @@ static int add_places(struct twheel_queue *queue)
 }
 
 /* Makes room for at least one more timer. Under the mutex. */
-int twheel_queue_grow(struct twheel_queue *queue)
+int twheel_keyed_grow(struct twheel_queue *queue)
 {
 	/* If a reader frees a place meanwhile, there is only more room. */
 	int error = data_race(queue->count) < queue->pool.capacity ? 0 : add_places(queue);
@@ -68,7 +68,7 @@ int twheel_queue_grow(struct twheel_queue *queue)
  * Changes the index's secret. Under the mutex, so meanwhile nobody looks for a key. If the caller is
  * killed, some timers are left hashed by the old secret, and whoever next needs a key starts again.
  */
-int twheel_queue_rehash(struct twheel_queue *queue)
+int twheel_keyed_rehash(struct twheel_queue *queue)
 {
 	struct twheel_index *index = &queue->index;
 	unsigned int place = 0;
@@ -98,18 +98,18 @@ int twheel_queue_rehash(struct twheel_queue *queue)
 }
 
 /* Takes the mutex, for a caller that will look for keys. Fails only if the caller is killed. */
-int twheel_queue_lock_index(struct twheel_queue *queue)
+int twheel_keyed_lock_index(struct twheel_queue *queue)
 {
 	if (mutex_lock_killable(&queue->mutex))
 		return -EINTR;
-	if (likely(!queue->needs_rehash) || !twheel_queue_rehash(queue))
+	if (likely(!queue->needs_rehash) || !twheel_keyed_rehash(queue))
 		return 0;
 	mutex_unlock(&queue->mutex);
 	return -EINTR;
 }
 
 /* Under the mutex. Any timers are dropped. */
-void twheel_queue_free_memory(struct twheel_queue *queue)
+void twheel_keyed_free_memory(struct twheel_queue *queue)
 {
 	unsigned int charged = queue->pool.capacity;
 
@@ -168,23 +168,23 @@ static void compact(struct twheel_queue *queue, unsigned long count)
 	}
 	twheel_pool_trim(&queue->pool);
 	twheel_quota_refund(queue->user, capacity - queue->pool.capacity);
-	twheel_queue_update_room(queue);
+	twheel_queue_update_limit(queue);
 
 	if (pages == SHRINK_CHUNK) {
 		queue_delayed_work(twheel_shrink_workqueue, &queue->shrink, 0);
 	} else if (crowded && READ_ONCE(queue->listed)) {
 		set_low_water(queue, true);
 	} else if (crowded) {
-		twheel_queue_rehash(queue);
+		twheel_keyed_rehash(queue);
 		set_low_water(queue, false);
 	} else {
-		/* If there is no memory for a smaller lane, the one that it has will do. */
+		/* If there is no memory for a smaller wheel set, the one that it has will do. */
 		twheel_queue_place(queue);
 		set_low_water(queue, false);
 	}
 }
 
-void twheel_queue_shrink(struct work_struct *work)
+void twheel_keyed_shrink(struct work_struct *work)
 {
 	struct twheel_queue *queue = container_of(work, struct twheel_queue, shrink.work);
 	unsigned long count, before;
@@ -202,7 +202,7 @@ void twheel_queue_shrink(struct work_struct *work)
 	if (queue->table)
 		goto unlock;
 	if (!count)
-		twheel_queue_free_memory(queue);
+		twheel_keyed_free_memory(queue);
 	else if (falling)
 		set_low_water(queue, false);
 	else

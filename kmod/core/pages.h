@@ -11,7 +11,7 @@
 struct twheel_pages {
 	void **page;
 	unsigned int count;
-	unsigned int room; /* entries in page[] */
+	unsigned int capacity; /* entries in page[] */
 };
 
 void *twheel_pages_add(struct twheel_pages *pages);

@@ -7,34 +7,34 @@
 
 #include "table.h"
 
-/* @queue is zeroed. It puts no timer on @lane, which only stands in until it is placed. */
-void twheel_queue_init(struct twheel_queue *queue, struct twheel_lane *lane,
+/* @queue is zeroed. It puts no timer on @wheelset, which only stands in until it is placed. */
+void twheel_queue_init(struct twheel_queue *queue, struct twheel_wheelset *wheelset,
 		       struct twheel_user *user)
 {
 	mutex_init(&queue->mutex);
 	twheel_index_init(&queue->index);
 	queue->user = user;
 	queue->max_timers = U64_MAX;
-	queue->base = lane->base;
-	queue->lane = lane;
-	queue->tick_ns = lane->base->tick_ns;
+	queue->base = wheelset->base;
+	queue->wheelset = wheelset;
+	queue->tick_ns = wheelset->base->tick_ns;
 	queue->resolution_ns = queue->tick_ns;
 	queue->resolution_ticks = 1;
 	INIT_LIST_HEAD(&queue->expired);
 	init_waitqueue_head(&queue->readers);
 	init_waitqueue_head(&queue->pollers);
-	INIT_DELAYED_WORK(&queue->shrink, twheel_queue_shrink);
+	INIT_DELAYED_WORK(&queue->shrink, twheel_keyed_shrink);
 }
 
 /*
- * Expiry reaches a queue only through its lane, and is done with it before it unlocks the base. So
- * once the queue has left its lane, under that lock, it is ours alone.
+ * Expiry reaches a queue only through its wheel set, and is done with it before it unlocks the base. So
+ * once the queue has left its wheel set, under that lock, it is ours alone.
  */
 void twheel_queue_destroy(struct twheel_queue *queue)
 {
 	cancel_delayed_work_sync(&queue->shrink);
 	mutex_lock(&queue->mutex);
-	twheel_queue_free_memory(queue);
+	twheel_keyed_free_memory(queue);
 	mutex_unlock(&queue->mutex);
 	twheel_table_destroy(queue);
 	twheel_cells_destroy(&queue->cells);
@@ -57,7 +57,7 @@ static void gather_pending(struct twheel_queue *queue, struct list_head *list)
 
 	for (place = 0; place < queue->pool.capacity; place++) {
 		struct twheel_timer *timer = twheel_pool_at(&queue->pool, place);
-		struct twheel_wheel *wheel = &queue->lane->wheels[timer->clock];
+		struct twheel_wheel *wheel = &queue->wheelset->wheels[timer->clock];
 		struct list_head *node = &timer->node, *next;
 
 		if (timer->state != TWHEEL_PENDING || is_timer_of(queue, wheel, node->prev))
@@ -72,28 +72,28 @@ static void gather_pending(struct twheel_queue *queue, struct list_head *list)
 }
 
 /*
- * Moves the pending timers to @lane or, if that is NULL, drops every timer. Both bases are locked,
- * so the host does it only to a small queue, or to drop the timers of a lane that ends with them.
+ * Moves the pending timers to @wheelset or, if that is NULL, drops every timer. Both bases are locked,
+ * so the host does it only to a small queue, or to drop the timers of a wheel set that ends with them.
  */
-void twheel_queue_change_lane(struct twheel_queue *queue, struct twheel_lane *lane)
+void twheel_keyed_move(struct twheel_queue *queue, struct twheel_wheelset *wheelset)
 {
 	struct list_head pending, *node, *next;
 	int clock;
 
 	INIT_LIST_HEAD(&pending);
-	if (queue->count && (lane || !queue->lane->owner))
+	if (queue->count && (wheelset || !queue->wheelset->owner))
 		gather_pending(queue, &pending);
-	if (!lane)
+	if (!wheelset)
 		queue->count = 0;
-	if (!lane || list_empty(&pending))
+	if (!wheelset || list_empty(&pending))
 		return;
 
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
-		twheel_wheel_sync(&lane->wheels[clock],
-				  div64_u64(twheel_clock_now(clock), lane->tick_ns));
+		twheel_wheel_sync(&wheelset->wheels[clock],
+				  div64_u64(twheel_clock_now(clock), wheelset->tick_ns));
 	for (node = pending.next; node != &pending; node = next) {
 		struct twheel_timer *timer = container_of(node, struct twheel_timer, node);
-		struct twheel_wheel *wheel = &lane->wheels[timer->clock];
+		struct twheel_wheel *wheel = &wheelset->wheels[timer->clock];
 		u64 tick = twheel_queue_tick(queue, timer->deadline);
 
 		next = node->next;
@@ -146,7 +146,7 @@ static int configure_locked(struct twheel_queue *queue, const struct twheel_conf
 	}
 	if (config->max_timers)
 		queue->max_timers = config->max_timers;
-	twheel_queue_update_room(queue);
+	twheel_queue_update_limit(queue);
 	return 0;
 }
 
@@ -197,15 +197,15 @@ int twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info, int 
 /* Takes over the caller's reference to @eventfd, which may be NULL. */
 void twheel_queue_set_eventfd(struct twheel_queue *queue, struct eventfd_ctx *eventfd)
 {
-	struct twheel_call call = { .queue = queue };
+	struct twheel_request request = { .queue = queue };
 	struct eventfd_ctx *old;
 
-	twheel_call_lock(&call);
+	twheel_request_lock(&request);
 	old = queue->eventfd;
 	queue->eventfd = eventfd;
 	if (eventfd && twheel_queue_ready(queue))
 		eventfd_signal(eventfd);
-	twheel_call_unlock(&call);
+	twheel_request_unlock(&request);
 	if (old)
 		eventfd_ctx_put(old);
 }
@@ -228,7 +228,7 @@ static void send_sigio_for(struct twheel_queue *queue)
 }
 
 /* Announces that events were added. Returns false if the pollers are left for the caller to wake. */
-bool twheel_queue_signal(struct twheel_queue *queue)
+bool twheel_queue_notify(struct twheel_queue *queue)
 {
 	/* Nothing tells us when a poller leaves, so a high count may be out of date. */
 	bool few = TWHEEL_IN_PROCESS ||
@@ -236,7 +236,7 @@ bool twheel_queue_signal(struct twheel_queue *queue)
 		   twheel_queue_count_pollers(queue) <= TWHEEL_MANY_POLLERS;
 
 	lockdep_assert_held(&queue->base->lock);
-	queue->needs_signal = false;
+	queue->needs_notify = false;
 	if (unlikely(queue->needs_sigio))
 		send_sigio_for(queue);
 	/* Pairs with the barrier in prepare_to_wait(). */

@@ -16,12 +16,12 @@
 
 #include "cells.h"
 #include "index.h"
-#include "lane.h"
+#include "wheelset.h"
 #include "pool.h"
 #include "ticks.h"
 #include "trace.h"
 
-/* More are not woken under a base's lock. A user can have eight such queues on the common lane. */
+/* More are not woken under a base's lock. A user can have eight such queues on the common wheel set. */
 #define TWHEEL_MANY_POLLERS 32
 
 struct eventfd_ctx;
@@ -35,19 +35,19 @@ struct twheel_queue {
 
 	struct mutex mutex; /* over this group */
 	u64 max_timers;
-	unsigned long lane_room; /* the most timers for its lane; 0 until it is placed */
-	unsigned long room; /* the most for its lane, its pool and its cap */
+	unsigned long wheelset_limit; /* the most timers for its wheel set; 0 until it is placed */
+	unsigned long limit; /* the most for its wheel set, its pool and its cap */
 	unsigned int take_cursor;
 	bool needs_rehash; /* one was interrupted, so no key can be looked for */
 
-	/* Changed under the mutex while the queue is empty, when no lane can reach it. */
+	/* Changed under the mutex while the queue is empty, when no wheel set can reach it. */
 	u64 tick_ns;
 	u64 resolution_ns;
 	u64 resolution_ticks;
 
 	/* Changed under both locks, as are the sizes of the index and the pool. */
 	struct twheel_base *base;
-	struct twheel_lane *lane;
+	struct twheel_wheelset *wheelset;
 
 	/* Under base->lock, as is each timer. Without the mutex too, the count can only fall. */
 	struct twheel_index index;
@@ -57,10 +57,10 @@ struct twheel_queue {
 	unsigned long count_at_low_water;
 	struct list_head expired;
 	unsigned long nr_expired; /* not kept for a table */
-	bool needs_signal; /* a wake-up for readers, pollers and the eventfd */
+	bool needs_notify; /* a wake-up for readers, pollers and the eventfd */
 	bool needs_sigio; /* and for O_ASYNC, which only a timer that has come due may cause */
 	bool async; /* whether @fasync is set */
-	struct twheel_queue *next_to_signal;
+	struct twheel_queue *next_to_notify;
 	struct eventfd_ctx *eventfd;
 
 	/* Under either lock. */
@@ -76,35 +76,35 @@ struct twheel_queue {
 };
 
 /* queue.c */
-void twheel_queue_init(struct twheel_queue *queue, struct twheel_lane *lane,
+void twheel_queue_init(struct twheel_queue *queue, struct twheel_wheelset *wheelset,
 		       struct twheel_user *user);
 void twheel_queue_destroy(struct twheel_queue *queue);
 int twheel_queue_configure(struct twheel_queue *queue, const struct twheel_config *config);
 int twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info, int *cpu);
 void twheel_queue_set_eventfd(struct twheel_queue *queue, struct eventfd_ctx *eventfd);
-bool twheel_queue_signal(struct twheel_queue *queue);
+bool twheel_queue_notify(struct twheel_queue *queue);
 void twheel_queue_wake_pollers(struct twheel_queue *queue);
-void twheel_queue_change_lane(struct twheel_queue *queue, struct twheel_lane *lane);
+void twheel_keyed_move(struct twheel_queue *queue, struct twheel_wheelset *wheelset);
 unsigned long twheel_queue_count(struct twheel_queue *queue);
 
 /* memory.c */
-int twheel_queue_grow(struct twheel_queue *queue);
-int twheel_queue_rehash(struct twheel_queue *queue);
-int twheel_queue_lock_index(struct twheel_queue *queue);
-void twheel_queue_update_room(struct twheel_queue *queue);
+int twheel_keyed_grow(struct twheel_queue *queue);
+int twheel_keyed_rehash(struct twheel_queue *queue);
+int twheel_keyed_lock_index(struct twheel_queue *queue);
+void twheel_queue_update_limit(struct twheel_queue *queue);
 void twheel_queue_shrink_later(struct twheel_queue *queue);
-void twheel_queue_shrink(struct work_struct *work);
-void twheel_queue_free_memory(struct twheel_queue *queue);
+void twheel_keyed_shrink(struct work_struct *work);
+void twheel_keyed_free_memory(struct twheel_queue *queue);
 
 /* due.c */
 s64 twheel_queue_due_in(struct twheel_queue *queue);
 
 /* The host provides these. The first three are called under the mutex. */
 
-/* Puts the queue on a lane that suits it with one more timer, and sets lane_room. */
+/* Puts the queue on a wheel set that suits it with one more timer, and sets wheelset_limit. */
 int twheel_queue_place(struct twheel_queue *queue);
 
-/* Gives its lane up, with any timers that are on it, and clears lane_room. */
+/* Gives its wheel set up, with any timers that are on it, and clears wheelset_limit. */
 void twheel_queue_unplace(struct twheel_queue *queue);
 
 /* An empty queue is about to be armed, so now is the time to move it to the caller's CPU. */
@@ -124,7 +124,7 @@ static inline bool twheel_queue_ready(const struct twheel_queue *queue)
 /* For when a timer's present deadline has been found to have passed. */
 static inline void twheel_queue_note_expiry(struct twheel_queue *queue)
 {
-	queue->needs_signal = true;
+	queue->needs_notify = true;
 	queue->needs_sigio = queue->async;
 }
 
@@ -134,8 +134,8 @@ static inline u64 twheel_queue_tick(const struct twheel_queue *queue, s64 deadli
 	return twheel_time_ceil(deadline, queue->resolution_ns) * queue->resolution_ticks;
 }
 
-/* The caller owes the queue a signal. */
-static inline void twheel_queue_add_event(struct twheel_queue *queue, struct twheel_timer *timer)
+/* The caller owes the queue a notification. */
+static inline void twheel_keyed_add_event(struct twheel_queue *queue, struct twheel_timer *timer)
 {
 	trace_twheel_expire(queue, timer);
 	timer->state = TWHEEL_EXPIRED;
@@ -144,7 +144,7 @@ static inline void twheel_queue_add_event(struct twheel_queue *queue, struct twh
 }
 
 /* Puts a detached timer on @wheel, which knows that it is @now, or if it is due among the events. */
-static __always_inline void twheel_queue_attach(struct twheel_queue *queue,
+static __always_inline void twheel_keyed_attach(struct twheel_queue *queue,
 						struct twheel_timer *timer,
 						struct twheel_wheel *wheel, s64 now)
 {
@@ -152,16 +152,16 @@ static __always_inline void twheel_queue_attach(struct twheel_queue *queue,
 		timer->state = TWHEEL_PENDING;
 		twheel_wheel_add(wheel, &timer->node, twheel_queue_tick(queue, timer->deadline));
 	} else {
-		twheel_queue_add_event(queue, timer);
+		twheel_keyed_add_event(queue, timer);
 		twheel_queue_note_expiry(queue);
 	}
 }
 
 /* Takes a timer off its wheel, or withdraws its event. */
-static inline void twheel_queue_detach(struct twheel_queue *queue, struct twheel_timer *timer)
+static inline void twheel_keyed_detach(struct twheel_queue *queue, struct twheel_timer *timer)
 {
 	if (likely(timer->state == TWHEEL_PENDING)) {
-		twheel_wheel_del(&queue->lane->wheels[timer->clock], &timer->node);
+		twheel_wheel_del(&queue->wheelset->wheels[timer->clock], &timer->node);
 		return;
 	}
 	__list_del(timer->node.prev, timer->node.next);
@@ -169,7 +169,7 @@ static inline void twheel_queue_detach(struct twheel_queue *queue, struct twheel
 }
 
 /* Frees the key of a detached timer. @link leads to it in the index. */
-static inline void twheel_queue_forget(struct twheel_queue *queue, struct twheel_timer **link,
+static inline void twheel_keyed_forget(struct twheel_queue *queue, struct twheel_timer **link,
 				       struct twheel_timer *timer)
 {
 	twheel_index_unlink(link, timer);

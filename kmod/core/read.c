@@ -7,10 +7,10 @@
 #define MOST_PUT_BACK 2048
 
 /* Puts an expired cell timer back on the wheel if its cell has moved into the future. */
-static bool put_back(struct twheel_call *call, struct twheel_timer *timer)
+static bool put_back(struct twheel_request *request, struct twheel_timer *timer)
 {
-	const struct twheel_reading *clock = twheel_call_clock(call, timer->clock);
-	struct twheel_queue *queue = call->queue;
+	const struct twheel_reading *clock = twheel_request_clock(request, timer->clock);
+	struct twheel_queue *queue = request->queue;
 	s64 deadline = twheel_cells_deadline(&queue->cells, timer);
 
 	/* Not a matter of the clock alone, which may have stepped back since expiry. */
@@ -19,42 +19,42 @@ static bool put_back(struct twheel_call *call, struct twheel_timer *timer)
 	timer->deadline = deadline;
 	if (deadline <= clock->now)
 		return false;
-	twheel_queue_detach(queue, timer);
-	twheel_queue_attach(queue, timer, clock->wheel, clock->now);
+	twheel_keyed_detach(queue, timer);
+	twheel_keyed_attach(queue, timer, clock->wheel, clock->now);
 	return true;
 }
 
-static void describe_event(struct twheel_call *call, const struct twheel_timer *timer,
+static void describe_event(struct twheel_request *request, const struct twheel_timer *timer,
 			   struct twheel_event *event)
 {
 	*event = (struct twheel_event){
 		.key = timer->key,
 		.data = timer->data,
 		.deadline_ns = twheel_time_add(timer->deadline,
-					       twheel_call_offset(call, timer->clock)),
+					       twheel_request_offset(request, timer->clock)),
 		.clock = twheel_clock_id(timer->clock),
 	};
 	if (twheel_timer_interval(timer)) {
-		s64 now = twheel_call_clock(call, timer->clock)->now;
+		s64 now = twheel_request_clock(request, timer->clock)->now;
 		u64 periods = twheel_periods_passed(timer->deadline, timer->interval, now);
 
 		event->overruns = min_t(u64, periods, U32_MAX);
 	}
 }
 
-static void consume_event(struct twheel_call *call, struct twheel_timer **bucket)
+static void consume_event(struct twheel_request *request, struct twheel_timer **bucket)
 {
-	struct twheel_queue *queue = call->queue;
+	struct twheel_queue *queue = request->queue;
 	struct twheel_timer *timer = list_entry(queue->expired.next, struct twheel_timer, node);
 
-	twheel_queue_detach(queue, timer);
+	twheel_keyed_detach(queue, timer);
 	if (twheel_timer_interval(timer)) {
-		const struct twheel_reading *clock = &call->clocks[timer->clock];
+		const struct twheel_reading *clock = &request->clocks[timer->clock];
 
 		timer->deadline = twheel_period_next(timer->deadline, timer->interval, clock->now);
-		twheel_queue_attach(queue, timer, clock->wheel, clock->now);
+		twheel_keyed_attach(queue, timer, clock->wheel, clock->now);
 	} else {
-		twheel_queue_forget(queue, twheel_index_find(bucket, timer->key), timer);
+		twheel_keyed_forget(queue, twheel_index_find(bucket, timer->key), timer);
 	}
 }
 
@@ -62,41 +62,41 @@ static void read_timers(struct twheel_collection *c)
 {
 	struct twheel_timer **buckets[TWHEEL_CHUNK] __uninitialized;
 	struct twheel_event events[TWHEEL_CHUNK] __uninitialized;
-	unsigned int room = twheel_collect_room(c, sizeof(*events), TWHEEL_CHUNK), count = 0, i;
-	struct twheel_queue *queue = c->call.queue;
+	unsigned int space = twheel_collect_space(c, sizeof(*events), TWHEEL_CHUNK), count = 0, i;
+	struct twheel_queue *queue = c->request.queue;
 	struct list_head *node = queue->expired.next;
 
-	for (i = 0; i < room && node != &queue->expired; i++) {
+	for (i = 0; i < space && node != &queue->expired; i++) {
 		struct twheel_timer *timer = list_entry(node, struct twheel_timer, node);
 
 		node = node->next;
-		if (timer->has_cell && put_back(&c->call, timer))
+		if (timer->has_cell && put_back(&c->request, timer))
 			continue;
 		buckets[count] = twheel_index_bucket(&queue->index, timer->hash);
 		prefetchw(buckets[count]);
-		describe_event(&c->call, timer, &events[count++]);
+		describe_event(&c->request, timer, &events[count++]);
 	}
 	c->put_back += i - count;
 	count = twheel_collect_copy(c, events, count);
 	for (i = 0; i < count; i++)
-		consume_event(&c->call, buckets[i]);
+		consume_event(&c->request, buckets[i]);
 	WRITE_ONCE(queue->listed, false);
 }
 
 static void read_entries(struct twheel_collection *c)
 {
-	struct twheel_queue *queue = c->call.queue;
+	struct twheel_queue *queue = c->request.queue;
 	struct twheel_table_state *table = queue->table;
-	unsigned int room = twheel_collect_room(c, sizeof(*table->claimed), TWHEEL_CHUNK);
+	unsigned int space = twheel_collect_space(c, sizeof(*table->claimed), TWHEEL_CHUNK);
 
-	c->put_back += twheel_table_claim(queue, room);
-	room = min(room, table->nr_claimed);
-	twheel_table_deliver(queue, twheel_collect_copy(c, table->claimed, room));
+	c->put_back += twheel_table_claim(queue, space);
+	space = min(space, table->nr_claimed);
+	twheel_table_deliver(queue, twheel_collect_copy(c, table->claimed, space));
 }
 
 static void read_chunk(struct twheel_collection *c)
 {
-	struct twheel_queue *queue = c->call.queue;
+	struct twheel_queue *queue = c->request.queue;
 
 	/* Another reader may have been first, and the queue been emptied and set up anew. */
 	c->finished = !twheel_queue_ready(queue);
@@ -110,7 +110,7 @@ static void read_chunk(struct twheel_collection *c)
 	/* With O_ASYNC, no further signal would bring the reader back for the rest. */
 	if (unlikely(c->put_back >= MOST_PUT_BACK) && !c->finished && !queue->async) {
 		/* After a short read, an edge-triggered caller waits for another edge. */
-		queue->needs_signal = true;
+		queue->needs_notify = true;
 		c->finished = true;
 	}
 }
@@ -119,7 +119,7 @@ static void read_chunk(struct twheel_collection *c)
 int twheel_queue_read(struct twheel_queue *queue, struct iov_iter *to)
 {
 	struct twheel_collection c = {
-		.call.queue = queue,
+		.request.queue = queue,
 		.to = to,
 		.item_size = sizeof(struct twheel_event),
 	};

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Arming and cancelling. */
-#include "call.h"
+#include "request.h"
 
 #define CONDITIONS (TWHEEL_F_IF_ABSENT | TWHEEL_F_IF_PRESENT)
 #define KNOWN_FLAGS (TWHEEL_F_ABS | CONDITIONS | TWHEEL_F_CELL)
 
 /* These never leave this file. They ask for what cannot be done under the base's lock. */
-#define NEED_ROOM (-EAGAIN)
+#define NEED_MEMORY (-EAGAIN)
 #define NEED_SECRET (-ELOOP)
 
 struct lookup {
@@ -31,7 +31,7 @@ static u32 kind_of(const struct twheel_op *op)
 	return op->opcode | op->clock << 8 | (u32)op->flags << 16;
 }
 
-static noinline bool decode_arming(struct twheel_call *call, const struct twheel_op *op,
+static noinline bool decode_arming(struct twheel_request *request, const struct twheel_op *op,
 				   struct arming *arming)
 {
 	if (op->opcode != TWHEEL_OP_ARM || op->flags & ~KNOWN_FLAGS ||
@@ -50,15 +50,17 @@ static noinline bool decode_arming(struct twheel_call *call, const struct twheel
 	arming->max_cell = 0;
 	arming->max_interval = TWHEEL_NEVER;
 	if (op->flags & TWHEEL_F_CELL) {
-		if (!call->queue->cells.count)
+		if (!request->queue->cells.count)
 			return false;
-		arming->max_cell = call->queue->cells.count - 1;
+		arming->max_cell = request->queue->cells.count - 1;
 		arming->max_interval = 0;
 	}
 	arming->kind = kind_of(op);
 	arming->flags = op->flags;
-	arming->reading = *twheel_call_clock(call, arming->clock);
-	arming->to_host = op->flags & TWHEEL_F_ABS ? -twheel_call_offset(call, arming->clock) : 0;
+	arming->reading = *twheel_request_clock(request, arming->clock);
+	arming->to_host = op->flags & TWHEEL_F_ABS ?
+				  -twheel_request_offset(request, arming->clock) :
+				  0;
 	return true;
 }
 
@@ -109,12 +111,12 @@ static __always_inline int arm_timer(struct twheel_queue *queue, const struct tw
 			fill_timer(queue, timer, op, arming, deadline);
 			return state;
 		}
-		twheel_queue_detach(queue, timer);
+		twheel_keyed_detach(queue, timer);
 	} else {
 		if (unlikely(arming->flags & TWHEEL_F_IF_PRESENT))
 			return state;
-		if (unlikely(queue->count >= queue->room))
-			return queue->count >= queue->max_timers ? -ENOSPC : NEED_ROOM;
+		if (unlikely(queue->count >= queue->limit))
+			return queue->count >= queue->max_timers ? -ENOSPC : NEED_MEMORY;
 		timer = twheel_pool_get(&queue->pool);
 		timer->key = op->key;
 		timer->hash = lookup->hash;
@@ -122,7 +124,7 @@ static __always_inline int arm_timer(struct twheel_queue *queue, const struct tw
 		queue->count++;
 	}
 	fill_timer(queue, timer, op, arming, deadline);
-	twheel_queue_attach(queue, timer, arming->reading.wheel, arming->reading.now);
+	twheel_keyed_attach(queue, timer, arming->reading.wheel, arming->reading.now);
 	return state;
 }
 
@@ -139,8 +141,8 @@ static __always_inline int cancel_timer(struct twheel_queue *queue, const struct
 		return TWHEEL_ABSENT;
 	state = timer->state;
 	trace_twheel_cancel(queue, timer);
-	twheel_queue_detach(queue, timer);
-	twheel_queue_forget(queue, link, timer);
+	twheel_keyed_detach(queue, timer);
+	twheel_keyed_forget(queue, link, timer);
 	return state;
 }
 
@@ -161,11 +163,11 @@ static void look_ahead(struct twheel_index *index, const struct twheel_op *ops,
 }
 
 /* Returns how many operations it applied. */
-static noinline unsigned int apply_ops(struct twheel_call *call, const struct twheel_op *op,
+static noinline unsigned int apply_ops(struct twheel_request *request, const struct twheel_op *op,
 				       const struct lookup *lookup, s32 *results,
 				       unsigned int count)
 {
-	struct twheel_queue *queue = call->queue;
+	struct twheel_queue *queue = request->queue;
 	s32 *result = results, *end = results + count;
 	struct arming arming __uninitialized;
 
@@ -176,7 +178,7 @@ static noinline unsigned int apply_ops(struct twheel_call *call, const struct tw
 
 		if (kind == TWHEEL_OP_CANCEL)
 			state = cancel_timer(queue, op, lookup);
-		else if (likely(kind == arming.kind) || decode_arming(call, op, &arming))
+		else if (likely(kind == arming.kind) || decode_arming(request, op, &arming))
 			state = arm_timer(queue, op, lookup, &arming);
 		*result = state;
 		if (unlikely(state < 0))
@@ -186,22 +188,22 @@ static noinline unsigned int apply_ops(struct twheel_call *call, const struct tw
 }
 
 /**
- * twheel_call_submit() - apply one chunk of a call's operations
- * @call: the call
+ * twheel_keyed_submit() - apply one chunk of a request's operations
+ * @request: the request
  * @ops: the operations
  * @results: gets the earlier state of each key, or the error that stopped the chunk
  * @count: at most TWHEEL_CHUNK
  *
  * Return: how many operations were applied.
  */
-unsigned int twheel_call_submit(struct twheel_call *call, const struct twheel_op *ops, s32 *results,
-				unsigned int count)
+unsigned int twheel_keyed_submit(struct twheel_request *request, const struct twheel_op *ops,
+				 s32 *results, unsigned int count)
 {
 	struct lookup lookups[TWHEEL_CHUNK] __uninitialized;
-	struct twheel_queue *queue = call->queue;
+	struct twheel_queue *queue = request->queue;
 	unsigned int done = 0;
 
-	if (twheel_queue_lock_index(queue)) {
+	if (twheel_keyed_lock_index(queue)) {
 		results[0] = -EINTR;
 		return 0;
 	}
@@ -216,15 +218,16 @@ unsigned int twheel_call_submit(struct twheel_call *call, const struct twheel_op
 	for (;;) {
 		unsigned int pages = queue->index.pages.count, secrets = queue->index.secrets;
 
-		twheel_call_lock(call);
-		done += apply_ops(call, ops + done, lookups + done, results + done, count - done);
-		twheel_call_unlock(call);
+		twheel_request_lock(request);
+		done += apply_ops(request, ops + done, lookups + done, results + done,
+				  count - done);
+		twheel_request_unlock(request);
 		if (done == count)
 			break;
 		if (results[done] == NEED_SECRET)
-			results[done] = twheel_queue_rehash(queue);
-		else if (results[done] == NEED_ROOM)
-			results[done] = twheel_queue_grow(queue);
+			results[done] = twheel_keyed_rehash(queue);
+		else if (results[done] == NEED_MEMORY)
+			results[done] = twheel_keyed_grow(queue);
 		if (results[done])
 			break;
 		if (queue->index.secrets != secrets || queue->index.pages.count != pages)

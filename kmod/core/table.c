@@ -79,7 +79,7 @@ static __always_inline void prefetch_entry(const struct list_head *node)
 unsigned int twheel_table_drain(struct twheel_queue *queue, struct twheel_slot *slot, int *budget,
 				unsigned int *expired)
 {
-	struct twheel_wheel *wheel = &queue->lane->wheels[queue->table->clock];
+	struct twheel_wheel *wheel = &queue->wheelset->wheels[queue->table->clock];
 	s64 due = div64_u64(wheel->cursor, queue->resolution_ticks) * queue->resolution_ns;
 	struct drain drain = {
 		.pass = begin_pass(queue, due + queue->table->offset),
@@ -114,10 +114,10 @@ static __always_inline s64 claim_entry(struct twheel_entry *entry, s64 now)
 }
 
 /*
- * Turns expired entries into events, until table->claimed has @room. A claim cannot be undone, for
+ * Turns expired entries into events, until table->claimed has @space. A claim cannot be undone, for
  * a cancel may have been told that it came too late. Returns how many entries were not due.
  */
-unsigned int twheel_table_claim(struct twheel_queue *queue, unsigned int room)
+unsigned int twheel_table_claim(struct twheel_queue *queue, unsigned int space)
 {
 	struct twheel_table_state *table = queue->table;
 	struct twheel_event *event = table->claimed + table->nr_claimed;
@@ -129,7 +129,7 @@ unsigned int twheel_table_claim(struct twheel_queue *queue, unsigned int room)
 		__list_del(table->backlog.prev, table->backlog.next);
 	twheel_table_prepare_read(queue, now);
 	twheel_wheel_sync(pass.wheel, div64_u64(now, queue->tick_ns));
-	for (tries = table->nr_claimed; tries < room && twheel_queue_ready(queue); tries++) {
+	for (tries = table->nr_claimed; tries < space && twheel_queue_ready(queue); tries++) {
 		struct list_head *node = queue->expired.next;
 		struct twheel_entry *entry = twheel_node_entry(node);
 		s64 deadline = claim_entry(entry, pass.due);
@@ -163,5 +163,5 @@ void twheel_table_deliver(struct twheel_queue *queue, unsigned int count)
 		table->nr_claimed * sizeof(*table->claimed));
 	twheel_list_append(&queue->expired, &table->backlog);
 	/* A poll without the lock may have come while the list was empty. */
-	queue->needs_signal = true;
+	queue->needs_notify = true;
 }

@@ -8,7 +8,7 @@
 
 #include <linux/atomic.h>
 
-#include "call.h"
+#include "request.h"
 
 /* Those 64-bit atomics take a lock that programs cannot share. */
 #define TWHEEL_HAS_TABLES (!IS_ENABLED(CONFIG_GENERIC_ATOMIC64))
@@ -91,7 +91,7 @@ void twheel_table_expect_look(struct twheel_queue *queue);
 /* table.c */
 unsigned int twheel_table_drain(struct twheel_queue *queue, struct twheel_slot *slot, int *budget,
 				unsigned int *expired);
-unsigned int twheel_table_claim(struct twheel_queue *queue, unsigned int room);
+unsigned int twheel_table_claim(struct twheel_queue *queue, unsigned int space);
 void twheel_table_deliver(struct twheel_queue *queue, unsigned int count);
 
 /* For a caller that holds neither lock. */

@@ -23,7 +23,7 @@ static __always_inline struct pass begin_pass(struct twheel_queue *queue, s64 du
 
 	return (struct pass){
 		.queue = queue,
-		.wheel = &queue->lane->wheels[table->clock],
+		.wheel = &queue->wheelset->wheels[table->clock],
 		.due = due,
 		.latest = TWHEEL_NEVER + min(table->offset, 0LL),
 		.bias = queue->resolution_ns - 1 - table->offset,
@@ -118,7 +118,7 @@ static __always_inline void place_entry(const struct pass *pass, struct list_hea
 		expire_entry(pass->queue, node, deadline);
 		/* An arm that was slow to reach the inbox may have expired from the wheel already. */
 		if (unread && deadline <= pass->queue->table->signalled)
-			pass->queue->needs_signal = true;
+			pass->queue->needs_notify = true;
 		else
 			twheel_queue_note_expiry(pass->queue);
 	}

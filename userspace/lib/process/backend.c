@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
  * The back end that runs the module's own queue inside the process. With no thread and no
- * interrupt, the wheels turn at the start of each call, and a timerfd says when to call.
+ * interrupt, the wheels are run at the start of each call, and a timerfd says when to call.
  *
  * One timerfd serves three clocks by being absolute on CLOCK_REALTIME with CANCEL_ON_SET. The
  * clocks only move apart at a step or a resume; both make it readable, and it is set afresh.
  *
- * On a manual clock the timerfd is never set for a time. Whoever moves the clock turns the wheels.
+ * On a manual clock the timerfd is never set for a time. Whoever moves the clock runs the wheels.
  */
 #include <poll.h>
 #include <sys/mman.h>
@@ -38,7 +38,7 @@ struct process_queue {
 
 	pthread_mutex_t lock; /* over all that follows */
 	struct twheel_host host;
-	s64 alarms[TWHEEL_CLOCKS]; /* that the timerfd was set for */
+	s64 wake_ups[TWHEEL_CLOCKS]; /* that the timerfd was set for */
 	s64 wall_offset; /* when it was set */
 	int timerfd_flags;
 	bool stale; /* the timerfd must be set again */
@@ -62,27 +62,27 @@ static struct process_queue *from_handle(struct twheel *handle)
 }
 
 /* Gives each wheel that has work a round. Returns whether timers may still be overdue. */
-static bool turn_wheels(struct process_queue *queue)
+static bool run_wheels(struct process_queue *queue)
 {
 	struct twheel_host *host = &queue->host;
 	bool overdue = false;
 
 	queue->behind = false;
 	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++) {
-		struct twheel_wheel *wheel = &host->lane.wheels[clock];
+		struct twheel_wheel *wheel = &host->wheelset.wheels[clock];
 		u64 cascades = host->base.stats.cascades;
 		s64 now;
 
-		if (wheel->next == TWHEEL_TICK_NONE && queue->alarms[clock] == TWHEEL_NEVER)
+		if (wheel->next == TWHEEL_TICK_NONE && queue->wake_ups[clock] == TWHEEL_NEVER)
 			continue;
 		now = twheel_clock_now(clock);
-		queue->stale |= now >= queue->alarms[clock];
-		if (now < twheel_tick_time(wheel->next, host->lane.tick_ns))
+		queue->stale |= now >= queue->wake_ups[clock];
+		if (now < twheel_tick_time(wheel->next, host->wheelset.tick_ns))
 			continue;
 		if (twheel_host_run(host, clock, now, ROUND_BUDGET)) {
 			queue->behind = true;
 			/* A cascade that is ahead of time can wait for later calls. */
-			overdue |= wheel->cursor < (u64)now / host->lane.tick_ns ||
+			overdue |= wheel->cursor < (u64)now / host->wheelset.tick_ns ||
 				   host->base.stats.cascades == cascades;
 		}
 	}
@@ -107,8 +107,8 @@ static s64 next_wake_up(struct process_queue *queue)
 	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++) {
 		s64 time;
 
-		queue->alarms[clock] = twheel_host_alarm(&queue->host, clock);
-		time = to_realtime(clock, queue->alarms[clock]);
+		queue->wake_ups[clock] = twheel_host_next(&queue->host, clock);
+		time = to_realtime(clock, queue->wake_ups[clock]);
 		next = min(next, time);
 	}
 	return queue->handle.manual ? TWHEEL_NEVER : next;
@@ -144,7 +144,7 @@ static void update_timerfd(struct process_queue *queue, bool new_edge)
 		       core->pool.capacity - core->count > IDLE_PAGES * TWHEEL_POOL_PER_PAGE;
 
 	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++)
-		queue->stale |= twheel_host_alarm(&queue->host, clock) < queue->alarms[clock];
+		queue->stale |= twheel_host_next(&queue->host, clock) < queue->wake_ups[clock];
 	queue->stale |= shrinks && !queue->wakes_to_shrink;
 	queue->wakes_to_shrink |= shrinks;
 	if (queue->behind || queue->stepped || twheel_queue_ready(core)) {
@@ -192,7 +192,7 @@ static struct process_queue *enter_within(struct twheel *handle, unsigned int ro
 {
 	struct process_queue *queue = lock(handle);
 
-	while (queue && turn_wheels(queue) && --rounds)
+	while (queue && run_wheels(queue) && --rounds)
 		;
 	return queue;
 }
@@ -217,7 +217,7 @@ static void follow_manual_clock(struct twheel_listener *listener, bool stepped)
 	lock(&queue->handle);
 	/* To the last cascade, so that the descriptor is readable only if something is due. */
 	do
-		turn_wheels(queue);
+		run_wheels(queue);
 	while (queue->behind);
 	queue->stepped |= stepped;
 	leave(queue, 0);
@@ -227,17 +227,17 @@ static int process_submit(struct twheel *handle, const struct twheel_op *ops, un
 			  int32_t *results)
 {
 	struct process_queue *queue = enter(handle);
-	struct twheel_call call = {};
+	struct twheel_request request = {};
 	s32 unwanted[TWHEEL_CHUNK];
 	unsigned int done = 0;
 
 	if (!queue)
 		return -ECHILD;
-	call.queue = &queue->host.queue;
+	request.queue = &queue->host.queue;
 	while (done < count) {
 		unsigned int wanted = min(count - done, TWHEEL_CHUNK);
 		s32 *states = results ? results + done : unwanted;
-		unsigned int applied = twheel_call_submit(&call, ops + done, states, wanted);
+		unsigned int applied = twheel_keyed_submit(&request, ops + done, states, wanted);
 
 		done += applied;
 		if (applied < wanted)
@@ -258,7 +258,7 @@ static int process_read(struct twheel *handle, struct twheel_event *events, unsi
 		return -ECHILD;
 	done = twheel_queue_read(&queue->host.queue, &to);
 	while (done < count && overdue) {
-		overdue = turn_wheels(queue);
+		overdue = run_wheels(queue);
 		done += twheel_queue_read(&queue->host.queue, &to);
 	}
 	queue->stepped = false;
@@ -286,7 +286,7 @@ static int process_list(struct twheel *handle, uint64_t *cursor, struct twheel_o
 	if (!queue)
 		return -ECHILD;
 	if (!cursor)
-		return leave(queue, twheel_queue_take(&queue->host.queue, &to));
+		return leave(queue, twheel_keyed_take(&queue->host.queue, &to));
 	place = *cursor;
 	listed = twheel_queue_list(&queue->host.queue, &to, &place);
 	*cursor = place;
@@ -389,7 +389,7 @@ static int process_flush_table(struct twheel *handle, int64_t deadline)
 
 	if (!queue)
 		return -ECHILD;
-	turn_wheels(queue);
+	run_wheels(queue);
 	return leave(queue, twheel_table_flush(&queue->host.queue, deadline));
 }
 
@@ -444,7 +444,7 @@ int twheel_process_open(struct twheel **handle, struct twheel_manual *manual)
 	error = queue->handle.fd < 0 ? -errno : 0;
 	twheel_host_init(&queue->host, TICK_NS, WHEEL_SIZE);
 	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++)
-		queue->alarms[clock] = TWHEEL_NEVER;
+		queue->wake_ups[clock] = TWHEEL_NEVER;
 	queue->wall_offset = read_wall_offset();
 	queue->timerfd_flags = TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET;
 	/* Sandboxes that emulate the kernel may lack the flag. */

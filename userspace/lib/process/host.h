@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The core's queue as a process hosts it: alone on a base and a lane of its own. */
+/* The core's queue as a process hosts it: alone on a base and a wheel set of its own. */
 #ifndef TWHEEL_HOST_H
 #define TWHEEL_HOST_H
 
@@ -8,7 +8,7 @@
 struct twheel_host {
 	struct twheel_queue queue;
 	struct twheel_base base;
-	struct twheel_lane lane; /* has wheels only while the queue is placed */
+	struct twheel_wheelset wheelset; /* has wheels only while the queue is placed */
 	unsigned int wheel_size;
 };
 
@@ -19,6 +19,6 @@ void twheel_host_init(struct twheel_host *host, u64 tick_ns, unsigned int wheel_
 bool twheel_host_run(struct twheel_host *host, enum twheel_clock clock, s64 now, int budget);
 
 /* When the wheel must next be run, on its clock. */
-s64 twheel_host_alarm(const struct twheel_host *host, enum twheel_clock clock);
+s64 twheel_host_next(const struct twheel_host *host, enum twheel_clock clock);
 
 #endif

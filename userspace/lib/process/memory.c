@@ -51,8 +51,8 @@ static unsigned int run_length(unsigned int first)
 
 static bool add_run(struct twheel_pages *pages)
 {
-	unsigned int length = run_length(pages->room);
-	void **page = reallocarray(pages->page, pages->room + length, sizeof(*page));
+	unsigned int length = run_length(pages->capacity);
+	void **page = reallocarray(pages->page, pages->capacity + length, sizeof(*page));
 	char *run;
 
 	if (!page)
@@ -62,13 +62,13 @@ static bool add_run(struct twheel_pages *pages)
 	if (!run)
 		return false;
 	for (unsigned int i = 0; i < length; i++)
-		page[pages->room++] = run + i * PAGE_SIZE;
+		page[pages->capacity++] = run + i * PAGE_SIZE;
 	return true;
 }
 
 void *twheel_pages_add(struct twheel_pages *pages)
 {
-	if (pages->count == pages->room && !add_run(pages))
+	if (pages->count == pages->capacity && !add_run(pages))
 		return NULL;
 	return pages->page[pages->count++];
 }
@@ -85,15 +85,15 @@ static void discard(char *start, char *end)
 
 void twheel_pages_trim(struct twheel_pages *pages, unsigned int count)
 {
-	while (pages->room) {
-		unsigned int first = pages->room > FIRST_RUN ? pages->room / 2 : 0;
+	while (pages->capacity) {
+		unsigned int first = pages->capacity > FIRST_RUN ? pages->capacity / 2 : 0;
 
 		if (first < count)
 			break;
 		munmap(pages->page[first], run_length(first) * PAGE_SIZE);
-		pages->room = first;
+		pages->capacity = first;
 	}
-	pages->count = min(pages->count, pages->room);
+	pages->count = min(pages->count, pages->capacity);
 	if (count < pages->count)
 		discard(pages->page[count], pages->page[pages->count - 1] + PAGE_SIZE);
 	pages->count = count;

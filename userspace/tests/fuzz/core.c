@@ -29,10 +29,10 @@ static void settle(struct expected *timer)
 
 static int submit(const struct twheel_op *op)
 {
-	struct twheel_call call = { .queue = world.queue };
+	struct twheel_request request = { .queue = world.queue };
 	s32 result;
 
-	twheel_call_submit(&call, op, &result, 1);
+	twheel_keyed_submit(&request, op, &result, 1);
 	return result;
 }
 
@@ -125,8 +125,8 @@ static void run_wheel(void)
 static void read_events(void)
 {
 	struct twheel_event events[KEYS];
-	unsigned int room = byte() % KEYS + 1;
-	struct iov_iter to = { (char *)events, room * sizeof(*events) };
+	unsigned int space = byte() % KEYS + 1;
+	struct iov_iter to = { (char *)events, space * sizeof(*events) };
 	unsigned int count = twheel_queue_read(world.queue, &to);
 
 	for (unsigned int i = 0; i < count; i++) {
@@ -152,7 +152,7 @@ static void read_events(void)
 			continue;
 		timer->state = twheel_queue_get(world.queue, &op);
 		if (timer->state == TWHEEL_EXPIRED)
-			REQUIRE(count == room);
+			REQUIRE(count == space);
 		else
 			REQUIRE(timer->state && timer->cell &&
 				*timer->cell > world.now[timer->clock]);
@@ -198,7 +198,7 @@ static void take_all(void)
 	struct iov_iter to;
 
 	while (to = (struct iov_iter){ (char *)&op, sizeof(op) },
-	       twheel_queue_take(world.queue, &to)) {
+	       twheel_keyed_take(world.queue, &to)) {
 		if (op.key >= BALLAST)
 			continue;
 		REQUIRE(timers[op.key].state && op.time_ns == with_cell(&timers[op.key]));
@@ -210,7 +210,7 @@ static void take_all(void)
 	REQUIRE(!world.queue->pool.capacity && !twheel_queue_configure(world.queue, &config));
 }
 
-static void check_bookings(void)
+static void check_schedules(void)
 {
 	unsigned long expired = 0;
 
@@ -220,7 +220,7 @@ static void check_bookings(void)
 		timer.deadline = with_cell(&timer);
 		expired += timer.state == TWHEEL_EXPIRED;
 		if (timer.state == TWHEEL_PENDING)
-			REQUIRE(twheel_host_alarm(&world.host, timer.clock) <=
+			REQUIRE(twheel_host_next(&world.host, timer.clock) <=
 				due_time(timer.deadline));
 	}
 	REQUIRE(world.queue->nr_expired == expired);
@@ -242,7 +242,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	REQUIRE(!twheel_queue_configure(world.queue, &config));
 	while (world.input < world.end) {
 		steps[byte() % (sizeof(steps) / sizeof(*steps))]();
-		check_bookings();
+		check_schedules();
 	}
 	twheel_queue_destroy(world.queue);
 	return 0;

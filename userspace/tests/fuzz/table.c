@@ -64,7 +64,7 @@ static void read_all(void)
 
 	for (int number = 0; number < ENTRIES; number++)
 		armed[number] = entries[number].deadline_ns;
-	while (twheel_host_alarm(&world.host, table->clock) <= now())
+	while (twheel_host_next(&world.host, table->clock) <= now())
 		twheel_host_run(&world.host, table->clock, now(), INT_MAX);
 	while (to = (struct iov_iter){ (char *)&event, sizeof(event) },
 	       twheel_queue_read(world.queue, &to)) {
@@ -79,7 +79,7 @@ static void read_all(void)
 
 static void check_alarm(void)
 {
-	s64 alarm = twheel_host_alarm(&world.host, table->clock);
+	s64 alarm = twheel_host_next(&world.host, table->clock);
 
 	for (int number = 0; !twheel_queue_ready(world.queue) && number < ENTRIES; number++)
 		REQUIRE(!entries[number].deadline_ns ||
@@ -89,7 +89,7 @@ static void check_alarm(void)
 /* Lands on the next alarm, where a timer that was hashed a tick late would show. */
 static void sleep_to_alarm(void)
 {
-	s64 alarm = twheel_host_alarm(&world.host, table->clock);
+	s64 alarm = twheel_host_next(&world.host, table->clock);
 
 	if (alarm > now() && alarm < TWHEEL_NEVER / 4)
 		world.now[table->clock] = alarm;

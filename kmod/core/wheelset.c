@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Expiry: moving timers from a lane's wheels to their queues. It allocates nothing. */
-#include "lane.h"
+/* Expiry: moving timers from a wheel set's wheels to their queues. It allocates nothing. */
+#include "wheelset.h"
 
 #include <linux/sched.h>
 #include <linux/slab.h>
@@ -18,13 +18,13 @@
 struct expiry {
 	struct twheel_base *base;
 	struct twheel_wheel *wheel;
-	struct twheel_queue *to_signal;
+	struct twheel_queue *to_notify;
 	unsigned int expired;
 	int budget;
 };
 
-int twheel_lane_init(struct twheel_lane *lane, struct twheel_base *base, struct twheel_queue *owner,
-		     unsigned int wheel_size, gfp_t gfp)
+int twheel_wheelset_init(struct twheel_wheelset *wheelset, struct twheel_base *base,
+			 struct twheel_queue *owner, unsigned int wheel_size, gfp_t gfp)
 {
 	u64 tick_ns = owner ? owner->tick_ns : base->tick_ns;
 	u64 last_tick = twheel_time_ceil(TWHEEL_NEVER, tick_ns) +
@@ -32,55 +32,55 @@ int twheel_lane_init(struct twheel_lane *lane, struct twheel_base *base, struct 
 	size_t bytes = twheel_wheel_bytes(wheel_size, last_tick);
 	enum twheel_clock clock;
 
-	memset(lane, 0, sizeof(*lane));
-	lane->base = base;
-	lane->owner = owner;
-	lane->tick_ns = tick_ns;
+	memset(wheelset, 0, sizeof(*wheelset));
+	wheelset->base = base;
+	wheelset->owner = owner;
+	wheelset->tick_ns = tick_ns;
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
 		void *memory;
 
-		lane->booked[clock] = TWHEEL_TICK_NONE;
-		lane->wheels[clock].next = TWHEEL_TICK_NONE;
-		lane->wheels[clock].soonest = TWHEEL_TICK_NONE;
+		wheelset->scheduled[clock] = TWHEEL_TICK_NONE;
+		wheelset->wheels[clock].next = TWHEEL_TICK_NONE;
+		wheelset->wheels[clock].soonest = TWHEEL_TICK_NONE;
 		if (owner && owner->table && owner->table->clock != clock)
 			continue;
 		memory = kvzalloc_node(bytes, gfp, cpu_to_node(base->cpu));
 		if (!memory) {
-			twheel_lane_destroy(lane);
+			twheel_wheelset_destroy(wheelset);
 			return -ENOMEM;
 		}
-		twheel_wheel_init(&lane->wheels[clock], wheel_size, last_tick, memory);
+		twheel_wheel_init(&wheelset->wheels[clock], wheel_size, last_tick, memory);
 	}
 	return 0;
 }
 
-void twheel_lane_destroy(struct twheel_lane *lane)
+void twheel_wheelset_destroy(struct twheel_wheelset *wheelset)
 {
 	int clock;
 
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
-		kvfree(lane->wheels[clock].slots);
+		kvfree(wheelset->wheels[clock].slots);
 		/* Each such free can make the page allocator drain its per-CPU list. */
 		cond_resched();
 	}
 }
 
 /* The tick at which the wheel must next be run. */
-u64 twheel_lane_next(const struct twheel_lane *lane, enum twheel_clock clock)
+u64 twheel_wheelset_next(const struct twheel_wheelset *wheelset, enum twheel_clock clock)
 {
-	const struct twheel_wheel *wheel = &lane->wheels[clock];
-	u64 at_most = lane->owner ? lane->owner->count : lane->base->stats.timers;
+	const struct twheel_wheel *wheel = &wheelset->wheels[clock];
+	u64 at_most = wheelset->owner ? wheelset->owner->count : wheelset->base->stats.timers;
 
 	return at_most <= FEW_TIMERS ? max(wheel->next, wheel->soonest) : wheel->next;
 }
 
 /* Returns whether the wheel has turned out to have no work ahead. */
-bool twheel_lane_forget_if_empty(struct twheel_lane *lane, enum twheel_clock clock)
+bool twheel_wheelset_forget_if_empty(struct twheel_wheelset *wheelset, enum twheel_clock clock)
 {
-	struct twheel_wheel *wheel = &lane->wheels[clock];
+	struct twheel_wheel *wheel = &wheelset->wheels[clock];
 
 	/* A table's next work may be its inbox. */
-	if ((lane->owner && lane->owner->table) ||
+	if ((wheelset->owner && wheelset->owner->table) ||
 	    find_next_bit(wheel->occupied, wheel->end, 0) < wheel->end)
 		return false;
 	wheel->next = TWHEEL_TICK_NONE;
@@ -118,9 +118,9 @@ static int wake_cost(const struct twheel_queue *queue)
 	return pollers > 1 && pollers <= TWHEEL_MANY_POLLERS ? (int)pollers * WAKE_COST : WAKE_COST;
 }
 
-static void signal_queue(struct twheel_queue *queue)
+static void notify_queue(struct twheel_queue *queue)
 {
-	if (!twheel_queue_signal(queue))
+	if (!twheel_queue_notify(queue))
 		queue_work(twheel_wake_workqueue, &queue->wake_pollers);
 }
 
@@ -130,14 +130,14 @@ static __always_inline void expire_timer(struct list_head *node, void *context)
 	struct twheel_queue *queue = twheel_pool_owner(timer);
 	struct expiry *expiry = context;
 
-	twheel_queue_add_event(queue, timer);
+	twheel_keyed_add_event(queue, timer);
 	expiry->expired++;
-	if (unlikely(!queue->needs_signal)) {
+	if (unlikely(!queue->needs_notify)) {
 		twheel_queue_note_expiry(queue);
-		queue->next_to_signal = expiry->to_signal;
-		/* The first wake-up is free, or it would use up a short turn. */
-		expiry->budget -= wake_cost(queue) - (expiry->to_signal ? 0 : WAKE_COST);
-		expiry->to_signal = queue;
+		queue->next_to_notify = expiry->to_notify;
+		/* The first wake-up is free, or it would use up a short quantum. */
+		expiry->budget -= wake_cost(queue) - (expiry->to_notify ? 0 : WAKE_COST);
+		expiry->to_notify = queue;
 	}
 }
 
@@ -163,39 +163,42 @@ static void drain_slot(struct expiry *expiry, struct twheel_queue *table, struct
 }
 
 /**
- * twheel_lane_run() - do the work that is due on one wheel
- * @lane: its base is locked
+ * twheel_wheelset_run() - do the work that is due on one wheel
+ * @wheelset: its base is locked
  * @clock: which wheel
  * @now: the clock's time, read under the lock so that it reflects any step
  * @budget: roughly, how many timers to visit
  *
  * Return: whether work may remain.
  */
-bool twheel_lane_run(struct twheel_lane *lane, enum twheel_clock clock, s64 now, int budget)
+bool twheel_wheelset_run(struct twheel_wheelset *wheelset, enum twheel_clock clock, s64 now,
+			 int budget)
 {
-	struct twheel_queue *table = lane->owner && lane->owner->table ? lane->owner : NULL, *queue;
-	struct twheel_wheel *wheel = &lane->wheels[clock];
-	struct expiry expiry = { .base = lane->base, .wheel = wheel, .budget = budget };
-	u64 tick = div64_u64(now, lane->tick_ns);
+	struct twheel_queue *table = wheelset->owner && wheelset->owner->table ? wheelset->owner :
+										 NULL,
+			    *queue;
+	struct twheel_wheel *wheel = &wheelset->wheels[clock];
+	struct expiry expiry = { .base = wheelset->base, .wheel = wheel, .budget = budget };
+	u64 tick = div64_u64(now, wheelset->tick_ns);
 	struct twheel_slot *slot;
 
-	lockdep_assert_held(&lane->base->lock);
+	lockdep_assert_held(&wheelset->base->lock);
 	if (table) {
-		lane->base->stats.timers -= table->count;
+		wheelset->base->stats.timers -= table->count;
 		expiry.budget -= twheel_table_catch_up(table, now);
 	}
 	twheel_wheel_sync(wheel, tick);
 	while ((slot = twheel_wheel_next_slot(wheel, tick)) && expiry.budget > 0)
-		drain_slot(&expiry, table, slot, now - wheel->cursor * lane->tick_ns);
+		drain_slot(&expiry, table, slot, now - wheel->cursor * wheelset->tick_ns);
 
 	/* Still under the lock, which keeps these queues from being freed. */
-	for (queue = expiry.to_signal; queue; queue = queue->next_to_signal)
-		signal_queue(queue);
+	for (queue = expiry.to_notify; queue; queue = queue->next_to_notify)
+		notify_queue(queue);
 	if (table) {
-		lane->base->stats.timers += table->count;
+		wheelset->base->stats.timers += table->count;
 		twheel_table_expect_look(table);
-		if (table->needs_signal)
-			signal_queue(table);
+		if (table->needs_notify)
+			notify_queue(table);
 	}
 	return slot;
 }

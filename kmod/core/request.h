@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A request is one system call's work on a queue. It takes the locks a chunk at a time, and leaves reading the
+ * clocks, scheduling the wheel set and waking readers to once per chunk.
+ */
+#ifndef TWHEEL_REQUEST_H
+#define TWHEEL_REQUEST_H
+
+#include "queue.h"
+
+/* Operations or events per hold of the locks. They sit on the stack. */
+#define TWHEEL_CHUNK (BITS_PER_LONG / 2U)
+
+struct twheel_reading {
+	struct twheel_wheel *wheel; /* NULL until this chunk reads the clock */
+	s64 now;
+	s64 origin; /* the request's first reading, from which its delays count */
+};
+
+/* Starts zeroed, but for @queue. */
+struct twheel_request {
+	struct twheel_queue *queue;
+	unsigned long count_before;
+	bool has_origin[TWHEEL_CLOCKS];
+	bool has_offset[TWHEEL_CLOCKS];
+	struct twheel_reading clocks[TWHEEL_CLOCKS];
+	s64 offsets[TWHEEL_CLOCKS];
+};
+
+struct iov_iter;
+
+/* request.c */
+void twheel_request_lock(struct twheel_request *request);
+void twheel_request_unlock(struct twheel_request *request);
+void twheel_request_read_clock(struct twheel_request *request, enum twheel_clock clock);
+
+/* submit.c */
+unsigned int twheel_keyed_submit(struct twheel_request *request, const struct twheel_op *ops,
+				 s32 *results, unsigned int count);
+
+/* read.c */
+int twheel_queue_read(struct twheel_queue *queue, struct iov_iter *to);
+
+/* list.c */
+int twheel_queue_list(struct twheel_queue *queue, struct iov_iter *to, u64 *cursor);
+int twheel_keyed_take(struct twheel_queue *queue, struct iov_iter *to);
+int twheel_queue_get(struct twheel_queue *queue, struct twheel_op *op);
+
+static inline struct twheel_reading *twheel_request_clock(struct twheel_request *request,
+							  enum twheel_clock clock)
+{
+	if (unlikely(!request->clocks[clock].wheel))
+		twheel_request_read_clock(request, clock);
+	return &request->clocks[clock];
+}
+
+/* How far the caller's time namespace is ahead of the host. */
+static inline s64 twheel_request_offset(struct twheel_request *request, enum twheel_clock clock)
+{
+	if (unlikely(!request->has_offset[clock])) {
+		request->has_offset[clock] = true;
+		request->offsets[clock] = twheel_clock_offset(clock);
+	}
+	return request->offsets[clock];
+}
+
+#endif

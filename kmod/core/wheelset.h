@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A wheel set is one wheel for each clock. A wheel's timers expire in tick order, so a burst delays
+ * the rest of its own wheel and no other. The host decides which queues share one.
+ */
+#ifndef TWHEEL_WHEELSET_H
+#define TWHEEL_WHEELSET_H
+
+#include "base.h"
+#include "clock.h"
+#include "wheel.h"
+
+struct twheel_queue;
+
+/**
+ * struct twheel_wheelset - wheels that are run as one
+ * @base: whose lock guards it
+ * @owner: the only queue that may use it, or NULL if it is shared. A table's wheel set is its own.
+ * @tick_ns: of its wheels
+ * @scheduled: each wheel will be run by this tick
+ * @wheels: a table's wheel set has slots only for the table's clock
+ */
+struct twheel_wheelset {
+	struct twheel_base *base;
+	struct twheel_queue *owner;
+	u64 tick_ns;
+	u64 scheduled[TWHEEL_CLOCKS];
+	struct twheel_wheel wheels[TWHEEL_CLOCKS];
+};
+
+int twheel_wheelset_init(struct twheel_wheelset *wheelset, struct twheel_base *base,
+			 struct twheel_queue *owner, unsigned int wheel_size, gfp_t gfp);
+void twheel_wheelset_destroy(struct twheel_wheelset *wheelset);
+u64 twheel_wheelset_next(const struct twheel_wheelset *wheelset, enum twheel_clock clock);
+bool twheel_wheelset_forget_if_empty(struct twheel_wheelset *wheelset, enum twheel_clock clock);
+bool twheel_wheelset_run(struct twheel_wheelset *wheelset, enum twheel_clock clock, s64 now,
+			 int budget);
+
+/* The host's: sees that the wheel is run at its next tick, and notes that in wheelset->scheduled. */
+void twheel_wheelset_schedule(struct twheel_wheelset *wheelset, enum twheel_clock clock);
+
+#endif
