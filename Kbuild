@@ -9,8 +9,11 @@ endif
 obj-$(CONFIG_TWHEEL) += twheel.o
 twheel-y := $(addprefix kmod/, main.o dev.o stats.o placement.o tenant.o cpu.o fair.o cells.o \
 	table_map.o pages.o trace.o)
-twheel-y += $(addprefix kmod/core/, submit.o read.o list.o collect.o due.o request.o table.o \
-	inbox.o entries.o queue.o memory.o wheelset.o pool.o index.o wheel.o)
+twheel-y += $(addprefix kmod/core/, wheel.o wheelset.o storage/pool.o storage/index.o \
+	queue/queue.o queue/request.o queue/collect.o \
+	keyed/submit.o keyed/memory.o \
+	table/table.o table/inbox.o table/entries.o \
+	ops/read.o ops/list.o ops/due.o)
 
 # Not $(src): before Linux 6.10, that can be relative to another directory.
 twheel-top := $(dir $(lastword $(MAKEFILE_LIST)))

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Nothing here takes the queue's locks: a fault arrives with mmap_lock held. */
-#include "core/cells.h"
+#include "core/storage/cells.h"
 
 #include <linux/sched.h>
 #include <linux/slab.h>

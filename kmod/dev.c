@@ -10,7 +10,7 @@
 #include <linux/uaccess.h>
 #include <linux/uio.h>
 
-#include "core/table.h"
+#include "core/table/table.h"
 #include "placement.h"
 #include "table_map.h"
 

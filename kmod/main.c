@@ -5,7 +5,7 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 
-#include "core/queue.h"
+#include "core/queue/queue.h"
 #include "cpu.h"
 #include "dev.h"
 #include "stats.h"

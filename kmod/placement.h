@@ -5,7 +5,7 @@
 
 #include <linux/poll.h>
 
-#include "core/queue.h"
+#include "core/queue/queue.h"
 
 struct twheel_queue *twheel_placement_open(void);
 void twheel_placement_close(struct twheel_queue *queue);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "table_map.h"
 
-#include "core/table.h"
+#include "core/table/table.h"
 
 #define MAP_AHEAD 16
 

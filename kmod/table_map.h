@@ -3,7 +3,7 @@
 #ifndef TWHEEL_TABLE_MAP_H
 #define TWHEEL_TABLE_MAP_H
 
-#include "core/queue.h"
+#include "core/queue/queue.h"
 
 int twheel_table_mmap(struct twheel_queue *queue, struct vm_area_struct *vma);
 

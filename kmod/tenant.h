@@ -3,7 +3,7 @@
 #ifndef TWHEEL_TENANT_H
 #define TWHEEL_TENANT_H
 
-#include "core/quota.h"
+#include "core/storage/quota.h"
 #include "cpu.h"
 
 /* What a tenant has on one CPU. Under that CPU's lock, but for @parent. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "core/clock.h"
-#include "core/timer.h"
+#include "core/storage/timer.h"
 
 #define CREATE_TRACE_POINTS
-#include "core/trace.h"
+#include "core/queue/trace.h"

@@ -2,7 +2,7 @@
 /* Linked into twheel.ko only when the suites are built, so that they test the real thing. */
 #include <linux/export.h>
 
-#include "core/table.h"
+#include "core/table/table.h"
 #include "placement.h"
 #include "fair.h"
 

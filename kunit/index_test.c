@@ -2,8 +2,8 @@
 /* The index, over timers from a pool. */
 #include <kunit/test.h>
 
-#include "core/index.h"
-#include "core/pool.h"
+#include "core/storage/index.h"
+#include "core/storage/pool.h"
 
 #define TIMERS 20000
 

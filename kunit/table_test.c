@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The kernel's half of a table, with the program's half played a step at a time. */
-#include "core/table.h"
+#include "core/table/table.h"
 
 #include "support.h"
 

@@ -6,7 +6,7 @@
 #include <linux/slab.h>
 #include <linux/topology.h>
 
-#include "table.h"
+#include "core/table/table.h"
 
 /* In units of the budget, of which visiting a timer takes one. */
 #define SLOT_COST 16

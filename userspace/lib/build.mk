@@ -2,7 +2,7 @@
 
 SONAME := libtwheel.so.1
 # The in-process back end compiles the module's core, unchanged.
-CORE_SOURCES := $(wildcard kmod/core/*.c)
+CORE_SOURCES := $(wildcard kmod/core/*.c kmod/core/*/*.c)
 LIB_OBJECTS := $(call objects,userspace/lib/*.c userspace/lib/*/*.c $(CORE_SOURCES))
 PRODUCTS += $(LIBTWHEEL) $(O)/lib/libtwheel.so
 
@@ -15,7 +15,7 @@ $(SHIM_OBJECTS): INCLUDES += $(SHIM_FLAGS)
 $(SHIM_OBJECTS): $(O)/shim/stamp
 
 # An empty file for each kernel header that the core names, bar those that userspace has too.
-$(O)/shim/stamp: $(wildcard kmod/core/*.h) $(CORE_SOURCES)
+$(O)/shim/stamp: $(wildcard kmod/core/*.h kmod/core/*/*.h) $(CORE_SOURCES)
 	$(Q)sed -n 's/^#include <\(.*\)>/\1/p' $^ | sort -u | \
 		grep -vxE 'linux/(twheel|types|errno|limits)\.h' | \
 		xargs -I@ install -D -m 644 /dev/null $(@D)/@

@@ -54,7 +54,8 @@ static void take_batch(struct sorter *sorter, int *budget)
 	int64_t low = INT64_MAX, high = INT64_MIN;
 	int count, bits;
 
-	for (count = 0; count < min(*budget, MAX_BATCH) && !list_empty(&sorter->unsorted); count++) {
+	for (count = 0; count < min(*budget, MAX_BATCH) && !list_empty(&sorter->unsorted);
+	     count++) {
 		int64_t deadline = timeout_of(sorter->unsorted.next)->deadline;
 
 		low = min(low, deadline);

@@ -3,7 +3,7 @@
 #ifndef TWHEEL_HOST_H
 #define TWHEEL_HOST_H
 
-#include "core/table.h"
+#include "core/table/table.h"
 
 struct twheel_host {
 	struct twheel_queue queue;

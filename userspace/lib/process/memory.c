@@ -4,8 +4,8 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "core/cells.h"
-#include "core/pages.h"
+#include "core/storage/cells.h"
+#include "core/storage/pages.h"
 
 #define HUGE_PAGE_SIZE (2UL << 20)
 #define FIRST_RUN 8U

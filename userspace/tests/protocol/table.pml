@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The protocol of tables, for spin: the programs' side as in <linux/twheel.h>, and the kernel's as
- * in kmod/core/table.c. Each statement is one access to shared memory, and memory is sequentially
+ * in kmod/core/table/table.c. Each statement is one access to shared memory, and memory is sequentially
  * consistent. Each #ifdef plants one mistake, as a rule two accesses in the wrong order, which is
  * also what a weak CPU makes of a missing barrier.
  */

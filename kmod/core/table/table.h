@@ -8,7 +8,7 @@
 
 #include <linux/atomic.h>
 
-#include "request.h"
+#include "core/queue/request.h"
 
 /* Those 64-bit atomics take a lock that programs cannot share. */
 #define TWHEEL_HAS_TABLES (!IS_ENABLED(CONFIG_GENERIC_ATOMIC64))

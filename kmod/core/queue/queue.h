@@ -14,11 +14,11 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
-#include "cells.h"
-#include "index.h"
-#include "wheelset.h"
-#include "pool.h"
-#include "ticks.h"
+#include "core/storage/cells.h"
+#include "core/storage/index.h"
+#include "core/wheelset.h"
+#include "core/storage/pool.h"
+#include "core/ticks.h"
 #include "trace.h"
 
 /* More are not woken under a base's lock. A user can have eight such queues on the common wheel set. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* When a queue will next have an event, for those who sleep by time-out. */
-#include "request.h"
-#include "table.h"
+#include "core/queue/request.h"
+#include "core/table/table.h"
 
 /* For a queue with one page of timers. Its wheels may be shared, and would tell of others' too. */
 static void scan_timers(struct twheel_queue *queue, u64 ticks[TWHEEL_CLOCKS])

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Looking at timers, as the operations that would make them again. */
-#include "collect.h"
-#include "table.h"
+#include "core/queue/collect.h"
+#include "core/table/table.h"
 
 /* What a listing looks at per hold of the locks: buckets, or else places or entries. */
 #define BUCKET_CHUNK 64U

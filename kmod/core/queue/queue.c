@@ -5,7 +5,7 @@
 #include <linux/poll.h>
 #include <linux/sched.h>
 
-#include "table.h"
+#include "core/table/table.h"
 
 /* @queue is zeroed. It puts no timer on @wheelset, which only stands in until it is placed. */
 void twheel_queue_init(struct twheel_queue *queue, struct twheel_wheelset *wheelset,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reading events. */
-#include "collect.h"
-#include "table.h"
+#include "core/queue/collect.h"
+#include "core/table/table.h"
 
 /* About a quarter of a millisecond's worth, after which a read returns with what it has. */
 #define MOST_PUT_BACK 2048

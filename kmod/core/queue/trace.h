@@ -7,8 +7,8 @@
 
 #include <linux/tracepoint.h>
 
-#include "clock.h"
-#include "timer.h"
+#include "core/clock.h"
+#include "core/storage/timer.h"
 
 /* clang-format off */
 DECLARE_EVENT_CLASS(twheel_timer,
@@ -44,7 +44,7 @@ DEFINE_EVENT(twheel_timer, twheel_cascade,
 #endif
 
 #undef TRACE_INCLUDE_PATH
-#define TRACE_INCLUDE_PATH core
+#define TRACE_INCLUDE_PATH core / queue
 #undef TRACE_INCLUDE_FILE
 #define TRACE_INCLUDE_FILE trace
 #include <trace/define_trace.h>

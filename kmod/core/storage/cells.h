@@ -5,9 +5,9 @@
 
 #include <linux/mm.h>
 
-#include "clock.h"
+#include "core/clock.h"
 #include "quota.h"
-#include "ticks.h"
+#include "core/ticks.h"
 #include "timer.h"
 
 /* A 64-bit load could tear on anything smaller. */

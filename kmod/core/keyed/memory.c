@@ -3,7 +3,7 @@
 #include <linux/delay.h>
 #include <linux/sched/signal.h>
 
-#include "request.h"
+#include "core/queue/request.h"
 
 /* Long enough that a queue which keeps emptying does not keep reallocating. */
 #define SHRINK_DELAY HZ
