@@ -11,9 +11,9 @@ twheel-y := $(addprefix kmod/, main.o dev.o stats.o placement.o tenant.o cpu.o f
 	table_map.o pages.o trace.o)
 twheel-y += $(addprefix kmod/core/, wheel.o wheelset.o storage/pool.o storage/index.o \
 	queue/queue.o queue/request.o queue/collect.o \
-	keyed/submit.o keyed/memory.o \
+	keyed/submit.o keyed/expiry.o keyed/read.o keyed/list.o keyed/move.o keyed/memory.o \
 	table/table.o table/inbox.o table/entries.o \
-	ops/read.o ops/list.o ops/due.o)
+	ops/control.o ops/expire.o ops/read.o ops/list.o ops/due.o)
 
 # Not $(src): before Linux 6.10, that can be relative to another directory.
 twheel-top := $(dir $(lastword $(MAKEFILE_LIST)))

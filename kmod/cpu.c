@@ -16,7 +16,7 @@
 #include <linux/slab.h>
 #include <linux/smp.h>
 
-#include "core/ticks.h"
+#include "core/ops/ops.h"
 
 /* A quantum is how many timers one wheel may visit. A slice is quanta until SLICE_NS is spent. */
 #define QUANTUM 512
@@ -299,15 +299,18 @@ static enum hrtimer_restart on_resume(struct hrtimer *timer)
 struct twheel_cpu_wheelset *twheel_cpu_wheelset_create(int cpu, struct twheel_queue *owner,
 						       bool large, gfp_t gfp)
 {
+	struct twheel_base *base = twheel_cpu_base(cpu);
 	unsigned int size = large ? full_wheel_size : min(full_wheel_size, SMALL_WHEEL_SIZE);
 	struct twheel_cpu_wheelset *wheelset = kzalloc_node(sizeof(*wheelset), gfp,
 							    cpu_to_node(cpu));
 
 	if (!wheelset ||
-	    twheel_wheelset_init(&wheelset->wheelset, twheel_cpu_base(cpu), owner, size, gfp)) {
+	    twheel_wheelset_init(&wheelset->wheelset, base, owner ? owner->tick_ns : base->tick_ns,
+				 owner ? owner->clocks : TWHEEL_ALL_CLOCKS, size, gfp)) {
 		kfree(wheelset);
 		return NULL;
 	}
+	wheelset->wheelset.owner = owner;
 	wheelset->large = large;
 	return wheelset;
 }
@@ -348,8 +351,8 @@ static int init_cpu(int id, u64 tick_ns)
 	cpu->base.tick_ns = tick_ns;
 	cpu->base.cpu = id;
 	spin_lock_init(&cpu->base.lock);
-	error = twheel_wheelset_init(&cpu->common.wheelset, &cpu->base, NULL, full_wheel_size,
-				     GFP_KERNEL);
+	error = twheel_wheelset_init(&cpu->common.wheelset, &cpu->base, tick_ns, TWHEEL_ALL_CLOCKS,
+				     full_wheel_size, GFP_KERNEL);
 	if (error)
 		return error;
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {

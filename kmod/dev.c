@@ -10,7 +10,7 @@
 #include <linux/uaccess.h>
 #include <linux/uio.h>
 
-#include "core/table/table.h"
+#include "core/ops/ops.h"
 #include "placement.h"
 #include "table_map.h"
 
@@ -145,7 +145,7 @@ static long ioctl_list(struct twheel_queue *queue, struct twheel_list __user *ar
 	if (!access_ok(user_pointer(args.ops), iov_iter_count(&to)))
 		return -EFAULT;
 	if (args.flags & TWHEEL_LIST_TAKE)
-		return twheel_keyed_take(queue, &to);
+		return twheel_queue_take(queue, &to);
 
 	cursor = args.cursor;
 	count = twheel_queue_list(queue, &to, &cursor);

@@ -17,7 +17,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
-#include "core/table/table.h"
+#include "core/ops/ops.h"
 #include "tenant.h"
 
 #define COMMON_MAX_TIMERS 63

@@ -2,7 +2,7 @@
 /* Linked into twheel.ko only when the suites are built, so that they test the real thing. */
 #include <linux/export.h>
 
-#include "core/table/table.h"
+#include "core/ops/ops.h"
 #include "placement.h"
 #include "fair.h"
 
@@ -23,7 +23,7 @@ EXPORT_SYMBOL_GPL(twheel_placement_close);
 EXPORT_SYMBOL_GPL(twheel_queue_configure);
 EXPORT_SYMBOL_GPL(twheel_queue_info);
 EXPORT_SYMBOL_GPL(twheel_queue_read);
-EXPORT_SYMBOL_GPL(twheel_keyed_take);
+EXPORT_SYMBOL_GPL(twheel_queue_take);
 EXPORT_SYMBOL_GPL(twheel_queue_get);
 EXPORT_SYMBOL_GPL(twheel_keyed_submit);
 EXPORT_SYMBOL_GPL(twheel_queue_list);

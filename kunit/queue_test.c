@@ -117,7 +117,7 @@ static void the_limit_counts_events_and_allows_replacing(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, ARM(queue, .key = 3), -ENOSPC);
 	KUNIT_EXPECT_EQ(test, state_of(queue, 3), TWHEEL_ABSENT);
 	KUNIT_EXPECT_EQ(test, ARM(queue, .key = 1, .time_ns = 2 * HOUR), TWHEEL_PENDING);
-	KUNIT_EXPECT_EQ(test, collect(twheel_keyed_take, queue, ops, sizeof(ops)), 2);
+	KUNIT_EXPECT_EQ(test, collect(twheel_queue_take, queue, ops, sizeof(ops)), 2);
 	expect_counts(test, 0, 0);
 	KUNIT_EXPECT_EQ(test, ARM(queue, .key = 3), TWHEEL_ABSENT);
 }

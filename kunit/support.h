@@ -6,7 +6,7 @@
 #include <kunit/test.h>
 #include <linux/uio.h>
 
-#include "core/queue/request.h"
+#include "core/ops/ops.h"
 #include "placement.h"
 
 #define HOUR (3600 * (s64)NSEC_PER_SEC)

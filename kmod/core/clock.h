@@ -13,6 +13,8 @@ enum twheel_clock {
 	TWHEEL_CLOCKS,
 };
 
+#define TWHEEL_ALL_CLOCKS (BIT(TWHEEL_CLOCKS) - 1)
+
 static inline clockid_t twheel_clock_id(enum twheel_clock clock)
 {
 	static const u8 ids[] = { CLOCK_REALTIME, CLOCK_MONOTONIC, CLOCK_BOOTTIME };

@@ -28,13 +28,9 @@ struct twheel_wheelset {
 	struct twheel_wheel wheels[TWHEEL_CLOCKS];
 };
 
-int twheel_wheelset_init(struct twheel_wheelset *wheelset, struct twheel_base *base,
-			 struct twheel_queue *owner, unsigned int wheel_size, gfp_t gfp);
+int twheel_wheelset_init(struct twheel_wheelset *wheelset, struct twheel_base *base, u64 tick_ns,
+			 unsigned long clocks, unsigned int wheel_size, gfp_t gfp);
 void twheel_wheelset_destroy(struct twheel_wheelset *wheelset);
-u64 twheel_wheelset_next(const struct twheel_wheelset *wheelset, enum twheel_clock clock);
-bool twheel_wheelset_forget_if_empty(struct twheel_wheelset *wheelset, enum twheel_clock clock);
-bool twheel_wheelset_run(struct twheel_wheelset *wheelset, enum twheel_clock clock, s64 now,
-			 int budget);
 
 /* The host's: sees that the wheel is run at its next tick, and notes that in wheelset->scheduled. */
 void twheel_wheelset_schedule(struct twheel_wheelset *wheelset, enum twheel_clock clock);

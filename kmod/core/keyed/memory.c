@@ -3,24 +3,13 @@
 #include <linux/delay.h>
 #include <linux/sched/signal.h>
 
-#include "core/queue/request.h"
-
-/* Long enough that a queue which keeps emptying does not keep reallocating. */
-#define SHRINK_DELAY HZ
+#include "keyed.h"
 
 /* Compaction frees this many pages of timers, then lets the CPU's tasks run for as long again. */
 #define SHRINK_CHUNK (TWHEEL_IN_PROCESS ? 256 : 16)
 #define SHRINK_REST_US 100
 
 #define REHASH_CHUNK 64U
-
-/* Under the mutex, after a change to anything that bounds the count. */
-void twheel_queue_update_limit(struct twheel_queue *queue)
-{
-	unsigned long limit = min_t(unsigned long, queue->pool.capacity, queue->wheelset_limit);
-
-	queue->limit = min_t(u64, limit, queue->max_timers);
-}
 
 /* Has the queue shrunk once it is empty, or a fifth of its places and a page besides are free. */
 static void set_low_water(struct twheel_queue *queue, bool from_next_call)
@@ -210,12 +199,4 @@ void twheel_keyed_shrink(struct work_struct *work)
 unlock:
 	mutex_unlock(&queue->mutex);
 	usleep_range(SHRINK_REST_US, 2 * SHRINK_REST_US);
-}
-
-/* Under the base's lock. */
-void twheel_queue_shrink_later(struct twheel_queue *queue)
-{
-	queue->shrink_below = 0;
-	queue->count_at_low_water = queue->count;
-	queue_delayed_work(twheel_shrink_workqueue, &queue->shrink, SHRINK_DELAY);
 }

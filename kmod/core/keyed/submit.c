@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Arming and cancelling. */
-#include "core/queue/request.h"
+#include "keyed.h"
 
 #define CONDITIONS (TWHEEL_F_IF_ABSENT | TWHEEL_F_IF_PRESENT)
 #define KNOWN_FLAGS (TWHEEL_F_ABS | CONDITIONS | TWHEEL_F_CELL)

@@ -1,22 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* When a queue will next have an event, for those who sleep by time-out. */
-#include "core/queue/request.h"
-#include "core/table/table.h"
-
-/* For a queue with one page of timers. Its wheels may be shared, and would tell of others' too. */
-static void scan_timers(struct twheel_queue *queue, u64 ticks[TWHEEL_CLOCKS])
-{
-	s64 deadlines[TWHEEL_CLOCKS] = { TWHEEL_NEVER, TWHEEL_NEVER, TWHEEL_NEVER };
-	const struct twheel_timer *timer = twheel_pool_at(&queue->pool, 0);
-	const struct twheel_timer *end = timer + queue->pool.capacity;
-	int clock;
-
-	for (; timer != end; timer++)
-		if (timer->state == TWHEEL_PENDING && timer->deadline < deadlines[timer->clock])
-			deadlines[timer->clock] = timer->deadline;
-	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
-		ticks[clock] = twheel_queue_tick(queue, deadlines[clock]);
-}
+#include "ops.h"
 
 static void ask_wheels(struct twheel_queue *queue, u64 ticks[TWHEEL_CLOCKS])
 {
@@ -39,7 +23,7 @@ static s64 first_delay(struct twheel_queue *queue)
 	int clock;
 
 	if (!queue->table && queue->pool.capacity <= TWHEEL_POOL_PER_PAGE)
-		scan_timers(queue, ticks);
+		twheel_keyed_first_ticks(queue, ticks);
 	else
 		ask_wheels(queue, ticks);
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {

@@ -27,14 +27,14 @@ int twheel_collect(struct twheel_collection *c, void (*chunk)(struct twheel_coll
 	int error = 0;
 
 	while (!error && iov_iter_count(c->to) >= c->item_size) {
-		if (c->listing && twheel_keyed_lock_index(queue)) {
+		if (c->lock_mutex && c->lock_mutex(queue)) {
 			error = -EINTR;
 			break;
 		}
 		twheel_request_lock(&c->request);
 		chunk(c);
 		twheel_request_unlock(&c->request);
-		if (c->listing)
+		if (c->lock_mutex)
 			mutex_unlock(&queue->mutex);
 
 		c->singly = c->faulted;

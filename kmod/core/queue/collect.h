@@ -12,12 +12,15 @@
 
 #include "request.h"
 
+/* Operations are larger than events. */
+#define TWHEEL_LIST_CHUNK (TWHEEL_CHUNK / 2)
+
 struct twheel_collection {
 	struct twheel_request request;
 	struct iov_iter *to;
 	size_t item_size;
 	int copied;
-	bool listing; /* so it takes the mutex too */
+	int (*lock_mutex)(struct twheel_queue *queue); /* for a listing; NULL for a read */
 	bool faulted;
 	bool singly; /* the last chunk faulted */
 	bool finished;

@@ -41,6 +41,8 @@ struct twheel_queue {
 	bool needs_rehash; /* one was interrupted, so no key can be looked for */
 
 	/* Changed under the mutex while the queue is empty, when no wheel set can reach it. */
+	unsigned long clocks; /* a bit for each that its timers may be on */
+	void (*before_signal)(struct twheel_queue *queue); /* or NULL */
 	u64 tick_ns;
 	u64 resolution_ns;
 	u64 resolution_ticks;
@@ -75,29 +77,12 @@ struct twheel_queue {
 	struct delayed_work shrink;
 };
 
-/* queue.c */
-void twheel_queue_init(struct twheel_queue *queue, struct twheel_wheelset *wheelset,
-		       struct twheel_user *user);
-void twheel_queue_destroy(struct twheel_queue *queue);
-int twheel_queue_configure(struct twheel_queue *queue, const struct twheel_config *config);
-int twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info, int *cpu);
-void twheel_queue_set_eventfd(struct twheel_queue *queue, struct eventfd_ctx *eventfd);
-bool twheel_queue_notify(struct twheel_queue *queue);
-void twheel_queue_wake_pollers(struct twheel_queue *queue);
-void twheel_keyed_move(struct twheel_queue *queue, struct twheel_wheelset *wheelset);
 unsigned long twheel_queue_count(struct twheel_queue *queue);
-
-/* memory.c */
-int twheel_keyed_grow(struct twheel_queue *queue);
-int twheel_keyed_rehash(struct twheel_queue *queue);
-int twheel_keyed_lock_index(struct twheel_queue *queue);
 void twheel_queue_update_limit(struct twheel_queue *queue);
 void twheel_queue_shrink_later(struct twheel_queue *queue);
-void twheel_keyed_shrink(struct work_struct *work);
-void twheel_keyed_free_memory(struct twheel_queue *queue);
-
-/* due.c */
-s64 twheel_queue_due_in(struct twheel_queue *queue);
+u64 twheel_wheelset_next(const struct twheel_wheelset *wheelset, enum twheel_clock clock);
+bool twheel_queue_notify(struct twheel_queue *queue);
+void twheel_queue_wake_pollers(struct twheel_queue *queue);
 
 /* The host provides these. The first three are called under the mutex. */
 
@@ -132,50 +117,6 @@ static inline void twheel_queue_note_expiry(struct twheel_queue *queue)
 static inline u64 twheel_queue_tick(const struct twheel_queue *queue, s64 deadline)
 {
 	return twheel_time_ceil(deadline, queue->resolution_ns) * queue->resolution_ticks;
-}
-
-/* The caller owes the queue a notification. */
-static inline void twheel_keyed_add_event(struct twheel_queue *queue, struct twheel_timer *timer)
-{
-	trace_twheel_expire(queue, timer);
-	timer->state = TWHEEL_EXPIRED;
-	twheel_list_append(&queue->expired, &timer->node);
-	queue->nr_expired++;
-}
-
-/* Puts a detached timer on @wheel, which knows that it is @now, or if it is due among the events. */
-static __always_inline void twheel_keyed_attach(struct twheel_queue *queue,
-						struct twheel_timer *timer,
-						struct twheel_wheel *wheel, s64 now)
-{
-	if (likely(timer->deadline > now)) {
-		timer->state = TWHEEL_PENDING;
-		twheel_wheel_add(wheel, &timer->node, twheel_queue_tick(queue, timer->deadline));
-	} else {
-		twheel_keyed_add_event(queue, timer);
-		twheel_queue_note_expiry(queue);
-	}
-}
-
-/* Takes a timer off its wheel, or withdraws its event. */
-static inline void twheel_keyed_detach(struct twheel_queue *queue, struct twheel_timer *timer)
-{
-	if (likely(timer->state == TWHEEL_PENDING)) {
-		twheel_wheel_del(&queue->wheelset->wheels[timer->clock], &timer->node);
-		return;
-	}
-	__list_del(timer->node.prev, timer->node.next);
-	queue->nr_expired--;
-}
-
-/* Frees the key of a detached timer. @link leads to it in the index. */
-static inline void twheel_keyed_forget(struct twheel_queue *queue, struct twheel_timer **link,
-				       struct twheel_timer *timer)
-{
-	twheel_index_unlink(link, timer);
-	timer->state = TWHEEL_ABSENT;
-	twheel_pool_put(&queue->pool, timer);
-	queue->count--;
 }
 
 #endif

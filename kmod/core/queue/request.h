@@ -27,24 +27,9 @@ struct twheel_request {
 	s64 offsets[TWHEEL_CLOCKS];
 };
 
-struct iov_iter;
-
-/* request.c */
 void twheel_request_lock(struct twheel_request *request);
 void twheel_request_unlock(struct twheel_request *request);
 void twheel_request_read_clock(struct twheel_request *request, enum twheel_clock clock);
-
-/* submit.c */
-unsigned int twheel_keyed_submit(struct twheel_request *request, const struct twheel_op *ops,
-				 s32 *results, unsigned int count);
-
-/* read.c */
-int twheel_queue_read(struct twheel_queue *queue, struct iov_iter *to);
-
-/* list.c */
-int twheel_queue_list(struct twheel_queue *queue, struct iov_iter *to, u64 *cursor);
-int twheel_keyed_take(struct twheel_queue *queue, struct iov_iter *to);
-int twheel_queue_get(struct twheel_queue *queue, struct twheel_op *op);
 
 static inline struct twheel_reading *twheel_request_clock(struct twheel_request *request,
 							  enum twheel_clock clock)

@@ -44,7 +44,9 @@ DEFINE_EVENT(twheel_timer, twheel_cascade,
 #endif
 
 #undef TRACE_INCLUDE_PATH
-#define TRACE_INCLUDE_PATH core / queue
+/* clang-format off */
+#define TRACE_INCLUDE_PATH core/queue
+/* clang-format on */
 #undef TRACE_INCLUDE_FILE
 #define TRACE_INCLUDE_FILE trace
 #include <trace/define_trace.h>

@@ -46,7 +46,17 @@ void twheel_table_destroy(struct twheel_queue *queue)
 		free_table(queue, queue->table);
 }
 
-static int create_table(struct twheel_queue *queue, const struct twheel_table_layout *layout,
+/* Called just before the signal for O_ASYNC is sent. */
+static void note_signal(struct twheel_queue *queue)
+{
+	struct twheel_table_state *table = queue->table;
+
+	table->signalled = twheel_table_now(table);
+	atomic64_set(twheel_shared(&table->front->header.signalled_ns), table->signalled);
+}
+
+/* @queue has no timers and no memory for any. Under the mutex. */
+int twheel_table_create(struct twheel_queue *queue, const struct twheel_table_layout *layout,
 			enum twheel_clock clock, void *mapping)
 {
 	size_t pages = DIV_ROUND_UP(layout->entries, TWHEEL_NODES_PER_PAGE);
@@ -55,10 +65,6 @@ static int create_table(struct twheel_queue *queue, const struct twheel_table_la
 	void *front = mapping;
 	int error;
 
-	if (queue->table || twheel_queue_count(queue) || queue->cells.count ||
-	    queue->max_timers != U64_MAX)
-		return -EBUSY;
-	twheel_keyed_free_memory(queue);
 	table = kvzalloc(sizeof(*table) + words * sizeof(*table->leaves), GFP_TWHEEL);
 	if (!table)
 		return -ENOMEM;
@@ -86,45 +92,11 @@ static int create_table(struct twheel_queue *queue, const struct twheel_table_la
 	table->front = front;
 	table->front->header.layout = table->layout;
 	table->front->header.look_by_ns = TWHEEL_NEVER;
+	queue->clocks = BIT(clock);
+	queue->before_signal = note_signal;
 	/* Pairs with twheel_table_of(). */
 	smp_store_release(&queue->table, table);
 	return 0;
-}
-
-/**
- * twheel_table_setup() - make a queue a table, or ask about one
- * @queue: the queue
- * @layout: as for TWHEEL_IOC_TABLE_SETUP
- * @mapping: NULL, or zeroed memory for a page and the entries, which outlasts the queue
- *
- * Return: 0 or an error.
- */
-int twheel_table_setup(struct twheel_queue *queue, struct twheel_table_layout *layout,
-		       void *mapping)
-{
-	enum twheel_clock clock = 0;
-	int error = 0;
-
-	while (clock < TWHEEL_CLOCKS && (u32)twheel_clock_id(clock) != layout->clock)
-		clock++;
-	if (layout->version != TWHEEL_TABLE_VERSION || layout->reserved || clock == TWHEEL_CLOCKS ||
-	    layout->entries > TWHEEL_MAX_ENTRIES)
-		return -EINVAL;
-	if (!TWHEEL_HAS_TABLES)
-		return -EOPNOTSUPP;
-
-	if (mutex_lock_killable(&queue->mutex))
-		return -EINTR;
-	if (layout->entries)
-		error = create_table(queue, layout, clock, mapping);
-	else if (!queue->table)
-		error = -EINVAL;
-	else if (queue->table->offset != twheel_clock_offset(queue->table->clock))
-		error = -EXDEV;
-	if (!error)
-		*layout = queue->table->layout;
-	mutex_unlock(&queue->mutex);
-	return error;
 }
 
 static int add_node_page(struct twheel_queue *queue, u32 index)
@@ -283,4 +255,17 @@ bool twheel_table_describe(const struct twheel_table_state *table, u64 number, s
 			.flags = TWHEEL_F_ABS,
 		};
 	return deadline;
+}
+
+/* Takes one step of a listing from *@cursor. Returns whether it has filled in @op. */
+bool twheel_table_list_step(struct twheel_request *request, u64 *cursor, struct twheel_op *op)
+{
+	const struct twheel_table_state *table = request->queue->table;
+	u64 number = (*cursor)++;
+
+	if (number >= table->end)
+		*cursor = TWHEEL_CURSOR_END;
+	else if (!twheel_table_entry(table, number))
+		*cursor = (number | (TWHEEL_ENTRIES_PER_PAGE - 1)) + 1;
+	return twheel_table_describe(table, number, op);
 }

@@ -117,7 +117,7 @@ static __always_inline s64 claim_entry(struct twheel_entry *entry, s64 now)
  * Turns expired entries into events, until table->claimed has @space. A claim cannot be undone, for
  * a cancel may have been told that it came too late. Returns how many entries were not due.
  */
-unsigned int twheel_table_claim(struct twheel_queue *queue, unsigned int space)
+static unsigned int claim_events(struct twheel_queue *queue, unsigned int space)
 {
 	struct twheel_table_state *table = queue->table;
 	struct twheel_event *event = table->claimed + table->nr_claimed;
@@ -151,8 +151,8 @@ unsigned int twheel_table_claim(struct twheel_queue *queue, unsigned int space)
 	return not_due;
 }
 
-/* Ends what twheel_table_claim() began: the first @count events have reached a reader. */
-void twheel_table_deliver(struct twheel_queue *queue, unsigned int count)
+/* Ends what claim_events() began: the first @count events have reached a reader. */
+static void deliver_events(struct twheel_queue *queue, unsigned int count)
 {
 	struct twheel_table_state *table = queue->table;
 
@@ -164,4 +164,15 @@ void twheel_table_deliver(struct twheel_queue *queue, unsigned int count)
 	twheel_list_append(&queue->expired, &table->backlog);
 	/* A poll without the lock may have come while the list was empty. */
 	queue->needs_notify = true;
+}
+
+void twheel_table_read(struct twheel_collection *c)
+{
+	struct twheel_queue *queue = c->request.queue;
+	struct twheel_table_state *table = queue->table;
+	unsigned int space = twheel_collect_space(c, sizeof(*table->claimed), TWHEEL_CHUNK);
+
+	c->put_back += claim_events(queue, space);
+	space = min(space, table->nr_claimed);
+	deliver_events(queue, twheel_collect_copy(c, table->claimed, space));
 }

@@ -8,7 +8,7 @@
 
 #include <linux/atomic.h>
 
-#include "core/queue/request.h"
+#include "core/queue/collect.h"
 
 /* Those 64-bit atomics take a lock that programs cannot share. */
 #define TWHEEL_HAS_TABLES (!IS_ENABLED(CONFIG_GENERIC_ATOMIC64))
@@ -73,13 +73,14 @@ struct twheel_table_state {
 };
 
 /* entries.c */
-int twheel_table_setup(struct twheel_queue *queue, struct twheel_table_layout *layout,
-		       void *mapping);
+int twheel_table_create(struct twheel_queue *queue, const struct twheel_table_layout *layout,
+			enum twheel_clock clock, void *mapping);
 int twheel_table_reserve(struct twheel_queue *queue, u32 first, u32 count);
 void twheel_table_destroy(struct twheel_queue *queue);
 int twheel_table_count(const struct twheel_table_state *table, struct twheel_info *info);
 bool twheel_table_describe(const struct twheel_table_state *table, u64 number,
 			   struct twheel_op *op);
+bool twheel_table_list_step(struct twheel_request *request, u64 *cursor, struct twheel_op *op);
 
 /* inbox.c */
 int twheel_table_flush(struct twheel_queue *queue, s64 deadline);
@@ -91,13 +92,12 @@ void twheel_table_expect_look(struct twheel_queue *queue);
 /* table.c */
 unsigned int twheel_table_drain(struct twheel_queue *queue, struct twheel_slot *slot, int *budget,
 				unsigned int *expired);
-unsigned int twheel_table_claim(struct twheel_queue *queue, unsigned int space);
-void twheel_table_deliver(struct twheel_queue *queue, unsigned int count);
+void twheel_table_read(struct twheel_collection *c);
 
 /* For a caller that holds neither lock. */
 static inline struct twheel_table_state *twheel_table_of(const struct twheel_queue *queue)
 {
-	/* Pairs with twheel_table_setup(). */
+	/* Pairs with twheel_table_create(). */
 	return smp_load_acquire(&queue->table);
 }
 

@@ -286,7 +286,7 @@ static int process_list(struct twheel *handle, uint64_t *cursor, struct twheel_o
 	if (!queue)
 		return -ECHILD;
 	if (!cursor)
-		return leave(queue, twheel_keyed_take(&queue->host.queue, &to));
+		return leave(queue, twheel_queue_take(&queue->host.queue, &to));
 	place = *cursor;
 	listed = twheel_queue_list(&queue->host.queue, &to, &place);
 	*cursor = place;

@@ -30,10 +30,12 @@ int twheel_queue_place(struct twheel_queue *queue)
 
 	if (queue->wheelset_limit)
 		return 0;
-	if (twheel_wheelset_init(&host->wheelset, &host->base, queue, host->wheel_size, 0)) {
+	if (twheel_wheelset_init(&host->wheelset, &host->base, queue->tick_ns, queue->clocks,
+				 host->wheel_size, 0)) {
 		clear_wheelset(host);
 		return -ENOMEM;
 	}
+	host->wheelset.owner = queue;
 	queue->wheelset_limit = ULONG_MAX;
 	return 0;
 }

@@ -3,7 +3,7 @@
 #ifndef TWHEEL_HOST_H
 #define TWHEEL_HOST_H
 
-#include "core/table/table.h"
+#include "core/ops/ops.h"
 
 struct twheel_host {
 	struct twheel_queue queue;

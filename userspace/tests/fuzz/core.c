@@ -198,7 +198,7 @@ static void take_all(void)
 	struct iov_iter to;
 
 	while (to = (struct iov_iter){ (char *)&op, sizeof(op) },
-	       twheel_keyed_take(world.queue, &to)) {
+	       twheel_queue_take(world.queue, &to)) {
 		if (op.key >= BALLAST)
 			continue;
 		REQUIRE(timers[op.key].state && op.time_ns == with_cell(&timers[op.key]));
