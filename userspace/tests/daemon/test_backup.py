@@ -145,7 +145,7 @@ def test_a_link_to_a_missing_store_is_not_replaced_by_an_empty_one():
 
 
 def test_an_outside_write_stops_it_before_its_next_reply():
-    for command in (("DQ.STATS", "q"), ("DQ.ADD", "q", "y")):
+    for command in (("DQ.STATS", "q"), ("DQ.ADD", "q", "y"), ("DQ.LIST", "q"), ("DQ.TAKE", "q")):
         daemon = Daemon()
         dq = daemon.connect()
         dq("DQ.ADD", "q", "x")

@@ -4,10 +4,10 @@
 
 #define MESSAGE_PARAMETERS 9
 
-/* Memory would no longer match the rows. */
+/* Memory would no longer match the rows. That may also be why a read has just failed. */
 static void stop_at_outside_write(struct sqlite *db)
 {
-	if (!db->store.failed && sql_integer(db, DATA_VERSION) != db->data_version)
+	if (sql_integer(db, DATA_VERSION) != db->data_version && !sqlite3_errcode(db->sql))
 		store_abandon("another program wrote to %s", db->path);
 }
 
@@ -150,9 +150,10 @@ void transaction_end(struct store *store)
 {
 	struct sqlite *db = sqlite_of(store);
 
+	/* While a read is still open, the check takes no lock of its own. */
+	if (!store->writing)
+		stop_at_outside_write(db);
 	sql_stop_reading(db);
 	if (store->writing)
 		commit_or_roll_back(db);
-	else
-		stop_at_outside_write(db);
 }
