@@ -7,6 +7,8 @@
  * The sorter is a whole priority queue, so the cursor may be ahead of the present, as it is after a
  * peek at a far timeout or a step back of the clock. That only costs time.
  */
+#include "local.h"
+
 #include "core/ticks.h"
 #include "sorter.h"
 
@@ -142,18 +144,11 @@ int twheel_local_cancel(struct twheel_local *local, struct twheel_timeout *publi
 	return 1;
 }
 
-static void set_deadline(struct twheel_local *local, struct timeout *timeout, int64_t deadline)
-{
-	timeout->deadline = deadline;
-	timeout->sequence = local->sequence += 2;
-}
-
 static __always_inline void add(struct twheel_local *local, struct timeout *timeout,
 				int64_t deadline)
 {
 	u64 tick = tick_at(local, deadline);
 
-	set_deadline(local, timeout, deadline);
 	if (unlikely(tick <= local->wheel.cursor || deadline <= local->now)) {
 		add_behind_cursor(local, timeout);
 		return;
@@ -169,20 +164,38 @@ static noinline void rearm(struct twheel_local *local, struct timeout *timeout, 
 	add(local, timeout, deadline);
 }
 
+static __always_inline void arm(struct twheel_local *local, struct timeout *timeout,
+				int64_t deadline, u64 sequence)
+{
+	/* A timeout that is postponed can stay in its slot until the wheel next visits it. */
+	bool stays = timeout->node.next && deadline >= timeout->deadline &&
+		     !(timeout->sequence & IN_SORTER);
+
+	timeout->deadline = deadline;
+	timeout->sequence = 2 * sequence;
+	if (!timeout->node.next) {
+		local->count++;
+		add(local, timeout, deadline);
+	} else if (!stays) {
+		rearm(local, timeout, deadline);
+	}
+}
+
 void twheel_local_arm(struct twheel_local *local, struct twheel_timeout *public,
 		      int64_t deadline_ns)
 {
-	struct timeout *timeout = (struct timeout *)public;
+	arm(local, (struct timeout *)public, deadline_ns, ++local->sequence);
+}
 
-	if (!timeout->node.next) {
-		local->count++;
-		add(local, timeout, deadline_ns);
-	} else if (deadline_ns >= timeout->deadline && !(timeout->sequence & IN_SORTER)) {
-		/* Postponed: it can stay in its slot until the wheel next visits it. */
-		set_deadline(local, timeout, deadline_ns);
-	} else {
-		rearm(local, timeout, deadline_ns);
-	}
+void twheel_local_arm_numbered(struct twheel_local *local, struct twheel_timeout *public,
+			       int64_t deadline_ns, uint64_t sequence)
+{
+	arm(local, (struct timeout *)public, deadline_ns, sequence);
+}
+
+uint64_t twheel_local_sequence(const struct twheel_timeout *public)
+{
+	return ((const struct timeout *)public)->sequence / 2;
 }
 
 static __always_inline u64 timeout_tick(struct list_head *node, void *local)

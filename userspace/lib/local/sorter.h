@@ -13,7 +13,7 @@
 struct timeout {
 	struct list_head node; /* next is NULL while it is idle */
 	int64_t deadline;
-	u64 sequence; /* counts the wheel's arms in twos */
+	u64 sequence; /* twice the number that breaks ties */
 };
 
 /* The low bit of a sequence. */

@@ -62,7 +62,7 @@ static int facade_info(struct twheel *facade, struct twheel_info *info)
 			now_ns[i] = sched_now(sched, sched->clocks[i].id);
 	}
 	while (!error && (task = twheel_sched_scan(sched, &index))) {
-		if (order_deadline(sched, task) <= now_ns[task->clock])
+		if (order_deadline(task) <= now_ns[task->clock])
 			info->expired++;
 		else
 			info->pending++;

@@ -1,12 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The order of a scheduler's tasks: by deadline, and then by sequence number.
- *
- * A pending task is normally in its clock's wheel, which gives that order. There are two exceptions.
- *
- * A wheel breaks ties by when a timeout was last armed, but a repeating task keeps its sequence
- * number as it moves on. So on a clock that has had such a task, the tasks of the first deadline
- * that is due pass through a second wheel, the ties, in which their sequence numbers are the times.
+ * The order of a scheduler's tasks: by deadline, and then by sequence number. A pending task is
+ * normally in its clock's wheel, which gives that order.
  *
  * A task that is scheduled during a batch must wait for the next, or a callback that resets itself
  * into the past would never let the others run. If its deadline would put it in the batch, it is
@@ -17,10 +12,11 @@
 
 #include <search.h>
 
+#include "../local/local.h"
 #include "scheduler.h"
 
 /* Takes now all that a task on @clock will need later. */
-int twheel_order_reserve(struct twheel_sched *sched, struct sched_clock *clock, bool repeats);
+int twheel_order_reserve(struct twheel_sched *sched, struct sched_clock *clock);
 
 void twheel_order_read_clocks(struct twheel_sched *sched);
 
@@ -37,22 +33,16 @@ struct task *twheel_order_earliest(struct twheel_sched *sched);
 void twheel_order_open_batch(struct twheel_sched *sched);
 void twheel_order_close_batch(struct twheel_sched *sched);
 
-static inline int64_t order_deadline(const struct twheel_sched *sched, const struct task *task)
+static inline int64_t order_deadline(const struct task *task)
 {
-	if (likely(task->place == TASK_IN_WHEEL))
-		return twheel_local_deadline(&task->timeout);
-	return task->place == TASK_IN_TIES ? sched->clocks[task->clock].ties_ns :
-					     task->deferred.deadline_ns;
+	return likely(task->place == TASK_IN_WHEEL) ? twheel_local_deadline(&task->timeout) :
+						      task->deferred.deadline_ns;
 }
 
 static inline void order_remove(struct twheel_sched *sched, struct task *task)
 {
-	struct sched_clock *clock = &sched->clocks[task->clock];
-
 	if (likely(task->place == TASK_IN_WHEEL)) {
-		twheel_local_cancel(clock->wheel, &task->timeout);
-	} else if (task->place == TASK_IN_TIES) {
-		twheel_local_cancel(clock->ties, &task->timeout);
+		twheel_local_cancel(sched->clocks[task->clock].wheel, &task->timeout);
 	} else {
 		remque(&task->deferred);
 		task->timeout = (struct twheel_timeout){};
@@ -62,23 +52,30 @@ static inline void order_remove(struct twheel_sched *sched, struct task *task)
 
 /* Gives a task, pending or not, a deadline on the clock of that @index. */
 static inline void order_insert(struct twheel_sched *sched, struct task *task, unsigned int index,
-				int64_t deadline_ns)
+				int64_t deadline_ns, uint64_t sequence)
 {
 	struct sched_clock *clock = &sched->clocks[index];
+	bool defer = unlikely(sched->in_batch && deadline_ns <= clock->now_ns);
 
-	if (task->place)
+	/* A wheel moves its own timeouts, and can postpone one without touching its neighbours. */
+	if (task->place && unlikely(defer || task->place != TASK_IN_WHEEL || task->clock != index))
 		order_remove(sched, task);
 	task->clock = index;
-	if (unlikely(sched->in_batch && deadline_ns <= clock->now_ns)) {
+	if (defer) {
 		task->place = TASK_DEFERRED;
 		task->deferred.deadline_ns = deadline_ns;
+		task->deferred.sequence = sequence;
 		insque(&task->deferred, sched->deferred.previous);
 	} else {
 		task->place = TASK_IN_WHEEL;
-		twheel_local_arm(clock->wheel, &task->timeout, deadline_ns);
+		twheel_local_arm_numbered(clock->wheel, &task->timeout, deadline_ns, sequence);
 	}
 	if (unlikely(deadline_ns < clock->wake_ns))
 		twheel_wakeup_for_task(sched, clock, deadline_ns);
 }
+
+/* The same for a pending task that keeps its sequence number, as one that repeats does. */
+void twheel_order_move(struct twheel_sched *sched, struct task *task, unsigned int index,
+		       int64_t deadline_ns);
 
 #endif

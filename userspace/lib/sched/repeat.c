@@ -34,7 +34,7 @@ static void plan_firing(struct twheel_sched *sched, struct task *task, int64_t f
 {
 	task->repeat->wall_offset_ns = wall_offset(sched);
 	sched->wall_offset_ns = MAX(sched->wall_offset_ns, task->repeat->wall_offset_ns);
-	order_insert(sched, task, clock_index(CLOCK_REALTIME), firing_ns);
+	twheel_order_move(sched, task, clock_index(CLOCK_REALTIME), firing_ns);
 }
 
 static bool advance_cron(struct twheel_sched *sched, struct task *task,
@@ -61,15 +61,15 @@ static bool advance_cron(struct twheel_sched *sched, struct task *task,
 bool twheel_repeat_advance(struct twheel_sched *sched, struct task *task,
 			   struct twheel_task *description)
 {
-	int64_t interval_ns = description->interval_ns, late_ns, missed;
+	int64_t interval_ns = description->interval_ns, late_ns, missed, latest_ns;
 
 	if (description->cron)
 		return advance_cron(sched, task, description);
 	late_ns = saturating_sub(sched_now(sched, description->clock), description->deadline_ns);
 	missed = late_ns > 0 ? late_ns / interval_ns : 0;
 	description->overruns = MIN(missed, UINT32_MAX);
-	order_insert(sched, task, task->clock,
-		     saturating_add(description->deadline_ns + missed * interval_ns, interval_ns));
+	latest_ns = description->deadline_ns + missed * interval_ns;
+	twheel_order_move(sched, task, task->clock, saturating_add(latest_ns, interval_ns));
 	return true;
 }
 

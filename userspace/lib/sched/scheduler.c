@@ -15,10 +15,8 @@ static void destroy(struct twheel_sched *sched)
 	if (sched->step_fd >= 0)
 		close(sched->step_fd);
 	twheel_close(sched->queue);
-	for (int i = 0; i < CLOCKS; i++) {
+	for (int i = 0; i < CLOCKS; i++)
 		twheel_local_free(sched->clocks[i].wheel);
-		twheel_local_free(sched->clocks[i].ties);
-	}
 	for (uint32_t i = 0; i < sched->slots.size; i++) {
 		struct task *task = slots_task(&sched->slots, i);
 

@@ -26,8 +26,6 @@
 struct sched_clock {
 	int id;
 	struct twheel_local *wheel; /* NULL until a task needs this clock */
-	struct twheel_local *ties; /* NULL until a repeating task does; see order.h */
-	int64_t ties_ns; /* the deadline that all the tasks in @ties have */
 	int64_t now_ns; /* as last read; a batch holds the tasks that were due by then */
 	int64_t wake_ns; /* when the descriptor must become readable for this clock's tasks */
 	int64_t timer_ns; /* what the queue's timer is set to */
@@ -48,7 +46,7 @@ struct twheel_sched {
 
 	struct slots slots;
 	size_t pending;
-	uint64_t sequence;
+	uint64_t sequence; /* rises with each scheduling or reset, and breaks ties */
 	struct sched_clock clocks[CLOCKS];
 	bool in_batch;
 	struct deferred deferred; /* the head of a circular list */

@@ -13,7 +13,7 @@ void twheel_task_describe(const struct twheel_sched *sched, const struct task *t
 		.handle = task->handle,
 		.callback = task->repeats ? task->repeat->callback : task->callback,
 		.arg = task->arg,
-		.deadline_ns = order_deadline(sched, task),
+		.deadline_ns = order_deadline(task),
 		.interval_ns = task->repeats ? task->repeat->interval_ns : 0,
 		.cron = task->repeats ? task->repeat->cron : NULL,
 		.clock = sched->clocks[task->clock].id,
@@ -25,8 +25,7 @@ static inline void schedule(struct twheel_sched *sched, struct task *task, int c
 {
 	if (!task->place && ++sched->pending > sched->peak)
 		sched->peak = sched->pending;
-	task->sequence = sched->sequence++;
-	order_insert(sched, task, clock_index(clock), deadline_ns);
+	order_insert(sched, task, clock_index(clock), deadline_ns, sched->sequence++);
 }
 
 static inline void unschedule(struct twheel_sched *sched, struct task *task)
@@ -63,11 +62,11 @@ void twheel_task_release(struct twheel_sched *sched, struct task *task)
 	release(sched, task);
 }
 
-static inline int reserve(struct twheel_sched *sched, int id, bool repeats)
+static inline int reserve(struct twheel_sched *sched, int id)
 {
 	struct sched_clock *clock = &sched->clocks[clock_index(id)];
 
-	return likely(clock->wheel && !repeats) ? 0 : twheel_order_reserve(sched, clock, repeats);
+	return likely(clock->wheel) ? 0 : twheel_order_reserve(sched, clock);
 }
 
 static inline __attribute__((always_inline)) int add_locked(struct twheel_sched *sched,
@@ -83,9 +82,9 @@ static inline __attribute__((always_inline)) int add_locked(struct twheel_sched 
 		return sched->refusal;
 	if (sched->pending == sched->max_pending)
 		return -ENOSPC;
-	error = reserve(sched, wanted->clock, repeats);
+	error = reserve(sched, wanted->clock);
 	if (!error && wanted->cron)
-		error = reserve(sched, CLOCK_REALTIME, true) ?: twheel_repeat_watch_clock(sched);
+		error = reserve(sched, CLOCK_REALTIME) ?: twheel_repeat_watch_clock(sched);
 	if (!error && sched->mode == TWHEEL_SCHED_THREAD && !sched->has_worker)
 		error = twheel_worker_start(sched);
 	if (error)
@@ -230,7 +229,7 @@ static int reset(struct twheel_sched *sched, uint64_t handle, int clock, int64_t
 		return sched->refusal;
 	if (!task->place && sched->pending == sched->max_pending)
 		return -ENOSPC;
-	error = reserve(sched, clock, task->repeats);
+	error = reserve(sched, clock);
 	if (error)
 		return error;
 	schedule(sched, task, clock, deadline_ns);

@@ -23,17 +23,17 @@ struct repeat {
 	struct cron_span ran[]; /* CRON_SPANS of them, with @cron */
 };
 
-/* order.h explains the three places in which a pending task can be. */
+/* order.h explains the two places in which a pending task can be. */
 enum task_place {
 	TASK_NOT_PENDING,
 	TASK_IN_WHEEL,
-	TASK_IN_TIES,
 	TASK_DEFERRED,
 };
 
 struct deferred {
 	struct deferred *next, *previous; /* first, for insque() */
 	int64_t deadline_ns;
+	uint64_t sequence;
 };
 
 struct task {
@@ -47,10 +47,9 @@ struct task {
 		struct repeat *repeat; /* if @repeats */
 	};
 	void *arg;
-	uint64_t sequence : 48; /* rises with each scheduling or reset, and breaks ties */
 	uint8_t place; /* an enum task_place */
-	uint8_t clock : 7; /* an index of the scheduler's clocks */
-	bool repeats : 1;
+	uint8_t clock; /* an index of the scheduler's clocks */
+	bool repeats;
 };
 
 #endif

@@ -269,12 +269,12 @@ TEST(sched_scale_scheduler_with_one_task_is_small)
 		twheel_sched_free(scheds[i]);
 }
 
-/* Tasks that have been postponed leave no work behind at their old deadline. */
-TEST(sched_budget_sees_past_a_postponed_mass)
+/* Tasks that have been postponed are sorted again at their old deadline, a part in each call. */
+TEST(sched_budget_holds_through_a_postponed_mass)
 {
 	struct twheel_manual *manual = new_manual(0);
 	struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_LOOP);
-	int ran = 0;
+	int ran = 0, calls = 0;
 
 	fill(sched, must_not_run, NULL);
 	CHECK_EQ(twheel_sched_after(sched, HOUR + 2 * MS, count_up_task, &ran, NULL), 0);
@@ -283,9 +283,11 @@ TEST(sched_budget_sees_past_a_postponed_mass)
 	CHECK_EQ(twheel_manual_advance(manual, HOUR + 4 * MS), 0);
 	CHECK_EQ(twheel_sched_after(sched, 0, must_not_run, NULL, NULL), 0);
 	CHECK_EQ(twheel_due_in(twheel_sched_queue(sched)), 0);
-	CHECK(readable(twheel_sched_fd(sched), 0));
-	CHECK_EQ(twheel_sched_dispatch_some(sched, 1, 0), 1);
-	CHECK_EQ(ran, 1);
+	for (; !ran; calls++) {
+		CHECK(readable(twheel_sched_fd(sched), 0));
+		CHECK_GE(twheel_sched_dispatch_some(sched, 1, 0), 0);
+	}
+	CHECK_EQ(calls, MANY / 16384 + 1);
 	twheel_sched_free(sched);
 	twheel_manual_free(manual);
 }
