@@ -39,6 +39,13 @@ static inline bool cron_clock_went_back(int64_t *highest_ns, int64_t offset_ns)
 void twheel_cron_note_run(const struct twheel_cron *cron, struct cron_span *history, size_t count,
 			  int64_t first_ns, int64_t last_ns);
 
+/*
+ * Makes one span of the two that are closest, so that the next run pushes none out. The firings
+ * between them then count as run. That suits only a history with spans to spare: in a short one, the
+ * gap may be the years by which a clock was wrong.
+ */
+void twheel_cron_join_if_full(struct cron_span *history, size_t count);
+
 /* As twheel_cron_next(), but passes over the firings that have run. */
 int64_t twheel_cron_next_not_run(const struct twheel_cron *cron, const struct cron_span *history,
 				 size_t count, int64_t after_ns);

@@ -15,7 +15,7 @@ static int64_t wall_offset(const struct twheel_sched *sched)
 	return sched_now(sched, CLOCK_REALTIME) - sched_now(sched, CLOCK_BOOTTIME);
 }
 
-struct repeat *twheel_repeat_new(struct twheel_sched *sched, const struct twheel_task *description)
+struct repeat *twheel_repeat_new(const struct twheel_task *description)
 {
 	size_t spans = description->cron ? CRON_SPANS : 0;
 	struct repeat *repeat = calloc(1, sizeof(*repeat) + spans * sizeof(*repeat->ran));
@@ -25,15 +25,12 @@ struct repeat *twheel_repeat_new(struct twheel_sched *sched, const struct twheel
 	repeat->callback = description->callback;
 	repeat->interval_ns = description->interval_ns;
 	repeat->cron = description->cron;
-	if (repeat->cron)
-		repeat->wall_offset_ns = wall_offset(sched);
 	return repeat;
 }
 
 static void plan_firing(struct twheel_sched *sched, struct task *task, int64_t firing_ns)
 {
-	task->repeat->wall_offset_ns = wall_offset(sched);
-	sched->wall_offset_ns = MAX(sched->wall_offset_ns, task->repeat->wall_offset_ns);
+	sched->wall_offset_ns = MAX(sched->wall_offset_ns, wall_offset(sched));
 	twheel_order_move(sched, task, clock_index(CLOCK_REALTIME), firing_ns);
 }
 
@@ -44,12 +41,10 @@ static bool advance_cron(struct twheel_sched *sched, struct task *task,
 	struct repeat *repeat = task->repeat;
 
 	if (due->clock == CLOCK_REALTIME) {
-		/* Firings that a step passed over are still to come if the step is undone. */
-		bool stepped = llabs(wall_offset(sched) - repeat->wall_offset_ns) >= TWHEEL_SEC / 2;
-
 		after_ns = MAX(after_ns, due->deadline_ns);
 		twheel_cron_note_run(repeat->cron, repeat->ran, CRON_SPANS, due->deadline_ns,
-				     stepped ? due->deadline_ns : after_ns);
+				     due->deadline_ns);
+		twheel_cron_join_if_full(repeat->ran, CRON_SPANS);
 	}
 	next_ns = twheel_cron_next_not_run(repeat->cron, repeat->ran, CRON_SPANS, after_ns);
 	if (next_ns == TWHEEL_NEVER)

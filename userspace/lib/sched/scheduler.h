@@ -162,7 +162,7 @@ void twheel_task_release(struct twheel_sched *sched, struct task *task);
 /* repeat.c */
 
 /* Returns NULL without memory. free() frees it. */
-struct repeat *twheel_repeat_new(struct twheel_sched *sched, const struct twheel_task *description);
+struct repeat *twheel_repeat_new(const struct twheel_task *description);
 
 /* Moves a due task on to its next deadline, if it has one, and sets @description->overruns. */
 bool twheel_repeat_advance(struct twheel_sched *sched, struct task *task,

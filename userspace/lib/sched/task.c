@@ -69,87 +69,82 @@ static inline int reserve(struct twheel_sched *sched, int id)
 	return likely(clock->wheel) ? 0 : twheel_order_reserve(sched, clock);
 }
 
-static inline __attribute__((always_inline)) int add_locked(struct twheel_sched *sched,
-							    const struct twheel_task *wanted,
-							    uint64_t *handle)
+/* Takes now all that the task will need later, apart from its slot. */
+static inline int admit(struct twheel_sched *sched, int clock, bool has_cron)
 {
-	bool repeats = wanted->interval_ns || wanted->cron;
-	struct repeat *repeat = NULL;
-	struct task *task;
 	int error;
 
 	if (sched->refusal)
 		return sched->refusal;
 	if (sched->pending == sched->max_pending)
 		return -ENOSPC;
-	error = reserve(sched, wanted->clock);
-	if (!error && wanted->cron)
+	error = reserve(sched, clock);
+	if (!error && has_cron)
 		error = reserve(sched, CLOCK_REALTIME) ?: twheel_repeat_watch_clock(sched);
 	if (!error && sched->mode == TWHEEL_SCHED_THREAD && !sched->has_worker)
 		error = twheel_worker_start(sched);
-	if (error)
-		return error;
-	if (repeats) {
-		repeat = twheel_repeat_new(sched, wanted);
-		if (!repeat)
-			return -ENOMEM;
-	}
-	task = slots_take(&sched->slots);
-	if (!task) {
-		free(repeat);
-		return -ENOMEM;
-	}
-	task->repeats = repeats;
-	if (repeats)
-		task->repeat = repeat;
-	else
-		task->callback = wanted->callback;
-	task->arg = wanted->arg;
-	schedule(sched, task, wanted->clock, wanted->deadline_ns);
-	if (handle)
-		*handle = task->handle;
-	return 0;
-}
-
-/* Inlined, so that twheel_sched_at() skips what only repeating tasks need. */
-static inline __attribute__((always_inline)) int add(struct twheel_sched *sched,
-						     const struct twheel_task *task,
-						     uint64_t *handle)
-{
-	bool wants_callback = sched->mode != TWHEEL_SCHED_DELAY_QUEUE;
-	int error;
-
-	if (!is_clock(task->clock) || task->interval_ns < 0 || (task->interval_ns && task->cron) ||
-	    wants_callback != !!task->callback || task->reserved)
-		return -EINVAL;
-	if (!sched_lock(sched))
-		return -ECHILD;
-	error = add_locked(sched, task, handle);
-	sched_unlock(sched);
 	return error;
 }
 
-int twheel_sched_add(struct twheel_sched *sched, const struct twheel_task *task, uint64_t *handle)
+/* Inlined, so that twheel_sched_at() skips what only repeating tasks need. */
+static inline __attribute__((always_inline)) int add(struct twheel_sched *sched, int clock,
+						     int64_t deadline_ns, twheel_callback *callback,
+						     void *arg, struct repeat *repeat,
+						     uint64_t *handle)
 {
-	return add(sched, task, handle);
-}
+	bool wants_callback = sched->mode != TWHEEL_SCHED_DELAY_QUEUE;
+	struct task *task;
+	int error;
 
-static int64_t deadline_after(const struct twheel_sched *sched, int64_t delay_ns)
-{
-	return saturating_add(sched_now(sched, CLOCK_MONOTONIC), delay_ns);
+	if (!is_clock(clock) || wants_callback != !!callback)
+		return -EINVAL;
+	if (!sched_lock(sched))
+		return -ECHILD;
+	error = admit(sched, clock, repeat && repeat->cron);
+	task = error ? NULL : slots_take(&sched->slots);
+	if (task) {
+		task->repeats = repeat;
+		if (repeat)
+			task->repeat = repeat;
+		else
+			task->callback = callback;
+		task->arg = arg;
+		if (handle)
+			*handle = task->handle;
+		schedule(sched, task, clock, deadline_ns);
+	}
+	sched_unlock(sched);
+	return task ? 0 : error ?: -ENOMEM;
 }
 
 int twheel_sched_at(struct twheel_sched *sched, int clock, int64_t deadline_ns,
 		    twheel_callback *callback, void *arg, uint64_t *handle)
 {
-	struct twheel_task task = {
-		.callback = callback,
-		.arg = arg,
-		.clock = clock,
-		.deadline_ns = deadline_ns,
-	};
+	return add(sched, clock, deadline_ns, callback, arg, NULL, handle);
+}
 
-	return add(sched, &task, handle);
+int twheel_sched_add(struct twheel_sched *sched, const struct twheel_task *task, uint64_t *handle)
+{
+	struct repeat *repeat = NULL;
+	int error;
+
+	if (task->interval_ns < 0 || (task->interval_ns && task->cron) || task->reserved)
+		return -EINVAL;
+	if (task->interval_ns || task->cron) {
+		repeat = twheel_repeat_new(task);
+		if (!repeat)
+			return -ENOMEM;
+	}
+	error = add(sched, task->clock, task->deadline_ns, task->callback, task->arg, repeat,
+		    handle);
+	if (error)
+		free(repeat);
+	return error;
+}
+
+static int64_t deadline_after(const struct twheel_sched *sched, int64_t delay_ns)
+{
+	return saturating_add(sched_now(sched, CLOCK_MONOTONIC), delay_ns);
 }
 
 int twheel_sched_after(struct twheel_sched *sched, int64_t delay_ns, twheel_callback *callback,

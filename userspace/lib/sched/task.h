@@ -11,7 +11,7 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
-/* How many unbroken series of firings a cron task remembers. */
+/* The size of a cron task's history. */
 #define CRON_SPANS 8
 
 /* What only a task with a period or a cron expression needs. */
@@ -19,7 +19,6 @@ struct repeat {
 	twheel_callback *callback;
 	int64_t interval_ns;
 	const struct twheel_cron *cron;
-	int64_t wall_offset_ns; /* when the next firing was worked out */
 	struct cron_span ran[]; /* CRON_SPANS of them, with @cron */
 };
 

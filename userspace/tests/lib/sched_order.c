@@ -151,47 +151,75 @@ TEST(sched_order_puts_a_callbacks_overdue_tasks_in_the_next_batch)
 	twheel_sched_free(sched);
 }
 
+/* Lets the clock run to the next task, and returns its deadline. */
+static int64_t take_next(struct twheel_manual *manual, struct twheel_sched *sched)
+{
+	struct twheel_task task;
+
+	while (twheel_sched_take(sched, &task, 1, 0) != 1)
+		CHECK_EQ(twheel_manual_advance(manual, twheel_due_in(twheel_sched_queue(sched))),
+			 0);
+	return task.deadline_ns;
+}
+
 TEST(sched_cron_after_a_step_back_does_as_the_manual_shows)
 {
 	struct twheel_manual *manual = new_manual(8 * HOUR);
 	struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_DELAY_QUEUE);
 	struct twheel_cron *cron = parse_cron("@hourly");
 	const int hours[] = { 9, 10, 6, 7, 8, 11 };
-	struct twheel_task task;
 
 	CHECK_EQ(twheel_sched_cron(sched, cron, NULL, NULL, NULL), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(hours); i++) {
 		if (i == 2)
 			CHECK_EQ(twheel_manual_step(manual, -270 * MINUTE), 0);
-		while (twheel_sched_take(sched, &task, 1, 0) != 1)
-			CHECK_EQ(twheel_manual_advance(manual,
-						       twheel_due_in(twheel_sched_queue(sched))),
-				 0);
-		CHECK_EQ(task.deadline_ns, hours[i] * HOUR);
+		CHECK_EQ(take_next(manual, sched), hours[i] * HOUR);
 	}
 	twheel_sched_free(sched);
 	twheel_manual_free(manual);
 	twheel_cron_free(cron);
 }
 
-/* Each advance passes over firings, as a night's suspend does, and leaves no gap in the history. */
-TEST(sched_cron_repeats_nothing_after_many_suspends)
+/* Each jump leaves a gap in the history, as a night's suspend or a step of the clock does. */
+static void check_no_repeat_after_jumps(int (*jump)(struct twheel_manual *, int64_t))
 {
 	struct twheel_manual *manual = new_manual(DAY);
-	struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_LOOP);
+	struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_DELAY_QUEUE);
 	struct twheel_cron *cron = parse_cron("@hourly");
-	struct twheel_task task;
-	uint64_t handle;
+	bool has_run[32 * 24] = {};
+	int64_t hour;
 
-	CHECK_EQ(twheel_sched_cron(sched, cron, check_order, NULL, &handle), 0);
+	CHECK_EQ(twheel_sched_cron(sched, cron, NULL, NULL, NULL), 0);
 	for (int day = 0; day < 30; day++) {
-		CHECK_EQ(twheel_manual_advance(manual, DAY), 0);
-		CHECK_EQ(twheel_sched_dispatch(sched, 0), 1);
+		CHECK_EQ(jump(manual, DAY), 0);
+		has_run[take_next(manual, sched) / HOUR] = true;
 	}
 	CHECK_EQ(twheel_manual_step(manual, -30 * DAY), 0);
-	CHECK_EQ(twheel_sched_dispatch(sched, 0), 0);
-	CHECK_EQ(twheel_sched_get(sched, handle, &task), TWHEEL_PENDING);
-	CHECK_EQ(task.deadline_ns, 31 * DAY + HOUR);
+	while ((hour = take_next(manual, sched) / HOUR) < 31 * 24)
+		CHECK(!has_run[hour]);
+	CHECK_LE(hour, 31 * 24 + 1);
+	twheel_sched_free(sched);
+	twheel_manual_free(manual);
+	twheel_cron_free(cron);
+}
+
+TEST(sched_cron_repeats_nothing_after_many_suspends_or_steps)
+{
+	check_no_repeat_after_jumps(twheel_manual_advance);
+	check_no_repeat_after_jumps(twheel_manual_step);
+}
+
+TEST(sched_cron_that_first_ran_at_once_resumes_when_a_wrong_clock_is_put_right)
+{
+	struct twheel_manual *manual = new_manual(4000 * DAY);
+	struct twheel_sched *sched = new_manual_sched(manual, TWHEEL_SCHED_DELAY_QUEUE);
+	struct twheel_cron *cron = parse_cron("@hourly");
+	struct twheel_task at_once = { .cron = cron, .clock = CLOCK_REALTIME, .deadline_ns = 1 };
+
+	CHECK_EQ(twheel_sched_add(sched, &at_once, NULL), 0);
+	CHECK_EQ(take_next(manual, sched), 1);
+	CHECK_EQ(twheel_manual_step(manual, -3000 * DAY), 0);
+	CHECK_EQ(take_next(manual, sched), 1000 * DAY + HOUR);
 	twheel_sched_free(sched);
 	twheel_manual_free(manual);
 	twheel_cron_free(cron);
