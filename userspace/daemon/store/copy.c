@@ -44,7 +44,7 @@ static bool copy_rows(struct store *from, struct copy *copy)
 	static const struct store_visitor visitor = { copy_queue, copy_message, copy_key,
 						      copy_schedule };
 	const char *failure;
-	bool copied = true;
+	enum copied copied = COPIED_MAYBE;
 
 	/* The mark comes first, so that no crash leaves two stores that would both serve. */
 	if (!store_load(from, &visitor, copy) || !sqlite_mark_copied(from, &copied))
@@ -54,9 +54,10 @@ static bool copy_rows(struct store *from, struct copy *copy)
 		sqlite_mark_copied(from, &copied);
 		return report("%s; nothing was copied", failure);
 	}
+	copied = COPIED_YES;
 	report("copied %zu messages, %zu keys, %zu schedules and the settings of %zu queues",
 	       copy->messages, copy->keys, copy->schedules, copy->queues);
-	return true;
+	return sqlite_mark_copied(from, &copied);
 }
 
 bool store_copy(const struct store_options *options)

@@ -32,6 +32,13 @@ struct store {
 	char error[256];
 };
 
+/* How far --copy-to has got with a store in SQLite. These numbers are stored. */
+enum copied {
+	COPIED_NO,
+	COPIED_YES,
+	COPIED_MAYBE,
+};
+
 bool store_start_hashing(void);
 
 /* Logs why, and ends the process before any reply can leave. The next start finds the truth. */
@@ -40,7 +47,7 @@ _Noreturn void store_abandon(const char *format, ...) __printf(1, 2);
 /* These log why they fail. */
 struct store *sqlite_open(const struct store_options *options, bool to_serve);
 bool sqlite_check_nothing_left(const struct store_options *options); /* behind by --store */
-bool sqlite_mark_copied(struct store *store, bool *copied); /* gives back the earlier value */
+bool sqlite_mark_copied(struct store *store, enum copied *copied); /* swaps in the old value */
 bool postgres_check_options(const struct store_options *options);
 struct store *postgres_open(const struct store_options *options);
 

@@ -81,3 +81,19 @@ def test_a_store_whose_move_failed_still_serves():
     daemon = Daemon().stop()
     daemon.socket, daemon.command = data / "twheeld.sock", [TWHEELD, "--data", data]
     equal(daemon.start().connect()("GET", "in the log"), b"v")
+
+
+def test_after_an_interrupted_move_neither_store_serves_until_it_is_repeated():
+    data, there = in_sqlite()
+    psql, keys = ["psql", "-Xq", STORE, "-c"], f'ALTER TABLE "twheeld_{there[-1]}".keys'
+    subprocess.run([*psql, f"{keys} ADD CONSTRAINT cut CHECK (pg_terminate_backend(pg_backend_pid()))"], check=True)
+    status, said = fails_to_start("--data", data, "--copy-to", *there)
+    assert status == 1 and "all of the copy or none" in said, said
+    subprocess.run([*psql, f"{keys} DROP CONSTRAINT cut"], check=True)
+    for options in (["--store", *there], []):
+        status, said = fails_to_start("--data", data, *options)
+        assert status == 1 and "--copy-to" in said, said
+    subprocess.run([TWHEELD, "--data", data, "--copy-to", *there], check=True, capture_output=True)
+    daemon = Daemon().stop()
+    daemon.socket, daemon.command = data / "twheeld.sock", [TWHEELD, "--data", data, "--store", *there]
+    equal(daemon.start().connect()("GET", "in the log"), b"v")

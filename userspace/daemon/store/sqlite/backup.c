@@ -94,8 +94,8 @@ static bool check_rows_were_copied(struct sqlite *db)
 {
 	sqlite3_stmt *row = sql_ask(
 		db, "SELECT EXISTS (SELECT 1 FROM messages UNION ALL SELECT 1 FROM keys UNION ALL\n"
-		    /* The outer column stands in for the one that older formats lack. */
-		    " SELECT 1 FROM schedules) AND NOT (SELECT copied FROM meta)\n"
+		    /* 1 is COPIED_YES. Older formats lack the column, and get the outer one. */
+		    " SELECT 1 FROM schedules) AND (SELECT copied FROM meta) != 1\n"
 		    " FROM (SELECT 0 AS copied)");
 	bool left = sqlite3_column_int(row, 0);
 

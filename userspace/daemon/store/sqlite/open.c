@@ -174,6 +174,18 @@ void open_close(struct store *store)
 	free(db);
 }
 
+static bool check_not_copied(struct sqlite *db)
+{
+	const char *accept = "To serve it from here after all, first run twheeld --data DIR --accept";
+
+	if (db->meta.copied == COPIED_MAYBE)
+		return report("%s may have been copied to PostgreSQL. Run --copy-to again. %s",
+			      db->path, accept);
+	return db->meta.copied == COPIED_NO ||
+	       report("%s was copied to PostgreSQL, and both would deliver its messages. %s %s",
+		      db->path, "Start with --store.", accept);
+}
+
 struct sqlite *open_store(const struct store_options *options, enum purpose purpose,
 			  bad_row_handler *handle_meta)
 {
@@ -186,10 +198,7 @@ struct sqlite *open_store(const struct store_options *options, enum purpose purp
 	    scan_meta(db, handle_meta ?: refuse_row) &&
 	    checkpoint_check_stamps(db, purpose == TO_ACCEPT) &&
 	    (purpose == TO_BACK_UP || scan_structure(db)) &&
-	    (purpose != TO_SERVE || !db->meta.copied ||
-	     report("%s was copied to PostgreSQL, and both would deliver its messages. %s %s",
-		    db->path, "Start with --store, or to serve it from here after all, first run",
-		    "twheeld --data DIR --accept")))
+	    (purpose != TO_SERVE || check_not_copied(db)))
 		return db;
 	open_close(&db->store);
 	return NULL;
@@ -202,7 +211,7 @@ struct store *sqlite_open(const struct store_options *options, bool to_serve)
 	return db ? &db->store : NULL;
 }
 
-bool sqlite_mark_copied(struct store *store, bool *copied)
+bool sqlite_mark_copied(struct store *store, enum copied *copied)
 {
 	struct sqlite *db = sqlite_of(store);
 	struct meta meta = db->meta;
@@ -216,7 +225,7 @@ bool sqlite_mark_copied(struct store *store, bool *copied)
 bool store_accept(const struct store_options *options)
 {
 	struct sqlite *db = open_store(options, TO_ACCEPT, NULL);
-	bool copied = false;
+	enum copied copied = COPIED_NO;
 	bool accepted = db && open_commit(db) && sqlite_mark_copied(&db->store, &copied);
 
 	if (accepted)
