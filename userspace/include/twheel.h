@@ -24,12 +24,12 @@
 extern "C" {
 #endif
 
-#define TWHEEL_VERSION "1.1.0"
+#define TWHEEL_VERSION "1.2.0"
 #define TWHEEL_VERSION_MAJOR 1
-#define TWHEEL_VERSION_MINOR 1
+#define TWHEEL_VERSION_MINOR 2
 #define TWHEEL_VERSION_PATCH 0
 
-/* For #if: 10100 is 1.1.0. Release 1.0 lacks it, and there it counts as 0. */
+/* For #if: 10200 is 1.2.0. */
 #define TWHEEL_VERSION_NUMBER \
 	(TWHEEL_VERSION_MAJOR * 10000 + TWHEEL_VERSION_MINOR * 100 + TWHEEL_VERSION_PATCH)
 
