@@ -124,7 +124,7 @@ test_the_examples_in_the_docs_run() {
 		echo 'import io.netty.util.*; import org.twheel.netty.*; import java.util.concurrent.*;'
 		echo 'class Examples { public static void main(String[] arguments) throws Exception {'
 		# shellcheck disable=SC2016
-		sed -sn '/^```java$/,/^```$/{s/^```java/{/; s/^```/}/; p}' README.md docs/java.md
+		sed -sn '/^```java$/,/^```$/{s/^```java/{/; s/^```/}/; p}' docs/java.md
 		echo '}}'
 	} >"$work/Examples.java"
 	timeout 120 java -ea -cp "build/lib/twheel.jar:$netty" "$work/Examples.java" | grep 'was not paid'

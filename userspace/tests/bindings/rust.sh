@@ -42,7 +42,7 @@ test_a_git_dependency_runs_the_examples_in_the_docs() {
 		echo 'fn main() -> std::io::Result<()> {'
 		echo 'tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {'
 		# shellcheck disable=SC2016
-		sed -sn '/^```rust$/,/^```$/{s/^```rust/{/; s/^```/}/; p}' README.md docs/rust.md
+		sed -sn '/^```rust$/,/^```$/{s/^```rust/{/; s/^```/}/; p}' docs/rust.md
 		echo 'Ok(()) })}'
 	} >"$user/src/main.rs"
 	cd "$user"

@@ -41,6 +41,12 @@ def test_ioctl_epoll():
     expect_output(BUILT + "ioctl_epoll", "timer 3 expired", "timer 1 expired")
 
 
+def test_the_manuals_programs_for_the_device():
+    expect_output("build/tests/manual/README-1", "order 2 was not paid")
+    expect_output("build/tests/manual/device-1", "timer 42 expired")
+    expect_output("build/tests/manual/device-2", "entry 42 expired")
+
+
 def test_eventfd():
     expect_output(BUILT + "eventfd", "queue 0: timer 7 expired", "queue 1: timer 7 expired")
 

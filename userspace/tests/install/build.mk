@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: MIT
 
-TEST_PACKAGES += groff-base musl-tools
+TEST_PACKAGES += cmake groff-base musl-tools

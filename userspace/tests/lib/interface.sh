@@ -38,7 +38,7 @@ test_cxx_program_runs_on_the_shared_library() {
 documented_program_prints() {
 	awk -v wanted="$2" '/^```/ { inside = /c$/ && ++seen == wanted; next } inside' "$1" |
 		cc -x c "${flags[@]}" -Wno-unused-parameter -o "$work/program" - -Lbuild/lib -ltwheel &&
-		LD_LIBRARY_PATH=build/lib "$work/program" | grep -x "$3" >/dev/null
+		LD_LIBRARY_PATH=$PWD/build/lib env -C "$work" ./program | grep -x "$3" >/dev/null
 }
 
 test_header_stands_alone() {
@@ -85,7 +85,10 @@ test_exported_helpers_work_from_another_language() {
 }
 
 test_documented_programs_run() {
-	documented_program_prints README.md 1 'order 2 was not paid'
+	documented_program_prints README.md 2 'request 3 was served in time'
+	documented_program_prints docs/advanced.md 1 '1000 timers are pending'
+	documented_program_prints docs/advanced.md 2 'idle after 80 ms'
+	documented_program_prints docs/advanced.md 3 'order 42 was not paid'
 	documented_program_prints docs/library.md 1 'order 42 was not paid'
 	documented_program_prints docs/library.md 2 'left over: back up'
 	documented_program_prints docs/library/local.md 2 'connection 2 is idle'
