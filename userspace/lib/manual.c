@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "fork.h"
-#include "table.h"
 
 /* Not 0, which a table cannot hold as a deadline. */
 #define START_NS TWHEEL_SEC
@@ -69,16 +68,6 @@ void twheel_manual_unlisten(struct twheel_manual *manual, struct twheel_listener
 		return;
 	remque(listener);
 	unlock(manual);
-}
-
-int twheel_manual_table_open(struct twheel_table **table, struct twheel_manual *manual, int clock,
-			     uint32_t entries)
-{
-	struct twheel *queue;
-
-	*table = NULL;
-	return twheel_manual_open(&queue, manual) ?:
-						    twheel_table_make(table, queue, clock, entries);
 }
 
 int64_t twheel_manual_now(const struct twheel_manual *manual, int clock)

@@ -23,15 +23,6 @@ const char *twheel_version(void)
 	return TWHEEL_VERSION;
 }
 
-int64_t twheel_now(int clock)
-{
-	struct timespec now;
-
-	if (clock_gettime(clock, &now))
-		return -errno;
-	return now.tv_sec * TWHEEL_SEC + now.tv_nsec;
-}
-
 int64_t twheel_queue_now(const struct twheel *queue, int clock)
 {
 	return is_clock(clock) ? clock_read(queue->manual, clock) : -EINVAL;

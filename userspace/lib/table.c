@@ -75,7 +75,8 @@ static int wrap(struct twheel_table **result, struct twheel *queue, int clock, u
 	return 0;
 }
 
-int twheel_table_make(struct twheel_table **table, struct twheel *queue, int clock,
+/* Makes a table of a new queue, which it closes if it fails. */
+static int make_table(struct twheel_table **table, struct twheel *queue, int clock,
 		      uint32_t entries)
 {
 	int error = entries && entries <= TWHEEL_MAX_ENTRIES ? wrap(table, queue, clock, entries) :
@@ -92,8 +93,16 @@ int twheel_table_open(struct twheel_table **table, enum twheel_backend backend, 
 	struct twheel *queue;
 
 	*table = NULL;
-	return twheel_open(&queue, backend, flags) ?:
-						     twheel_table_make(table, queue, clock, entries);
+	return twheel_open(&queue, backend, flags) ?: make_table(table, queue, clock, entries);
+}
+
+int twheel_manual_table_open(struct twheel_table **table, struct twheel_manual *manual, int clock,
+			     uint32_t entries)
+{
+	struct twheel *queue;
+
+	*table = NULL;
+	return twheel_manual_open(&queue, manual) ?: make_table(table, queue, clock, entries);
 }
 
 int twheel_table_adopt(struct twheel_table **table, int fd)

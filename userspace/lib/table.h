@@ -20,10 +20,6 @@ struct twheel_table {
 	struct twheel *queue;
 };
 
-/* Makes a table of a new queue, which it closes if it fails. */
-int twheel_table_make(struct twheel_table **table, struct twheel *queue, int clock,
-		      uint32_t entries);
-
 /* Tells the kernel of an entry that has been given @deadline. Returns @state, or an error. */
 int twheel_table_announce(struct twheel_table *table, uint32_t entry, int64_t deadline, int state);
 
