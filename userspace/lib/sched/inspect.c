@@ -15,19 +15,6 @@ size_t twheel_sched_count(struct twheel_sched *sched)
 	return count;
 }
 
-struct task *twheel_sched_scan(struct twheel_sched *sched, uint64_t *index)
-{
-	while (*index < sched->slots.size) {
-		uint32_t at = (*index)++;
-
-		if (at % STEP == STEP - 1)
-			twheel_sched_pause(sched);
-		if (slots_is_used(&sched->slots, at) && slots_task(&sched->slots, at)->place)
-			return slots_task(&sched->slots, at);
-	}
-	return NULL;
-}
-
 int twheel_sched_list(struct twheel_sched *sched, uint64_t *cursor, struct twheel_task *tasks,
 		      size_t count)
 {
@@ -38,7 +25,7 @@ int twheel_sched_list(struct twheel_sched *sched, uint64_t *cursor, struct twhee
 		return -EINVAL;
 	if (!sched_lock(sched))
 		return -ECHILD;
-	while (listed < count && (task = twheel_sched_scan(sched, cursor)))
+	while (listed < count && (task = twheel_order_scan(sched, cursor)))
 		twheel_task_describe(sched, task, &tasks[listed++]);
 	sched_unlock(sched);
 	return listed;
@@ -61,7 +48,7 @@ static int facade_info(struct twheel *facade, struct twheel_info *info)
 		for (int i = 0; i < CLOCKS; i++)
 			now_ns[i] = sched_now(sched, sched->clocks[i].id);
 	}
-	while (!error && (task = twheel_sched_scan(sched, &index))) {
+	while (!error && (task = twheel_order_scan(sched, &index))) {
 		if (order_deadline(task) <= now_ns[task->clock])
 			info->expired++;
 		else

@@ -79,6 +79,19 @@ struct task *twheel_order_earliest(struct twheel_sched *sched)
 	}
 }
 
+struct task *twheel_order_scan(struct twheel_sched *sched, uint64_t *index)
+{
+	while (*index < sched->slots.size) {
+		uint32_t at = (*index)++;
+
+		if (at % STEP == STEP - 1)
+			twheel_sched_pause(sched);
+		if (slots_is_used(&sched->slots, at) && slots_task(&sched->slots, at)->place)
+			return slots_task(&sched->slots, at);
+	}
+	return NULL;
+}
+
 void twheel_order_open_batch(struct twheel_sched *sched)
 {
 	sched->in_batch = true;

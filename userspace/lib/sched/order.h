@@ -29,6 +29,9 @@ bool twheel_order_first(struct twheel_sched *sched, bool due, struct task **firs
 /* The first task, due or not, or NULL. It may pause, and no batch may be open. */
 struct task *twheel_order_earliest(struct twheel_sched *sched);
 
+/* The next pending task from slot *@index on, which moves past it, or NULL. It may pause first. */
+struct task *twheel_order_scan(struct twheel_sched *sched, uint64_t *index);
+
 /* A batch is the tasks that were due when the clocks were read. Closing it may pause. */
 void twheel_order_open_batch(struct twheel_sched *sched);
 void twheel_order_close_batch(struct twheel_sched *sched);

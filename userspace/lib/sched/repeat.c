@@ -1,19 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* The next deadline of a task that has a period or a cron expression. */
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/timerfd.h>
-#include <unistd.h>
 
 #include "../saturate.h"
 #include "order.h"
-
-/* Only a step of the wall clock changes this, apart from the time between the two readings. */
-static int64_t wall_offset(const struct twheel_sched *sched)
-{
-	return sched_now(sched, CLOCK_REALTIME) - sched_now(sched, CLOCK_BOOTTIME);
-}
 
 struct repeat *twheel_repeat_new(const struct twheel_task *description)
 {
@@ -68,61 +59,24 @@ bool twheel_repeat_advance(struct twheel_sched *sched, struct task *task,
 	return true;
 }
 
-static int open_step_fd(struct twheel_sched *sched)
-{
-	int fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
-	int error = fd < 0 ? -errno : twheel_wakeup_watch(sched, fd);
-
-	if (error) {
-		if (fd >= 0)
-			close(fd);
-		return error;
-	}
-	/* Sandboxes that emulate the kernel may refuse this. The next call then notices a step. */
-	timerfd_settime(fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &(struct itimerspec){},
-			NULL);
-	sched->step_fd = fd;
-	return 0;
-}
-
-int twheel_repeat_watch_clock(struct twheel_sched *sched)
-{
-	/* A step of a manual clock makes the queue itself readable. */
-	int error = sched->has_cron || sched->facade.manual ? 0 : open_step_fd(sched);
-	int64_t offset_ns = wall_offset(sched);
-
-	if (error)
-		return error;
-	sched->wall_offset_ns = sched->has_cron ? MAX(sched->wall_offset_ns, offset_ns) : offset_ns;
-	sched->has_cron = true;
-	return 0;
-}
-
-bool twheel_repeat_must_replan(struct twheel_sched *sched)
-{
-	return sched->has_cron && cron_clock_went_back(&sched->wall_offset_ns, wall_offset(sched));
-}
-
 void twheel_repeat_replan(struct twheel_sched *sched)
 {
-	struct twheel_task old;
 	uint64_t index = 0;
 	struct task *task;
 
-	if (!twheel_repeat_must_replan(sched))
+	if (!twheel_wakeup_must_replan(sched))
 		return;
 	sched->wall_offset_ns = wall_offset(sched);
-	while ((task = twheel_sched_scan(sched, &index)) && !sched->refusal) {
-		int64_t next_ns;
+	while ((task = twheel_order_scan(sched, &index)) && !sched->refusal) {
+		const struct twheel_cron *cron = task->repeats ? task->repeat->cron : NULL;
+		int64_t old_ns = order_deadline(task), next_ns;
 
-		twheel_task_describe(sched, task, &old);
-		if (!old.cron || old.clock != CLOCK_REALTIME)
+		if (!cron || task->clock != clock_index(CLOCK_REALTIME))
 			continue;
-		next_ns = twheel_cron_next_not_run(old.cron, task->repeat->ran, CRON_SPANS,
+		next_ns = twheel_cron_next_not_run(cron, task->repeat->ran, CRON_SPANS,
 						   sched_now(sched, CLOCK_REALTIME));
 		/* A deadline that is no firing was the program's own choice. */
-		if (next_ns < old.deadline_ns &&
-		    twheel_cron_next(old.cron, old.deadline_ns - 1) == old.deadline_ns)
+		if (next_ns < old_ns && twheel_cron_next(cron, old_ns - 1) == old_ns)
 			plan_firing(sched, task, next_ns);
 	}
 }

@@ -80,6 +80,14 @@ static inline int64_t sched_now(const struct twheel_sched *sched, int clock)
 	return clock_read(sched->facade.manual, clock);
 }
 
+/* Only a step of the wall clock changes this, apart from the time between the two readings. */
+static inline int64_t wall_offset(const struct twheel_sched *sched)
+{
+	return sched_now(sched, CLOCK_REALTIME) - sched_now(sched, CLOCK_BOOTTIME);
+}
+
+/* Each of the files below uses only those before it, and order.c comes after wakeup.c. */
+
 /* lock.c */
 
 void twheel_sched_lock_contended(struct twheel_sched *sched);
@@ -114,6 +122,12 @@ static inline void sched_unlock(struct twheel_sched *sched)
 /* Has the descriptor watch @fd too. */
 int twheel_wakeup_watch(struct twheel_sched *sched, int fd);
 
+/* Has the descriptor become readable at each step of the wall clock. */
+int twheel_wakeup_watch_clock(struct twheel_sched *sched);
+
+/* Whether the wall clock has gone so far back that twheel_repeat_replan() has work. */
+bool twheel_wakeup_must_replan(struct twheel_sched *sched);
+
 /* Makes the queue's timer for @clock, after which setting it cannot fail. */
 int twheel_wakeup_reserve(struct twheel_sched *sched, struct sched_clock *clock);
 
@@ -132,17 +146,25 @@ int twheel_wakeup_acknowledge(struct twheel_sched *sched);
 
 int64_t twheel_wakeup_due_in(struct twheel_sched *sched);
 
-/* waiting.c */
+/* repeat.c */
 
-/*
- * Calls @attempt until it returns something other than 0, and sleeps in between until there may be
- * work. Returns that result, an error, or 0 after @timeout_ns.
- */
-int twheel_sched_wait(struct twheel_sched *sched, int64_t timeout_ns,
-		      int (*attempt)(struct twheel_sched *sched, void *context), void *context);
+/* Returns NULL without memory. free() frees it. */
+struct repeat *twheel_repeat_new(const struct twheel_task *description);
 
-/* Unlocks after that, and has another waiting thread take over if need be. */
-void twheel_sched_leave(struct twheel_sched *sched);
+/* Moves a due task on to its next deadline, if it has one, and sets @description->overruns. */
+bool twheel_repeat_advance(struct twheel_sched *sched, struct task *task,
+			   struct twheel_task *description);
+
+/* After a large step back, moves each cron task to its next firing from now. It may pause. */
+void twheel_repeat_replan(struct twheel_sched *sched);
+
+/* trim.c */
+
+/* For when the number of pending tasks has fallen to a quarter of its peak. */
+void twheel_trim_plan(struct twheel_sched *sched);
+
+/* Gives memory back, if the time for that has come. It may pause. */
+void twheel_trim(struct twheel_sched *sched);
 
 /* task.c */
 
@@ -159,31 +181,17 @@ bool twheel_task_fire(struct twheel_sched *sched, struct task *task,
 /* Frees a task. If it is pending, that cancels it. */
 void twheel_task_release(struct twheel_sched *sched, struct task *task);
 
-/* repeat.c */
+/* waiting.c */
 
-/* Returns NULL without memory. free() frees it. */
-struct repeat *twheel_repeat_new(const struct twheel_task *description);
+/*
+ * Calls @attempt until it returns something other than 0, and sleeps in between until there may be
+ * work. Returns that result, an error, or 0 after @timeout_ns.
+ */
+int twheel_sched_wait(struct twheel_sched *sched, int64_t timeout_ns,
+		      int (*attempt)(struct twheel_sched *sched, void *context), void *context);
 
-/* Moves a due task on to its next deadline, if it has one, and sets @description->overruns. */
-bool twheel_repeat_advance(struct twheel_sched *sched, struct task *task,
-			   struct twheel_task *description);
-
-/* Has the descriptor become readable at each step of the wall clock. */
-int twheel_repeat_watch_clock(struct twheel_sched *sched);
-
-/* Whether the wall clock has gone so far back that twheel_repeat_replan() has work. */
-bool twheel_repeat_must_replan(struct twheel_sched *sched);
-
-/* If it has, moves each cron task to its next firing from the present. It may pause. */
-void twheel_repeat_replan(struct twheel_sched *sched);
-
-/* trim.c */
-
-/* For when the number of pending tasks has fallen to a quarter of its peak. */
-void twheel_trim_plan(struct twheel_sched *sched);
-
-/* Gives memory back, if the time for that has come. It may pause. */
-void twheel_trim(struct twheel_sched *sched);
+/* Unlocks after that, and has another waiting thread take over if need be. */
+void twheel_sched_leave(struct twheel_sched *sched);
 
 /* dispatch.c */
 
@@ -205,8 +213,5 @@ void twheel_sched_halt(struct twheel_sched *sched);
 /* inspect.c */
 
 extern const struct twheel_backend_ops twheel_sched_facades[2];
-
-/* The next pending task from slot *@index on, which moves past it, or NULL. It may pause first. */
-struct task *twheel_sched_scan(struct twheel_sched *sched, uint64_t *index);
 
 #endif

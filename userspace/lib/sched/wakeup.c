@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "../saturate.h"
@@ -17,6 +18,41 @@ int twheel_wakeup_watch(struct twheel_sched *sched, int fd)
 	struct epoll_event event = { .events = EPOLLIN };
 
 	return epoll_ctl(sched->facade.fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+}
+
+static int open_step_fd(struct twheel_sched *sched)
+{
+	int fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+	int error = fd < 0 ? -errno : twheel_wakeup_watch(sched, fd);
+
+	if (error) {
+		if (fd >= 0)
+			close(fd);
+		return error;
+	}
+	/* Sandboxes that emulate the kernel may refuse this. The next call then notices a step. */
+	timerfd_settime(fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &(struct itimerspec){},
+			NULL);
+	sched->step_fd = fd;
+	return 0;
+}
+
+int twheel_wakeup_watch_clock(struct twheel_sched *sched)
+{
+	/* A step of a manual clock makes the queue itself readable. */
+	int error = sched->has_cron || sched->facade.manual ? 0 : open_step_fd(sched);
+	int64_t offset_ns = wall_offset(sched);
+
+	if (error)
+		return error;
+	sched->wall_offset_ns = sched->has_cron ? MAX(sched->wall_offset_ns, offset_ns) : offset_ns;
+	sched->has_cron = true;
+	return 0;
+}
+
+bool twheel_wakeup_must_replan(struct twheel_sched *sched)
+{
+	return sched->has_cron && cron_clock_went_back(&sched->wall_offset_ns, wall_offset(sched));
 }
 
 /* A period that never ends keeps the timer in the queue, where replacing it cannot fail. */
@@ -53,7 +89,7 @@ static int64_t wanted_time(struct twheel_sched *sched, const struct sched_clock 
 		return sched->refusal ? TWHEEL_NEVER : clock->wake_ns;
 	if (sched->refusal)
 		return sched->stop_unreported ? AT_ONCE : TWHEEL_NEVER;
-	if (sched->in_batch || twheel_repeat_must_replan(sched))
+	if (sched->in_batch || twheel_wakeup_must_replan(sched))
 		return AT_ONCE;
 	/* A test that advances a manual clock to the next task should not meet a trim on its way. */
 	return sched->facade.manual ? clock->wake_ns : MIN(clock->wake_ns, sched->trim_ns);
