@@ -2,22 +2,13 @@
 # SPDX-License-Identifier: MIT
 # twheeld's files use each other one way only: down through the layers, and in no circle.
 . userspace/tests/support/harness.sh
+. userspace/tests/support/objects.sh
 
 layers=(main net settings service commands client protocol db store bounds base)
 
-# Prints "USER USED" for each symbol that one object file takes from another.
-calls() (
-	local sources
-	mapfile -t sources < <(cd userspace/daemon && find . -name '*.c' -printf '%P\n')
-	cd build/obj/userspace/daemon || exit
-	for source in "${sources[@]}"; do
-		[[ ! -e ${source%c}o ]] || nm -APg "${source%c}o"
-	done | awk '{ sub(/:$/, "", $1) } $3 == "U" { uses[$1, $2]; next } { home[$2] = $1 }
-		END { for (use in uses) {
-			split(use, part, SUBSEP)
-			if (part[2] in home) print part[1], home[part[2]]
-		} }'
-)
+calls() {
+	object_uses userspace/daemon
+}
 
 # The library is below every layer.
 includes() (

@@ -2,22 +2,13 @@
 # SPDX-License-Identifier: MIT
 # The module's core depends one way only: wheel, storage, queue, two kinds of timer, operations.
 . userspace/tests/support/harness.sh
+. userspace/tests/support/objects.sh
 
 # Prints "USER USED" for each symbol that one object file takes from another, and each include.
 uses() (
-	local sources
-	mapfile -t sources < <(cd kmod/core && find . -name '*.c' -printf '%P\n')
-	(cd build/obj/kmod/core && nm -APg "${sources[@]/%c/o}") | object_uses
+	object_uses kmod/core
 	cd kmod/core && grep -rPo '#include "core/\K[^"]+' -- * | tr : ' '
 )
-
-object_uses() {
-	awk '{ sub(/:$/, "", $1) } $3 == "U" { uses[$1, $2]; next } { owner[$2] = $1 }
-		END { for (use in uses) {
-			split(use, part, SUBSEP)
-			if (part[2] in owner) print part[1], owner[part[2]]
-		} }'
-}
 
 test_each_layer_of_the_core_uses_only_those_below_it() {
 	uses | awk '
