@@ -9,6 +9,8 @@
 /^T\}$/ || !rows { next }
 {
 	gsub(/\\e\|/, "|")
+	# A link's address is too wide for a column, and cannot wrap.
+	gsub(/ <\\fIhttps?:[^>]*>/, "")
 	shown = cell[rows, column] = cell[rows, column] $0
 	gsub(/\\f(\(..|.)/, "", shown)
 	if (length(shown) > width[column])
