@@ -48,16 +48,6 @@ static bool check_target(struct sqlite *db, const char *target)
 	return true;
 }
 
-static bool sync_directory_of(char *path)
-{
-	int fd = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	bool synced = fd >= 0 && !fsync(fd);
-
-	if (fd >= 0)
-		close(fd);
-	return synced;
-}
-
 /* The draft is private from the start, and replaces an earlier backup only once it is on disk. */
 static bool write_backup(struct sqlite *db, const char *target)
 {
@@ -74,7 +64,8 @@ static bool write_backup(struct sqlite *db, const char *target)
 		unlink(draft);
 	if (fd >= 0)
 		close(fd);
-	written = written && (sync_directory_of(draft) || report("cannot sync %s: %m", target));
+	written = written && (files_sync_directory(AT_FDCWD, dirname(draft)) ||
+			      report("cannot sync %s: %m", target));
 	sqlite3_free(command);
 	sqlite3_free(draft);
 	return written;

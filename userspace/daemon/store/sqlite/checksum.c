@@ -88,12 +88,9 @@ int32_t checksum_of_schedule(const struct store *store, const struct schedule_ro
 
 static uint64_t value_of(const struct store *store, sqlite3_value *value)
 {
-	const char *data;
-
 	if (sqlite3_value_type(value) != SQLITE_BLOB)
 		return sqlite3_value_int64(value);
-	data = sqlite3_value_blob(value);
-	return hash(store, (struct slice){ data ? data : "", sqlite3_value_bytes(value) });
+	return hash(store, value_slice(value));
 }
 
 /* In SQL: amend(checksum, place, old value, new value, ...) */

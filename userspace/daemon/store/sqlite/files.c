@@ -23,6 +23,16 @@ bool files_lock(int *fd, const char *path)
 	return report("cannot lock %s: %m", path);
 }
 
+bool files_sync_directory(int base, const char *path)
+{
+	int fd = openat(base, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	bool synced = fd >= 0 && !fsync(fd);
+
+	if (fd >= 0)
+		close(fd);
+	return synced;
+}
+
 /* If the store's path is a symbolic link, the other two are beside its target. */
 void files_path(struct sqlite *db, int which, char path[PATH_MAX])
 {

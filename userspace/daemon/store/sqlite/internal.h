@@ -104,7 +104,7 @@ struct sqlite {
 	int directory_fd, file_fd; /* each holds a lock */
 	int watch_fd;
 	ino_t inodes[FILE_COUNT];
-	bool loaded;
+	bool loaded, has_valid_rows;
 	struct sqlite3 *sql;
 	struct sqlite3_stmt *statements[STATEMENT_COUNT];
 	struct reserve reserve;
@@ -112,7 +112,8 @@ struct sqlite {
 	int64_t data_version; /* which another program's write changes */
 
 	/* Checkpoints */
-	struct sqlite3 *snapshot; /* a second connection, whose open read holds off other programs' */
+	struct sqlite3
+		*snapshot; /* a second connection, whose open read holds off other programs' */
 	int64_t file_stamp, next_stamp; /* of the last complete one, and for the next */
 	bool file_needs_log;
 	int log_pages;
@@ -136,6 +137,13 @@ static inline struct slice column_slice(sqlite3_stmt *statement, int column)
 
 	return (struct slice){ data ? data : "",
 			       data ? sqlite3_column_bytes(statement, column) : 0 };
+}
+
+static inline struct slice value_slice(sqlite3_value *value)
+{
+	const char *data = sqlite3_value_blob(value);
+
+	return (struct slice){ data ? data : "", sqlite3_value_bytes(value) };
 }
 
 static inline void bind_slice(sqlite3_stmt *statement, int parameter, struct slice slice)
@@ -227,6 +235,7 @@ bool checkpoint_check_stamps(struct sqlite *db, bool accept);
 /* files.c */
 
 bool files_lock(int *fd, const char *path);
+bool files_sync_directory(int base, const char *path);
 void files_path(struct sqlite *db, int which, char path[PATH_MAX]);
 bool files_watch(struct sqlite *db);
 
@@ -261,6 +270,8 @@ typedef bool bad_row_handler(struct sqlite *db, const char *table, sqlite3_stmt 
 
 bool scan_structure(struct sqlite *db);
 bool scan_meta(struct sqlite *db, bad_row_handler *handle);
+
+/* Without a @visitor, it only checks them. */
 bool scan_rows(struct sqlite *db, const struct store_visitor *visitor, void *context,
 	       bad_row_handler *handle);
 

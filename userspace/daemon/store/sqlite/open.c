@@ -19,16 +19,6 @@ static bool exists(const char *path)
 	return !lstat(path, &status);
 }
 
-static void sync_parent(const struct sqlite *db)
-{
-	int parent = openat(db->directory_fd, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (parent >= 0) {
-		fsync(parent);
-		close(parent);
-	}
-}
-
 /* A store appears whole or not at all, so an empty or partial one is known to be damaged. */
 static bool create_file(struct sqlite *db)
 {
@@ -50,7 +40,8 @@ static bool create_file(struct sqlite *db)
 		created = report("cannot create %s: %m", db->path);
 	close(draft);
 	unlinkat(directory, DRAFT_FILE, 0);
-	sync_parent(db);
+	/* The directory itself may be new. */
+	files_sync_directory(directory, "..");
 	return created;
 }
 
@@ -176,7 +167,8 @@ void open_close(struct store *store)
 
 static bool check_not_copied(struct sqlite *db)
 {
-	const char *accept = "To serve it from here after all, first run twheeld --data DIR --accept";
+	const char *accept =
+		"To serve it from here after all, first run twheeld --data DIR --accept";
 
 	if (db->meta.copied == COPIED_MAYBE)
 		return report("%s may have been copied to PostgreSQL. Run --copy-to again. %s",

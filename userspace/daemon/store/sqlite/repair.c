@@ -5,17 +5,17 @@
 #include <stdio.h>
 
 #define CREATE_BAD "CREATE TEMP TABLE IF NOT EXISTS bad (origin, key)"
+#define IS_BAD(table) " IN (SELECT key FROM bad WHERE origin = '" table "')"
 #define EXCERPT_SIZE 64
 /* So many may all be bad by chance. */
 #define FEW_ROWS 2
 /* More numbers than can have been used by rows that are gone, and so are in old receipts. */
 #define NUMBER_GAP (1LL << 40)
 
-static void print_excerpt(FILE *text, struct slice bytes)
+static void print_excerpt(struct slice bytes)
 {
 	for (size_t i = 0; i < MIN(bytes.size, EXCERPT_SIZE); i++)
-		fprintf(text, isprint((uint8_t)bytes.data[i]) ? "%c" : "\\x%02x",
-			(uint8_t)bytes.data[i]);
+		printf(isprint((uint8_t)bytes.data[i]) ? "%c" : "\\x%02x", (uint8_t)bytes.data[i]);
 }
 
 static void describe(const char *table, sqlite3_stmt *row)
@@ -28,7 +28,7 @@ static void describe(const char *table, sqlite3_stmt *row)
 		    !slice_is(column, "name"))
 			continue;
 		printf("\t%s=", column.data);
-		print_excerpt(stdout, column_slice(row, i));
+		print_excerpt(column_slice(row, i));
 	}
 	putchar('\n');
 }
@@ -55,26 +55,6 @@ static bool mend_meta(struct sqlite *db, const char *table, sqlite3_stmt *row)
 {
 	db->store.number_limit = INT64_MAX;
 	return sql_run(db, CREATE_BAD) && note_row(db, table, row);
-}
-
-static void keep_queue(void *any_kept, const struct queue_row *row)
-{
-	*(bool *)any_kept = true;
-}
-
-static void keep_message(void *any_kept, const struct message_row *row)
-{
-	*(bool *)any_kept = true;
-}
-
-static void keep_key(void *any_kept, const struct key_row *row)
-{
-	*(bool *)any_kept = true;
-}
-
-static void keep_schedule(void *any_kept, const struct schedule_row *row)
-{
-	*(bool *)any_kept = true;
 }
 
 static bool set_aside(struct sqlite *db, const char *table, const char *condition)
@@ -104,15 +84,13 @@ static bool renew_number_limit(struct sqlite *db)
 	return !db->store.failed || report("%s", db->store.error);
 }
 
-/* A bad row may name a sound row's body, so bodies go by what the sound rows name. */
 static bool set_all_aside(struct sqlite *db)
 {
-	return set_aside(db, "queues", "name IN (SELECT key FROM bad WHERE origin = 'queues')") &&
-	       set_aside(db, "messages",
-			 "number IN (SELECT key FROM bad WHERE origin = 'messages')") &&
-	       set_aside(db, "keys", "number IN (SELECT key FROM bad WHERE origin = 'keys')") &&
-	       set_aside(db, "schedules",
-			 "number IN (SELECT key FROM bad WHERE origin = 'schedules')") &&
+	return set_aside(db, "queues", "name" IS_BAD("queues")) &&
+	       set_aside(db, "messages", "number" IS_BAD("messages")) &&
+	       set_aside(db, "keys", "number" IS_BAD("keys")) &&
+	       set_aside(db, "schedules", "number" IS_BAD("schedules")) &&
+	       /* A bad row may point to a valid row's body, so only the unused bodies go. */
 	       set_aside(db, "bodies",
 			 "number NOT IN (SELECT body FROM messages WHERE body\n"
 			 " UNION SELECT body FROM keys WHERE body)") &&
@@ -121,20 +99,17 @@ static bool set_all_aside(struct sqlite *db)
 
 static bool repair_rows(struct sqlite *db)
 {
-	static const struct store_visitor visitor = { keep_queue, keep_message, keep_key,
-						      keep_schedule };
-	bool any_kept = false;
 	int count;
 
 	db->store.writing = true;
-	if (!sql_run(db, CREATE_BAD) || !scan_rows(db, &visitor, &any_kept, note_row))
+	if (!sql_run(db, CREATE_BAD) || !scan_rows(db, NULL, NULL, note_row))
 		return false;
 	count = sqlite3_total_changes(db->sql);
 	if (!count) {
 		report("%s is sound; it was left untouched", db->path);
 		return true;
 	}
-	if (!any_kept && count > FEW_ROWS)
+	if (!db->has_valid_rows && count > FEW_ROWS)
 		return sql_refuse_as_damaged(
 			db, "every row fails its check, so probably the key in meta is wrong");
 	if (!set_all_aside(db) || !open_commit(db))

@@ -72,10 +72,11 @@ static int64_t next_bytes(struct scan *scan, struct slice *name, struct slice *c
 	return body;
 }
 
+/* Returns whether the row should be visited. */
 static bool next_is(struct scan *scan, int32_t checksum)
 {
 	scan->bad |= sqlite3_column_int64(scan->row, scan->column++) != checksum;
-	return !scan->bad;
+	return !scan->bad && scan->visitor;
 }
 
 static void scan_queue(struct scan *scan)
@@ -121,8 +122,8 @@ static void scan_message(struct scan *scan)
 	row.source = next_slice_if_any(scan);
 	row.error = next_slice_if_any(scan);
 	row.body = next_bytes(scan, &row.id, &row.payload);
-	if (next_is(scan, checksum_of_message(&scan->db->store, &row)) &&
-	    next_is(scan, checksum_of_lease(row.attempt, row.lease, row.lease_end, row.run)))
+	next_is(scan, checksum_of_message(&scan->db->store, &row));
+	if (next_is(scan, checksum_of_lease(row.attempt, row.lease, row.lease_end, row.run)))
 		scan->visitor->message(scan->context, &row);
 }
 
@@ -191,6 +192,7 @@ static bool scan_table(struct scan *scan, const struct table *table, bad_row_han
 		scan->column = 0;
 		scan->bad = false;
 		table->scan_row(scan);
+		db->has_valid_rows |= !scan->bad;
 		if (scan->unreadable || (scan->bad && !handle(db, table->name, scan->row)))
 			break;
 	}

@@ -87,13 +87,6 @@ static bool ask_integer(struct sqlite *db, const char *query, int *answer)
 	return row;
 }
 
-static struct slice value_slice(sqlite3_value *value)
-{
-	const char *data = sqlite3_value_blob(value);
-
-	return (struct slice){ data ? data : "", sqlite3_value_bytes(value) };
-}
-
 /* In SQL: respell(expression, zone) and respell(zone) */
 static void respell(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
