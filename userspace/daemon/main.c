@@ -16,7 +16,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-static void mention_fallback(const struct twheel *timers)
+static void report_fallback(const struct twheel *timers)
 {
 	int error = twheel_fallback_error(timers);
 
@@ -36,7 +36,7 @@ static bool serve(struct settings *settings)
 		if (!db)
 			return false;
 		if (!settings->store.reopening)
-			mention_fallback(db->timers);
+			report_fallback(db->timers);
 		settings->store.reopening = store_is_lost(db->store);
 		served = settings->store.reopening || server_run(db, settings);
 		db_close(db);

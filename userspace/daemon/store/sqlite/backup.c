@@ -51,23 +51,23 @@ static bool check_target(struct sqlite *db, const char *target)
 /* The draft is private from the start, and replaces an earlier backup only once it is on disk. */
 static bool write_backup(struct sqlite *db, const char *target)
 {
-	char *draft = sqlite3_mprintf("%s%s.XXXXXX", *target == '/' ? "" : "./", target);
-	int fd = mkostemp(draft, O_CLOEXEC);
-	char *command = sqlite3_mprintf("VACUUM INTO %Q", draft);
+	char *temporary = sqlite3_mprintf("%s%s.XXXXXX", *target == '/' ? "" : "./", target);
+	int fd = mkostemp(temporary, O_CLOEXEC);
+	char *command = sqlite3_mprintf("VACUUM INTO %Q", temporary);
 	bool written = true;
 
 	if (fd >= 0 && sqlite3_exec(db->sql, command, NULL, NULL, NULL))
 		written = report("cannot back %s up to %s: %s", db->path, target, sql_error(db));
-	else if (fd < 0 || fsync(fd) || rename(draft, target))
+	else if (fd < 0 || fsync(fd) || rename(temporary, target))
 		written = report("cannot write %s: %m", target);
 	if (fd >= 0 && !written)
-		unlink(draft);
+		unlink(temporary);
 	if (fd >= 0)
 		close(fd);
-	written = written && (files_sync_directory(AT_FDCWD, dirname(draft)) ||
+	written = written && (files_sync_directory(AT_FDCWD, dirname(temporary)) ||
 			      report("cannot sync %s: %m", target));
 	sqlite3_free(command);
-	sqlite3_free(draft);
+	sqlite3_free(temporary);
 	return written;
 }
 
@@ -83,7 +83,7 @@ bool store_back_up(const struct store_options *options, const char *target)
 
 static bool check_rows_were_copied(struct sqlite *db)
 {
-	sqlite3_stmt *row = sql_ask(
+	sqlite3_stmt *row = sql_query(
 		db, "SELECT EXISTS (SELECT 1 FROM messages UNION ALL SELECT 1 FROM keys UNION ALL\n"
 		    /* 1 is COPIED_YES. Older formats lack the column, and get the outer one. */
 		    " SELECT 1 FROM schedules) AND (SELECT copied FROM meta) != 1\n"

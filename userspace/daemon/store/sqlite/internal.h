@@ -56,12 +56,12 @@ struct range {
 	int64_t values[6];
 };
 
-#define ADDS_PER_STATEMENT 16
+#define INSERTS_PER_STATEMENT 16
 
 /* New messages, held back likewise. A statement costs more than a row does. */
-struct adds {
+struct insert_batch {
 	size_t count, used;
-	struct message_row rows[ADDS_PER_STATEMENT];
+	struct message_row rows[INSERTS_PER_STATEMENT];
 	char bytes[32768];
 };
 
@@ -123,7 +123,7 @@ struct sqlite {
 	/* The transaction */
 	sqlite3_stmt *reading, *reading_body; /* whose rows the caller holds */
 	struct range range;
-	struct adds adds;
+	struct insert_batch inserts;
 };
 
 static inline struct sqlite *sqlite_of(struct store *store)
@@ -187,12 +187,12 @@ sqlite3_stmt *sql_read(struct sqlite *db, enum statement which, int64_t number);
 void sql_stop_reading(struct sqlite *db);
 
 /* For the start. These log why the last call of SQLite failed, or that the store is damaged. */
-bool sql_refuse(struct sqlite *db);
-bool sql_refuse_as_damaged(struct sqlite *db, const char *why);
+bool sql_report_error(struct sqlite *db);
+bool sql_report_damage(struct sqlite *db, const char *why);
 bool sql_run(struct sqlite *db, const char *script);
 
 /* Returns the first row of @query, to be finalized, or logs why there is none. */
-sqlite3_stmt *sql_ask(struct sqlite *db, const char *query);
+sqlite3_stmt *sql_query(struct sqlite *db, const char *query);
 
 /* reserve.c */
 
@@ -202,8 +202,8 @@ void reserve_fill(struct sqlite *db);
 bool reserve_is_disk_full(struct sqlite *db);
 
 /* While the daemon is stopped, a spare file holds the blocks that the next log will need. */
-void reserve_make_spare(struct sqlite *db);
-void reserve_remove_spare(struct sqlite *db);
+void reserve_create_file(struct sqlite *db);
+void reserve_remove_file(struct sqlite *db);
 
 static inline void reserve_note(struct sqlite *db, enum growth kind, int new_rows)
 {
@@ -250,7 +250,7 @@ void transaction_extend_range(struct sqlite *db, const struct range *one_row);
 void transaction_add_message(struct sqlite *db, const struct message_row *row);
 
 /* Writes the held messages, unless all of them are numbered above @number. */
-void transaction_finish_adds(struct sqlite *db, int64_t number);
+void transaction_flush_inserts(struct sqlite *db, int64_t number);
 
 /* rows.c */
 

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define DRAFT_FILE STORE_FILE ".new"
+#define TEMPORARY_FILE STORE_FILE ".new"
 /* Even a reader may hold the write lock, but only for a moment. */
-#define LOCK_PATIENCE_MS 2000
+#define BUSY_TIMEOUT_MS 2000
 
 /* A link counts even if its target is missing, as on a disk that is not mounted. */
 static bool exists(const char *path)
@@ -25,21 +25,22 @@ static bool create_file(struct sqlite *db)
 	int directory = db->directory_fd;
 	bool created;
 	char *path;
-	int draft;
+	int temporary;
 
 	if (!faccessat(directory, STORE_FILE "-wal", F_OK, 0))
 		return report("%s is missing but its log is there: the store is damaged", db->path);
-	draft = openat(directory, DRAFT_FILE, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	if (draft < 0)
+	temporary = openat(directory, TEMPORARY_FILE, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	if (temporary < 0)
 		return report("cannot create %s: %m", db->path);
 	path = sqlite3_mprintf("%s.new", db->path);
 	created = schema_create(db, path);
 	sqlite3_free(path);
-	if (created && (fsync(draft) || renameat(directory, DRAFT_FILE, directory, STORE_FILE) ||
-			fsync(directory)))
+	if (created &&
+	    (fsync(temporary) || renameat(directory, TEMPORARY_FILE, directory, STORE_FILE) ||
+	     fsync(directory)))
 		created = report("cannot create %s: %m", db->path);
-	close(draft);
-	unlinkat(directory, DRAFT_FILE, 0);
+	close(temporary);
+	unlinkat(directory, TEMPORARY_FILE, 0);
 	/* The directory itself may be new. */
 	files_sync_directory(directory, "..");
 	return created;
@@ -65,10 +66,10 @@ struct sqlite *open_new(const char *directory)
 bool open_connection(struct sqlite *db)
 {
 	if (sqlite3_open_v2(db->path, &db->sql, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
-		return sql_refuse(db);
+		return sql_report_error(db);
 	sqlite3_db_config(db->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, exists(sql_log_path(db)),
 			  NULL);
-	sqlite3_busy_timeout(db->sql, LOCK_PATIENCE_MS);
+	sqlite3_busy_timeout(db->sql, BUSY_TIMEOUT_MS);
 	return true;
 }
 
@@ -81,9 +82,9 @@ static bool open_file(struct sqlite *db, const char *directory, bool may_create)
 		return false;
 	/* SQLite would take an empty file for a new database, and delete its log. */
 	if (lseek(db->file_fd, 0, SEEK_END) < STORE_PAGE_SIZE)
-		return sql_refuse_as_damaged(db, "it is cut short");
+		return sql_report_damage(db, "it is cut short");
 	if (reserve_is_disk_full(db))
-		reserve_remove_spare(db);
+		reserve_remove_file(db);
 	return open_connection(db) && checkpoint_check_headers(db);
 }
 
@@ -101,7 +102,7 @@ static bool begin(struct sqlite *db, bool sync_each_commit)
 	if (!sqlite3_exec(db->sql, settings, NULL, NULL, NULL))
 		return true;
 	if (sqlite3_extended_errcode(db->sql) != SQLITE_IOERR_SHMSIZE)
-		return sql_refuse(db);
+		return sql_report_error(db);
 	/* In exclusive mode, SQLite keeps the log's index in memory. */
 	report("the disk is full, so other programs cannot read %s until the next start", db->path);
 	sqlite3_close(db->sql);
@@ -128,7 +129,7 @@ bool open_commit(struct sqlite *db)
 	return true;
 }
 
-static bool refuse_row(struct sqlite *db, const char *table, sqlite3_stmt *row)
+static bool report_bad_row(struct sqlite *db, const char *table, sqlite3_stmt *row)
 {
 	return report("%s is damaged (row %s of %s fails its check); %s", db->path,
 		      sqlite3_column_text(row, 0), table,
@@ -139,7 +140,7 @@ static bool load(struct store *store, const struct store_visitor *visitor, void 
 {
 	struct sqlite *db = sqlite_of(store);
 
-	return scan_rows(db, visitor, context, refuse_row) && open_commit(db);
+	return scan_rows(db, visitor, context, report_bad_row) && open_commit(db);
 }
 
 void open_close(struct store *store)
@@ -156,7 +157,7 @@ void open_close(struct store *store)
 	sqlite3_close(db->snapshot);
 	sqlite3_close(db->sql);
 	if (remove_log)
-		reserve_make_spare(db);
+		reserve_create_file(db);
 	/* Closing any descriptor of the file drops SQLite's locks, so these come last. */
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 		if (fds[i] >= 0)
@@ -187,7 +188,7 @@ struct sqlite *open_store(const struct store_options *options, enum purpose purp
 	db->store.engine = &engine;
 	if (store_start_hashing() && open_file(db, options->directory, purpose == TO_SERVE) &&
 	    begin(db, options->sync_each_commit) && schema_migrate(db) && sql_prepare_all(db) &&
-	    scan_meta(db, handle_meta ?: refuse_row) &&
+	    scan_meta(db, handle_meta ?: report_bad_row) &&
 	    checkpoint_check_stamps(db, purpose == TO_ACCEPT) &&
 	    (purpose == TO_BACK_UP || scan_structure(db)) &&
 	    (purpose != TO_SERVE || check_not_copied(db)))

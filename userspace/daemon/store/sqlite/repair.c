@@ -18,7 +18,7 @@ static void print_excerpt(struct slice bytes)
 		printf(isprint((uint8_t)bytes.data[i]) ? "%c" : "\\x%02x", (uint8_t)bytes.data[i]);
 }
 
-static void describe(const char *table, sqlite3_stmt *row)
+static void print_row(const char *table, sqlite3_stmt *row)
 {
 	printf("%s", table);
 	for (int i = 0; i < sqlite3_column_count(row); i++) {
@@ -33,7 +33,7 @@ static void describe(const char *table, sqlite3_stmt *row)
 	putchar('\n');
 }
 
-static bool note_row(struct sqlite *db, const char *table, sqlite3_stmt *row)
+static bool record_bad_row(struct sqlite *db, const char *table, sqlite3_stmt *row)
 {
 	sqlite3_stmt *insert;
 	bool noted = !sqlite3_prepare_v2(db->sql, "INSERT INTO temp.bad VALUES (?, ?)", -1, &insert,
@@ -43,21 +43,21 @@ static bool note_row(struct sqlite *db, const char *table, sqlite3_stmt *row)
 		     sqlite3_step(insert) == SQLITE_DONE;
 
 	if (noted)
-		describe(table, row);
+		print_row(table, row);
 	else
-		sql_refuse(db);
+		sql_report_error(db);
 	sqlite3_finalize(insert);
 	return noted;
 }
 
 /* The rows' own checksums vouch for their numbers, so the limit can be worked out again. */
-static bool mend_meta(struct sqlite *db, const char *table, sqlite3_stmt *row)
+static bool repair_meta(struct sqlite *db, const char *table, sqlite3_stmt *row)
 {
 	db->store.number_limit = INT64_MAX;
-	return sql_run(db, CREATE_BAD) && note_row(db, table, row);
+	return sql_run(db, CREATE_BAD) && record_bad_row(db, table, row);
 }
 
-static bool set_aside(struct sqlite *db, const char *table, const char *condition)
+static bool quarantine(struct sqlite *db, const char *table, const char *condition)
 {
 	char *script = sqlite3_mprintf(
 		"CREATE TABLE IF NOT EXISTS damaged_%s AS SELECT * FROM %s WHERE false;"
@@ -69,12 +69,12 @@ static bool set_aside(struct sqlite *db, const char *table, const char *conditio
 	return moved;
 }
 
-static bool renew_number_limit(struct sqlite *db)
+static bool rebuild_number_limit(struct sqlite *db)
 {
-	sqlite3_stmt *row = sql_ask(db, "SELECT max(number) FROM (SELECT number FROM messages\n"
-					" UNION ALL SELECT number FROM keys UNION ALL\n"
-					" SELECT number FROM schedules UNION ALL\n"
-					" SELECT purged_below FROM queues)");
+	sqlite3_stmt *row = sql_query(db, "SELECT max(number) FROM (SELECT number FROM messages\n"
+					  " UNION ALL SELECT number FROM keys UNION ALL\n"
+					  " SELECT number FROM schedules UNION ALL\n"
+					  " SELECT purged_below FROM queues)");
 
 	if (!row)
 		return false;
@@ -84,17 +84,17 @@ static bool renew_number_limit(struct sqlite *db)
 	return !db->store.failed || report("%s", db->store.error);
 }
 
-static bool set_all_aside(struct sqlite *db)
+static bool quarantine_all(struct sqlite *db)
 {
-	return set_aside(db, "queues", "name" IS_BAD("queues")) &&
-	       set_aside(db, "messages", "number" IS_BAD("messages")) &&
-	       set_aside(db, "keys", "number" IS_BAD("keys")) &&
-	       set_aside(db, "schedules", "number" IS_BAD("schedules")) &&
+	return quarantine(db, "queues", "name" IS_BAD("queues")) &&
+	       quarantine(db, "messages", "number" IS_BAD("messages")) &&
+	       quarantine(db, "keys", "number" IS_BAD("keys")) &&
+	       quarantine(db, "schedules", "number" IS_BAD("schedules")) &&
 	       /* A bad row may point to a valid row's body, so only the unused bodies go. */
-	       set_aside(db, "bodies",
-			 "number NOT IN (SELECT body FROM messages WHERE body\n"
-			 " UNION SELECT body FROM keys WHERE body)") &&
-	       (db->store.number_limit != INT64_MAX || renew_number_limit(db));
+	       quarantine(db, "bodies",
+			  "number NOT IN (SELECT body FROM messages WHERE body\n"
+			  " UNION SELECT body FROM keys WHERE body)") &&
+	       (db->store.number_limit != INT64_MAX || rebuild_number_limit(db));
 }
 
 static bool repair_rows(struct sqlite *db)
@@ -102,7 +102,7 @@ static bool repair_rows(struct sqlite *db)
 	int count;
 
 	db->store.writing = true;
-	if (!sql_run(db, CREATE_BAD) || !scan_rows(db, NULL, NULL, note_row))
+	if (!sql_run(db, CREATE_BAD) || !scan_rows(db, NULL, NULL, record_bad_row))
 		return false;
 	count = sqlite3_total_changes(db->sql);
 	if (!count) {
@@ -110,9 +110,9 @@ static bool repair_rows(struct sqlite *db)
 		return true;
 	}
 	if (!db->has_valid_rows && count > FEW_ROWS)
-		return sql_refuse_as_damaged(
+		return sql_report_damage(
 			db, "every row fails its check, so probably the key in meta is wrong");
-	if (!set_all_aside(db) || !open_commit(db))
+	if (!quarantine_all(db) || !open_commit(db))
 		return false;
 	report("%s is repaired; bad rows: %d, now in its tables damaged_*", db->path, count);
 	return true;
@@ -120,7 +120,7 @@ static bool repair_rows(struct sqlite *db)
 
 bool store_repair(const struct store_options *options)
 {
-	struct sqlite *db = open_store(options, TO_READ, mend_meta);
+	struct sqlite *db = open_store(options, TO_READ, repair_meta);
 	bool repaired = db && repair_rows(db);
 
 	if (db)

@@ -14,7 +14,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#define SPARE_FILE "twheeld.reserve"
+#define RESERVE_FILE "twheeld.reserve"
 #define MARGIN ((int64_t)(256 * KIB))
 #define MAX_RESERVE ((int64_t)(64 * MIB))
 #define MAX_EXTRAS ((int64_t)(64 * KIB))
@@ -169,9 +169,9 @@ bool reserve_is_disk_full(struct sqlite *db)
 	return free_space(db) < log_needed(lseek(db->file_fd, 0, SEEK_END)) + MARGIN;
 }
 
-void reserve_make_spare(struct sqlite *db)
+void reserve_create_file(struct sqlite *db)
 {
-	int fd = openat(db->directory_fd, SPARE_FILE, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+	int fd = openat(db->directory_fd, RESERVE_FILE, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
 			0600);
 
 	if (fd < 0)
@@ -180,9 +180,9 @@ void reserve_make_spare(struct sqlite *db)
 	close(fd);
 }
 
-void reserve_remove_spare(struct sqlite *db)
+void reserve_remove_file(struct sqlite *db)
 {
-	unlinkat(db->directory_fd, SPARE_FILE, 0);
+	unlinkat(db->directory_fd, RESERVE_FILE, 0);
 }
 
 /* What an earlier run set aside. A copy of the file may have a hole there instead. */
@@ -206,7 +206,7 @@ void reserve_start(struct sqlite *db)
 	reserve->file.size = MAX(reserve->size, allocated_to(db->file_fd));
 	reserve->log.size = allocated_to(db->store.log_fd);
 	set_chunk_size(reserve->file.file, reserve->file.size);
-	reserve_remove_spare(db);
+	reserve_remove_file(db);
 }
 
 /* Where there is not enough for all, the least that each needs comes first. */

@@ -45,7 +45,7 @@ static int64_t add_body(struct sqlite *db, int64_t number, struct slice name, st
 static void delete_body(struct sqlite *db, enum statement which, int64_t owner)
 {
 	transaction_begin(db);
-	transaction_finish_adds(db, owner);
+	transaction_flush_inserts(db, owner);
 	sqlite3_bind_int64(db->statements[which], 1, owner);
 	sql_execute(db, db->statements[which]);
 }
@@ -72,7 +72,7 @@ static void read_message(struct store *store, int64_t number, struct message_row
 	struct sqlite *db = sqlite_of(store);
 	sqlite3_stmt *found;
 
-	transaction_finish_adds(db, number);
+	transaction_flush_inserts(db, number);
 	found = step_to_message(db, number) ? db->reading : sql_read(db, READ_MESSAGES, number);
 	row->body = sqlite3_column_int64(found, 3);
 	row->reason = (unsigned int)sqlite3_column_int(found, 4) % REASON_COUNT;

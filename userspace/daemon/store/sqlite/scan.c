@@ -14,17 +14,17 @@ struct scan {
 
 bool scan_structure(struct sqlite *db)
 {
-	sqlite3_stmt *row = sql_ask(db, "PRAGMA quick_check(1)");
-	bool sound = row && slice_is(column_slice(row, 0), "ok");
+	sqlite3_stmt *row = sql_query(db, "PRAGMA quick_check(1)");
+	bool valid = row && slice_is(column_slice(row, 0), "ok");
 
-	if (row && !sound) {
+	if (row && !valid) {
 		const char *verdict = (const char *)sqlite3_column_text(row, 0);
 		const char *last_line = strrchr(verdict, '\n');
 
-		sql_refuse_as_damaged(db, last_line ? last_line + 1 : verdict);
+		sql_report_damage(db, last_line ? last_line + 1 : verdict);
 	}
 	sqlite3_finalize(row);
-	return sound;
+	return valid;
 }
 
 /* No stored number is negative but the checksums. */
@@ -66,14 +66,14 @@ static int64_t next_bytes(struct scan *scan, struct slice *name, struct slice *c
 	result = sqlite3_step(statement);
 	scan->bad |= name->size || content->size || result != SQLITE_ROW;
 	if (result != SQLITE_ROW && result != SQLITE_DONE)
-		scan->unreadable = !sql_refuse(scan->db);
+		scan->unreadable = !sql_report_error(scan->db);
 	*name = column_slice(statement, 1);
 	*content = column_slice(statement, 2);
 	return body;
 }
 
 /* Returns whether the row should be visited. */
-static bool next_is(struct scan *scan, int32_t checksum)
+static bool next_checksum(struct scan *scan, int32_t checksum)
 {
 	scan->bad |= sqlite3_column_int64(scan->row, scan->column++) != checksum;
 	return !scan->bad && scan->visitor;
@@ -93,7 +93,7 @@ static void scan_queue(struct scan *scan)
 	row.backoff_max = next_integer(scan, INT64_MAX);
 	row.paused = next_integer(scan, INT64_MAX);
 	row.purged_below = next_integer(scan, INT64_MAX);
-	if (!next_is(scan, checksum_of_queue(&scan->db->store, &row)))
+	if (!next_checksum(scan, checksum_of_queue(&scan->db->store, &row)))
 		return;
 	reserve_note_policy(scan->db, &row);
 	scan->visitor->queue(scan->context, &row);
@@ -122,8 +122,8 @@ static void scan_message(struct scan *scan)
 	row.source = next_slice_if_any(scan);
 	row.error = next_slice_if_any(scan);
 	row.body = next_bytes(scan, &row.id, &row.payload);
-	next_is(scan, checksum_of_message(&scan->db->store, &row));
-	if (next_is(scan, checksum_of_lease(row.attempt, row.lease, row.lease_end, row.run)))
+	next_checksum(scan, checksum_of_message(&scan->db->store, &row));
+	if (next_checksum(scan, checksum_of_lease(row.attempt, row.lease, row.lease_end, row.run)))
 		scan->visitor->message(scan->context, &row);
 }
 
@@ -134,7 +134,7 @@ static void scan_key(struct scan *scan)
 	row.number = next_number(scan);
 	row.expires = next_integer(scan, INT64_MAX);
 	row.body = next_bytes(scan, &row.name, &row.value);
-	if (next_is(scan, checksum_of_key(&scan->db->store, &row)))
+	if (next_checksum(scan, checksum_of_key(&scan->db->store, &row)))
 		scan->visitor->key(scan->context, &row);
 }
 
@@ -154,7 +154,7 @@ static void scan_schedule(struct scan *scan)
 	row.expression = next_slice(scan);
 	row.zone = next_slice(scan);
 	row.payload = next_slice(scan);
-	if (next_is(scan, checksum_of_schedule(&scan->db->store, &row)))
+	if (next_checksum(scan, checksum_of_schedule(&scan->db->store, &row)))
 		scan->visitor->schedule(scan->context, &row);
 }
 
@@ -197,7 +197,7 @@ static bool scan_table(struct scan *scan, const struct table *table, bad_row_han
 			break;
 	}
 	if (result != SQLITE_DONE && result != SQLITE_ROW)
-		sql_refuse(db);
+		sql_report_error(db);
 	sqlite3_reset(db->statements[READ_BODY]);
 	sqlite3_finalize(scan->row);
 	sqlite3_free(query);
@@ -217,15 +217,15 @@ bool scan_rows(struct sqlite *db, const struct store_visitor *visitor, void *con
 
 bool scan_meta(struct sqlite *db, bad_row_handler *handle)
 {
-	sqlite3_stmt *row = sql_ask(db, "SELECT 1, secret, number_limit, checksum, copied,\n"
-					" needs_log, stamp, old_stamp, new_stamp\n"
-					" FROM (SELECT 1) LEFT JOIN meta");
+	sqlite3_stmt *row = sql_query(db, "SELECT 1, secret, number_limit, checksum, copied,\n"
+					  " needs_log, stamp, old_stamp, new_stamp\n"
+					  " FROM (SELECT 1) LEFT JOIN meta");
 	struct slice secret = column_slice(row, 1);
 	struct store *store = &db->store;
-	bool sound = row && (secret.size == STORE_SECRET_SIZE ||
-			     sql_refuse_as_damaged(db, "the table meta lacks its secret"));
+	bool valid = row && (secret.size == STORE_SECRET_SIZE ||
+			     sql_report_damage(db, "the table meta lacks its secret"));
 
-	if (sound) {
+	if (valid) {
 		memcpy(store->secret, secret.data, secret.size);
 		store->number_limit = sqlite3_column_int64(row, 2);
 		db->meta =
@@ -235,9 +235,9 @@ bool scan_meta(struct sqlite *db, bad_row_handler *handle)
 		if (store->number_limit < 1 ||
 		    sqlite3_column_int64(row, 3) !=
 			    checksum_of_meta(store->number_limit, &db->meta))
-			sound = handle(db, "meta", row);
+			valid = handle(db, "meta", row);
 		store->next_number = store->number_limit;
 	}
 	sqlite3_finalize(row);
-	return sound;
+	return valid;
 }

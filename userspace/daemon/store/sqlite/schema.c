@@ -78,9 +78,9 @@ bool schema_create(struct sqlite *db, const char *path)
 }
 
 /* Returns false if there is no answer. */
-static bool ask_integer(struct sqlite *db, const char *query, int *answer)
+static bool query_integer(struct sqlite *db, const char *query, int *answer)
 {
-	sqlite3_stmt *row = sql_ask(db, query);
+	sqlite3_stmt *row = sql_query(db, query);
 
 	*answer = sqlite3_column_int(row, 0);
 	sqlite3_finalize(row);
@@ -101,7 +101,7 @@ static void respell(sqlite3_context *context, int count, sqlite3_value **argumen
 /* The scripts amend checksums, which depend on the secret. scan_meta() checks it later. */
 static bool define_functions(struct sqlite *db)
 {
-	sqlite3_stmt *row = sql_ask(db, "SELECT secret FROM (SELECT 1) LEFT JOIN meta");
+	sqlite3_stmt *row = sql_query(db, "SELECT secret FROM (SELECT 1) LEFT JOIN meta");
 	struct slice secret = column_slice(row, 0);
 
 	if (secret.size == STORE_SECRET_SIZE)
@@ -110,7 +110,7 @@ static bool define_functions(struct sqlite *db)
 	if (!checksum_define_amend(db) ||
 	    sqlite3_create_function(db->sql, "respell", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, NULL,
 				    respell, NULL, NULL))
-		return sql_refuse(db);
+		return sql_report_error(db);
 	return row;
 }
 
@@ -121,8 +121,8 @@ bool schema_migrate(struct sqlite *db)
 		" ('meta', 'queues', 'messages', 'keys', 'bodies', 'schedules')";
 	int application, version, columns, newest = ARRAY_SIZE(versions);
 
-	if (!ask_integer(db, "PRAGMA application_id", &application) ||
-	    !ask_integer(db, "PRAGMA user_version", &version))
+	if (!query_integer(db, "PRAGMA application_id", &application) ||
+	    !query_integer(db, "PRAGMA user_version", &version))
 		return false;
 	if (application != STORE_APPLICATION_ID || version < 1)
 		return report("%s is damaged, or is not a twheeld store; it was left untouched",
@@ -130,10 +130,10 @@ bool schema_migrate(struct sqlite *db)
 	if (version > newest)
 		return report("%s has format version %d, newer than this twheeld's %d; %s",
 			      db->path, version, newest, "it was left untouched");
-	if (!ask_integer(db, count_columns, &columns))
+	if (!query_integer(db, count_columns, &columns))
 		return false;
 	if (columns != versions[version - 1].columns)
-		return sql_refuse_as_damaged(db, "its tables are not those of its version");
+		return sql_report_damage(db, "its tables are not those of its version");
 	if (!define_functions(db))
 		return false;
 	for (; version < newest; version++)

@@ -11,7 +11,7 @@
 #define MESSAGE_VALUES "(?, ?, ?, ?, ?, ?, ?, ?, ?)"
 #define FOUR(values) values "," values "," values "," values
 
-_Static_assert(ADDS_PER_STATEMENT == 4 * 4, "ADD_MESSAGES has that many rows");
+_Static_assert(INSERTS_PER_STATEMENT == 4 * 4, "ADD_MESSAGES has that many rows");
 
 static const char *const queries[STATEMENT_COUNT] = {
 	[BEGIN] = "BEGIN IMMEDIATE",
@@ -76,7 +76,7 @@ bool sql_prepare_all(struct sqlite *db)
 	for (int i = 0; i < STATEMENT_COUNT; i++)
 		if (sqlite3_prepare_v3(db->sql, queries[i], -1, SQLITE_PREPARE_PERSISTENT,
 				       &db->statements[i], NULL))
-			return sql_refuse(db);
+			return sql_report_error(db);
 	return true;
 }
 
@@ -193,19 +193,19 @@ sqlite3_stmt *sql_read(struct sqlite *db, enum statement which, int64_t number)
 	return *reading;
 }
 
-bool sql_refuse_as_damaged(struct sqlite *db, const char *why)
+bool sql_report_damage(struct sqlite *db, const char *why)
 {
 	return report("%s is damaged (%s); it was left untouched", db->path, why);
 }
 
-bool sql_refuse(struct sqlite *db)
+bool sql_report_error(struct sqlite *db)
 {
 	switch (sqlite3_errcode(db->sql)) {
 	case SQLITE_BUSY:
 		return report("%s is in use by another program", db->path);
 	case SQLITE_CORRUPT:
 	case SQLITE_NOTADB:
-		return sql_refuse_as_damaged(db, sqlite3_errmsg(db->sql));
+		return sql_report_damage(db, sqlite3_errmsg(db->sql));
 	case SQLITE_ERROR:
 		return report("cannot open %s with SQLite %s: %s", db->path, sqlite3_libversion(),
 			      sqlite3_errmsg(db->sql));
@@ -216,17 +216,17 @@ bool sql_refuse(struct sqlite *db)
 
 bool sql_run(struct sqlite *db, const char *script)
 {
-	return !sqlite3_exec(db->sql, script, NULL, NULL, NULL) || sql_refuse(db);
+	return !sqlite3_exec(db->sql, script, NULL, NULL, NULL) || sql_report_error(db);
 }
 
-sqlite3_stmt *sql_ask(struct sqlite *db, const char *query)
+sqlite3_stmt *sql_query(struct sqlite *db, const char *query)
 {
 	sqlite3_stmt *statement;
 
 	if (!sqlite3_prepare_v2(db->sql, query, -1, &statement, NULL) &&
 	    sqlite3_step(statement) == SQLITE_ROW)
 		return statement;
-	sql_refuse(db);
+	sql_report_error(db);
 	sqlite3_finalize(statement);
 	return NULL;
 }

@@ -43,54 +43,54 @@ static void insert_messages(struct sqlite *db, const struct message_row *rows, s
 	sql_execute(db, statement);
 }
 
-void transaction_finish_adds(struct sqlite *db, int64_t number)
+void transaction_flush_inserts(struct sqlite *db, int64_t number)
 {
-	struct adds *adds = &db->adds;
-	size_t step = adds->count == ADDS_PER_STATEMENT ? ADDS_PER_STATEMENT : 1;
+	struct insert_batch *inserts = &db->inserts;
+	size_t step = inserts->count == INSERTS_PER_STATEMENT ? INSERTS_PER_STATEMENT : 1;
 
-	if (!adds->count || adds->rows[0].number > number)
+	if (!inserts->count || inserts->rows[0].number > number)
 		return;
-	for (size_t i = 0; i < adds->count; i += step)
-		insert_messages(db, &adds->rows[i], step);
-	adds->count = 0;
-	adds->used = 0;
+	for (size_t i = 0; i < inserts->count; i += step)
+		insert_messages(db, &inserts->rows[i], step);
+	inserts->count = 0;
+	inserts->used = 0;
 }
 
-static void hold(struct adds *adds, struct slice *slice)
+static void copy_to_batch(struct insert_batch *inserts, struct slice *slice)
 {
-	slice->data = memcpy(adds->bytes + adds->used, slice->data, slice->size);
-	adds->used += slice->size;
+	slice->data = memcpy(inserts->bytes + inserts->used, slice->data, slice->size);
+	inserts->used += slice->size;
 }
 
 void transaction_add_message(struct sqlite *db, const struct message_row *row)
 {
-	struct adds *adds = &db->adds;
-	struct message_row *held;
+	struct insert_batch *inserts = &db->inserts;
+	struct message_row *pending;
 
 	transaction_begin(db);
-	if (row->body ||
-	    row->queue.size + row->id.size + row->payload.size > sizeof(adds->bytes) - adds->used) {
-		transaction_finish_adds(db, INT64_MAX);
+	if (row->body || row->queue.size + row->id.size + row->payload.size >
+				 sizeof(inserts->bytes) - inserts->used) {
+		transaction_flush_inserts(db, INT64_MAX);
 		insert_messages(db, row, 1);
 		return;
 	}
-	held = &adds->rows[adds->count++];
-	*held = *row;
-	hold(adds, &held->queue);
-	hold(adds, &held->id);
-	hold(adds, &held->payload);
-	if (adds->count == ADDS_PER_STATEMENT)
-		transaction_finish_adds(db, INT64_MAX);
+	pending = &inserts->rows[inserts->count++];
+	*pending = *row;
+	copy_to_batch(inserts, &pending->queue);
+	copy_to_batch(inserts, &pending->id);
+	copy_to_batch(inserts, &pending->payload);
+	if (inserts->count == INSERTS_PER_STATEMENT)
+		transaction_flush_inserts(db, INT64_MAX);
 }
 
-static void finish_range(struct sqlite *db)
+static void flush_range(struct sqlite *db)
 {
 	const struct range *range = &db->range;
 	sqlite3_stmt *statement = db->statements[range->statement];
 
 	if (!range->count)
 		return;
-	transaction_finish_adds(db, range->first + range->count - 1);
+	transaction_flush_inserts(db, range->first + range->count - 1);
 	sqlite3_bind_int64(statement, 1, range->first);
 	sqlite3_bind_int64(statement, 2, range->first + range->count - 1);
 	for (int i = 3; i <= sqlite3_bind_parameter_count(statement); i++)
@@ -111,7 +111,7 @@ void transaction_extend_range(struct sqlite *db, const struct range *one_row)
 		return;
 	}
 	transaction_begin(db);
-	finish_range(db);
+	flush_range(db);
 	*range = *one_row;
 	range->count = 1;
 }
@@ -119,8 +119,8 @@ void transaction_extend_range(struct sqlite *db, const struct range *one_row)
 sqlite3_stmt *transaction_writer(struct sqlite *db, enum statement which)
 {
 	transaction_begin(db);
-	transaction_finish_adds(db, INT64_MAX);
-	finish_range(db);
+	transaction_flush_inserts(db, INT64_MAX);
+	flush_range(db);
 	return db->statements[which];
 }
 
