@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What each engine calls: to start, and to fail in one of two ways. */
+/* What both engines share: starting libsodium, failing a transaction, and ending the process. */
 #include "engine.h"
 
 #include <sodium.h>

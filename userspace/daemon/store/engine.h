@@ -41,13 +41,14 @@ enum copied {
 
 bool store_start_hashing(void);
 
-/* Logs why, and ends the process before any reply can leave. The next start finds the truth. */
+/* Logs why, and ends the process before any reply can leave. The next start reloads the store. */
 _Noreturn void store_abandon(const char *format, ...) __printf(1, 2);
 
 /* These log why they fail. */
 struct store *sqlite_open(const struct store_options *options, bool to_serve);
-bool sqlite_check_nothing_left(const struct store_options *options); /* behind by --store */
-bool sqlite_mark_copied(struct store *store, enum copied *copied); /* swaps in the old value */
+bool sqlite_check_nothing_left(
+	const struct store_options *options); /* fails if --store would hide rows */
+bool sqlite_mark_copied(struct store *store, enum copied *copied); /* gets the old value */
 bool postgres_check_options(const struct store_options *options);
 struct store *postgres_open(const struct store_options *options);
 

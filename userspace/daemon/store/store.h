@@ -92,7 +92,10 @@ struct store_options {
 	bool sync_each_commit;
 	bool reopening; /* after store_is_lost(), so a failure is no mistake in these options */
 
-	/* Called, unless it is NULL, when store_open() begins to wait for its turn to lead. */
+	/*
+	 * Called, unless it is NULL, when store_open() begins to wait until it can become the
+	 * leader.
+	 */
 	void (*standing_by)(void);
 };
 

@@ -10,7 +10,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-/* By a hard link, the file of a running daemon has no log beside it. */
+/* If the path is a hard link, a daemon may have the file open with its log elsewhere. */
 static bool is_served_with_log(struct sqlite *db)
 {
 	int fd = open(db->path, O_RDONLY | O_CLOEXEC);
@@ -21,7 +21,7 @@ static bool is_served_with_log(struct sqlite *db)
 	return served && !access(sql_log_path(db), F_OK);
 }
 
-/* A copy would hide that the file lacks its log, or has the wrong one. */
+/* A backup would look valid even if the file lacked its log, or had the wrong one. */
 static bool check_log(const struct store_options *options)
 {
 	struct sqlite *db = open_store(options, TO_BACK_UP, NULL);
@@ -48,7 +48,9 @@ static bool check_target(struct sqlite *db, const char *target)
 	return true;
 }
 
-/* The draft is private from the start, and replaces an earlier backup only once it is on disk. */
+/*
+ * The new file is private from the start, and replaces an earlier backup only once it is on disk.
+ */
 static bool write_backup(struct sqlite *db, const char *target)
 {
 	char *temporary = sqlite3_mprintf("%s%s.XXXXXX", *target == '/' ? "" : "./", target);

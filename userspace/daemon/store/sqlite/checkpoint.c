@@ -2,11 +2,14 @@
 /*
  * Checkpoints, which copy the log into the file, and telling whether a file and a log go together.
  *
- * SQLite accepts a file without its log, and replays any log over any file. So just before each
- * checkpoint the row in the table meta gets a random stamp and needs_log, and just afterwards it
- * loses both. They stay in the file, where only a reader that ignores the log sees them. The row
- * in the log lists the stamps that its file may have: the one from before that checkpoint, and the
- * one from after. A copy that SQLite made is whole, and has no stamp.
+ * SQLite opens a file without its log, and replays any log over any file. To notice both, the
+ * daemon keeps the row of the table meta different in the two. Before a checkpoint it commits a
+ * random stamp and needs_log, which the checkpoint copies into the file. Afterwards it commits the
+ * row without them, which stays in the log.
+ *
+ * So a reader that sees needs_log has the file without its log. A copy that SQLite made includes
+ * the log, and has no stamp. The row in the log also lists the two stamps that its file may have,
+ * in old_stamp and new_stamp, since a crash can interrupt a checkpoint.
  *
  * Another program's checkpoint would overwrite the stamp in the file. No checkpoint may go past a
  * reader's snapshot, so between its own checkpoints the daemon holds one on a second connection.
@@ -105,9 +108,11 @@ bool checkpoint_at_start(struct sqlite *db)
 	/* The hook also turns SQLite's own checkpoints off. */
 	sqlite3_wal_hook(db->sql, count_log_pages, db);
 	db->next_stamp = 1 + randombytes_uniform(UINT32_MAX);
-	/* This one is needed in any case: after a failed sync, the log may not be on disk. */
+	/*
+	 * This also makes the log durable. After a failed sync, it may be only in the page cache.
+	 */
 	checkpoint(db);
-	/* Until the file says that it needs its log, a copy of it alone would pass for whole. */
+	/* Until the file has needs_log, a copy of it alone would be accepted as complete. */
 	for (int tries = 0; db->blocked_pages && !db->file_needs_log; tries++) {
 		if (tries == 10)
 			report("waiting for another program to finish reading %s", db->path);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * SQLite checks the structure of a file, but not what its rows hold.
+ * Checksums of rows. SQLite checks the structure of a file, but not what its rows hold.
  *
- * A row's checksum is a sum with a term for each column. So an update can exchange the terms of
- * the columns that it changes without reading the others, and cannot make a damaged row look sound.
- * The terms are part of the stored format.
+ * A row's checksum is a sum with a term for each column. So an update can replace the terms of the
+ * columns that it changes without reading the others, and a damaged row still fails afterwards. The
+ * terms are part of the stored format.
  */
 #include "internal.h"
 

@@ -49,7 +49,7 @@ enum statement {
 	STATEMENT_COUNT,
 };
 
-/* One change to consecutive rows, held back so that one statement can make it. */
+/* A pending change to consecutive rows, which one statement will make. */
 struct range {
 	enum statement statement;
 	int64_t first, count;
@@ -58,14 +58,14 @@ struct range {
 
 #define INSERTS_PER_STATEMENT 16
 
-/* New messages, held back likewise. A statement costs more than a row does. */
+/* Pending inserts of messages. One statement for many rows is faster than one for each. */
 struct insert_batch {
 	size_t count, used;
 	struct message_row rows[INSERTS_PER_STATEMENT];
 	char bytes[32768];
 };
 
-/* What a transaction does, from the last to be refused on a full disk to the first. */
+/* How a transaction grows the store. As the disk fills, the later kinds are refused first. */
 enum growth {
 	GROWTH_DELETE,
 	GROWTH_UPDATE,
@@ -73,7 +73,7 @@ enum growth {
 	GROWTH_ADD,
 };
 
-/* What a file can grow to without asking the file system. */
+/* The space that is already allocated to the database file or the log. */
 struct allocation {
 	sqlite3_file *file;
 	int64_t size;
@@ -85,7 +85,7 @@ struct reserve {
 	struct allocation file, log;
 	bool copies_on_write;
 	int64_t size; /* of the database, when it was last counted */
-	int counted_changes; /* rows changed by then */
+	int counted_changes; /* how many rows had been changed by then */
 	int64_t rows, committed_rows;
 	int64_t longest_names; /* of a queue and its dead-letter queue */
 	int64_t errors, policies; /* written since there was last space to add */
@@ -112,12 +112,11 @@ struct sqlite {
 	int64_t data_version; /* which another program's write changes */
 
 	/* Checkpoints */
-	struct sqlite3
-		*snapshot; /* a second connection, whose open read holds off other programs' */
+	struct sqlite3 *snapshot; /* a second connection; see checkpoint.c */
 	int64_t file_stamp, next_stamp; /* of the last complete one, and for the next */
 	bool file_needs_log;
 	int log_pages;
-	int blocked_pages; /* what the log had when a reader blocked the last one, or 0 */
+	int blocked_pages; /* the log's size if a reader blocked the last one, or 0 */
 	uint64_t short_log_until; /* a count of commits */
 
 	/* The transaction */
@@ -160,7 +159,7 @@ int32_t checksum_of_message(const struct store *store, const struct message_row 
 int32_t checksum_of_key(const struct store *store, const struct key_row *row);
 int32_t checksum_of_schedule(const struct store *store, const struct schedule_row *row);
 
-/* Apart from the message's, so that one statement can give many rows the same lease. */
+/* This is separate from the message's checksum, so one statement can lease many rows. */
 int32_t checksum_of_lease(int64_t attempt, int64_t lease, int64_t lease_end, int64_t run);
 
 bool checksum_define_amend(struct sqlite *db);
@@ -196,12 +195,12 @@ sqlite3_stmt *sql_query(struct sqlite *db, const char *query);
 
 /* reserve.c */
 
-/* The first keeps what is allocated through a checkpoint. The second allocates what it can. */
+/* Call the first before any checkpoint, which would otherwise free the reserved space. */
 void reserve_start(struct sqlite *db);
 void reserve_fill(struct sqlite *db);
 bool reserve_is_disk_full(struct sqlite *db);
 
-/* While the daemon is stopped, a spare file holds the blocks that the next log will need. */
+/* While the daemon is stopped, twheeld.reserve holds the space that the next log will need. */
 void reserve_create_file(struct sqlite *db);
 void reserve_remove_file(struct sqlite *db);
 
@@ -213,10 +212,10 @@ static inline void reserve_note(struct sqlite *db, enum growth kind, int new_row
 
 void reserve_note_policy(struct sqlite *db, const struct queue_row *row);
 
-/* For bytes that draining does not need, but that a consumer or an operator would miss. */
+/* Counts error texts and policies, of which a limited amount is accepted on a full disk. */
 void reserve_note_extra(struct sqlite *db, int64_t *total, size_t size);
 
-/* Fails the transaction if it has outgrown what its kind may use. */
+/* Fails the transaction if it would use space that is reserved for draining. */
 void reserve_check(struct sqlite *db);
 void reserve_end_transaction(struct sqlite *db);
 
@@ -244,12 +243,12 @@ bool files_watch(struct sqlite *db);
 void transaction_begin(struct sqlite *db);
 void transaction_end(struct store *store);
 
-/* Makes the writes that were held back, and returns the statement to bind and execute. */
+/* Flushes the pending writes, and returns the statement to bind and execute. */
 sqlite3_stmt *transaction_writer(struct sqlite *db, enum statement which);
 void transaction_extend_range(struct sqlite *db, const struct range *one_row);
 void transaction_add_message(struct sqlite *db, const struct message_row *row);
 
-/* Writes the held messages, unless all of them are numbered above @number. */
+/* Flushes the pending inserts, unless all of them are numbered above @number. */
 void transaction_flush_inserts(struct sqlite *db, int64_t number);
 
 /* rows.c */
@@ -263,7 +262,7 @@ bool schema_create(struct sqlite *db, const char *path);
 /* Brings an older version up to date, in the open transaction. */
 bool schema_migrate(struct sqlite *db);
 
-/* scan.c: so do these */
+/* scan.c: these log why they fail */
 
 /* The first column of @row is its key. Returns whether to go on. */
 typedef bool bad_row_handler(struct sqlite *db, const char *table, sqlite3_stmt *row);
@@ -275,13 +274,13 @@ bool scan_meta(struct sqlite *db, bad_row_handler *handle);
 bool scan_rows(struct sqlite *db, const struct store_visitor *visitor, void *context,
 	       bad_row_handler *handle);
 
-/* open.c: and these */
+/* open.c: these log why they fail */
 
 enum purpose {
 	TO_SERVE,
 	TO_READ,
 	TO_ACCEPT,
-	TO_BACK_UP, /* which must be quick, since no daemon can start meanwhile */
+	TO_BACK_UP, /* skips the slow check, since no daemon can start meanwhile */
 };
 
 struct sqlite *open_new(const char *directory);

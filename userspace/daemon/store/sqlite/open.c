@@ -19,7 +19,7 @@ static bool exists(const char *path)
 	return !lstat(path, &status);
 }
 
-/* A store appears whole or not at all, so an empty or partial one is known to be damaged. */
+/* The file is created under another name and renamed, so a partial store always means damage. */
 static bool create_file(struct sqlite *db)
 {
 	int directory = db->directory_fd;
@@ -62,7 +62,7 @@ struct sqlite *open_new(const char *directory)
 	return db;
 }
 
-/* Closing will not copy a log into the file, unless the store has proved sound by then. */
+/* Closing must leave a refused store untouched, so SQLite may not checkpoint a log that exists. */
 bool open_connection(struct sqlite *db)
 {
 	if (sqlite3_open_v2(db->path, &db->sql, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
@@ -88,7 +88,7 @@ static bool open_file(struct sqlite *db, const char *directory, bool may_create)
 	return open_connection(db) && checkpoint_check_headers(db);
 }
 
-/* Leaves a transaction open, so that nothing is written until the store has proved sound. */
+/* Leaves a transaction open, so that nothing is written until the store has passed its checks. */
 static bool begin(struct sqlite *db, bool sync_each_commit)
 {
 	char settings[512];
@@ -118,7 +118,7 @@ bool open_commit(struct sqlite *db)
 	if (!sql_run(db, "COMMIT; PRAGMA journal_mode = WAL; SELECT * FROM meta") ||
 	    !files_watch(db))
 		return false;
-	/* A backup is in another mode, and SQLite counts the change as another program's. */
+	/* A backup is not in WAL mode, and switching to it changes the data version. */
 	if (!had_wal_mode)
 		db->data_version = sql_integer(db, DATA_VERSION);
 	reserve_start(db);
@@ -146,7 +146,7 @@ static bool load(struct store *store, const struct store_visitor *visitor, void 
 void open_close(struct store *store)
 {
 	struct sqlite *db = sqlite_of(store);
-	/* On a full disk, freed blocks may go to root's reserve or another writer. */
+	/* On a full disk the log is kept, since its space might not be available again. */
 	bool remove_log = db->loaded && checkpoint_at_stop(db) && !reserve_is_disk_full(db);
 	const int fds[] = { store->log_fd, db->watch_fd, db->file_fd, db->directory_fd };
 

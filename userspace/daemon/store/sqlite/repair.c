@@ -7,9 +7,9 @@
 #define CREATE_BAD "CREATE TEMP TABLE IF NOT EXISTS bad (origin, key)"
 #define IS_BAD(table) " IN (SELECT key FROM bad WHERE origin = '" table "')"
 #define EXCERPT_SIZE 64
-/* So many may all be bad by chance. */
+/* If more rows than this are bad and none is valid, the secret is the likelier cause. */
 #define FEW_ROWS 2
-/* More numbers than can have been used by rows that are gone, and so are in old receipts. */
+/* Old receipts may hold the numbers of deleted rows, so a rebuilt limit skips this many. */
 #define NUMBER_GAP (1LL << 40)
 
 static void print_excerpt(struct slice bytes)
@@ -50,7 +50,7 @@ static bool record_bad_row(struct sqlite *db, const char *table, sqlite3_stmt *r
 	return noted;
 }
 
-/* The rows' own checksums vouch for their numbers, so the limit can be worked out again. */
+/* The rows' own checksums cover their numbers, so the limit can be rebuilt from them. */
 static bool repair_meta(struct sqlite *db, const char *table, sqlite3_stmt *row)
 {
 	db->store.number_limit = INT64_MAX;

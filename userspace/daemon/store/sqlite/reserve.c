@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * The disk space that draining needs.
+ * Reserving the disk space that consumers need to drain the queues when the disk is full.
  *
- * Even a deletion writes to the log, and the log can start over only once the file has taken in
- * its pages. A lease lengthens a row, and a dead letter is appended while the page that it left is
- * still in use. So SQLite is asked to allocate the blocks for all of that when a row is added, and
- * it is adding that fails on a full disk. Should they run out, moves fail first and deletions last.
+ * Draining needs space too. A deletion writes to the log, and the log can be reused only after a
+ * checkpoint has copied its pages into the file. A lease lengthens a row, and a dead letter is
+ * appended while its old page is still in use. So SQLite is asked to allocate space for all of that
+ * when a row is added, and on a full disk it is adding that fails. If the reserve runs out too,
+ * moves to a dead-letter queue fail first, and deletions last.
  */
 #include "internal.h"
 
@@ -19,13 +20,13 @@
 #define MAX_RESERVE ((int64_t)(64 * MIB))
 #define MAX_EXTRAS ((int64_t)(64 * KIB))
 #define GIB ((int64_t)(1024 * MIB))
-/* A row without a body, and what a lease or a move adds to one besides names */
+/* The most that a row without a body takes, and what a lease or a move adds besides names. */
 #define MAX_ROW_SIZE 1200
 #define ROW_GROWTH 32
 /* Changing fewer rows cannot use up the margin. Counting costs a tenth of a small commit. */
 #define CHANGES_PER_COUNT 16
 
-/* What each kind of transaction must leave for those before it. */
+/* The allocated space that each kind of transaction must leave unused, for more urgent kinds. */
 static const int64_t margins[] = {
 	[GROWTH_DELETE] = 0,
 	[GROWTH_UPDATE] = MARGIN / 8,
@@ -185,7 +186,7 @@ void reserve_remove_file(struct sqlite *db)
 	unlinkat(db->directory_fd, RESERVE_FILE, 0);
 }
 
-/* What an earlier run set aside. A copy of the file may have a hole there instead. */
+/* Returns the space that an earlier run allocated. A sparse copy of the file has less. */
 static int64_t allocated_to(int fd)
 {
 	struct stat file;
@@ -209,7 +210,7 @@ void reserve_start(struct sqlite *db)
 	reserve_remove_file(db);
 }
 
-/* Where there is not enough for all, the least that each needs comes first. */
+/* Allocates as much of the reserve as fits. The log and the file each get a minimum first. */
 void reserve_fill(struct sqlite *db)
 {
 	struct reserve *reserve = &db->reserve;

@@ -41,7 +41,7 @@ static int64_t add_body(struct sqlite *db, int64_t number, struct slice name, st
 	return number;
 }
 
-/* This leaves a range held back, so that the rows themselves can still go in one statement. */
+/* This does not flush the pending range, so one statement can still delete the owners. */
 static void delete_body(struct sqlite *db, enum statement which, int64_t owner)
 {
 	transaction_begin(db);

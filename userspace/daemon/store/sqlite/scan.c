@@ -9,7 +9,7 @@ struct scan {
 	sqlite3_stmt *row;
 	int column;
 	bool bad;
-	bool unreadable; /* which says nothing about the row */
+	bool unreadable; /* an I/O error, which does not make the row bad */
 };
 
 bool scan_structure(struct sqlite *db)

@@ -32,7 +32,9 @@ static const char *const queries[STATEMENT_COUNT] = {
 			   " WHERE number >= ?"),
 	[ADD_MESSAGE] = (ADD_TO_MESSAGES MESSAGE_VALUES),
 	[ADD_MESSAGES] = (ADD_TO_MESSAGES FOUR(FOUR(MESSAGE_VALUES))),
-	/* A new attempt takes the run ?7 and its checksum ?8. ?6 is the checksum without a run. */
+	/*
+	 * ?7 is this run, which a new attempt stores. ?8 is the checksum with it, and ?6 without.
+	 */
 	[LEASE_MESSAGES] = ("UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5,\n"
 			    " run = iif(attempt = ?3, run, ?7),\n"
 			    " lease_checksum = iif(attempt = ?3, amend(?6, 3, 0, run), ?8)\n"
@@ -124,8 +126,9 @@ sqlite3_stmt *sql_bind_meta(struct sqlite *db, int64_t number_limit, const struc
 }
 
 /*
- * The frame that commits is the last to be written, so a write that was refused left none. After
- * any other failure, a failed sync above all, the next start may find it in the log.
+ * Returns whether a failed commit certainly did not happen. SQLite writes the log's commit record
+ * last, so that holds if a write was rejected. After any other failure, above all of a sync, the
+ * next start may find the commit in the log.
  */
 static bool was_refused(struct sqlite *db)
 {

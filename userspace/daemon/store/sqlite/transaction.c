@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Transactions, and the writes that they hold back so that one statement can make many. */
+/* Transactions, and batching their writes so that one statement can make many. */
 #include "internal.h"
 
 #define MESSAGE_PARAMETERS 9
@@ -99,7 +99,7 @@ static void flush_range(struct sqlite *db)
 	db->range.count = 0;
 }
 
-/* No read can tell that a range is held back: none asks for a deleted row, or for a lease. */
+/* Reads need not flush a pending range, since none asks for a deleted row or for a lease. */
 void transaction_extend_range(struct sqlite *db, const struct range *one_row)
 {
 	struct range *range = &db->range;
