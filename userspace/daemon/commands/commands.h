@@ -116,17 +116,16 @@ struct option {
 	} type;
 	int64_t min;
 	int excludes; /* options that share a value other than 0 cannot be given together */
-};
 
-struct option_value {
+	/* What the client sent */
 	bool given;
 	struct slice text;
 	int64_t integer, second;
 };
 
-static inline int64_t integer_or(const struct option_value *value, int64_t fallback)
+static inline int64_t integer_or(const struct option *option, int64_t fallback)
 {
-	return value->given ? value->integer : fallback;
+	return option->given ? option->integer : fallback;
 }
 
 /* The longest duration and the latest instant, some 285,000 years: any client can hold it. */
@@ -135,7 +134,10 @@ static inline int64_t integer_or(const struct option_value *value, int64_t fallb
 /* These reply with an error when they return false. */
 bool parse_bounded(struct call *call, const struct option *option, struct slice text,
 		   int64_t *value);
-bool parse_options(struct call *call, size_t first, const struct option *options, size_t count,
-		   struct option_value *values);
+bool parse_option_list(struct call *call, size_t first, struct option *const *options);
+
+/* Reads the arguments from @first on into the options that follow. A NULL ends the list. */
+#define parse_options(call, first, ...) \
+	parse_option_list(call, first, (struct option *[]){ __VA_ARGS__, NULL })
 
 #endif

@@ -46,11 +46,10 @@ static void dq_get(struct call *call)
 
 static void dq_list(struct call *call)
 {
-	static const struct option option = { .name = "COUNT", .type = OPTION_COUNT, .min = 1 };
-	struct option_value count;
+	struct option count = { .name = "COUNT", .type = OPTION_COUNT, .min = 1 };
 	struct listing listing;
 
-	if (!parse_options(call, 2, &option, 1, &count))
+	if (!parse_options(call, 2, &count))
 		return;
 	listing = listing_start(call->client, integer_or(&count, DEFAULT_LIST_COUNT));
 	if (store_is_remote(call->db->store)) {
@@ -64,7 +63,7 @@ static void dq_list(struct call *call)
 
 struct scan {
 	struct listing listing;
-	const struct option_value *state;
+	const struct option *state;
 	bool (*list)(void *listing, struct item *item);
 };
 
@@ -98,30 +97,15 @@ static bool list_schedule(void *context, struct item *schedule)
 	return listing_wants_more(listing);
 }
 
-enum {
-	COUNT,
-	STATE,
-	OPTIONS
-};
-
-static bool parse_scan(struct call *call, size_t count, struct option_value *values,
-		       int64_t *cursor)
+static bool check_scan(struct call *call, const struct option *state, int64_t *cursor)
 {
-	static const struct option options[OPTIONS] = {
-		[COUNT] = { .name = "COUNT", .type = OPTION_COUNT, .min = 1 },
-		[STATE] = { .name = "STATE", .type = OPTION_TEXT },
-	};
-	const struct slice *state = &values[STATE].text;
-
-	if (!parse_options(call, 3, options, count, values))
-		return false;
 	if (!slice_to_integer(call->argv[2], cursor) || *cursor < 0 || *cursor > UINT32_MAX)
 		reply_error(call->output,
 			    "ERR invalid cursor: start with 0, and pass on what comes back");
-	else if (values[STATE].given && !slice_is(*state, "delayed") &&
-		 !slice_is(*state, "ready") && !slice_is(*state, "leased"))
+	else if (state->given && !slice_is(state->text, "delayed") &&
+		 !slice_is(state->text, "ready") && !slice_is(state->text, "leased"))
 		reply_error(call->output, "ERR STATE must be delayed, ready or leased, not '%.*s'",
-			    excerpt_size(*state), state->data);
+			    excerpt_size(state->text), state->text.data);
 	else
 		return true;
 	return false;
@@ -142,16 +126,18 @@ static uint32_t scan_buckets(const struct index *index, uint32_t cursor, struct 
 	return cursor;
 }
 
-static void scan_index(struct call *call, const struct index *index, size_t option_count,
+static void scan_index(struct call *call, const struct index *index,
 		       bool (*list)(void *listing, struct item *item))
 {
-	struct option_value values[OPTIONS] = {};
-	struct scan scan = { .state = &values[STATE], .list = list };
+	struct option count = { .name = "COUNT", .type = OPTION_COUNT, .min = 1 };
+	struct option state = { .name = "STATE", .type = OPTION_TEXT };
+	struct scan scan = { .state = &state, .list = list };
 	int64_t cursor, wanted;
 
-	if (!parse_scan(call, option_count, values, &cursor))
+	if (!parse_options(call, 3, &count, list == list_message ? &state : NULL) ||
+	    !check_scan(call, &state, &cursor))
 		return;
-	wanted = MIN(integer_or(&values[COUNT], DEFAULT_LIST_COUNT), MAX_SCAN_COUNT);
+	wanted = MIN(integer_or(&count, DEFAULT_LIST_COUNT), MAX_SCAN_COUNT);
 	scan.listing = listing_start(call->client, wanted);
 	if (store_is_remote(call->db->store))
 		scan_buckets(index, cursor,
@@ -162,12 +148,12 @@ static void scan_index(struct call *call, const struct index *index, size_t opti
 
 static void dq_scan(struct call *call)
 {
-	scan_index(call, &call->queue->messages, OPTIONS, list_message);
+	scan_index(call, &call->queue->messages, list_message);
 }
 
 static void dq_schedules(struct call *call)
 {
-	scan_index(call, &call->queue->schedules, STATE, list_schedule);
+	scan_index(call, &call->queue->schedules, list_schedule);
 }
 
 const struct command inspection_commands[] = {

@@ -34,73 +34,53 @@ static bool remove_duplicates(struct call *call, const struct slice *ids, size_t
 
 static void dq_add(struct call *call)
 {
-	enum {
-		ID,
-		DELAY,
-		AT,
-		TTL,
-		NX,
-		XX,
-		OPTIONS
-	};
-	static const struct option options[OPTIONS] = {
-		[ID] = { .name = "ID", .type = OPTION_TEXT },
-		[DELAY] = { .name = "DELAY", .type = OPTION_DURATION, .excludes = 1 },
-		[AT] = { .name = "AT", .type = OPTION_INSTANT, .excludes = 1 },
-		[TTL] = { .name = "TTL", .type = OPTION_DURATION, .min = 1 },
-		[NX] = { .name = "NX", .excludes = 2 },
-		[XX] = { .name = "XX", .excludes = 2 },
-	};
+	struct option id = { .name = "ID", .type = OPTION_TEXT };
+	struct option delay = { .name = "DELAY", .type = OPTION_DURATION, .excludes = 1 };
+	struct option at = { .name = "AT", .type = OPTION_INSTANT, .excludes = 1 };
+	struct option ttl = { .name = "TTL", .type = OPTION_DURATION, .min = 1 };
+	struct option nx = { .name = "NX", .excludes = 2 };
+	struct option xx = { .name = "XX", .excludes = 2 };
 	struct new_message message = { .payload = call->argv[2] };
-	struct option_value values[OPTIONS];
 
-	if (!parse_options(call, 3, options, OPTIONS, values))
+	if (!parse_options(call, 3, &id, &delay, &at, &ttl, &nx, &xx))
 		return;
-	message.id = values[ID].text;
-	if (values[ID].given && !check_id(call, message.id))
+	message.id = id.text;
+	if (id.given && !check_id(call, message.id))
 		return;
-	if (values[XX].given && !values[ID].given) {
+	if (xx.given && !id.given) {
 		reply_error(call->output, "ERR syntax error: XX needs ID, to say what to replace");
 		return;
 	}
-	if (values[NX].given || values[XX].given) {
-		bool exists = values[ID].given && message_find(call->db, call->queue, message.id);
+	if (nx.given || xx.given) {
+		bool exists = id.given && message_find(call->db, call->queue, message.id);
 
 		if (exists && call->queue->backlogs) {
 			reply_too_much_work(call); /* The backlog may be about to remove it. */
 			return;
 		}
-		if (exists != values[XX].given) {
+		if (exists != xx.given) {
 			reply_nil(call->output);
 			return;
 		}
 	}
-	if (values[ID].given && !remove_duplicates(call, &message.id, 1))
+	if (id.given && !remove_duplicates(call, &message.id, 1))
 		return;
-	message.due = integer_or(&values[AT], db_after(call->db, values[DELAY].integer));
-	message.ttl = values[TTL].integer;
+	message.due = integer_or(&at, db_after(call->db, delay.integer));
+	message.ttl = ttl.integer;
 	message_add(call->db, call->queue, &message);
 	reply_bulk(call->output, message.id);
 }
 
 static void dq_reschedule(struct call *call)
 {
-	enum {
-		DELAY,
-		AT,
-		OPTIONS
-	};
-	static const struct option options[OPTIONS] = {
-		[DELAY] = { .name = "DELAY", .type = OPTION_DURATION, .excludes = 1 },
-		[AT] = { .name = "AT", .type = OPTION_INSTANT, .excludes = 1 },
-	};
+	struct option delay = { .name = "DELAY", .type = OPTION_DURATION, .excludes = 1 };
+	struct option at = { .name = "AT", .type = OPTION_INSTANT, .excludes = 1 };
 	struct item *message = message_find(call->db, call->queue, call->argv[2]);
-	struct option_value values[OPTIONS];
 	int64_t due;
 
-	if (!parse_options(call, 3, options, OPTIONS, values))
+	if (!parse_options(call, 3, &delay, &at))
 		return;
-	due = integer_or(&values[AT], db_after(call->db, values[DELAY].integer));
+	due = integer_or(&at, db_after(call->db, delay.integer));
 	reply_integer(call->output, message && message_reschedule(call->db, message, due));
 }
 
@@ -129,29 +109,19 @@ void take_messages(struct client *client, struct queue *queue, const struct take
 
 static void dq_take(struct call *call)
 {
-	enum {
-		COUNT,
-		BLOCK,
-		LEASE,
-		NOACK,
-		OPTIONS
-	};
-	static const struct option options[OPTIONS] = {
-		[COUNT] = { .name = "COUNT", .type = OPTION_COUNT, .min = 1 },
-		[BLOCK] = { .name = "BLOCK", .type = OPTION_DURATION },
-		[LEASE] = { .name = "LEASE", .type = OPTION_DURATION, .min = 1, .excludes = 1 },
-		[NOACK] = { .name = "NOACK", .excludes = 1 },
-	};
-	struct option_value values[OPTIONS];
+	struct option count = { .name = "COUNT", .type = OPTION_COUNT, .min = 1 };
+	struct option block = { .name = "BLOCK", .type = OPTION_DURATION };
+	struct option lease = { .name = "LEASE", .type = OPTION_DURATION, .min = 1, .excludes = 1 };
+	struct option noack = { .name = "NOACK", .excludes = 1 };
 	struct take_options take;
 	bool blocking;
 
-	if (!parse_options(call, 2, options, OPTIONS, values))
+	if (!parse_options(call, 2, &count, &block, &lease, &noack))
 		return;
-	take.count = integer_or(&values[COUNT], 1);
-	take.block = values[BLOCK].integer;
-	take.lease = values[NOACK].given ? 0 : integer_or(&values[LEASE], DEFAULT_LEASE_MS);
-	blocking = values[BLOCK].given && !call->in_transaction;
+	take.count = integer_or(&count, 1);
+	take.block = block.integer;
+	take.lease = noack.given ? 0 : integer_or(&lease, DEFAULT_LEASE_MS);
+	blocking = block.given && !call->in_transaction;
 	if (blocking && !take.lease && client_end_if_gone(call->client))
 		return;
 	if (blocking && client_may_block(call->client) && !message_next(call->db, call->queue))
@@ -177,33 +147,24 @@ static void dq_ack(struct call *call)
 
 static void dq_nack(struct call *call)
 {
-	enum {
-		DELAY,
-		DEAD,
-		ERROR,
-		OPTIONS
-	};
-	static const struct option options[OPTIONS] = {
-		[DELAY] = { .name = "DELAY", .type = OPTION_DURATION, .excludes = 1 },
-		[DEAD] = { .name = "DEAD", .excludes = 1 },
-		[ERROR] = { .name = "ERROR", .type = OPTION_TEXT },
-	};
+	struct option delay = { .name = "DELAY", .type = OPTION_DURATION, .excludes = 1 };
+	struct option dead = { .name = "DEAD", .excludes = 1 };
+	struct option error = { .name = "ERROR", .type = OPTION_TEXT };
 	struct item *message = message_of_receipt(call->db, call->queue, call->argv[2]);
-	struct option_value values[OPTIONS];
 
-	if (!parse_options(call, 3, options, OPTIONS, values))
+	if (!parse_options(call, 3, &delay, &dead, &error))
 		return;
-	if (values[ERROR].text.size > MAX_ERROR_SIZE) {
+	if (error.text.size > MAX_ERROR_SIZE) {
 		reply_error(call->output, "ERR ERROR may have up to %zu bytes, not %zu",
-			    MAX_ERROR_SIZE, values[ERROR].text.size);
+			    MAX_ERROR_SIZE, error.text.size);
 		return;
 	}
-	if (message && values[ERROR].given)
-		call->db->rows->set_error(call->db->store, message->number, values[ERROR].text);
-	if (message && values[DEAD].given)
+	if (message && error.given)
+		call->db->rows->set_error(call->db->store, message->number, error.text);
+	if (message && dead.given)
 		message_kill(call->db, message, REASON_REJECTED);
 	else if (message)
-		message_put_back(call->db, message, integer_or(&values[DELAY], -1));
+		message_put_back(call->db, message, integer_or(&delay, -1));
 	reply_integer(call->output, !!message);
 }
 
@@ -250,16 +211,15 @@ static void dq_prevent(struct call *call)
 
 static void dq_cron(struct call *call)
 {
-	static const struct option option = { .name = "TZ", .type = OPTION_TEXT };
+	struct option zone = { .name = "TZ", .type = OPTION_TEXT };
 	struct schedule_row row = {
 		.id = call->argv[2],
 		.expression = call->argv[3],
 		.payload = call->argv[4],
 	};
-	struct option_value zone;
 	char why[256];
 
-	if (!parse_options(call, 5, &option, 1, &zone) || !check_id(call, row.id) ||
+	if (!parse_options(call, 5, &zone) || !check_id(call, row.id) ||
 	    !check_name(call, "a cron expression", row.expression) ||
 	    (zone.given && !check_name(call, "a time zone", zone.text)))
 		return;

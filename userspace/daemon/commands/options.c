@@ -49,61 +49,58 @@ bool parse_bounded(struct call *call, const struct option *option, struct slice 
 	return false;
 }
 
-static bool check_conflicts(struct call *call, const struct option *options, size_t count,
-			    const struct option_value *values, size_t which)
+static bool check_conflicts(struct call *call, struct option *const *options,
+			    const struct option *option)
 {
-	if (values[which].given) {
-		reply_error(call->output, "ERR syntax error: %s is given twice",
-			    options[which].name);
+	if (option->given) {
+		reply_error(call->output, "ERR syntax error: %s is given twice", option->name);
 		return false;
 	}
-	for (size_t i = 0; i < count && options[which].excludes; i++) {
-		if (values[i].given && options[i].excludes == options[which].excludes) {
+	for (; *options && option->excludes; options++) {
+		if ((*options)->given && (*options)->excludes == option->excludes) {
 			reply_error(call->output, "ERR syntax error: %s and %s exclude each other",
-				    options[i].name, options[which].name);
+				    (*options)->name, option->name);
 			return false;
 		}
 	}
 	return true;
 }
 
-bool parse_options(struct call *call, size_t first, const struct option *options, size_t count,
-		   struct option_value *values)
+bool parse_option_list(struct call *call, size_t first, struct option *const *options)
 {
-	memset(values, 0, count * sizeof(*values));
 	for (size_t at = first; at < call->argc; at++) {
-		size_t i = 0;
+		struct option *option = options[0];
 
-		while (i < count && !slice_is(call->argv[at], options[i].name))
-			i++;
-		if (i == count) {
+		for (size_t i = 1; option && !slice_is(call->argv[at], option->name); i++)
+			option = options[i];
+		if (!option) {
 			reply_error(call->output, "ERR syntax error: '%s' has no option '%.*s'",
 				    call->command->name, excerpt_size(call->argv[at]),
 				    call->argv[at].data);
 			return false;
 		}
-		if (!check_conflicts(call, options, count, values, i))
+		if (!check_conflicts(call, options, option))
 			return false;
-		values[i].given = true;
-		if (options[i].type == OPTION_FLAG)
+		option->given = true;
+		if (option->type == OPTION_FLAG)
 			continue;
-		if (options[i].type == OPTION_PAIR && at + 1 < call->argc &&
+		if (option->type == OPTION_PAIR && at + 1 < call->argc &&
 		    slice_is(call->argv[at + 1], "DEFAULT")) {
-			values[i].integer = -1;
+			option->integer = -1;
 			at++;
 			continue;
 		}
-		if (++at + (options[i].type == OPTION_PAIR) >= call->argc) {
-			reply_error(call->output, "ERR syntax error: %s needs %s", options[i].name,
-				    options[i].type == OPTION_PAIR ? "two values" : "a value");
+		if (++at + (option->type == OPTION_PAIR) >= call->argc) {
+			reply_error(call->output, "ERR syntax error: %s needs %s", option->name,
+				    option->type == OPTION_PAIR ? "two values" : "a value");
 			return false;
 		}
-		values[i].text = call->argv[at];
-		if (options[i].type != OPTION_TEXT &&
-		    !parse_bounded(call, &options[i], values[i].text, &values[i].integer))
+		option->text = call->argv[at];
+		if (option->type != OPTION_TEXT &&
+		    !parse_bounded(call, option, option->text, &option->integer))
 			return false;
-		if (options[i].type == OPTION_PAIR &&
-		    !parse_bounded(call, &options[i], call->argv[++at], &values[i].second))
+		if (option->type == OPTION_PAIR &&
+		    !parse_bounded(call, option, call->argv[++at], &option->second))
 			return false;
 	}
 	return true;

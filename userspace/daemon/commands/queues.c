@@ -31,22 +31,15 @@ static void list_queue(void *context, struct queue *queue)
 
 static void dq_stats(struct call *call)
 {
-	enum {
-		RESET,
-		FULL,
-		OPTIONS
-	};
-	static const struct option options[OPTIONS] = {
-		[RESET].name = "RESET", [FULL].name = "FULL"
-	};
+	struct option reset = { .name = "RESET" };
+	struct option full = { .name = "FULL" };
 	struct listing listing = listing_start(call->client, 0);
-	struct option_value values[OPTIONS];
 
-	if (!parse_options(call, 2, options, OPTIONS, values))
+	if (!parse_options(call, 2, &reset, &full))
 		return;
 	if (call->queue) {
-		reply_stats(&listing, call->queue, values[FULL].given);
-		if (values[RESET].given)
+		reply_stats(&listing, call->queue, full.given);
+		if (reset.given)
 			queue_reset_dropped(call->db, call->queue);
 		return;
 	}
@@ -74,8 +67,7 @@ static void reply_policy(struct output *output, const struct policy *policy, boo
 	reply_field(output, "paused", policy->paused);
 }
 
-static bool set_backoff(struct call *call, struct policy *policy,
-			const struct option_value *backoff)
+static bool set_backoff(struct call *call, struct policy *policy, const struct option *backoff)
 {
 	if (backoff->integer > backoff->second || (!backoff->integer && backoff->second)) {
 		reply_error(call->output, "ERR BACKOFF takes a first wait of at least 1 and %s",
@@ -89,41 +81,30 @@ static bool set_backoff(struct call *call, struct policy *policy,
 
 static void dq_config(struct call *call)
 {
-	enum {
-		TTL,
-		MAXLEN,
-		MAXATTEMPTS,
-		DEADLETTER,
-		BACKOFF,
-		OPTIONS
-	};
-	static const struct option options[OPTIONS] = {
-		[TTL] = { .name = "TTL", .type = OPTION_DURATION },
-		[MAXLEN] = { .name = "MAXLEN", .type = OPTION_COUNT },
-		[MAXATTEMPTS] = { .name = "MAXATTEMPTS", .type = OPTION_COUNT },
-		[DEADLETTER] = { .name = "DEADLETTER", .type = OPTION_TEXT },
-		[BACKOFF] = { .name = "BACKOFF", .type = OPTION_PAIR },
-	};
+	struct option ttl = { .name = "TTL", .type = OPTION_DURATION };
+	struct option maxlen = { .name = "MAXLEN", .type = OPTION_COUNT };
+	struct option maxattempts = { .name = "MAXATTEMPTS", .type = OPTION_COUNT };
+	struct option deadletter = { .name = "DEADLETTER", .type = OPTION_TEXT };
+	struct option backoff = { .name = "BACKOFF", .type = OPTION_PAIR };
 	struct policy policy = call->queue->policy;
-	struct option_value values[OPTIONS];
 	struct slice target;
 
 	if (call->argc == 2 || (call->argc == 3 && slice_is(call->argv[2], "FULL"))) {
 		reply_policy(call->output, &policy, call->argc == 3);
 		return;
 	}
-	if (!parse_options(call, 2, options, OPTIONS, values))
+	if (!parse_options(call, 2, &ttl, &maxlen, &maxattempts, &deadletter, &backoff))
 		return;
-	if (values[BACKOFF].given && !set_backoff(call, &policy, &values[BACKOFF]))
+	if (backoff.given && !set_backoff(call, &policy, &backoff))
 		return;
-	target = values[DEADLETTER].text;
+	target = deadletter.text;
 	if (target.size && !check_name(call, "a queue name", target))
 		return;
-	if (values[DEADLETTER].given)
+	if (deadletter.given)
 		policy.dead_letter = target.size ? queue_get(call->db, target) : NULL;
-	policy.ttl = integer_or(&values[TTL], policy.ttl);
-	policy.max_length = integer_or(&values[MAXLEN], policy.max_length);
-	policy.max_attempts = integer_or(&values[MAXATTEMPTS], policy.max_attempts);
+	policy.ttl = integer_or(&ttl, policy.ttl);
+	policy.max_length = integer_or(&maxlen, policy.max_length);
+	policy.max_attempts = integer_or(&maxattempts, policy.max_attempts);
 	if (queue_configure(call->db, call->queue, &policy))
 		reply_status(call->output, "OK");
 	else

@@ -132,11 +132,10 @@ static bool redrive(struct call *call, int64_t wanted)
 
 void dq_redrive(struct call *call)
 {
-	static const struct option option = { .name = "COUNT", .type = OPTION_COUNT, .min = 1 };
+	struct option count = { .name = "COUNT", .type = OPTION_COUNT, .min = 1 };
 	struct client *client = call->client;
-	struct option_value count;
 
-	if (!parse_options(call, 2, &option, 1, &count))
+	if (!parse_options(call, 2, &count))
 		return;
 	if (redrive(call, integer_or(&count, INT64_MAX)))
 		reply_integer(call->output, client->messages_done);
