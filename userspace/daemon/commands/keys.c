@@ -114,24 +114,20 @@ static void set(struct call *call)
 		key_set(call->db, call->argv[1], call->argv[2], expires);
 }
 
-static void set_for(struct call *call, int64_t unit)
+/* In milliseconds. PSETEX, PEXPIRE, PEXPIREAT and PTTL differ from their namesakes only in this. */
+static int64_t unit_of(const struct call *call)
 {
-	int64_t expires;
-
-	if (!parse_expiry(call, call->argv[2], 1, unit, call->db->now, &expires))
-		return;
-	key_set(call->db, call->argv[1], call->argv[3], expires);
-	reply_status(call->output, "OK");
+	return call->command->name[0] == 'p' ? 1 : 1000;
 }
 
 static void setex(struct call *call)
 {
-	set_for(call, 1000);
-}
+	int64_t expires;
 
-static void psetex(struct call *call)
-{
-	set_for(call, 1);
+	if (!parse_expiry(call, call->argv[2], 1, unit_of(call), call->db->now, &expires))
+		return;
+	key_set(call->db, call->argv[1], call->argv[3], expires);
+	reply_status(call->output, "OK");
 }
 
 static void setnx(struct call *call)
@@ -212,13 +208,15 @@ static int conditions_met(const struct item *key, int64_t expires)
 	return XX | (expires > key->due ? GT : 0) | (expires < key->due ? LT : 0);
 }
 
-static void set_expiry(struct call *call, int64_t unit, int64_t base)
+static void expire(struct call *call)
 {
+	int64_t base = strstr(call->command->name, "expireat") ? 0 : call->db->now;
 	struct item *key = key_find(call->db, call->argv[1]);
 	int conditions = parse_conditions(call);
 	int64_t expires;
 
-	if (conditions < 0 || !parse_expiry(call, call->argv[2], INT64_MIN, unit, base, &expires))
+	if (conditions < 0 ||
+	    !parse_expiry(call, call->argv[2], INT64_MIN, unit_of(call), base, &expires))
 		return;
 	if (!key || conditions & ~conditions_met(key, expires)) {
 		reply_integer(call->output, 0);
@@ -232,44 +230,15 @@ static void set_expiry(struct call *call, int64_t unit, int64_t base)
 	reply_integer(call->output, 1);
 }
 
-static void expire(struct call *call)
-{
-	set_expiry(call, 1000, call->db->now);
-}
-
-static void pexpire(struct call *call)
-{
-	set_expiry(call, 1, call->db->now);
-}
-
-static void expireat(struct call *call)
-{
-	set_expiry(call, 1000, 0);
-}
-
-static void pexpireat(struct call *call)
-{
-	set_expiry(call, 1, 0);
-}
-
-static void reply_time_left(struct call *call, int64_t unit)
+static void ttl(struct call *call)
 {
 	const struct item *key = key_find(call->db, call->argv[1]);
+	int64_t unit = unit_of(call);
 
 	if (key && key->due)
 		reply_integer(call->output, (key->due - call->db->now + unit / 2) / unit);
 	else
 		reply_integer(call->output, key ? -1 : -2);
-}
-
-static void ttl(struct call *call)
-{
-	reply_time_left(call, 1000);
-}
-
-static void pttl(struct call *call)
-{
-	reply_time_left(call, 1);
 }
 
 static void persist(struct call *call)
@@ -287,16 +256,16 @@ const struct command key_commands[] = {
 	{ "get", get, 2, 2, 0 },
 	{ "del", del, 2, ANY, 0 },
 	{ "expire", expire, 3, ANY, 0 },
-	{ "pexpire", pexpire, 3, ANY, 0 },
+	{ "pexpire", expire, 3, ANY, 0 },
 	{ "ttl", ttl, 2, 2, 0 },
-	{ "pttl", pttl, 2, 2, 0 },
+	{ "pttl", ttl, 2, 2, 0 },
 	{ "persist", persist, 2, 2, 0 },
 	{ "setex", setex, 4, 4, 0 },
-	{ "psetex", psetex, 4, 4, 0 },
+	{ "psetex", setex, 4, 4, 0 },
 	{ "setnx", setnx, 3, 3, 0 },
 	{ "exists", exists, 2, ANY, 0 },
 	{ "unlink", del, 2, ANY, 0 },
-	{ "expireat", expireat, 3, ANY, 0 },
-	{ "pexpireat", pexpireat, 3, ANY, 0 },
+	{ "expireat", expire, 3, ANY, 0 },
+	{ "pexpireat", expire, 3, ANY, 0 },
 	{},
 };

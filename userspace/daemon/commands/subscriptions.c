@@ -52,30 +52,24 @@ static void add(struct client *client, struct slice name, bool is_pattern)
 		LIST_INSERT_HEAD(&client->shared->subscribers, client, subscriber_link);
 }
 
-/* Returns its name, to be released. */
-static struct buffer take_out(struct client *client, struct subscription *subscription)
+static void drop(struct client *client, struct subscription *subscription)
 {
-	struct buffer name = subscription->name;
-
-	client->subscription_bytes -= name.size;
+	client->subscription_bytes -= subscription->name.size;
 	client->shared->db->subscription_count--;
+	buffer_release(&subscription->name);
 	*subscription = client->subscriptions[--client->subscription_count];
 	if (!client->subscription_count)
 		LIST_REMOVE(client, subscriber_link);
-	return name;
 }
 
 void drop_subscriptions(struct client *client)
 {
-	for (size_t i = 0; i < client->subscription_count; i++)
-		buffer_release(&client->subscriptions[i].name);
-	if (client->subscription_count)
-		LIST_REMOVE(client, subscriber_link);
-	client->shared->db->subscription_count -= client->subscription_count;
+	while (client->subscription_count)
+		drop(client, client->subscriptions);
 	free(client->subscriptions);
 }
 
-static void confirm(struct call *call, const struct slice *name)
+static void confirm(struct call *call, const struct slice *name, size_t remaining)
 {
 	reply_push(call->output, 3);
 	reply_text(call->output, call->command->name);
@@ -83,7 +77,7 @@ static void confirm(struct call *call, const struct slice *name)
 		reply_bulk(call->output, *name);
 	else
 		reply_nil(call->output);
-	reply_integer(call->output, call->client->subscription_count);
+	reply_integer(call->output, remaining);
 }
 
 static bool takes_patterns(const struct call *call)
@@ -106,7 +100,7 @@ static void subscribe(struct call *call)
 	for (size_t i = 1; i < call->argc; i++) {
 		if (!find(client, call->argv[i], takes_patterns(call)))
 			add(client, call->argv[i], takes_patterns(call));
-		confirm(call, &call->argv[i]);
+		confirm(call, &call->argv[i], client->subscription_count);
 	}
 }
 
@@ -116,16 +110,15 @@ static void unsubscribe_from_all(struct call *call)
 	size_t count = client->subscription_count;
 
 	for (size_t i = count; i--;) {
-		struct buffer name;
+		struct slice name = buffer_slice(&client->subscriptions[i].name);
 
 		if (client->subscriptions[i].is_pattern != takes_patterns(call))
 			continue;
-		name = take_out(client, &client->subscriptions[i]);
-		confirm(call, &(struct slice){ name.data, name.size });
-		buffer_release(&name);
+		confirm(call, &name, client->subscription_count - 1);
+		drop(client, &client->subscriptions[i]);
 	}
 	if (client->subscription_count == count)
-		confirm(call, NULL);
+		confirm(call, NULL, count);
 }
 
 static void unsubscribe(struct call *call)
@@ -135,10 +128,10 @@ static void unsubscribe(struct call *call)
 	for (size_t i = 1; i < call->argc; i++) {
 		struct subscription *found = find(call->client, call->argv[i],
 						  takes_patterns(call));
-		struct buffer name = found ? take_out(call->client, found) : (struct buffer){};
 
-		confirm(call, &call->argv[i]);
-		buffer_release(&name);
+		if (found)
+			drop(call->client, found);
+		confirm(call, &call->argv[i], call->client->subscription_count);
 	}
 }
 

@@ -66,14 +66,6 @@ void heap_remove(struct heap *heap, struct item *item)
 	remove_at(heap, item->position);
 }
 
-struct item *heap_take_first(struct heap *heap)
-{
-	struct item *first = heap->items[0];
-
-	remove_at(heap, 0);
-	return first;
-}
-
 /* The next item in order is always a child of one that has been visited. */
 void heap_walk(const struct heap *heap, bool (*visit)(void *context, struct item *item),
 	       void *context)
@@ -83,8 +75,9 @@ void heap_walk(const struct heap *heap, bool (*visit)(void *context, struct item
 	if (heap->count)
 		heap_add(&children, heap->items[0]);
 	while (children.count && visit(context, children.items[0])) {
-		size_t left = 2 * (size_t)heap_take_first(&children)->position + 1;
+		size_t left = 2 * (size_t)children.items[0]->position + 1;
 
+		remove_at(&children, 0);
 		for (size_t child = left; child < MIN(left + 2, heap->count); child++)
 			heap_add(&children, heap->items[child]);
 	}

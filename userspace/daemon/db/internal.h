@@ -92,9 +92,7 @@ void timer_note_failure(struct db *db);
 /* Whether so many expiries have just failed to commit that those which write should not try. */
 bool timer_commits_keep_failing(const struct db *db);
 
-/* receipt.c and totals.c */
-
-void to_hex(char *text, const void *data, size_t size);
+/* totals.c */
 
 /* Counts one more if the transaction commits. A first delivery is also counted by its lateness. */
 void totals_note(struct db *db, const struct item *message, enum total total);

@@ -88,7 +88,6 @@ struct heap {
 
 void heap_add(struct heap *heap, struct item *item);
 void heap_remove(struct heap *heap, struct item *item);
-struct item *heap_take_first(struct heap *heap);
 
 /* Calls @visit on the items in order, until it returns false. */
 void heap_walk(const struct heap *heap, bool (*visit)(void *context, struct item *item),

@@ -3,6 +3,7 @@
 #include "internal.h"
 
 #include <endian.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -129,7 +130,7 @@ static void generate_id(const struct db *db, struct new_message *message, int64_
 {
 	uint64_t id = htobe64(db->id_offset + number);
 
-	to_hex(message->generated_id, &id, sizeof(id));
+	sodium_bin2hex(message->generated_id, GENERATED_ID_SIZE + 1, (const void *)&id, sizeof(id));
 	message->id = (struct slice){ message->generated_id, GENERATED_ID_SIZE };
 }
 

@@ -2,6 +2,7 @@
 /* Receipts, which prove a delivery. */
 #include "internal.h"
 
+#include <sodium.h>
 #include <stdlib.h>
 
 /* Names one delivery. Replacing or moving a message changes its number. */
@@ -18,30 +19,6 @@ struct loaded_receipt {
 };
 
 _Static_assert(2 * sizeof(struct receipt) == RECEIPT_SIZE, "a receipt is sent in hexadecimal");
-
-/* libsodium has these, but in constant time, which made them a tenth of a delivery's cost. */
-void to_hex(char *text, const void *data, size_t size)
-{
-	for (const uint8_t *byte = data; size--; byte++) {
-		*text++ = "0123456789abcdef"[*byte >> 4];
-		*text++ = "0123456789abcdef"[*byte & 15];
-	}
-	*text = 0;
-}
-
-static bool from_hex(void *data, struct slice text)
-{
-	for (size_t i = 0; i < text.size; i += 2) {
-		uint8_t high = text.data[i], low = text.data[i + 1];
-
-		if (!isxdigit(high) || !isxdigit(low))
-			return false;
-		/* A letter has bit 6 set, and its low bits are 9 short of its value. */
-		((uint8_t *)data)[i / 2] = (high + 9 * (high >> 6)) << 4 |
-					   ((low + 9 * (low >> 6)) & 15);
-	}
-	return true;
-}
 
 /* Messages are loaded in the order of their numbers, so the array is sorted. */
 void receipt_load(struct db *db, const struct message_row *row)
@@ -74,9 +51,8 @@ static uint32_t last_delivery(const struct db *db, const struct item *message)
 void message_receipt(const struct db *db, const struct item *message, char text[RECEIPT_SIZE + 1])
 {
 	struct receipt receipt = { message->number, last_delivery(db, message), message->digest };
-	uint8_t bytes[sizeof(receipt)];
 
-	to_hex(text, memcpy(bytes, &receipt, sizeof(bytes)), sizeof(bytes));
+	sodium_bin2hex(text, RECEIPT_SIZE + 1, (const void *)&receipt, sizeof(receipt));
 }
 
 struct item *message_of_receipt(struct db *db, struct queue *queue, struct slice text)
@@ -84,7 +60,8 @@ struct item *message_of_receipt(struct db *db, struct queue *queue, struct slice
 	struct receipt receipt = {};
 	struct item *message;
 
-	if (text.size != RECEIPT_SIZE || !from_hex(&receipt, text))
+	if (text.size != RECEIPT_SIZE ||
+	    sodium_hex2bin((void *)&receipt, sizeof(receipt), text.data, text.size, NULL, NULL, NULL))
 		return NULL;
 	message = index_find(&queue->messages, &receipt.digest, MAX(receipt.number, 0) - 1);
 	if (!message || message->number != receipt.number || !message->has_receipt ||

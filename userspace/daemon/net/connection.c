@@ -12,7 +12,6 @@
 #define MAX_REJECTED_CLIENTS 16
 
 struct connection {
-	LIST_ENTRY(connection) link;
 	struct client client;
 	union {
 		uv_handle_t handle;
@@ -48,7 +47,6 @@ static void close_connection(struct connection *connection)
 {
 	if (uv_is_closing(&connection->handle))
 		return;
-	LIST_REMOVE(connection, link);
 	server_of(connection)->connection_count--;
 	service_remove_client(&connection->client);
 	uv_close(&connection->handle, on_closed);
@@ -58,8 +56,10 @@ static void close_connection(struct connection *connection)
 
 void connection_close_all(struct server *server)
 {
-	while (!LIST_EMPTY(&server->connections))
-		close_connection(LIST_FIRST(&server->connections));
+	struct client *client;
+
+	while ((client = LIST_FIRST(&server->service.shared.clients)))
+		close_connection(container_of(client, struct connection, client));
 }
 
 /* The service will run the client, and then call connection_update(). */
@@ -99,9 +99,6 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 		close_connection(connection);
 		return;
 	}
-	/* End it now, before this iteration of the loop can hand it a message. */
-	if (size == UV_EOF && client_is_blocked(client))
-		client_end(client);
 	if (size == UV_EOF)
 		client->input_ended = true;
 	else if (client->closing)
@@ -306,7 +303,6 @@ void connection_accept(uv_stream_t *listener, int status)
 	connection->take_timer.data = connection;
 	connection->stall_timer.data = connection;
 	connection->open_handles = 3;
-	LIST_INSERT_HEAD(&server->connections, connection, link);
 	server->connection_count++;
 	if (uv_accept(listener, &connection->stream)) {
 		close_connection(connection);

@@ -22,7 +22,6 @@ struct server {
 	struct settings *settings;
 	bool timers_expired;
 	bool stopping, store_lost;
-	LIST_HEAD(, connection) connections;
 	size_t connection_count; /* including those that are being rejected */
 
 	/* For --metrics-port */
