@@ -10,7 +10,7 @@
 
 #include <endian.h>
 #include <libpq-fe.h>
-#include <time.h>
+#include <twheel.h>
 
 #define MAX_COLUMNS 14
 
@@ -155,10 +155,7 @@ static inline int64_t integer_of(PGresult *result)
 
 static inline int64_t clock_ms(clockid_t clock)
 {
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+	return twheel_now(clock) / TWHEEL_MSEC;
 }
 
 /* statements.c */
@@ -244,6 +241,6 @@ void election_resign(struct postgres *pg);
 bool schema_refuse(struct postgres *pg);
 
 /* Creates or migrates the tables, writes the token, and reads meta. Logs why it fails. */
-bool schema_open(struct postgres *pg, bool *had_leader);
+bool schema_open(struct postgres *pg);
 
 #endif

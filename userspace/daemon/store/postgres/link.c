@@ -33,16 +33,10 @@ bool link_check_url(const char *url)
 		      "write @ / % & in a name or password as %40 %2F %25 %26");
 }
 
+/* The log and replies turn its line breaks into spaces. */
 static void note_why(struct postgres *pg, const char *text)
 {
-	size_t size = 0;
-
-	for (; *text && size < sizeof(pg->why) - 1; text++)
-		if (!isspace((uint8_t)*text))
-			pg->why[size++] = *text;
-		else if (text[1] && !isspace((uint8_t)text[1]))
-			pg->why[size++] = ' ';
-	pg->why[size] = 0;
+	snprintf(pg->why, sizeof(pg->why), "%s", text);
 }
 
 static void break_link(struct postgres *pg, const char *why)

@@ -55,7 +55,6 @@ static void load_message(const struct load *load, const struct readahead *readah
 		.id = readahead_slice(readahead, 13),
 	};
 
-	row.body = store_needs_body(row.id, row.payload) ? row.number : 0;
 	load->visitor->message(load->context, &row);
 }
 
@@ -68,7 +67,6 @@ static void load_key(const struct load *load, const struct readahead *readahead)
 		.name = readahead_slice(readahead, 3),
 	};
 
-	row.body = store_needs_body(row.name, row.value) ? row.number : 0;
 	load->visitor->key(load->context, &row);
 }
 
@@ -150,7 +148,6 @@ static struct postgres *open_store(const struct store_options *options, bool cop
 	static const struct engine engine = { &postgres_rows, load_all, election_end_transaction,
 					      close_store };
 	struct postgres *pg = allocate(sizeof(*pg));
-	bool had_leader = false;
 
 	pg->store.engine = &engine;
 	pg->store.log_fd = -1;
@@ -159,12 +156,10 @@ static struct postgres *open_store(const struct store_options *options, bool cop
 	pg->held_update = FIRST_UPDATE;
 	snprintf(pg->schema, sizeof(pg->schema), SCHEMA_PREFIX "%s", options->name);
 	if (!store_start_hashing() || !postgres_check_options(options) || !election_take_lock(pg) ||
-	    !(schema_open(pg, &had_leader) || pg->store.lost)) {
+	    !(schema_open(pg) || pg->store.lost)) {
 		close_store(&pg->store);
 		return NULL;
 	}
-	if (had_leader)
-		election_note_predecessor(pg);
 	return pg;
 }
 

@@ -19,7 +19,6 @@ static void read_message(struct store *store, int64_t number, struct message_row
 	row->error = readahead_slice(found, 3);
 	row->id = readahead_slice(found, 4);
 	row->payload = readahead_slice(found, 5);
-	row->body = 0;
 }
 
 static void add_message(struct store *store, const struct message_row *row)

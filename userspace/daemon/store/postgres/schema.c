@@ -2,7 +2,6 @@
 /* The tables. Their constraints keep out the rows that a start would have to refuse. */
 #include "internal.h"
 
-#include <sodium.h>
 #include <stdlib.h>
 
 #include "../respell.h"
@@ -58,49 +57,30 @@ static bool create_if_missing(struct postgres *pg)
 		pg->schema, pg->schema, pg->schema, version_1));
 }
 
-/* In hexadecimal, so that a client's text stays text. */
-static void append_bytes(struct buffer *sql, const char *before, struct slice bytes)
+/* Sends the change without waiting for it, and frees @text, which is NULL for no change. */
+static void change_schedule(struct postgres *pg, const char *sql, struct slice number, char *text)
 {
-	size_t size = 2 * bytes.size;
-
-	buffer_append(sql, before, strlen(before));
-	buffer_append(sql, "decode('", 8);
-	sodium_bin2hex(buffer_reserve(sql, size + 1), size + 1, (const uint8_t *)bytes.data,
-		       bytes.size);
-	sql->size += size;
-	buffer_append(sql, "', 'hex')", 9);
+	if (text)
+		link_check(pg, PQsendQueryParams(pg->connection, sql, 2, NULL,
+						 (const char *[]){ number.data, text },
+						 (int[]){ number.size, strlen(text) },
+						 (int[]){ true, true }, true));
+	free(text);
 }
 
 static bool respell_schedules(struct postgres *pg)
 {
-	PGresult *rows = link_ask(pg, "SELECT DISTINCT expression, zone FROM schedules");
-	struct buffer values = {};
-	bool done;
+	PGresult *rows = link_ask(pg, "SELECT number, expression, zone FROM schedules");
 
 	for (int i = 0; i < PQntuples(rows); i++) {
-		struct slice expression = field_slice(rows, i, 0), zone = field_slice(rows, i, 1);
-		char *new_expression = respell_expression(expression, zone);
-		char *new_zone = respell_zone(zone);
+		struct slice number = field_slice(rows, i, 0), zone = field_slice(rows, i, 2);
 
-		if (new_expression || new_zone) {
-			append_bytes(&values, values.size ? "), (" : "", expression);
-			append_bytes(&values, ", ", zone);
-			append_bytes(&values, ", ",
-				     new_expression ? slice_of(new_expression) : expression);
-			append_bytes(&values, ", ", new_zone ? slice_of(new_zone) : zone);
-		}
-		free(new_expression);
-		free(new_zone);
+		change_schedule(pg, "UPDATE schedules SET expression = $2 WHERE number = $1", number,
+				respell_expression(field_slice(rows, i, 1), zone));
+		change_schedule(pg, "UPDATE schedules SET zone = $2 WHERE number = $1", number,
+				respell_zone(zone));
 	}
-	done = succeeded(rows);
-	if (done && values.size)
-		done = succeeded(link_ask(
-			pg,
-			"UPDATE schedules SET expression = column3, zone = column4\n"
-			" FROM (VALUES (%.*s)) changes WHERE expression = column1 AND zone = column2",
-			(int)values.size, values.data));
-	buffer_release(&values);
-	return done;
+	return succeeded(rows);
 }
 
 /* This is one transaction. After a failure the connection is closed, which rolls it back. */
@@ -145,7 +125,7 @@ static bool bring_up_to_date(struct postgres *pg)
 				     pg->options.name, "it was left untouched");
 }
 
-bool schema_open(struct postgres *pg, bool *had_leader)
+bool schema_open(struct postgres *pg)
 {
 	struct store *store = &pg->store;
 	PGresult *meta;
@@ -164,7 +144,8 @@ bool schema_open(struct postgres *pg, bool *had_leader)
 		struct slice secret = field_slice(meta, 0, 0);
 
 		memcpy(store->secret, secret.data, MIN(secret.size, sizeof(store->secret)));
-		*had_leader = field_integer(meta, 0, 1);
+		if (field_integer(meta, 0, 1))
+			election_note_predecessor(pg);
 		store->next_number = field_integer(meta, 0, 2);
 		store->number_limit = store->next_number;
 	}
