@@ -130,8 +130,10 @@ void item_set_state(struct db *db, struct item *item, enum item_state state)
 
 int64_t message_last_moment(const struct item *message)
 {
-	int64_t own = message->ttl, queues = message->queue->policy.ttl;
+	bool marked = message->ttl >= TTL_START_MARK;
+	int64_t start = marked ? message->ttl - TTL_START_MARK : message->due;
+	int64_t own = marked ? 0 : message->ttl, queues = message->queue->policy.ttl;
 	int64_t ttl = own && queues ? MIN(own, queues) : own + queues;
 
-	return ttl ? add_saturating(message->due, ttl) : INT64_MAX;
+	return ttl ? add_saturating(start, ttl) : INT64_MAX;
 }

@@ -27,6 +27,13 @@ struct digest {
 	uint32_t words[3];
 };
 
+/*
+ * The default back-off gives a message a new due time, but must not restart its queue's TTL. If the
+ * message has no TTL of its own, its ttl field then holds this mark plus the due time from which
+ * the queue's TTL counts. That sum is stored too.
+ */
+#define TTL_START_MARK (1LL << 62)
+
 /* Its address is the key of its timer. */
 struct item {
 	struct item *next; /* in its bucket */
@@ -35,7 +42,7 @@ struct item {
 	uint32_t position; /* in the queue's heap */
 	int64_t number; /* of its row; also the order of adding */
 	int64_t due; /* Unix ms; for a key, its last moment, or 0 */
-	int64_t ttl; /* ms, or 0 */
+	int64_t ttl; /* ms, or 0, or see TTL_START_MARK */
 	union {
 		int64_t lease_end_ns; /* CLOCK_MONOTONIC */
 		struct twheel_cron *cron;

@@ -297,19 +297,30 @@ static void requeue(struct db *db, struct item *message, int64_t due)
 	item_set_state(db, message, moves ? message_waiting_state(db, message) : ITEM_READY);
 }
 
-/*
- * A new due time starts the TTL again. The default back-off, which nobody asked for, must not keep
- * a message alive that way, so it leaves the message with what remains of its TTL.
- */
+/* A new due time starts the TTL again. */
+static void set_due(struct db *db, struct item *message, int64_t due)
+{
+	item_touch(db, message);
+	if (due != message->due && message->ttl >= TTL_START_MARK)
+		message->ttl = 0;
+	requeue(db, message, due);
+}
+
+/* The default back-off, which nobody asked for, must not keep a message alive past its TTL. */
 static void back_off_until(struct db *db, struct item *message, int64_t due)
 {
 	int64_t last_moment = message_last_moment(message);
 
-	if (!message->queue->policy.backoff_max && last_moment != INT64_MAX) {
-		item_touch(db, message);
-		due = MIN(due, last_moment - 1);
-		message->ttl = last_moment - due;
+	if (message->queue->policy.backoff_max || last_moment == INT64_MAX) {
+		set_due(db, message, due);
+		return;
 	}
+	item_touch(db, message);
+	due = MIN(due, last_moment - 1);
+	if (!message->ttl)
+		message->ttl = TTL_START_MARK + message->due;
+	else if (message->ttl < TTL_START_MARK)
+		message->ttl = last_moment - due;
 	requeue(db, message, due);
 }
 
@@ -373,7 +384,7 @@ void message_put_back(struct db *db, struct item *message, int64_t delay)
 	if (wait)
 		back_off_until(db, message, db_after(db, wait));
 	else
-		requeue(db, message, delay > 0 ? db_after(db, delay) : message->due);
+		set_due(db, message, delay > 0 ? db_after(db, delay) : message->due);
 	totals_note(db, message, TOTAL_RETURNED);
 }
 
@@ -383,7 +394,7 @@ bool message_reschedule(struct db *db, struct item *message, int64_t due)
 	    death_reason_by_now(db, message))
 		return false;
 	if (due != message->due)
-		requeue(db, message, due);
+		set_due(db, message, due);
 	return true;
 }
 

@@ -131,6 +131,32 @@ TEST(the_default_backoff_does_not_move_the_end_of_a_ttl)
 	}
 }
 
+TEST(a_new_ttl_of_the_queue_applies_after_a_default_backoff)
+{
+	char receipt[RECEIPT_SIZE + 1];
+	struct item *message;
+
+	begin((struct policy){ .ttl = 5000 });
+	add("a", 0, 0);
+	for (int i = 0; i < 5; i++) {
+		message = lease(receipt);
+		message_put_back(db, message, -1);
+		set_clock(message->due - START);
+	}
+	CHECK(!db_commit(db));
+	db = rig_reopen(db);
+	set_clock(2000);
+	message = message_find(db, queue("q"), slice_of("a"));
+	CHECK(queue_configure(db, queue("q"), &(struct policy){}));
+	CHECK_EQ(message_last_moment(message), INT64_MAX);
+	CHECK(queue_configure(db, queue("q"), &(struct policy){ .ttl = 9000 }));
+	CHECK_EQ(message_last_moment(message), START + 9000);
+	CHECK(message_reschedule(db, message, START + 3000));
+	CHECK_EQ(message_last_moment(message), START + 12000);
+	CHECK(!db_commit(db));
+	rig_discard(db);
+}
+
 TEST(maxlen_counts_and_kills_only_ready_messages)
 {
 	char receipt[RECEIPT_SIZE + 1];
