@@ -252,20 +252,12 @@ static void persist(struct call *call)
 }
 
 const struct command key_commands[] = {
-	{ "set", set, 3, ANY, 0 },
-	{ "get", get, 2, 2, 0 },
-	{ "del", del, 2, ANY, 0 },
-	{ "expire", expire, 3, ANY, 0 },
-	{ "pexpire", expire, 3, ANY, 0 },
-	{ "ttl", ttl, 2, 2, 0 },
-	{ "pttl", ttl, 2, 2, 0 },
-	{ "persist", persist, 2, 2, 0 },
-	{ "setex", setex, 4, 4, 0 },
-	{ "psetex", setex, 4, 4, 0 },
-	{ "setnx", setnx, 3, 3, 0 },
-	{ "exists", exists, 2, ANY, 0 },
-	{ "unlink", del, 2, ANY, 0 },
-	{ "expireat", expire, 3, ANY, 0 },
-	{ "pexpireat", expire, 3, ANY, 0 },
-	{},
+	{ "set", set, 3, ANY, 0 },	    { "get", get, 2, 2, 0 },
+	{ "del", del, 2, ANY, 0 },	    { "expire", expire, 3, ANY, 0 },
+	{ "pexpire", expire, 3, ANY, 0 },   { "ttl", ttl, 2, 2, 0 },
+	{ "pttl", ttl, 2, 2, 0 },	    { "persist", persist, 2, 2, 0 },
+	{ "setex", setex, 4, 4, 0 },	    { "psetex", setex, 4, 4, 0 },
+	{ "setnx", setnx, 3, 3, 0 },	    { "exists", exists, 2, ANY, 0 },
+	{ "unlink", del, 2, ANY, 0 },	    { "expireat", expire, 3, ANY, 0 },
+	{ "pexpireat", expire, 3, ANY, 0 }, {},
 };

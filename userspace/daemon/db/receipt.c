@@ -60,8 +60,8 @@ struct item *message_of_receipt(struct db *db, struct queue *queue, struct slice
 	struct receipt receipt = {};
 	struct item *message;
 
-	if (text.size != RECEIPT_SIZE ||
-	    sodium_hex2bin((void *)&receipt, sizeof(receipt), text.data, text.size, NULL, NULL, NULL))
+	if (text.size != RECEIPT_SIZE || sodium_hex2bin((void *)&receipt, sizeof(receipt),
+							text.data, text.size, NULL, NULL, NULL))
 		return NULL;
 	message = index_find(&queue->messages, &receipt.digest, MAX(receipt.number, 0) - 1);
 	if (!message || message->number != receipt.number || !message->has_receipt ||

@@ -14,12 +14,6 @@
 /* The buffer of each connection, and so about the most that it is sent in one iteration. */
 #define CONNECTION_MEMORY ((size_t)256 << 10)
 
-struct scrape {
-	struct page *page;
-	struct buffer part;
-	size_t sent; /* of that */
-};
-
 static bool is_authorized(struct shared_state *shared, struct MHD_Connection *connection)
 {
 	char *user, *password = NULL, peer[INET6_ADDRSTRLEN] = "";
@@ -41,59 +35,9 @@ static bool is_authorized(struct shared_state *shared, struct MHD_Connection *co
 	return right;
 }
 
-static FILE *open_part(struct scrape *scrape)
+static ssize_t read_page(void *page, uint64_t position, char *bytes, size_t capacity)
 {
-	FILE *text;
-
-	buffer_release(&scrape->part);
-	scrape->sent = 0;
-	text = open_memstream(&scrape->part.data, &scrape->part.size);
-	if (!text)
-		out_of_memory();
-	return text;
-}
-
-static void close_part(FILE *text)
-{
-	if (fclose(text))
-		out_of_memory();
-}
-
-static ssize_t read_scrape(void *context, uint64_t position, char *bytes, size_t capacity)
-{
-	struct scrape *scrape = context;
-
-	if (scrape->sent == scrape->part.size) {
-		FILE *text = open_part(scrape);
-
-		while ((size_t)ftell(text) < capacity && metrics_print_more(scrape->page, text))
-			;
-		close_part(text);
-	}
-	capacity = MIN(capacity, scrape->part.size - scrape->sent);
-	memcpy(bytes, scrape->part.data + scrape->sent, capacity);
-	scrape->sent += capacity;
-	return capacity ? (ssize_t)capacity : MHD_CONTENT_READER_END_OF_STREAM;
-}
-
-static void free_scrape(void *context)
-{
-	struct scrape *scrape = context;
-
-	metrics_free(scrape->page);
-	buffer_release(&scrape->part);
-	free(scrape);
-}
-
-static struct MHD_Response *start_scrape(struct service *service)
-{
-	struct scrape *scrape = allocate(sizeof(*scrape));
-	FILE *text = open_part(scrape);
-
-	scrape->page = metrics_start(service, text);
-	close_part(text);
-	return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, CONNECTION_MEMORY, read_scrape,
-						 scrape, free_scrape);
+	return (ssize_t)metrics_read(page, bytes, capacity) ?: MHD_CONTENT_READER_END_OF_STREAM;
 }
 
 static struct MHD_Response *plain(const char *text)
@@ -118,7 +62,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 		status = MHD_HTTP_NOT_FOUND;
 		response = plain("there is only GET /metrics\n");
 	} else {
-		response = start_scrape(service);
+		response = MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, CONNECTION_MEMORY,
+							     read_page, metrics_start(service),
+							     metrics_free);
 	}
 	if (!response)
 		out_of_memory();

@@ -6,6 +6,7 @@
 
 #include <iconv.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define QUEUES_PER_PART 8
@@ -51,7 +52,9 @@ struct sample {
 };
 
 struct page {
-	FILE *text;
+	FILE *text; /* prints into @part */
+	struct buffer part;
+	size_t sent; /* of @part */
 	const struct db *db;
 	iconv_t from_utf8;
 	const char *family;
@@ -167,7 +170,7 @@ static void print_totals(const struct page *page, const struct totals *totals)
 		print_sample(page, "", totals->name, totals->counts[page->next_family - TOTALS]);
 }
 
-bool metrics_print_more(struct page *page, FILE *text)
+static void print_more(struct page *page)
 {
 	const struct sample *samples = (const void *)page->samples.data;
 	const struct totals *totals = (const void *)page->totals.data;
@@ -175,12 +178,8 @@ bool metrics_print_more(struct page *page, FILE *text)
 	size_t count = of_totals ? page->totals.size / sizeof(*totals) :
 				   page->samples.size / sizeof(*samples);
 	size_t end = MIN(page->next_sample + QUEUES_PER_PART, count);
-	const char *const *family;
+	const char *const *family = families[page->next_family];
 
-	if (page->next_family == FAMILIES)
-		return false;
-	family = families[page->next_family];
-	page->text = text;
 	if (!page->next_sample)
 		start_family(page, family[0], family[1], family[2]);
 	for (; page->next_sample < end; page->next_sample++) {
@@ -193,7 +192,22 @@ bool metrics_print_more(struct page *page, FILE *text)
 		page->next_family++;
 		page->next_sample = 0;
 	}
-	return true;
+}
+
+size_t metrics_read(struct page *page, char *bytes, size_t capacity)
+{
+	while (!page->sent && page->next_family < FAMILIES && (size_t)ftell(page->text) < capacity)
+		print_more(page);
+	if (fflush(page->text) || ferror(page->text))
+		out_of_memory();
+	capacity = MIN(capacity, page->part.size - page->sent);
+	memcpy(bytes, page->part.data + page->sent, capacity);
+	page->sent += capacity;
+	if (page->sent == page->part.size) {
+		rewind(page->text);
+		page->sent = 0;
+	}
+	return capacity;
 }
 
 static void print_single(struct page *page, const char *name, const char *help, uint64_t value)
@@ -202,15 +216,17 @@ static void print_single(struct page *page, const char *name, const char *help, 
 	fprintf(page->text, "twheeld_%s %llu\n", name, (unsigned long long)value);
 }
 
-struct page *metrics_start(struct service *service, FILE *text)
+struct page *metrics_start(struct service *service)
 {
 	const struct shared_state *shared = &service->shared;
 	struct db *db = shared->db;
 	struct page *page = allocate(sizeof(*page));
 
-	*page = (struct page){ .text = text,
-			       .db = db,
-			       .from_utf8 = iconv_open("UTF-16LE", "UTF-8") };
+	page->db = db;
+	page->from_utf8 = iconv_open("UTF-16LE", "UTF-8");
+	page->text = open_memstream(&page->part.data, &page->part.size);
+	if (!page->text)
+		out_of_memory();
 	db_read_clock(db);
 	queue_for_each(db, copy_queue, page);
 	for (const struct totals *totals = db->totals; totals; totals = totals->next)
@@ -229,8 +245,12 @@ struct page *metrics_start(struct service *service, FILE *text)
 	return page;
 }
 
-void metrics_free(struct page *page)
+void metrics_free(void *context)
 {
+	struct page *page = context;
+
+	fclose(page->text);
+	buffer_release(&page->part);
 	iconv_close(page->from_utf8);
 	buffer_release(&page->samples);
 	buffer_release(&page->names);

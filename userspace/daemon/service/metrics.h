@@ -5,16 +5,14 @@
 
 #include "service.h"
 
-#include <stdio.h>
-
 struct page;
 
-/* Prints the first part. The others are as of this moment too. */
-struct page *metrics_start(struct service *service, FILE *text);
+/* The whole page shows the values of this moment, however long it takes to read. */
+struct page *metrics_start(struct service *service);
 
-/* Prints the next part, or returns false if there is none. */
-bool metrics_print_more(struct page *page, FILE *text);
+/* Returns how many bytes it gave, which is 0 at the end. */
+size_t metrics_read(struct page *page, char *bytes, size_t capacity);
 
-void metrics_free(struct page *page);
+void metrics_free(void *page);
 
 #endif

@@ -75,8 +75,8 @@ static bool respell_schedules(struct postgres *pg)
 	for (int i = 0; i < PQntuples(rows); i++) {
 		struct slice number = field_slice(rows, i, 0), zone = field_slice(rows, i, 2);
 
-		change_schedule(pg, "UPDATE schedules SET expression = $2 WHERE number = $1", number,
-				respell_expression(field_slice(rows, i, 1), zone));
+		change_schedule(pg, "UPDATE schedules SET expression = $2 WHERE number = $1",
+				number, respell_expression(field_slice(rows, i, 1), zone));
 		change_schedule(pg, "UPDATE schedules SET zone = $2 WHERE number = $1", number,
 				respell_zone(zone));
 	}
