@@ -53,10 +53,9 @@ void queue_free(struct queue *queue, void (*free_item)(struct item *item));
 struct digest db_digest(const struct db *db, struct slice id);
 struct item *db_find(struct db *db, struct queue *queue, enum item_kind kind, struct slice id);
 
-/* These return an item that is ITEM_GONE. Reusing @gone, unless it is NULL, keeps its timer. */
-struct item *item_new(struct queue *queue, enum item_kind kind, struct digest digest);
-struct item *item_renew(struct item *gone, struct queue *queue, enum item_kind kind,
-			struct digest digest);
+/* Returns an item that is ITEM_GONE. Reusing @gone, unless it is NULL, keeps its timer. */
+struct item *item_new(struct item *gone, struct queue *queue, enum item_kind kind,
+		      struct digest digest);
 void item_free(struct item *item);
 void item_set_size(struct item *item, struct slice name, struct slice content);
 

@@ -30,28 +30,20 @@ struct item *db_find(struct db *db, struct queue *queue, enum item_kind kind, st
 	return index_find(index_of(db, queue, kind), &digest, -1);
 }
 
-struct item *item_new(struct queue *queue, enum item_kind kind, struct digest digest)
+struct item *item_new(struct item *gone, struct queue *queue, enum item_kind kind,
+		      struct digest digest)
 {
-	struct item *item = reallocate(NULL, sizeof(*item));
+	struct item *item = gone ?: allocate(sizeof(*item));
 
-	*item = (struct item){ .queue = queue, .kind = kind, .digest = digest };
-	return item;
-}
-
-struct item *item_renew(struct item *gone, struct queue *queue, enum item_kind kind,
-			struct digest digest)
-{
-	if (!gone)
-		return item_new(queue, kind, digest);
-	*gone = (struct item){
+	*item = (struct item){
 		.queue = queue,
 		.kind = kind,
 		.digest = digest,
-		.shard = gone->shard,
-		.has_timer = gone->has_timer,
-		.in_journal = true,
+		.shard = item->shard,
+		.has_timer = item->has_timer,
+		.in_journal = item->in_journal,
 	};
-	return gone;
+	return item;
 }
 
 void item_set_size(struct item *item, struct slice name, struct slice content)

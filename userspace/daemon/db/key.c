@@ -42,7 +42,7 @@ void key_set(struct db *db, struct slice name, struct slice value, int64_t expir
 		key_timer_expired(db, old);
 	else if (old)
 		key_delete(db, old);
-	key = item_renew(old, NULL, ITEM_KEY, digest);
+	key = item_new(old, NULL, ITEM_KEY, digest);
 	key->number = store_new_number(db->store);
 	key->due = expires;
 	item_set_size(key, name, value);

@@ -65,7 +65,7 @@ static void load_message(void *context, const struct message_row *row)
 {
 	struct load *load = context;
 	struct db *db = load->db;
-	struct item *message = item_new(queue_get(db, row->queue), ITEM_MESSAGE,
+	struct item *message = item_new(NULL, queue_get(db, row->queue), ITEM_MESSAGE,
 					db_digest(db, row->id));
 	/* Only the wall clock spans a restart. It may have been set back, so cap what is left. */
 	int64_t lease_left = MAX(0, MIN(row->lease_end - db->now, row->lease));
@@ -94,7 +94,7 @@ static void load_message(void *context, const struct message_row *row)
 static void load_key(void *context, const struct key_row *row)
 {
 	struct load *load = context;
-	struct item *key = item_new(NULL, ITEM_KEY, db_digest(load->db, row->name));
+	struct item *key = item_new(NULL, NULL, ITEM_KEY, db_digest(load->db, row->name));
 
 	key->number = row->number;
 	key->due = row->expires;
@@ -106,7 +106,7 @@ static void load_schedule(void *context, const struct schedule_row *row)
 {
 	struct load *load = context;
 	struct db *db = load->db;
-	struct item *schedule = item_new(queue_get(db, row->queue), ITEM_SCHEDULE,
+	struct item *schedule = item_new(NULL, queue_get(db, row->queue), ITEM_SCHEDULE,
 					 db_digest(db, row->id));
 
 	schedule->number = row->number;

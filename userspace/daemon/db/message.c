@@ -157,7 +157,7 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 		erase_all(db, queue, &digest, &item);
 	}
 	row.history = history_of(was_delivered);
-	item = item_renew(item, queue, ITEM_MESSAGE, digest);
+	item = item_new(item, queue, ITEM_MESSAGE, digest);
 	item->number = row.number;
 	item->due = row.due;
 	item->ttl = row.ttl;
@@ -185,7 +185,7 @@ static void move(struct db *db, struct item *message, struct queue *target, enum
 
 	db->rows->move_message(db->store, message->number, &row);
 	item_set_state(db, message, ITEM_GONE);
-	item_renew(message, target, ITEM_MESSAGE, before.digest);
+	item_new(message, target, ITEM_MESSAGE, before.digest);
 	message->number = row.number;
 	message->due = row.due;
 	message->pages = before.pages;

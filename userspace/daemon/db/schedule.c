@@ -242,7 +242,7 @@ bool schedule_add(struct db *db, struct queue *queue, struct schedule_row *row, 
 	row->planned = db->now;
 	log_warning(cron, row);
 	db->rows->add_schedule(db->store, row);
-	schedule = item_renew(schedule, queue, ITEM_SCHEDULE, db_digest(db, row->id));
+	schedule = item_new(schedule, queue, ITEM_SCHEDULE, db_digest(db, row->id));
 	schedule->number = row->number;
 	schedule->due = row->next;
 	item_set_size(schedule, row->id, row->payload);
