@@ -11,8 +11,13 @@
 
 void twheel_callback_wait(struct twheel_sched *sched, uint64_t handle)
 {
+	int cancel_state;
+
+	/* A thread that was cancelled in this wait would end with the lock held. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	while (sched->running && (!handle || handle == sched->running) && !sched_in_callback(sched))
 		pthread_cond_wait(&sched->callback_done, &sched->lock);
+	pthread_setcancelstate(cancel_state, NULL);
 }
 
 /* Among many tasks, each callback would otherwise begin by waiting for a cache miss. */

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -126,7 +127,8 @@ int twheel_wakeup_acknowledge(struct twheel_sched *sched)
 		return count;
 	for (int i = 0; i < count; i++)
 		sched->clocks[events[i].key].timer_ns = TWHEEL_NEVER;
-	if (sched->step_fd >= 0 && read(sched->step_fd, &unused, sizeof(unused)) < 0 &&
+	/* In read(), the thread could be cancelled while it holds the lock. */
+	if (sched->step_fd >= 0 && syscall(SYS_read, sched->step_fd, &unused, sizeof(unused)) < 0 &&
 	    errno != EAGAIN && errno != ECANCELED)
 		return -errno;
 	twheel_wakeup_update(sched);

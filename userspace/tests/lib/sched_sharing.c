@@ -234,6 +234,25 @@ TEST(delay_queue_taker_that_is_cancelled_passes_the_watch_on)
 	twheel_sched_free(pool.sched);
 }
 
+static void *take_with_a_cancel_pending(void *sched)
+{
+	struct twheel_task task;
+
+	pthread_cancel(pthread_self());
+	return (void *)(intptr_t)twheel_sched_take(sched, &task, 1, 0);
+}
+
+TEST(delay_queue_taker_is_not_cancelled_while_it_holds_the_lock)
+{
+	struct twheel_sched *sched = new_sched(TWHEEL_SCHED_DELAY_QUEUE);
+	struct twheel_cron *cron = parse_cron("@yearly");
+
+	CHECK_EQ(twheel_sched_cron(sched, cron, NULL, NULL, NULL), 0);
+	CHECK(join_thread(start_thread(take_with_a_cancel_pending, sched)) != PTHREAD_CANCELED);
+	twheel_sched_free(sched);
+	twheel_cron_free(cron);
+}
+
 TEST(delay_queue_signal_interrupts_a_taker_behind_many_others)
 {
 	pthread_t takers[TAKERS];
