@@ -110,8 +110,7 @@ static void note_firing(const struct twheel_cron *cron, struct schedule_row *row
 {
 	struct firings history = history_of(row);
 
-	twheel_cron_note_run(cron, history.spans, ARRAY_SIZE(row->ran), to_ns(firing),
-			     to_ns(firing));
+	twheel_cron_note_run(cron, history.spans, ARRAY_SIZE(row->ran), to_ns(firing));
 	for (size_t i = 0; i < ARRAY_SIZE(row->ran); i++)
 		row->ran[i] = (struct span){ history.spans[i].first_ns / TWHEEL_MSEC,
 					     history.spans[i].last_ns / TWHEEL_MSEC };

@@ -18,16 +18,17 @@ static bool continues(const struct twheel_cron *cron, const struct cron_span *sp
 }
 
 void twheel_cron_note_run(const struct twheel_cron *cron, struct cron_span *history, size_t count,
-			  int64_t first_ns, int64_t last_ns)
+			  int64_t firing_ns)
 {
+	int64_t first_ns = firing_ns;
 	size_t i = 0;
 
-	while (i < count && !continues(cron, &history[i], first_ns))
+	while (i < count && !continues(cron, &history[i], firing_ns))
 		i++;
 	if (i < count)
 		first_ns = history[i].first_ns;
 	memmove(history + 1, history, (i < count ? i : count - 1) * sizeof(*history));
-	*history = (struct cron_span){ first_ns, last_ns };
+	*history = (struct cron_span){ first_ns, firing_ns };
 }
 
 static int64_t gap_between(const struct cron_span *a, const struct cron_span *b)

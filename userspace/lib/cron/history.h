@@ -35,9 +35,8 @@ static inline bool cron_clock_went_back(int64_t *highest_ns, int64_t offset_ns)
 	return *highest_ns - offset_ns > CRON_SMALL_STEP_NS;
 }
 
-/* Records one run, which stands for all the firings from @first_ns to @last_ns. */
 void twheel_cron_note_run(const struct twheel_cron *cron, struct cron_span *history, size_t count,
-			  int64_t first_ns, int64_t last_ns);
+			  int64_t firing_ns);
 
 /*
  * Makes one span of the two that are closest, so that the next run pushes none out. The firings

@@ -33,8 +33,7 @@ static bool advance_cron(struct twheel_sched *sched, struct task *task,
 
 	if (due->clock == CLOCK_REALTIME) {
 		after_ns = MAX(after_ns, due->deadline_ns);
-		twheel_cron_note_run(repeat->cron, repeat->ran, CRON_SPANS, due->deadline_ns,
-				     due->deadline_ns);
+		twheel_cron_note_run(repeat->cron, repeat->ran, CRON_SPANS, due->deadline_ns);
 		twheel_cron_join_if_full(repeat->ran, CRON_SPANS);
 	}
 	next_ns = twheel_cron_next_not_run(repeat->cron, repeat->ran, CRON_SPANS, after_ns);
