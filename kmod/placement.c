@@ -271,9 +271,9 @@ static void unplace(struct twheel_queue *queue, int cpu)
 
 int twheel_queue_place(struct twheel_queue *queue)
 {
-	/* As above. */
-	bool fits = queue->table ? queue->wheelset_limit :
-				   data_race(queue->count) < queue->wheelset_limit;
+	/* Readers may lower the count meanwhile, which does no harm. */
+	unsigned long count = data_race(queue->count);
+	bool fits = queue->table ? queue->wheelset_limit : count < queue->wheelset_limit;
 	long overhead = placement_of(queue)->share ? 0 : QUEUE_OVERHEAD;
 	int error;
 
