@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "../saturate.h"
-#include "order.h"
+#include "lifecycle.h"
 
 static inline void schedule(struct twheel_sched *sched, struct task *task, int clock,
 			    int64_t deadline_ns)
@@ -159,7 +159,7 @@ int twheel_sched_get(struct twheel_sched *sched, uint64_t handle, struct twheel_
 	task = slots_find(&sched->slots, handle);
 	state = state_of(sched, task, handle);
 	if (state == TWHEEL_PENDING && description)
-		twheel_task_describe(sched, task, description);
+		task_describe(sched, task, description);
 	sched_unlock(sched);
 	return state;
 }
@@ -213,7 +213,7 @@ static int cancel(struct twheel_sched *sched, uint64_t handle, bool wait)
 	task = slots_find(&sched->slots, handle);
 	state = state_of(sched, task, handle);
 	if (state == TWHEEL_PENDING)
-		twheel_task_release(sched, task);
+		task_release(sched, task);
 	if (unlikely(handle == sched->running) && handle) {
 		sched->running_cancelled = true;
 		if (wait)

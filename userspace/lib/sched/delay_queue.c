@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <sys/param.h>
 
-#include "order.h"
+#include "lifecycle.h"
 
 struct request {
 	struct twheel_task *tasks;
@@ -27,8 +27,8 @@ static bool take_step(struct twheel_sched *sched, struct request *request)
 		none_left = !task;
 		if (none_left)
 			break;
-		if (!twheel_task_fire(sched, task, &request->tasks[request->taken++]))
-			twheel_task_release(sched, task);
+		if (!task_fire(sched, task, &request->tasks[request->taken++]))
+			task_release(sched, task);
 	}
 	twheel_order_close_batch(sched);
 	return !none_left && request->taken < request->count;
@@ -68,7 +68,7 @@ int twheel_sched_peek(struct twheel_sched *sched, struct twheel_task *descriptio
 		return -ECHILD;
 	task = twheel_order_earliest(sched);
 	if (task)
-		twheel_task_describe(sched, task, description);
+		task_describe(sched, task, description);
 	sched_unlock(sched);
 	return !!task;
 }

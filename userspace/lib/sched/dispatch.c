@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/param.h>
 
-#include "order.h"
+#include "lifecycle.h"
 
 /* However small its budget, a call may sort this many tasks: about a millisecond's work. */
 #define MIN_SORT_BUDGET 16384
@@ -36,7 +36,7 @@ static bool run(struct twheel_sched *sched, struct task *task)
 {
 	struct twheel_task description;
 
-	twheel_task_fire(sched, task, &description);
+	task_fire(sched, task, &description);
 	prefetch_next(sched);
 	sched->running = description.handle;
 	sched->running_cancelled = false;
@@ -48,7 +48,7 @@ static bool run(struct twheel_sched *sched, struct task *task)
 		return false;
 	/* It has had its last run, unless it repeats or the callback has reset it. */
 	if (task->handle == description.handle && !task->place)
-		twheel_task_release(sched, task);
+		task_release(sched, task);
 	sched->running = 0;
 	pthread_cond_broadcast(&sched->callback_done);
 	return true;

@@ -2,7 +2,7 @@
 /* Looking at all of a scheduler's tasks. */
 #include <errno.h>
 
-#include "order.h"
+#include "lifecycle.h"
 
 size_t twheel_sched_count(struct twheel_sched *sched)
 {
@@ -26,7 +26,7 @@ int twheel_sched_list(struct twheel_sched *sched, uint64_t *cursor, struct twhee
 	if (!sched_lock(sched))
 		return -ECHILD;
 	while (listed < count && (task = twheel_order_scan(sched, cursor)))
-		twheel_task_describe(sched, task, &tasks[listed++]);
+		task_describe(sched, task, &tasks[listed++]);
 	sched_unlock(sched);
 	return listed;
 }

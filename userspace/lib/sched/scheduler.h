@@ -166,21 +166,6 @@ void twheel_trim_plan(struct twheel_sched *sched);
 /* Gives memory back, if the time for that has come. It may pause. */
 void twheel_trim(struct twheel_sched *sched);
 
-/* task.c */
-
-void twheel_task_describe(const struct twheel_sched *sched, const struct task *task,
-			  struct twheel_task *description);
-
-/*
- * Describes a due task, and moves it on to its next deadline. If it has none, returns false and
- * leaves the task no longer pending, for the caller to release.
- */
-bool twheel_task_fire(struct twheel_sched *sched, struct task *task,
-		      struct twheel_task *description);
-
-/* Frees a task. If it is pending, that cancels it. */
-void twheel_task_release(struct twheel_sched *sched, struct task *task);
-
 /* waiting.c */
 
 /*

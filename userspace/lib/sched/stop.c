@@ -2,7 +2,7 @@
 /* Stopping a scheduler, and handing its tasks back. */
 #include <errno.h>
 
-#include "order.h"
+#include "lifecycle.h"
 
 void twheel_sched_halt(struct twheel_sched *sched)
 {
@@ -26,8 +26,8 @@ int twheel_sched_stop(struct twheel_sched *sched,
 	while ((task = twheel_order_earliest(sched))) {
 		struct twheel_task description;
 
-		twheel_task_describe(sched, task, &description);
-		twheel_task_release(sched, task);
+		task_describe(sched, task, &description);
+		task_release(sched, task);
 		if (hand_back) {
 			sched_unlock(sched);
 			hand_back(&description, context);
