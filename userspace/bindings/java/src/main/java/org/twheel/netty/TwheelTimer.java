@@ -245,6 +245,10 @@ public class TwheelTimer implements Timer {
 
     /** Returns the time until the next task is due, rounded down, or {@link Long#MAX_VALUE} if none will be. */
     public long dueIn(TimeUnit unit) {
+        // stop() waits for a manual clock that is advancing, which must not wait for these tasks in turn.
+        if (state == State.STOPPED) {
+            return Long.MAX_VALUE;
+        }
         long first = Native.NEVER;
         for (Stripe stripe : stripes) {
             first = Math.min(first, stripe.firstDeadline());

@@ -17,6 +17,8 @@ import io.netty.util.Timeout;
 import io.netty.util.TimerTask;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.FutureTask;
 import org.junit.After;
 import org.junit.Test;
 
@@ -159,5 +161,26 @@ public class ManualClockTest {
         clock.advance(1, DAYS);
         assertEquals(asList("returned: true"), log);
         assertTrue(doomed.isCancelled());
+    }
+
+    @Test(timeout = 120_000)
+    public void anotherThreadMayStopTheTimerWhileTheClockAdvances() throws Exception {
+        FutureTask<Set<Timeout>> stop = new FutureTask<>(timer::stop);
+        Thread stopper = new Thread(stop);
+        timer.newTimeout(timeout -> {
+            stopper.start();
+            // The timer refuses to start once stop() has begun.
+            try {
+                for (;; Thread.sleep(1)) {
+                    timer.start();
+                }
+            } catch (IllegalStateException stopped) {
+                log.add("stopping");
+            }
+        }, 1, SECONDS);
+        Timeout later = timer.newTimeout(note("later"), 2, SECONDS);
+        clock.advance(1, DAYS);
+        assertEquals(singleton(later), stop.get());
+        assertEquals(asList("stopping"), log);
     }
 }
