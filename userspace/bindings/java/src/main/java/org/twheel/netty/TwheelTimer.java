@@ -34,6 +34,7 @@ public class TwheelTimer implements Timer {
     private static final int STEPS_PER_TICK = 4;
     private static final int STRIPES = 16;
     private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+    private static final long WARNING_INTERVAL_NANOS = TimeUnit.MINUTES.toNanos(1);
 
     // The first use of a class calls its loader, which takes memory. These must work when there is none.
     private static final Class<?> NO_MEMORY = OutOfMemoryError.class;
@@ -308,20 +309,19 @@ public class TwheelTimer implements Timer {
      */
     private void work() {
         Throwable failure = null;
-        boolean reported = false;
+        long nextWarning = 0;
         while (state != State.STOPPED) {
             try {
                 if (failure != null) {
                     pause();
-                    if (!reported) {
-                        reported = true;
+                    if (now() >= nextWarning) {
+                        nextWarning = now() + WARNING_INTERVAL_NANOS;
                         warn("The timer's thread met an error, and goes on.", failure);
                     }
                 }
                 runDue();
                 sleep();
                 failure = null;
-                reported = false;
             } catch (Throwable thrown) {
                 failure = thrown;
             }
