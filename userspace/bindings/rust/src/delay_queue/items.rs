@@ -11,8 +11,8 @@ use crate::sys::NEVER;
 use crate::{Error, Result};
 
 const SLOT_BITS: u32 = 26;
-/// A queue of up to this many items never wakes for one that was postponed or removed. A larger one
-/// may, because finding its first item could mean moving all the others at once.
+/// A poll of a queue of up to this many items sets the wake-up for the first of them. A larger queue
+/// may wake earlier, because finding its first item could mean moving all the others at once.
 const EXACT_UP_TO: usize = 1024;
 /// A queue takes serial numbers from the process this many at a time.
 const SERIAL_RUN: u64 = 256;
