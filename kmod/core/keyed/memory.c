@@ -140,7 +140,7 @@ static void vacate_page(struct twheel_queue *queue, unsigned int start)
 static void compact(struct twheel_queue *queue, unsigned long count)
 {
 	unsigned int capacity = queue->pool.capacity, pages;
-	bool crowded = false;
+	bool clustered = false;
 
 	for (pages = 0; pages < SHRINK_CHUNK; pages++) {
 		unsigned int last = queue->pool.capacity - 1;
@@ -149,8 +149,8 @@ static void compact(struct twheel_queue *queue, unsigned long count)
 		if (start < count + count / 8)
 			break;
 		/* Survivors that were neighbours in a listing are neighbours in the index. */
-		crowded = !twheel_index_shrink(&queue->index, start, &queue->base->lock);
-		if (crowded)
+		clustered = !twheel_index_shrink(&queue->index, start, &queue->base->lock);
+		if (clustered)
 			break;
 		vacate_page(queue, start);
 		cond_resched();
@@ -161,9 +161,9 @@ static void compact(struct twheel_queue *queue, unsigned long count)
 
 	if (pages == SHRINK_CHUNK) {
 		queue_delayed_work(twheel_shrink_workqueue, &queue->shrink, 0);
-	} else if (crowded && READ_ONCE(queue->listed)) {
+	} else if (clustered && READ_ONCE(queue->listed)) {
 		set_low_water(queue, true);
-	} else if (crowded) {
+	} else if (clustered) {
 		twheel_keyed_rehash(queue);
 		set_low_water(queue, false);
 	} else {

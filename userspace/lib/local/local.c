@@ -267,7 +267,7 @@ static __always_inline struct timeout *first_by(struct twheel_local *local, int6
 	return first;
 }
 
-/* So that a crowded slot does not cascade all at once, when its first timeout is due. */
+/* So that a full slot does not cascade all at once, when its first timeout is due. */
 static noinline void cascade_ahead(struct twheel_local *local)
 {
 	struct twheel_wheel *wheel = &local->wheel;

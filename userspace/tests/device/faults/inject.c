@@ -108,7 +108,7 @@ FAULT_TEST(fault_in_open)
 
 FAULT_TEST(fault_in_submit)
 {
-	/* Enough for the index to grow as well as the pool, and for a lane of its own. */
+	/* Enough for the index to grow as well as the pool, and for a wheel of its own. */
 	static struct twheel_op many[2200];
 	static int32_t results[ARRAY_SIZE(many)];
 	int count = ARRAY_SIZE(many), applied;

@@ -26,7 +26,7 @@ void require_icount(void)
 
 	if (!getenv("TWHEEL_ICOUNT"))
 		FAIL("this test bounds lateness, so it runs only through scripts/vm --icount");
-	/* Or the reader would wait its turn behind the kernel's chores, such as khugepaged. */
+	/* Or the reader would wait behind the kernel's own threads, such as khugepaged. */
 	CHECK(!sched_setscheduler(0, SCHED_FIFO, &lowest));
 	CHECK(!prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
 	sleep_for(500 * MSEC);
