@@ -6,6 +6,8 @@
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/poll.h>
+#include <linux/sched/deadline.h>
+#include <linux/sched/rt.h>
 #include <linux/seq_file.h>
 #include <linux/uaccess.h>
 #include <linux/uio.h>
@@ -236,7 +238,10 @@ static long ioctl_due_in(struct twheel_queue *queue, s64 __user *argument)
 	return copy_to_user(argument, &delay, sizeof(delay)) ? -EFAULT : 0;
 }
 
-/* Waits among the readers, who are woken one at a time and so never need a worker as pollers may. */
+/*
+ * Waits among the readers, who are woken one at a time and so never need a worker as pollers may.
+ * Real-time tasks are all woken: otherwise each could wait behind a thread that gets no CPU time.
+ */
 static long ioctl_wait(struct twheel_queue *queue, const s64 __user *argument)
 {
 	DEFINE_WAIT(wait);
@@ -247,7 +252,10 @@ static long ioctl_wait(struct twheel_queue *queue, const s64 __user *argument)
 		return -EFAULT;
 	deadline = max(twheel_time_shift(deadline, -twheel_clock_offset(TWHEEL_MONOTONIC)), 0LL);
 	for (;;) {
-		prepare_to_wait_exclusive(&queue->readers, &wait, TASK_INTERRUPTIBLE);
+		if (rt_task(current) || dl_task(current))
+			prepare_to_wait(&queue->readers, &wait, TASK_INTERRUPTIBLE);
+		else
+			prepare_to_wait_exclusive(&queue->readers, &wait, TASK_INTERRUPTIBLE);
 		if (twheel_queue_ready(queue) || timed_out || signal_pending(current))
 			break;
 		timed_out = !schedule_hrtimeout_range(deadline == TWHEEL_NEVER ? NULL : &deadline,

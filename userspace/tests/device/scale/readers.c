@@ -51,6 +51,27 @@ TEST(readers_in_the_library_wake_on_time_however_many)
 		CHECK_LE(finish_task(tasks[i]), 5 * MSEC);
 }
 
+static long read_at_ordinary_priority(struct task *task)
+{
+	struct twheel_event event;
+
+	return twheel_read(task->context, &event, 1, PATIENCE);
+}
+
+TEST(readers_with_real_time_priority_do_not_wait_behind_an_ordinary_one)
+{
+	struct task *ordinary, *real_time;
+	struct twheel *queue;
+
+	require_icount();
+	CHECK_EQ(twheel_open(&queue, TWHEEL_BACKEND_KERNEL, 0), 0);
+	await_sleep(ordinary = start_task(read_at_ordinary_priority, 0, queue));
+	await_sleep(real_time = start_task(read_through_the_library, 0, queue));
+	arm_and_spin(twheel_fd(queue), 2);
+	CHECK_LE(finish_task(real_time), MSEC);
+	CHECK_EQ(finish_task(ordinary), 1);
+}
+
 static long wait_in_epoll(struct task *task)
 {
 	struct epoll_event event;
