@@ -111,6 +111,7 @@ static const struct {
 	{ "cells", TWHEEL_FEATURE_CELLS },
 	{ "tables", TWHEEL_FEATURE_TABLES },
 	{ "fine", TWHEEL_FEATURE_FINE },
+	{ "signals", TWHEEL_FEATURE_SIGNALS },
 };
 
 static void print_plain(const struct status *status)

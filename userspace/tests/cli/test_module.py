@@ -78,7 +78,7 @@ def test_delay_holds_more_lines_than_the_user_may_have_timers():
 def test_status_shows_the_limits():
     status = run_json("status")
     expected = {"usable": True, "tick_ns": 10**6, "wheel_size": 512, "advice": None}
-    expected |= {"cells": True, "tables": True, "fine": True}
+    expected |= {"cells": True, "tables": True, "fine": True, "signals": True}
     equal(status, {**status, **expected, "max_user_timers": int(LIMIT.read_text())})
     assert "tick:             1ms\n" in run("status")[0]
 
