@@ -304,10 +304,14 @@ TWHEEL_INLINE int twheel_alarm_rang(const struct twheel_alarm *alarm)
 {
 	int64_t deadline_ns = __atomic_load_n(&alarm->deadline_ns, __ATOMIC_RELAXED);
 
-	/* 1 is CLOCK_MONOTONIC, whose name a strict -std=c11 hides. */
+	/*
+	 * 1 is CLOCK_MONOTONIC, whose name a strict -std=c11 hides. The deadline may have been replaced
+	 * before the clock was read, so it is loaded again.
+	 */
 	return __builtin_expect(deadline_ns <= __atomic_load_n(alarm->bound_ns, __ATOMIC_RELAXED),
 				0) &&
-	       deadline_ns <= twheel_now(1);
+	       deadline_ns <= twheel_now(1) &&
+	       __atomic_load_n(&alarm->deadline_ns, __ATOMIC_RELAXED) <= deadline_ns;
 }
 
 /* Cron expressions */

@@ -105,14 +105,16 @@ int twheel_alarm_open(struct twheel_alarm **result, enum twheel_backend backend,
 	return error;
 }
 
-/* Ends a set. If a signal handler has set the alarm meanwhile, we may just have undone that. */
+static int reapply(struct alarm *alarm, int64_t deadline);
+
+/* Ends a set. If a handler or a thread has set the alarm meanwhile, we may just have undone that. */
 static int confirm(struct alarm *alarm, int64_t deadline)
 {
 	int64_t latest;
 
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	latest = __atomic_load_n(&alarm->public.deadline_ns, __ATOMIC_RELAXED);
-	return latest == deadline ? 0 : twheel_alarm_set(&alarm->public, latest);
+	return latest == deadline ? 0 : reapply(alarm, latest);
 }
 
 /* A flush of a table cannot fail. This one leaves look_by_ns alone, since we never rely on it. */
@@ -152,22 +154,32 @@ static __attribute__((noinline)) int set_timer(struct alarm *alarm, int64_t dead
 	return confirm(alarm, deadline);
 }
 
+static inline int apply(struct alarm *alarm, int64_t deadline)
+{
+	/* On the module it is the time of the last signal, and in the process TWHEEL_NEVER. */
+	int64_t bound = __atomic_load_n(alarm->public.bound_ns, __ATOMIC_RELAXED);
+
+	if (__builtin_expect(deadline > bound, 1))
+		return set_entry(alarm, deadline, deadline);
+	/* An entry that has not been read signals again only for a time after the last signal. */
+	return alarm->queue ? set_entry(alarm, deadline, bound + 1) : set_timer(alarm, deadline);
+}
+
+/* It must not store @deadline again, because a later set may already have replaced it. */
+static __attribute__((noinline)) int reapply(struct alarm *alarm, int64_t deadline)
+{
+	return apply(alarm, deadline);
+}
+
 int twheel_alarm_set(struct twheel_alarm *public, int64_t deadline_ns)
 {
 	struct alarm *alarm = (struct alarm *)public;
-	int64_t bound;
 
 	if (alarm->forks != twheel_forks)
 		return -ECHILD;
 	__atomic_store_n(&public->deadline_ns, deadline_ns, __ATOMIC_RELAXED);
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	/* On the module it is the time of the last signal, and in the process TWHEEL_NEVER. */
-	bound = __atomic_load_n(public->bound_ns, __ATOMIC_RELAXED);
-	if (__builtin_expect(deadline_ns > bound, 1))
-		return set_entry(alarm, deadline_ns, deadline_ns);
-	/* An entry that has not been read signals again only for a time after the last signal. */
-	return alarm->queue ? set_entry(alarm, deadline_ns, bound + 1) :
-			      set_timer(alarm, deadline_ns);
+	return apply(alarm, deadline_ns);
 }
 
 enum twheel_backend twheel_alarm_get_backend(const struct twheel_alarm *public)

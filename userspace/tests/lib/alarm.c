@@ -203,3 +203,73 @@ TEST(alarm_refuses_a_bad_signal_or_back_end)
 	CHECK_EQ(twheel_alarm_open(&alarm, TWHEEL_BACKEND_BEST, 0), -ENOPROTOOPT);
 	CHECK(!alarm);
 }
+
+/* This needs x86's single-stepping, and ThreadSanitizer's own code cannot be interrupted so. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define TRAP_FLAG 0x100
+
+static struct twheel_alarm *stepped;
+static int64_t stepped_deadline;
+static int steps;
+
+/* Postpones the alarm after each of the next 500 instructions. */
+static void postpone_and_step(int signal, siginfo_t *info, void *context)
+{
+	greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
+
+	CHECK_GE(stepped->deadline_ns, stepped_deadline);
+	CHECK_EQ(twheel_alarm_set(stepped, ++stepped_deadline), 0);
+	count_up(&steps);
+	*flags = count_of(&steps) < 500 ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
+}
+
+TEST(alarm_never_gets_back_a_deadline_that_was_replaced)
+{
+	struct sigaction action = { .sa_sigaction = postpone_and_step, .sa_flags = SA_SIGINFO };
+
+	stepped = open_alarm(0);
+	stepped_deadline = now() + 3600 * SEC;
+	CHECK_EQ(twheel_alarm_set(stepped, stepped_deadline), 0);
+	CHECK(!sigaction(SIGTRAP, &action, NULL));
+	__asm__ volatile("int3" ::: "memory");
+	while (count_of(&steps) < 500)
+		CHECK_EQ(twheel_alarm_set(stepped, TWHEEL_NEVER), 0);
+	twheel_alarm_close(stepped);
+}
+#endif
+
+static struct twheel_alarm *postponed;
+static int postponements, in_time;
+
+/* Replaces the deadline, and returns only once the old one has passed. */
+static void postpone_and_stall(int signal)
+{
+	int64_t old = postponed->deadline_ns;
+
+	twheel_alarm_set(postponed, TWHEEL_NEVER);
+	if (now() < old)
+		count_up(&in_time);
+	while (now() <= old)
+		;
+	count_up(&postponements);
+}
+
+TEST(alarm_has_not_rung_if_it_was_postponed_during_the_check)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN };
+	timer_t timer;
+
+	postponed = open_alarm(0);
+	CHECK(!sigaction(SIGRTMIN, &(struct sigaction){ .sa_handler = postpone_and_stall }, NULL));
+	CHECK(!timer_create(CLOCK_MONOTONIC, &event, &timer));
+	for (int i = 0; i < 50; i++) {
+		int before = count_of(&in_time);
+
+		CHECK_EQ(twheel_alarm_set(postponed, now() + 2 * MS), 0);
+		CHECK(!timer_settime(timer, 0,
+				     &(struct itimerspec){ .it_value.tv_nsec = 100 * USEC }, NULL));
+		while (count_of(&postponements) == i)
+			CHECK(!twheel_alarm_rang(postponed) || count_of(&in_time) == before);
+	}
+	twheel_alarm_close(postponed);
+}

@@ -86,9 +86,12 @@ impl Alarm {
     #[inline]
     pub fn rang(&self) -> bool {
         // SAFETY: the alarm is open, and both words last as long as it does.
-        let (deadline, bound) =
-            unsafe { ((*self.0).deadline_ns.load(Relaxed), (*(*self.0).bound_ns).load(Relaxed)) };
-        deadline <= bound && from_ns(deadline) <= Alarm::now()
+        let (latest, bound) = unsafe { (&(*self.0).deadline_ns, &*(*self.0).bound_ns) };
+        let deadline = latest.load(Relaxed);
+        // The deadline may have been replaced before the clock was read, so it is loaded again.
+        deadline <= bound.load(Relaxed)
+            && from_ns(deadline) <= Alarm::now()
+            && latest.load(Relaxed) <= deadline
     }
 }
 
