@@ -36,18 +36,18 @@ static void follow(struct ledger *ledger)
 	CHECK_EQ(counter("timers"), 0);
 }
 
-GUEST_TEST(home_of_a_queue_of_any_size_follows_its_thread)
+GUEST_TEST(placement_of_a_queue_of_any_size_follows_its_thread)
 {
 	for (int timers = 40; timers < 10000; timers *= 10)
 		follow(new_ledger(open_queue(), timers));
 }
 
-GUEST_TEST(home_of_a_table_follows_its_thread)
+GUEST_TEST(placement_of_a_table_follows_its_thread)
 {
 	follow(table_ledger(open_table(2000)));
 }
 
-GUEST_TEST(home_follows_a_thread_that_only_reads)
+GUEST_TEST(placement_follows_a_thread_that_only_reads)
 {
 	int fd = open_queue();
 
@@ -60,7 +60,7 @@ GUEST_TEST(home_follows_a_thread_that_only_reads)
 	CHECK_EQ(read_number("timers: ", COUNTERS "cpu1"), 1);
 }
 
-GUEST_TEST(home_stays_while_two_cpus_take_turns)
+GUEST_TEST(placement_stays_while_two_cpus_take_turns)
 {
 	int fd = open_queue();
 
