@@ -129,6 +129,12 @@ static inline void twheel_wheel_sync(struct twheel_wheel *wheel, u64 now)
 	wheel->cursor = min(now, max(wheel->cursor, wheel->next));
 }
 
+/* The same, but it never moves the cursor forward. */
+static inline void twheel_wheel_rewind(struct twheel_wheel *wheel, u64 now)
+{
+	twheel_wheel_sync(wheel, min(now, wheel->cursor));
+}
+
 /* The tick from which a slot has work: its own on level 0, and a period early on the others. */
 static inline u64 twheel_wheel_slot_opens(u64 position, unsigned int shift)
 {

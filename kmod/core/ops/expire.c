@@ -68,7 +68,7 @@ bool twheel_wheelset_run(struct twheel_wheelset *wheelset, enum twheel_clock clo
 	lockdep_assert_held(&wheelset->base->lock);
 	if (table) {
 		wheelset->base->stats.timers -= table->count;
-		expiry.budget -= twheel_table_catch_up(table, now);
+		expiry.budget -= twheel_table_prepare_run(table, now);
 	}
 	twheel_wheel_sync(wheel, tick);
 	while ((slot = twheel_wheel_next_slot(wheel, tick)) && expiry.budget > 0)

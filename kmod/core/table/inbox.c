@@ -71,7 +71,7 @@ static unsigned int empty_inbox(struct twheel_queue *queue, s64 due)
 		table->accepts_overdue = false;
 		atomic64_xchg(twheel_shared(&table->front->header.overdue_ns), 0); /* (B) */
 	}
-	twheel_wheel_sync(pass.wheel, div64_u64(due, queue->tick_ns));
+	twheel_wheel_rewind(pass.wheel, div64_u64(due, queue->tick_ns));
 	while (at < end) {
 		u32 *place = &inbox[at++ % TWHEEL_INBOX_SIZE];
 		u32 number = smp_load_acquire(place) - 1; /* (C) */
@@ -113,7 +113,7 @@ static void set_look_by(struct twheel_table_state *table, s64 time)
 }
 
 /* Keeps the promise of look_by, before the wheel can pass it. Returns about how much work it did. */
-unsigned int twheel_table_catch_up(struct twheel_queue *queue, s64 now)
+static unsigned int catch_up(struct twheel_queue *queue, s64 now)
 {
 	s64 promised = queue->table->look_by;
 
@@ -124,10 +124,22 @@ unsigned int twheel_table_catch_up(struct twheel_queue *queue, s64 now)
 	return empty_inbox(queue, promised - 1);
 }
 
+/*
+ * The cursor moves on only past an empty inbox. Otherwise the entries there could go to a finer level
+ * than those that were armed just before them, and overtake them. Returns as catch_up() does.
+ */
+unsigned int twheel_table_prepare_run(struct twheel_queue *queue, s64 now)
+{
+	s64 look_by = queue->table->look_by;
+
+	return now < look_by && look_by != TWHEEL_NEVER ? empty_inbox(queue, now) :
+							  catch_up(queue, now);
+}
+
 /* Keeps the promise of overdue_ns too. */
 void twheel_table_prepare_read(struct twheel_queue *queue, s64 now)
 {
-	twheel_table_catch_up(queue, now);
+	catch_up(queue, now);
 	if (queue->table->accepts_overdue)
 		empty_inbox(queue, now);
 }
@@ -151,7 +163,7 @@ void twheel_table_find_soonest(struct twheel_queue *queue)
 	struct twheel_wheel *wheel = &queue->wheelset->wheels[table->clock];
 	s64 now = twheel_clock_now(table->clock);
 
-	twheel_table_catch_up(queue, now);
+	catch_up(queue, now);
 	twheel_wheel_next_slot(wheel, wheel->cursor);
 	if (table->look_by != TWHEEL_NEVER &&
 	    twheel_queue_tick(queue, table->look_by) < wheel->soonest) {
@@ -201,7 +213,11 @@ int twheel_table_flush(struct twheel_queue *queue, s64 deadline)
 	twheel_request_lock(&request);
 	queue->base->stats.flushes++;
 	now = twheel_clock_now(table->clock);
-	twheel_table_catch_up(queue, now);
+	catch_up(queue, now);
+	/* With no look promised, no earlier arm is waiting in the inbox. */
+	if (table->look_by == TWHEEL_NEVER)
+		twheel_wheel_sync(&queue->wheelset->wheels[table->clock],
+				  div64_u64(now, queue->tick_ns));
 	deadline = twheel_time_shift(deadline, -table->offset);
 	if (deadline > now && deadline < table->look_by)
 		set_look_by(table, time_to_look(queue, now, deadline));

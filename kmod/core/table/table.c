@@ -128,7 +128,7 @@ static unsigned int claim_events(struct twheel_queue *queue, unsigned int space)
 	if (table->nr_claimed)
 		__list_del(table->backlog.prev, table->backlog.next);
 	twheel_table_prepare_read(queue, now);
-	twheel_wheel_sync(pass.wheel, div64_u64(now, queue->tick_ns));
+	twheel_wheel_rewind(pass.wheel, div64_u64(now, queue->tick_ns));
 	for (tries = table->nr_claimed; tries < space && twheel_queue_ready(queue); tries++) {
 		struct list_head *node = queue->expired.next;
 		struct twheel_entry *entry = twheel_node_entry(node);

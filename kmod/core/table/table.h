@@ -84,7 +84,7 @@ bool twheel_table_list_step(struct twheel_request *request, u64 *cursor, struct 
 
 /* inbox.c */
 int twheel_table_flush(struct twheel_queue *queue, s64 deadline);
-unsigned int twheel_table_catch_up(struct twheel_queue *queue, s64 now);
+unsigned int twheel_table_prepare_run(struct twheel_queue *queue, s64 now);
 void twheel_table_prepare_read(struct twheel_queue *queue, s64 now);
 void twheel_table_find_soonest(struct twheel_queue *queue);
 void twheel_table_expect_look(struct twheel_queue *queue);

@@ -21,33 +21,39 @@ static void expect_in_order(struct twheel *queue, uint32_t count)
 	}
 }
 
+static void arm_together(struct twheel_table *table, uint32_t count, int64_t deadline)
+{
+	for (uint32_t place = 0; place < count; place++)
+		CHECK_EQ(twheel_table_arm(table, number_of(place, count), deadline), TWHEEL_ABSENT);
+}
+
 /* The counts leave the inbox at odd places, and the last is enough for stripes. */
-TEST(order_of_table_entries_for_one_instant)
+TEST(order_of_table_entries_for_one_instant_at_any_distance)
 {
 	static const uint32_t counts[] = { 8, 500, 101, 1500, 40000 };
+	struct twheel_manual *manual;
 	struct twheel_table *table;
 
-	CHECK_EQ(twheel_table_open(&table, TWHEEL_BACKEND_BEST, CLOCK_MONOTONIC, 40000, 0), 0);
+	CHECK_EQ(twheel_manual_new(&manual, 0), 0);
+	CHECK_EQ(twheel_manual_table_open(&table, manual, CLOCK_MONOTONIC, 40000), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
-		/* On a slow machine the deadline may pass first, so try again with a later one. */
-		for (int64_t delay = 20 * MS;; delay *= 4) {
-			int64_t deadline = monotonic_now() + delay;
-			struct twheel_event event;
-
-			for (uint32_t place = 0; place < counts[i]; place++)
-				CHECK_EQ(twheel_table_arm(table, number_of(place, counts[i]),
-							  deadline),
-					 0);
-			if (monotonic_now() < deadline)
-				break;
-			for (uint32_t place = 0; place < counts[i]; place++)
-				CHECK_EQ(twheel_read(twheel_table_queue(table), &event, 1,
-						     PATIENCE),
-					 1);
+		for (int64_t delay = 20 * MS; delay < HOUR; delay *= 40) {
+			arm_together(table, counts[i],
+				     twheel_manual_now(manual, CLOCK_MONOTONIC) + delay);
+			for (int step = 0; step < 4; step++) {
+				CHECK_GE(twheel_due_in(twheel_table_queue(table)), 0);
+				CHECK_EQ(twheel_manual_advance(manual, delay / 4), 0);
+			}
+			expect_in_order(twheel_table_queue(table), counts[i]);
+			arm_together(table, counts[i],
+				     twheel_manual_now(manual, CLOCK_MONOTONIC) + delay);
+			for (int step = 0; step < 4; step++)
+				CHECK_EQ(twheel_manual_advance(manual, delay / 4), 0);
+			expect_in_order(twheel_table_queue(table), counts[i]);
 		}
-		expect_in_order(twheel_table_queue(table), counts[i]);
 	}
 	twheel_table_close(table);
+	twheel_manual_free(manual);
 }
 
 TEST(order_of_keyed_timers_for_one_instant_survives_cancels)
@@ -58,8 +64,8 @@ TEST(order_of_keyed_timers_for_one_instant_survives_cancels)
 
 	/* One call, so one instant. Every other timer is cancelled again. */
 	for (uint32_t place = 0; place < count; place++) {
-		ops[2 * place] = twheel_op_arm(number_of(place, count), 0, 600 * MS);
-		ops[2 * place + 1] = twheel_op_arm(count + place, 0, 600 * MS);
+		ops[2 * place] = twheel_op_arm(number_of(place, count), 0, 1500 * MS);
+		ops[2 * place + 1] = twheel_op_arm(count + place, 0, 1500 * MS);
 		ops[2 * count + place] = twheel_op_cancel(count + place);
 	}
 	CHECK_EQ(twheel_apply_many(queue, ops, ARRAY_SIZE(ops), NULL), ARRAY_SIZE(ops));
@@ -80,7 +86,7 @@ TEST(order_of_keyed_timers_for_one_instant_survives_growth)
 	for (uint32_t place = 0; place < used; place++)
 		CHECK_EQ(twheel_cancel(queue, number_of(place, used)), TWHEEL_PENDING);
 	for (uint32_t place = 0; place < count; place++)
-		ops[place] = twheel_op_arm(number_of(place, count), 0, 600 * MS);
+		ops[place] = twheel_op_arm(number_of(place, count), 0, 1500 * MS);
 	CHECK_EQ(twheel_apply_many(queue, ops, count, NULL), count);
 	expect_in_order(queue, count);
 	twheel_close(queue);

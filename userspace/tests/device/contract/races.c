@@ -168,7 +168,7 @@ TEST(race_close_against_expiry_spares_other_queues)
 	finish_task(closer);
 }
 
-/* Each empties the queue and arms it again, so that its home keeps moving. */
+/* Each empties the queue and arms it again, so that it keeps changing CPU. */
 static long arm_and_cancel_on_one_cpu(struct task *task)
 {
 	int cpu = (intptr_t)task->context;

@@ -236,3 +236,24 @@ TEST(table_needs_one_system_call_for_a_run_of_past_deadlines)
 		expect_on_time(table->fd, 50, deadline);
 	}
 }
+
+/* Some are on the wheel and the rest in the inbox while the first of them cascade. */
+TEST(table_entries_for_one_instant_come_in_the_order_armed)
+{
+	static const uint32_t counts[] = { 8, 700, 40000 };
+
+	require_icount();
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
+		struct table *table = open_table(counts[i]);
+
+		CHECK_EQ(reserve(table->fd, 0, counts[i]), 0);
+		for (int64_t delay = 100 * MSEC; delay < 100 * SEC; delay *= 9) {
+			int64_t deadline = now() + delay;
+
+			for (uint32_t place = 0; place < counts[i]; place++)
+				table_arm(table, place * 3 % counts[i], deadline);
+			for (uint32_t place = 0; place < counts[i]; place++)
+				CHECK_EQ(next_event(table->fd).key, place * 3 % counts[i]);
+		}
+	}
+}
