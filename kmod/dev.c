@@ -245,7 +245,7 @@ static long ioctl_due_in(struct twheel_queue *queue, s64 __user *argument)
 static long ioctl_wait(struct twheel_queue *queue, const s64 __user *argument)
 {
 	DEFINE_WAIT(wait);
-	bool timed_out = false;
+	bool ready, timed_out = false;
 	ktime_t deadline;
 
 	if (copy_from_user(&deadline, argument, sizeof(deadline)))
@@ -256,13 +256,15 @@ static long ioctl_wait(struct twheel_queue *queue, const s64 __user *argument)
 			prepare_to_wait(&queue->readers, &wait, TASK_INTERRUPTIBLE);
 		else
 			prepare_to_wait_exclusive(&queue->readers, &wait, TASK_INTERRUPTIBLE);
-		if (twheel_queue_ready(queue) || timed_out || signal_pending(current))
+		ready = twheel_queue_ready(queue);
+		if (ready || timed_out || signal_pending(current))
 			break;
 		timed_out = !schedule_hrtimeout_range(deadline == TWHEEL_NEVER ? NULL : &deadline,
 						      current->timer_slack_ns, HRTIMER_MODE_ABS);
 	}
 	finish_wait(&queue->readers, &wait);
-	if (!twheel_queue_ready(queue))
+	/* Another reader may have taken the events since. As after poll(), the read then finds none. */
+	if (!ready && !twheel_queue_ready(queue))
 		return timed_out ? 0 : -ERESTARTNOHAND;
 	/* The caller may have taken the one wake-up, and may never read. */
 	if (signal_pending(current))

@@ -94,6 +94,9 @@ GUEST_TEST(tracepoints_follow_a_timer_only_while_enabled)
 	const uint64_t unseen = 7001, cancelled = 7002, far = UINT64_MAX, due = 7004;
 	int fd = open_queue();
 
+	/* A CPU with only a few timers would not wake to cascade them. */
+	run_on_cpu(0);
+	apply_range(open_queue(), ARM(0, .time_ns = HOUR), 100);
 	WRITE(TRACING "trace", "\n");
 	CHECK_EQ(arm(fd, unseen, HOUR), TWHEEL_ABSENT);
 	WRITE(TRACING "events/twheel/enable", "1");
