@@ -339,13 +339,17 @@ static __poll_t twheel_poll(struct file *file, poll_table *wait)
 static int twheel_fasync(int fd, struct file *file, int on)
 {
 	struct twheel_request request = { .queue = file->private_data };
-	int result = fasync_helper(fd, file, on, &request.queue->fasync);
+	int result;
 
+	/* Overdue entries that wait in a table's inbox are earlier events, and get no signal. */
+	if (on)
+		twheel_table_flush(request.queue, TWHEEL_NEVER);
+	result = fasync_helper(fd, file, on, &request.queue->fasync);
 	twheel_request_lock(&request);
 	/* Not @on: of two calls that race, the last to get here may not have been the last above. */
 	request.queue->async = data_race(request.queue->fasync);
 	twheel_request_unlock(&request);
-	/* A table must stop taking overdue entries without a flush. This does nothing to other queues. */
+	/* A racing arm may have set overdue_ns again. Neither flush affects keyed queues. */
 	if (on)
 		twheel_table_flush(request.queue, TWHEEL_NEVER);
 	return result;

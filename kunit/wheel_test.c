@@ -299,6 +299,22 @@ static void one_tick_is_first_in_first_out(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, f->timers[i].place, i);
 }
 
+static void an_unfinished_cascade_keeps_the_order(struct kunit *test)
+{
+	struct fixture *f = set_up(test);
+	u64 width = (f->wheel.mask + 1) / 2;
+	int i;
+
+	for (i = 0; i < TIMERS; i++)
+		arm(f, i, 5 * width + 1);
+	f->now = 4 * width;
+	run(f, TIMERS / 2);
+	f->now = 5 * width + 1;
+	run_out(f);
+	for (i = 0; i < TIMERS; i++)
+		KUNIT_EXPECT_EQ(test, f->timers[i].place, i);
+}
+
 static void a_late_cascade_holds_back_no_earlier_tick(struct kunit *test)
 {
 	struct fixture *f = set_up(test);
@@ -324,6 +340,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(cancelling_leaves_no_work, size_gen_params),
 	KUNIT_CASE_PARAM(a_far_slot_cascades_a_period_ahead, size_gen_params),
 	KUNIT_CASE_PARAM(one_tick_is_first_in_first_out, size_gen_params),
+	KUNIT_CASE_PARAM(an_unfinished_cascade_keeps_the_order, size_gen_params),
 	KUNIT_CASE_PARAM(a_late_cascade_holds_back_no_earlier_tick, size_gen_params),
 	{},
 };

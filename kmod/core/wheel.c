@@ -147,8 +147,8 @@ struct twheel_slot *twheel_wheel_next_slot(struct twheel_wheel *wheel, u64 now)
 		/* After a step back its nodes may be for a later lap, and hide the next slot's. */
 		u64 tick = slot->earliest >> shift == position ? slot->earliest : position << shift;
 
-		/* Of two slots with nodes for one tick, the coarser got them first. */
-		if (tick <= wheel->soonest) {
+		/* On a tie the finer slot wins: it holds the first part of a cascade. */
+		if (tick < wheel->soonest) {
 			wheel->soonest = tick;
 			earliest = slot;
 		}

@@ -69,6 +69,8 @@ bool twheel_wheelset_run(struct twheel_wheelset *wheelset, enum twheel_clock clo
 	if (table) {
 		wheelset->base->stats.timers -= table->count;
 		expiry.budget -= twheel_table_prepare_run(table, now);
+		/* However full the inbox was, a lone timer that is due must not wait another round. */
+		expiry.budget = max(expiry.budget, 1);
 	}
 	twheel_wheel_sync(wheel, tick);
 	while ((slot = twheel_wheel_next_slot(wheel, tick)) && expiry.budget > 0)

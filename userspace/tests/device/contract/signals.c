@@ -101,6 +101,17 @@ TEST(signal_is_not_repeated_by_an_arm_that_reaches_the_inbox_late)
 	CHECK_EQ(drain(table->fd), 1);
 }
 
+TEST(signal_is_not_sent_for_overdue_entries_armed_before_o_async)
+{
+	struct table *table = open_table(2);
+
+	table_arm_range(table, 0, 2, 1);
+	ask_for_signals(table->fd);
+	CHECK_EQ(take_signal(QUIET), -1);
+	CHECK_EQ(next_event(table->fd).key, 0);
+	CHECK_EQ(next_event(table->fd).key, 1);
+}
+
 TEST(signal_is_not_caused_by_a_read_that_fails_or_finds_postponed_entries)
 {
 	const int count = 5000;
