@@ -92,11 +92,6 @@ static bool any_was_delivered(const struct item *message)
 	return message;
 }
 
-static enum history history_of(bool was_delivered)
-{
-	return was_delivered ? HISTORY_DELIVERED : HISTORY_UNDELIVERED;
-}
-
 bool message_prevent(struct db *db, struct queue *queue, struct slice id)
 {
 	return !any_was_delivered(message_find(db, queue, id)) && message_cancel(db, queue, id);
@@ -156,7 +151,7 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 		was_delivered = any_was_delivered(find_unpurged(queue, &digest));
 		erase_all(db, queue, &digest, &item);
 	}
-	row.history = history_of(was_delivered);
+	row.undelivered = !was_delivered;
 	item = item_new(item, queue, ITEM_MESSAGE, digest);
 	item->number = row.number;
 	item->due = row.due;
@@ -178,7 +173,7 @@ static void move(struct db *db, struct item *message, struct queue *target, enum
 		.queue = target->name,
 		.due = db->now,
 		.reason = reason,
-		.history = history_of(message->was_delivered),
+		.undelivered = !message->was_delivered,
 		.source = reason ? message->queue->name : slice_of(""),
 	};
 	struct item before = *message;

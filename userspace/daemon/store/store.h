@@ -24,13 +24,6 @@ enum reason {
 	REASON_COUNT,
 };
 
-/* Whether a message was delivered before its attempts last restarted from 0. Stored too. */
-enum history {
-	HISTORY_UNKNOWN, /* the row is from a format that did not record it */
-	HISTORY_UNDELIVERED,
-	HISTORY_DELIVERED,
-};
-
 /*
  * SQLite rewrites a whole row to change a column. So the bytes of a large message or key are a
  * "body": a row of another table that is written once, and keeps the number that it began with.
@@ -48,7 +41,7 @@ struct message_row {
 	int64_t lease, lease_end; /* 0 unless a receipt is out */
 	int64_t run; /* the store_run() of its last delivery, or 0 */
 	enum reason reason;
-	enum history history;
+	bool undelivered; /* known to have had no delivery besides those that @attempt counts */
 	struct slice source, error; /* the queue where it died, and why it last came back */
 	int64_t body; /* its number, or 0; the store sets it */
 };
@@ -172,7 +165,7 @@ struct row_operations {
 			       int64_t attempt);
 	void (*set_error)(struct store *store, int64_t number, struct slice error);
 
-	/* Uses the number, queue, due, reason, history and source of @to. Of the rest, the error stays. */
+	/* Sets the number, queue, due, reason, undelivered and source of @to. The error stays. */
 	void (*move_message)(struct store *store, int64_t number, const struct message_row *to);
 	void (*delete_message)(struct store *store, int64_t number, bool has_body);
 

@@ -51,7 +51,7 @@ static void load_message(const struct load *load, const struct readahead *readah
 		.error = readahead_slice(readahead, 9),
 		.payload.size = readahead_integer(readahead, 10),
 		.run = readahead_integer(readahead, 11),
-		.history = readahead_integer(readahead, 12),
+		.undelivered = readahead_integer(readahead, 12),
 		.id = readahead_slice(readahead, 13),
 	};
 

@@ -27,7 +27,7 @@ static void add_message(struct store *store, const struct message_row *row)
 
 	WRITE(store, is_new ? ADD_MESSAGES : ADD_WHOLE_MESSAGES, { row->number }, { row->due },
 	      { row->ttl }, { .bytes = row->queue }, { .bytes = row->id },
-	      { .bytes = row->payload }, { row->history }, { row->attempt }, { row->lease },
+	      { .bytes = row->payload }, { row->undelivered }, { row->attempt }, { row->lease },
 	      { row->lease_end }, { row->reason }, { .bytes = row->source },
 	      { .bytes = row->error }, { row->run });
 }
@@ -54,7 +54,7 @@ static void set_error(struct store *store, int64_t number, struct slice error)
 static void move_message(struct store *store, int64_t number, const struct message_row *to)
 {
 	WRITE(store, MOVE_MESSAGES, { number }, { to->number }, { to->due }, { to->reason },
-	      { .bytes = to->queue }, { .bytes = to->source }, { to->history });
+	      { .bytes = to->queue }, { .bytes = to->source }, { to->undelivered });
 }
 
 static void delete_message(struct store *store, int64_t number, bool has_body)

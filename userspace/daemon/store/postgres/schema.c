@@ -40,7 +40,7 @@ static const char version_1[] =
 static const char version_2[] =
 	"ALTER TABLE meta ADD PRIMARY KEY (version), ADD leader bigint NOT NULL DEFAULT 0;\n"
 	"ALTER TABLE messages ADD run bigint NOT NULL DEFAULT 0,\n"
-	" ADD history bigint NOT NULL DEFAULT 0;\n"
+	" ADD undelivered bigint NOT NULL DEFAULT 0;\n"
 	"UPDATE meta SET version = 2;\n";
 
 /* A role that may not create a schema can be given an empty one. */

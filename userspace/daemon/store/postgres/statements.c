@@ -34,12 +34,14 @@
 
 /* In a select list, unnest() streams its rows, where in FROM it would store them first. */
 const struct statement_text statement_texts[STATEMENT_COUNT] = {
-	[ADD_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload, history)\n"
+	[ADD_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload,\n"
+			   " undelivered)\n"
 			   " SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5),\n"
 			   " unnest($6), unnest($7)",
 			   "iiibbbi" },
 	[ADD_WHOLE_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload,\n"
-				 " history, attempt, lease, lease_end, reason, source, error, run)\n"
+				 " undelivered, attempt, lease, lease_end, reason, source, error,\n"
+				 " run)\n"
 				 " SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,\n"
 				 " $12, $13, $14)",
 				 "iiibbbiiiiibbi" },
@@ -63,7 +65,7 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 			 "ib" },
 	[MOVE_MESSAGES] = { "UPDATE messages SET number = m, due = d, reason = r, queue = q,\n"
 			    " source = s, ttl = 0, attempt = 0, lease = 0, lease_end = 0, run = 0,\n"
-			    " history = h FROM unnest($1, $2, $3, $4, $5, $6, $7)\n"
+			    " undelivered = h FROM unnest($1, $2, $3, $4, $5, $6, $7)\n"
 			    " AS t (n, m, d, r, q, s, h) WHERE number = n",
 			    "iiiibbi" },
 	[EXPIRE_KEYS] = { "UPDATE keys SET expires = e\n"
@@ -95,7 +97,7 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 				     "schedules") },
 	[LOAD_MESSAGES] = { "SELECT number, due, ttl, attempt, lease, lease_end, reason, queue,\n"
 			    " source, error, length(payload)::bigint, run,\n"
-			    " history," IF_SMALL("length(id)", "id") FROM_ONE("messages") },
+			    " undelivered," IF_SMALL("length(id)", "id") FROM_ONE("messages") },
 	[LOAD_KEYS] = { "SELECT number, expires, length(value)::bigint," IF_SMALL("length(name)",
 										  "name")
 				FROM_ONE("keys") },

@@ -64,7 +64,7 @@ int32_t checksum_of_message(const struct store *store, const struct message_row 
 {
 	return SUM(row->number, row->due, row->ttl, row->reason, hash(store, row->queue), row->body,
 		   hash(store, row->id), hash(store, row->payload), hash_if_any(store, row->source),
-		   hash_if_any(store, row->error), row->history);
+		   hash_if_any(store, row->error), row->undelivered);
 }
 
 int32_t checksum_of_lease(int64_t attempt, int64_t lease, int64_t lease_end, int64_t run)

@@ -140,7 +140,7 @@ static void move_message(struct store *store, int64_t number, const struct messa
 	sqlite3_bind_int64(statement, 4, to->reason);
 	bind_slice(statement, 5, to->queue);
 	bind_if_any(statement, 6, to->source);
-	sqlite3_bind_int64(statement, 7, to->history);
+	sqlite3_bind_int64(statement, 7, to->undelivered);
 	sql_execute(db, statement);
 	reserve_note(db, GROWTH_MOVE, 0);
 }

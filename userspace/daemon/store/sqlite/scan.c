@@ -117,7 +117,7 @@ static void scan_message(struct scan *scan)
 	row.lease_end = next_integer(scan, INT64_MAX);
 	row.run = next_integer(scan, INT32_MAX);
 	row.reason = next_integer(scan, REASON_COUNT - 1);
-	row.history = next_integer(scan, HISTORY_DELIVERED);
+	row.undelivered = next_integer(scan, 1);
 	row.queue = next_slice(scan);
 	row.source = next_slice_if_any(scan);
 	row.error = next_slice_if_any(scan);
@@ -168,7 +168,7 @@ static const struct table {
 	  " paused, purged_below, checksum",
 	  scan_queue },
 	{ "messages", "number",
-	  "due, ttl, attempt, lease, lease_end, run, reason, history, queue, source, error,\n"
+	  "due, ttl, attempt, lease, lease_end, run, reason, undelivered, queue, source, error,\n"
 	  " body, id, payload, checksum, lease_checksum",
 	  scan_message },
 	{ "keys", "number", "expires, body, name, value, checksum", scan_key },

@@ -44,7 +44,7 @@ static const char version_3[] =
 	"ALTER TABLE meta ADD old_stamp INTEGER DEFAULT 0;"
 	"ALTER TABLE meta ADD new_stamp INTEGER DEFAULT 0;"
 	"ALTER TABLE messages ADD run INTEGER DEFAULT 0;"
-	"ALTER TABLE messages ADD history INTEGER DEFAULT 0;"
+	"ALTER TABLE messages ADD undelivered INTEGER DEFAULT 0;"
 	"UPDATE schedules SET expression = respell(expression, zone),\n"
 	" checksum = amend(checksum, 4, expression, respell(expression, zone))\n"
 	" WHERE respell(expression, zone) IS NOT NULL;"

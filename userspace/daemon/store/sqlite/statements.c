@@ -7,7 +7,7 @@
 /* OR FAIL spares SQLite a journal for the statement: any failure ends the transaction anyway. */
 #define ADD_TO_MESSAGES                                                                         \
 	"INSERT OR FAIL INTO messages (number, due, ttl, body, checksum, queue, id, payload,\n" \
-	" history) VALUES"
+	" undelivered) VALUES"
 #define MESSAGE_VALUES "(?, ?, ?, ?, ?, ?, ?, ?, ?)"
 #define FOUR(values) values "," values "," values "," values
 
@@ -47,10 +47,10 @@ static const char *const queries[STATEMENT_COUNT] = {
 		       " WHERE number = ?1"),
 	[MOVE_MESSAGE] =
 		("UPDATE OR FAIL messages SET number = ?2, due = ?3, ttl = 0,\n"
-		 " reason = ?4, queue = ?5, source = ?6, history = ?7, attempt = 0,\n"
+		 " reason = ?4, queue = ?5, source = ?6, undelivered = ?7, attempt = 0,\n"
 		 " lease = 0, lease_end = 0, run = 0, lease_checksum = 0, checksum = amend(checksum,\n"
 		 " 0, number, ?2, 1, due, ?3, 2, ttl, 0, 3, reason, ?4, 4, queue, ?5,\n"
-		 " 8, source, ?6, 10, history, ?7) WHERE number = ?1"),
+		 " 8, source, ?6, 10, undelivered, ?7) WHERE number = ?1"),
 	[DELETE_MESSAGES] = "DELETE FROM messages WHERE number BETWEEN ? AND ?",
 	[READ_KEY_NAME] = "SELECT number, name, body FROM keys WHERE number = ?",
 	[READ_KEY_VALUE] = "SELECT number, value, body FROM keys WHERE number = ?",

@@ -38,7 +38,7 @@ static void insert_messages(struct sqlite *db, const struct message_row *rows, s
 		bind_slice(statement, base + 6, row->queue);
 		bind_slice(statement, base + 7, row->body ? (struct slice){} : row->id);
 		bind_slice(statement, base + 8, row->body ? (struct slice){} : row->payload);
-		sqlite3_bind_int64(statement, base + 9, row->history);
+		sqlite3_bind_int64(statement, base + 9, row->undelivered);
 	}
 	sql_execute(db, statement);
 }
