@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "backend.h"
-#include "fork.h"
+#include "table.h"
 
 /* Older C libraries lack this name. */
 #ifndef sigev_notify_thread_id
@@ -39,10 +39,11 @@ static int open_table(struct alarm *alarm, int signal)
 					      .clock = CLOCK_MONOTONIC,
 					      .entries = 1 };
 	struct f_owner_ex thread = { F_OWNER_TID, gettid() };
+	struct twheel_table_range range = { .count = 1 };
 	struct twheel *queue = alarm->queue;
 	void *memory;
-	int error = queue->ops->map_table(queue, &layout, &memory) ?:
-			    queue->ops->reserve_entries(queue, 0, 1);
+	int error = twheel_table_map(queue, &layout, &memory) ?:
+			    queue_command(queue, TWHEEL_IOC_TABLE_RESERVE, &range);
 
 	if (error)
 		return error;
@@ -59,10 +60,11 @@ static int open_table(struct alarm *alarm, int signal)
 
 static int open_on_module(struct alarm *alarm, int signal)
 {
-	int error = twheel_kernel_open(&alarm->queue, false) ?: open_table(alarm, signal);
+	int error = twheel_open(&alarm->queue, TWHEEL_BACKEND_KERNEL, 0) ?:
+									   open_table(alarm, signal);
 
-	if (error && alarm->queue) {
-		alarm->queue->ops->close(alarm->queue);
+	if (error) {
+		twheel_close(alarm->queue);
 		alarm->queue = NULL;
 	}
 	return error;
@@ -93,7 +95,7 @@ int twheel_alarm_open(struct twheel_alarm **result, enum twheel_backend backend,
 	if (!alarm)
 		return -ENOMEM;
 	alarm->public.deadline_ns = TWHEEL_NEVER;
-	alarm->forks = twheel_forks_watch();
+	alarm->forks = twheel_forks;
 	if (backend != TWHEEL_BACKEND_PROCESS)
 		error = open_on_module(alarm, signal);
 	if (!alarm->queue && backend != TWHEEL_BACKEND_KERNEL)
@@ -120,10 +122,12 @@ static int confirm(struct alarm *alarm, int64_t deadline)
 /* A flush of a table cannot fail. This one leaves look_by_ns alone, since we never rely on it. */
 static __attribute__((noinline)) int announce(struct alarm *alarm, int64_t deadline)
 {
+	int64_t never = TWHEEL_NEVER;
+
 	if (deadline != TWHEEL_NEVER) {
 		while (!__sync_bool_compare_and_swap(alarm->inbox, 0, 1))
-			alarm->queue->ops->flush_table(alarm->queue, TWHEEL_NEVER);
-		alarm->queue->ops->flush_table(alarm->queue, TWHEEL_NEVER);
+			queue_command(alarm->queue, TWHEEL_IOC_TABLE_FLUSH, &never);
+		queue_command(alarm->queue, TWHEEL_IOC_TABLE_FLUSH, &never);
 	}
 	return confirm(alarm, deadline);
 }
@@ -197,7 +201,6 @@ void twheel_alarm_close(struct twheel_alarm *public)
 	/* A child may keep the table open, so clear it. In a child, the timer's id is not ours. */
 	if (!twheel_alarm_set(public, TWHEEL_NEVER) && alarm->has_timer)
 		timer_delete(alarm->timer);
-	if (alarm->queue)
-		alarm->queue->ops->close(alarm->queue);
+	twheel_close(alarm->queue);
 	free(alarm);
 }

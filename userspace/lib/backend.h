@@ -3,9 +3,12 @@
 #ifndef TWHEEL_BACKEND_H
 #define TWHEEL_BACKEND_H
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <twheel.h>
+
+#include "fork.h"
 
 /*
  * The default model would make a function call of each access from the shared library. This one
@@ -18,28 +21,19 @@
 #define FAST_TLS
 #endif
 
-/* Arguments are already within the device's limits. Results are as twheel.h describes. */
+/*
+ * A back end offers what the device does, with errors as negative results. The caller has checked
+ * that the queue is not inherited, except before a close.
+ */
 struct twheel_backend_ops {
-	enum twheel_backend kind;
-	int (*submit)(struct twheel *queue, const struct twheel_op *ops, unsigned int count,
-		      int32_t *results);
+	/* Like ioctl(), for any TWHEEL_IOC_* but TWHEEL_IOC_WAIT. */
+	int (*command)(const struct twheel *queue, unsigned int number, void *argument);
 	/* Returns 0 if there is no event. With @may_block it is free to wait for one first. */
 	int (*read)(struct twheel *queue, struct twheel_event *events, unsigned int count,
 		    bool may_block);
-	int (*get)(struct twheel *queue, struct twheel_op *op);
-	/* Takes the timers if @cursor is NULL. */
-	int (*list)(struct twheel *queue, uint64_t *cursor, struct twheel_op *ops,
-		    unsigned int count);
-	int (*configure)(struct twheel *queue, const struct twheel_config *config);
-	int (*info)(struct twheel *queue, struct twheel_info *info);
-	int (*set_eventfd)(struct twheel *queue, int eventfd);
-	int (*map_cells)(struct twheel *queue, uint32_t count, int64_t **cells);
-	int64_t (*due_in)(struct twheel *queue);
-	/* Makes it a table, or asks about one, as TWHEEL_IOC_TABLE_SETUP does, and maps it. */
-	int (*map_table)(struct twheel *queue, struct twheel_table_layout *layout, void **memory);
-	int (*reserve_entries)(struct twheel *queue, uint32_t first, uint32_t count);
-	int (*flush_table)(struct twheel *queue, int64_t deadline);
-	/* Also undoes the mappings and frees the handle. */
+	/* Maps the queue's table or its cells, once. */
+	int (*map)(struct twheel *queue, size_t size, void **memory);
+	/* Also undoes the mapping and frees the handle. */
 	void (*close)(struct twheel *queue);
 };
 
@@ -55,20 +49,40 @@ struct twheel_cell_store {
 
 struct twheel {
 	const struct twheel_backend_ops *ops;
+	enum twheel_backend backend;
 	int fd;
 	int fallback_error;
+	unsigned int forks; /* twheel_forks when it was opened */
 	bool shared; /* on the module, and a child of fork() may use it */
 	bool small; /* it will hold only a few timers; set this before configuring it */
 	struct twheel_manual *manual; /* its clock, or NULL for the machine's */
 	struct twheel_cell_store store;
 	struct twheel_table *table; /* whose queue this is, or NULL */
-	void *mapping; /* of that table, or on the module of the cells */
-	size_t mapping_size;
 };
 
-/* These return a zeroed handle with @ops and @fd set. */
+/* Prepares a zeroed handle. */
+static inline void queue_init(struct twheel *queue, const struct twheel_backend_ops *ops,
+			      enum twheel_backend backend, int fd)
+{
+	queue->ops = ops;
+	queue->backend = backend;
+	queue->fd = fd;
+	queue->forks = twheel_forks;
+	pthread_mutex_init(&queue->store.lock, NULL);
+}
+
+/* Whether this process is a child of fork() that may only close @queue. */
+static inline bool queue_is_inherited(const struct twheel *queue)
+{
+	return queue->forks != twheel_forks && !queue->shared;
+}
+
+static inline int queue_command(const struct twheel *queue, unsigned int number, void *argument)
+{
+	return queue_is_inherited(queue) ? -ECHILD : queue->ops->command(queue, number, argument);
+}
+
 int twheel_kernel_open(struct twheel **queue, bool inherit);
-int twheel_kernel_adopt(struct twheel **queue, int fd);
 int twheel_process_open(struct twheel **queue, struct twheel_manual *manual);
 
 /* Applies $TWHEEL_BACKEND to TWHEEL_BACKEND_BEST. Returns 0, or an error for a bad value of either. */

@@ -13,6 +13,7 @@ static int map_once(struct twheel *queue)
 {
 	struct twheel_cell_store *store = &queue->store;
 	struct twheel_info info;
+	void *memory;
 	int error;
 
 	if (store->cells)
@@ -22,10 +23,12 @@ static int map_once(struct twheel *queue)
 		return error;
 	if (!info.cells)
 		return -ENOBUFS;
-	error = queue->ops->map_cells(queue, info.cells, &store->cells);
-	if (!error)
-		store->count = info.cells;
-	return error;
+	error = queue->ops->map(queue, info.cells * sizeof(*store->cells), &memory);
+	if (error)
+		return error;
+	store->cells = memory;
+	store->count = info.cells;
+	return 0;
 }
 
 /*

@@ -20,7 +20,7 @@ int twheel_manual_new(struct twheel_manual **result, int64_t realtime_ns)
 	manual = calloc(1, sizeof(*manual));
 	if (!manual)
 		return -ENOMEM;
-	manual->forks = twheel_forks_watch();
+	manual->forks = twheel_forks;
 	pthread_mutex_init(&manual->lock, NULL);
 	manual->monotonic_ns = START_NS;
 	manual->realtime_ns = realtime_ns;

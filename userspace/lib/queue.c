@@ -82,35 +82,15 @@ int twheel_open(struct twheel **queue, enum twheel_backend backend, unsigned int
 	if (flags & ~TWHEEL_OPEN_INHERIT)
 		return -EINVAL;
 	error = twheel_choose_backend(&backend) ?: open_backend(queue, backend, inherit);
-	if (error)
-		return error;
-	(*queue)->shared = shared;
-	pthread_mutex_init(&(*queue)->store.lock, NULL);
-	return 0;
+	if (!error)
+		(*queue)->shared = shared;
+	return error;
 }
 
 int twheel_manual_open(struct twheel **queue, struct twheel_manual *manual)
 {
-	int error;
-
 	*queue = NULL;
-	error = manual ? twheel_process_open(queue, manual) : -EINVAL;
-	if (!error)
-		pthread_mutex_init(&(*queue)->store.lock, NULL);
-	return error;
-}
-
-int twheel_adopt(struct twheel **queue, int fd)
-{
-	int error;
-
-	*queue = NULL;
-	error = twheel_kernel_adopt(queue, fd);
-	if (error)
-		return error;
-	(*queue)->shared = true;
-	pthread_mutex_init(&(*queue)->store.lock, NULL);
-	return 0;
+	return manual ? twheel_process_open(queue, manual) : -EINVAL;
 }
 
 void twheel_close(struct twheel *queue)
@@ -130,7 +110,7 @@ int twheel_fd(const struct twheel *queue)
 
 enum twheel_backend twheel_get_backend(const struct twheel *queue)
 {
-	return queue->ops->kind;
+	return queue->backend;
 }
 
 int twheel_fallback_error(const struct twheel *queue)
@@ -140,29 +120,31 @@ int twheel_fallback_error(const struct twheel *queue)
 
 int twheel_configure(struct twheel *queue, const struct twheel_config *config)
 {
-	return queue->ops->configure(queue, config);
+	return queue_command(queue, TWHEEL_IOC_CONFIGURE, (void *)config);
 }
 
 int twheel_get_info(const struct twheel *queue, struct twheel_info *info)
 {
-	/* A back end may lock, but changes nothing that a caller can see. */
-	return queue->ops->info((struct twheel *)queue, info);
+	return queue_command(queue, TWHEEL_IOC_INFO, info);
 }
 
 int64_t twheel_due_in(const struct twheel *queue)
 {
-	return queue->ops->due_in((struct twheel *)queue);
+	int64_t delay_ns = 0;
+	int error = queue_command(queue, TWHEEL_IOC_DUE_IN, &delay_ns);
+
+	return error ?: delay_ns;
 }
 
 int twheel_set_eventfd(struct twheel *queue, int eventfd)
 {
-	return queue->ops->set_eventfd(queue, eventfd);
+	return queue_command(queue, TWHEEL_IOC_SET_EVENTFD, &eventfd);
 }
 
 int twheel_apply(struct twheel *queue, const struct twheel_op *op)
 {
 	int32_t state = 0;
-	int applied = queue->ops->submit(queue, op, 1, &state);
+	int applied = twheel_apply_many(queue, op, 1, &state);
 
 	return applied < 0 ? applied : state;
 }
@@ -184,7 +166,9 @@ int twheel_cancel(struct twheel *queue, uint64_t key)
 int twheel_apply_many(struct twheel *queue, const struct twheel_op *ops, size_t count,
 		      int32_t *results)
 {
-	return count > TWHEEL_MAX_BATCH ? -E2BIG : queue->ops->submit(queue, ops, count, results);
+	struct twheel_submit submit = { (uintptr_t)ops, (uintptr_t)results, count, 0 };
+
+	return count > TWHEEL_MAX_BATCH ? -E2BIG : queue_command(queue, TWHEEL_IOC_SUBMIT, &submit);
 }
 
 int twheel_wait_readable(int fd, int64_t timeout_ns)
@@ -202,6 +186,8 @@ int twheel_read(struct twheel *queue, struct twheel_event *events, size_t count,
 
 	if (!count)
 		return -EINVAL;
+	if (queue_is_inherited(queue))
+		return -ECHILD;
 	for (;;) {
 		int result = queue->ops->read(queue, events, capped(count),
 					      timeout_ns == TWHEEL_NEVER);
@@ -214,7 +200,7 @@ int twheel_read(struct twheel *queue, struct twheel_event *events, size_t count,
 		left = deadline - twheel_now(CLOCK_MONOTONIC);
 		if (left <= 0)
 			return 0;
-		result = queue->ops->kind == TWHEEL_BACKEND_KERNEL ?
+		result = queue->backend == TWHEEL_BACKEND_KERNEL ?
 				 twheel_kernel_wait(queue, deadline) :
 				 twheel_wait_readable(queue->fd, left);
 		if (result)
@@ -225,7 +211,7 @@ int twheel_read(struct twheel *queue, struct twheel_event *events, size_t count,
 int twheel_get(struct twheel *queue, uint64_t key, struct twheel_op *op)
 {
 	struct twheel_op found = { .key = key };
-	int state = queue->ops->get(queue, &found);
+	int state = queue_command(queue, TWHEEL_IOC_GET, &found);
 
 	if (op && state > TWHEEL_ABSENT)
 		*op = found;
@@ -234,10 +220,20 @@ int twheel_get(struct twheel *queue, uint64_t key, struct twheel_op *op)
 
 int twheel_list_timers(struct twheel *queue, uint64_t *cursor, struct twheel_op *ops, size_t count)
 {
-	return cursor ? queue->ops->list(queue, cursor, ops, capped(count)) : -EINVAL;
+	struct twheel_list list = { .ops = (uintptr_t)ops, .count = capped(count) };
+	int listed;
+
+	if (!cursor)
+		return -EINVAL;
+	list.cursor = *cursor;
+	listed = queue_command(queue, TWHEEL_IOC_LIST, &list);
+	*cursor = list.cursor;
+	return listed;
 }
 
 int twheel_take_timers(struct twheel *queue, struct twheel_op *ops, size_t count)
 {
-	return queue->ops->list(queue, NULL, ops, capped(count));
+	struct twheel_list list = { (uintptr_t)ops, 0, capped(count), TWHEEL_LIST_TAKE };
+
+	return queue_command(queue, TWHEEL_IOC_LIST, &list);
 }

@@ -44,6 +44,14 @@ static int map_flags(struct twheel_table *table)
 	return 0;
 }
 
+int twheel_table_map(struct twheel *queue, struct twheel_table_layout *layout, void **memory)
+{
+	int error = queue_command(queue, TWHEEL_IOC_TABLE_SETUP, layout);
+	size_t size = layout->entries_offset + (size_t)layout->entries * layout->entry_size;
+
+	return error ?: queue->ops->map(queue, size, memory);
+}
+
 /* With no @entries, @queue is a table already. */
 static int wrap(struct twheel_table **result, struct twheel *queue, int clock, uint32_t entries)
 {
@@ -61,7 +69,8 @@ static int wrap(struct twheel_table **result, struct twheel *queue, int clock, u
 	};
 	if (queue->manual)
 		table->cursor = NO_RUNS;
-	error = queue->ops->map_table(queue, &table->layout, &memory) ?: map_flags(table);
+	queue->table = table;
+	error = twheel_table_map(queue, &table->layout, &memory) ?: map_flags(table);
 	if (error) {
 		free(table);
 		return error;
@@ -70,7 +79,6 @@ static int wrap(struct twheel_table **result, struct twheel *queue, int clock, u
 	table->inbox = memory + table->layout.inbox_offset;
 	table->inbox_mask = table->layout.inbox_size - 1;
 	table->entries = memory + table->layout.entries_offset;
-	queue->table = table;
 	*result = table;
 	return 0;
 }
@@ -152,7 +160,7 @@ static __attribute__((noinline, cold)) int flush(struct twheel_table *table, uin
 						 int64_t deadline, int state, uint32_t *place)
 {
 	for (;;) {
-		int error = table->queue->ops->flush_table(table->queue, deadline);
+		int error = queue_command(table->queue, TWHEEL_IOC_TABLE_FLUSH, &deadline);
 
 		if (error || !place)
 			return error ?: state;
@@ -189,7 +197,8 @@ static int reserve(struct twheel_table *table, uint32_t entry, uint32_t blocks)
 {
 	uint32_t block = entry / TABLE_BLOCK, first = block * TABLE_BLOCK;
 	uint32_t count = MIN(blocks * TABLE_BLOCK, table->layout.entries - first);
-	int error = table->queue->ops->reserve_entries(table->queue, first, count);
+	struct twheel_table_range range = { first, count };
+	int error = queue_command(table->queue, TWHEEL_IOC_TABLE_RESERVE, &range);
 
 	for (; !error && block * TABLE_BLOCK < first + count; block++)
 		__atomic_store_n(&table->reserved[block], 1, __ATOMIC_RELAXED);

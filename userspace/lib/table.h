@@ -20,6 +20,9 @@ struct twheel_table {
 	struct twheel *queue;
 };
 
+/* Makes @queue a table, or asks about one, as TWHEEL_IOC_TABLE_SETUP does, and maps it. */
+int twheel_table_map(struct twheel *queue, struct twheel_table_layout *layout, void **memory);
+
 /* Tells the kernel of an entry that has been given @deadline. Returns @state, or an error. */
 int twheel_table_announce(struct twheel_table *table, uint32_t entry, int64_t deadline, int state);
 

@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #include "../backend.h"
-#include "../fork.h"
 #include "../manual.h"
 #include "host.h"
 
@@ -34,10 +33,11 @@
 struct process_queue {
 	struct twheel handle;
 	struct twheel_listener listener; /* to the manual clock, if it has one */
-	unsigned int forks; /* a child that set the timerfd would set its parent's too */
 
 	pthread_mutex_t lock; /* over all that follows */
 	struct twheel_host host;
+	void *table_memory; /* or NULL */
+	size_t table_size;
 	s64 wake_ups[TWHEEL_CLOCKS]; /* that the timerfd was set for */
 	s64 wall_offset; /* when it was set */
 	int timerfd_flags;
@@ -56,7 +56,7 @@ s64 twheel_shim_now(int clock)
 	return clock_read(current_clock, clock);
 }
 
-static struct process_queue *from_handle(struct twheel *handle)
+static struct process_queue *from_handle(const struct twheel *handle)
 {
 	return container_of(handle, struct process_queue, handle);
 }
@@ -169,93 +169,55 @@ static void update_timerfd(struct process_queue *queue, bool new_edge)
 	}
 }
 
-/* Returns NULL in a child of the process that opened the queue. */
-static struct process_queue *lock(struct twheel *handle)
+static void lock(struct process_queue *queue)
 {
-	struct process_queue *queue = from_handle(handle);
 	struct delayed_work *shrink = &queue->host.queue.shrink;
 
-	if (queue->forks != twheel_forks)
-		return NULL;
 	pthread_mutex_lock(&queue->lock);
-	current_clock = handle->manual;
+	current_clock = queue->handle.manual;
 	if (shrink->due && twheel_clock_now(TWHEEL_MONOTONIC) >= shrink->due) {
 		shrink->due = 0;
 		queue->stale |= queue->wakes_to_shrink;
 		queue->wakes_to_shrink = false;
 		shrink->work.function(&shrink->work);
 	}
-	return queue;
 }
 
-static struct process_queue *enter_within(struct twheel *handle, unsigned int rounds)
+static void unlock(struct process_queue *queue, bool new_edge)
 {
-	struct process_queue *queue = lock(handle);
-
-	while (queue && run_wheels(queue) && --rounds)
-		;
-	return queue;
-}
-
-/* Brings every timer's state up to date, as the module's interrupts would have. */
-static struct process_queue *enter(struct twheel *handle)
-{
-	return enter_within(handle, UINT_MAX);
-}
-
-static int leave(struct process_queue *queue, int result)
-{
-	update_timerfd(queue, false);
+	update_timerfd(queue, new_edge);
 	pthread_mutex_unlock(&queue->lock);
-	return result;
+}
+
+/* Expires the timers that are due, as the module's interrupts would have. */
+static void catch_up(struct process_queue *queue, unsigned int max_rounds)
+{
+	while (run_wheels(queue) && --max_rounds)
+		;
 }
 
 static void follow_manual_clock(struct twheel_listener *listener, bool stepped)
 {
 	struct process_queue *queue = container_of(listener, struct process_queue, listener);
 
-	lock(&queue->handle);
+	lock(queue);
 	/* To the last cascade, so that the descriptor is readable only if something is due. */
 	do
 		run_wheels(queue);
 	while (queue->behind);
 	queue->stepped |= stepped;
-	leave(queue, 0);
-}
-
-static int process_submit(struct twheel *handle, const struct twheel_op *ops, unsigned int count,
-			  int32_t *results)
-{
-	struct process_queue *queue = enter(handle);
-	struct twheel_request request = {};
-	s32 unwanted[TWHEEL_CHUNK];
-	unsigned int done = 0;
-
-	if (!queue)
-		return -ECHILD;
-	request.queue = &queue->host.queue;
-	while (done < count) {
-		unsigned int wanted = min(count - done, TWHEEL_CHUNK);
-		s32 *states = results ? results + done : unwanted;
-		unsigned int applied = twheel_keyed_submit(&request, ops + done, states, wanted);
-
-		done += applied;
-		if (applied < wanted)
-			return leave(queue, done ? (int)done : states[0]);
-	}
-	return leave(queue, done);
+	unlock(queue, false);
 }
 
 static int process_read(struct twheel *handle, struct twheel_event *events, unsigned int count,
 			bool may_block)
 {
 	struct iov_iter to = { (char *)events, count * sizeof(*events) };
-	struct process_queue *queue = lock(handle);
+	struct process_queue *queue = from_handle(handle);
 	bool overdue = true;
 	unsigned int done;
 
-	if (!queue)
-		return -ECHILD;
+	lock(queue);
 	done = twheel_queue_read(&queue->host.queue, &to);
 	while (done < count && overdue) {
 		overdue = run_wheels(queue);
@@ -263,90 +225,48 @@ static int process_read(struct twheel *handle, struct twheel_event *events, unsi
 	}
 	queue->stepped = false;
 	/* After a short read, an edge-triggered caller waits for the descriptor to change. */
-	update_timerfd(queue, done < count);
-	pthread_mutex_unlock(&queue->lock);
+	unlock(queue, done < count);
 	return done;
 }
 
-static int process_get(struct twheel *handle, struct twheel_op *op)
+static int submit(struct twheel_queue *core, const struct twheel_submit *batch)
 {
-	struct process_queue *queue = enter(handle);
+	const struct twheel_op *ops = (void *)(uintptr_t)batch->ops;
+	s32 *results = (void *)(uintptr_t)batch->results;
+	struct twheel_request request = { .queue = core };
+	s32 unwanted[TWHEEL_CHUNK];
+	unsigned int done = 0;
 
-	return queue ? leave(queue, twheel_queue_get(&queue->host.queue, op)) : -ECHILD;
+	while (done < batch->count) {
+		unsigned int wanted = min(batch->count - done, TWHEEL_CHUNK);
+		s32 *states = results ? results + done : unwanted;
+		unsigned int applied = twheel_keyed_submit(&request, ops + done, states, wanted);
+
+		done += applied;
+		if (applied < wanted)
+			return done ? (int)done : states[0];
+	}
+	return done;
 }
 
-static int process_list(struct twheel *handle, uint64_t *cursor, struct twheel_op *ops,
-			unsigned int count)
+static int list_timers(struct twheel_queue *core, struct twheel_list *list)
 {
-	struct iov_iter to = { (char *)ops, count * sizeof(*ops) };
-	struct process_queue *queue = enter(handle);
-	u64 place;
-	int listed;
+	struct iov_iter to = { (char *)(uintptr_t)list->ops,
+			       list->count * sizeof(struct twheel_op) };
 
-	if (!queue)
-		return -ECHILD;
-	if (!cursor)
-		return leave(queue, twheel_queue_take(&queue->host.queue, &to));
-	place = *cursor;
-	listed = twheel_queue_list(&queue->host.queue, &to, &place);
-	*cursor = place;
-	return leave(queue, listed);
-}
-
-static int process_configure(struct twheel *handle, const struct twheel_config *config)
-{
-	struct process_queue *queue = enter(handle);
-
-	if (!queue)
-		return -ECHILD;
-	if (handle->small)
-		queue->host.wheel_size = TWHEEL_WHEEL_MIN_SIZE;
-	return leave(queue, twheel_queue_configure(&queue->host.queue, config));
-}
-
-static int process_info(struct twheel *handle, struct twheel_info *info)
-{
-	struct process_queue *queue = enter(handle);
-
-	if (!queue)
-		return -ECHILD;
-	twheel_queue_info(&queue->host.queue, info, NULL);
-	return leave(queue, 0);
-}
-
-static int process_set_eventfd(struct twheel *handle, int eventfd)
-{
-	return -EOPNOTSUPP;
-}
-
-static int process_map_cells(struct twheel *handle, uint32_t count, int64_t **cells)
-{
-	*cells = (int64_t *)from_handle(handle)->host.queue.cells.pages[0];
-	return 0;
-}
-
-/* A wheel that is still behind answers 0, which is early at worst. */
-static int64_t process_due_in(struct twheel *handle)
-{
-	struct process_queue *queue = enter_within(handle, BRIEF_ROUNDS);
-	s64 delay;
-
-	if (!queue)
-		return -ECHILD;
-	delay = twheel_queue_due_in(&queue->host.queue);
-	leave(queue, 0);
-	return delay;
+	if (list->flags & TWHEEL_LIST_TAKE)
+		return twheel_queue_take(core, &to);
+	return twheel_queue_list(core, &to, &list->cursor);
 }
 
 /* A table is mapped without access until it is used, or mlockall() would take its whole ceiling. */
-static int allow_access(const struct twheel *handle, size_t start, size_t end)
+static int allow_access(const struct process_queue *queue, size_t start, size_t end)
 {
 	start -= start % TABLE_STRETCH;
-	end = DIV_ROUND_UP(end, TABLE_STRETCH) * TABLE_STRETCH;
-	return mprotect(handle->mapping + start, min(end, handle->mapping_size) - start,
-			PROT_READ | PROT_WRITE) ?
-		       -errno :
-		       0;
+	end = min(DIV_ROUND_UP(end, TABLE_STRETCH) * TABLE_STRETCH, queue->table_size);
+	if (mprotect(queue->table_memory + start, end - start, PROT_READ | PROT_WRITE))
+		return -errno;
+	return 0;
 }
 
 static size_t entry_offset(size_t entry)
@@ -354,43 +274,85 @@ static size_t entry_offset(size_t entry)
 	return PAGE_SIZE + entry * sizeof(struct twheel_entry);
 }
 
-static int process_map_table(struct twheel *handle, struct twheel_table_layout *layout,
-			     void **memory)
+static int set_up_table(struct process_queue *queue, struct twheel_table_layout *layout)
 {
 	size_t size = entry_offset(layout->entries);
-	struct process_queue *queue;
+	void *memory = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1,
+			    0);
 
-	*memory = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (*memory == MAP_FAILED)
+	if (memory == MAP_FAILED)
 		return -errno;
-	handle->mapping = *memory;
-	handle->mapping_size = size;
-	queue = lock(handle);
-	return leave(queue, allow_access(handle, 0, PAGE_SIZE) ?:
-				    twheel_table_setup(&queue->host.queue, layout, *memory));
+	queue->table_memory = memory;
+	queue->table_size = size;
+	return allow_access(queue, 0, PAGE_SIZE) ?:
+		       twheel_table_setup(&queue->host.queue, layout, memory);
 }
 
-static int process_reserve_entries(struct twheel *handle, uint32_t first, uint32_t count)
+static int reserve_entries(struct process_queue *queue, const struct twheel_table_range *range)
 {
-	struct process_queue *queue = lock(handle);
-	size_t end = entry_offset((size_t)first + count);
-	int error;
+	size_t end = entry_offset((size_t)range->first + range->count);
+	int error = end > TABLE_STRETCH ? allow_access(queue, entry_offset(range->first), end) : 0;
 
-	if (!queue)
-		return -ECHILD;
-	error = end > TABLE_STRETCH ? allow_access(handle, entry_offset(first), end) : 0;
-	return leave(queue, error ?: twheel_table_reserve(&queue->host.queue, first, count));
+	return error ?: twheel_table_reserve(&queue->host.queue, range->first, range->count);
 }
 
-/* A bounded round, so that arming never waits for a whole burst. */
-static int process_flush_table(struct twheel *handle, int64_t deadline)
+static int execute(struct process_queue *queue, unsigned int number, void *argument)
 {
-	struct process_queue *queue = lock(handle);
+	struct twheel_queue *core = &queue->host.queue;
 
-	if (!queue)
-		return -ECHILD;
-	run_wheels(queue);
-	return leave(queue, twheel_table_flush(&queue->host.queue, deadline));
+	switch (number) {
+	case TWHEEL_IOC_SUBMIT:
+		catch_up(queue, UINT_MAX);
+		return submit(core, argument);
+	case TWHEEL_IOC_GET:
+		catch_up(queue, UINT_MAX);
+		return twheel_queue_get(core, argument);
+	case TWHEEL_IOC_LIST:
+		catch_up(queue, UINT_MAX);
+		return list_timers(core, argument);
+	case TWHEEL_IOC_CONFIGURE:
+		catch_up(queue, UINT_MAX);
+		if (queue->handle.small)
+			queue->host.wheel_size = TWHEEL_WHEEL_MIN_SIZE;
+		return twheel_queue_configure(core, argument);
+	case TWHEEL_IOC_INFO:
+		catch_up(queue, UINT_MAX);
+		return twheel_queue_info(core, argument, NULL);
+	case TWHEEL_IOC_DUE_IN:
+		/* A wheel that is still behind answers 0, which is early at worst. */
+		catch_up(queue, BRIEF_ROUNDS);
+		*(s64 *)argument = twheel_queue_due_in(core);
+		return 0;
+	case TWHEEL_IOC_TABLE_SETUP:
+		return set_up_table(queue, argument);
+	case TWHEEL_IOC_TABLE_RESERVE:
+		return reserve_entries(queue, argument);
+	case TWHEEL_IOC_TABLE_FLUSH:
+		/* A bounded round, so that arming never waits for a whole burst. */
+		catch_up(queue, 1);
+		return twheel_table_flush(core, *(s64 *)argument);
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
+static int process_command(const struct twheel *handle, unsigned int number, void *argument)
+{
+	struct process_queue *queue = from_handle(handle);
+	int result;
+
+	lock(queue);
+	result = execute(queue, number, argument);
+	unlock(queue, false);
+	return result;
+}
+
+static int process_map(struct twheel *handle, size_t size, void **memory)
+{
+	struct process_queue *queue = from_handle(handle);
+
+	*memory = queue->table_memory ?: queue->host.queue.cells.pages[0];
+	return 0;
 }
 
 static void process_close(struct twheel *handle)
@@ -404,44 +366,33 @@ static void process_close(struct twheel *handle)
 	if (handle->fd >= 0)
 		close(handle->fd);
 	/* A child's copy may be half-way through another thread's call. */
-	if (queue->forks != twheel_forks && pthread_mutex_trylock(&queue->lock))
+	if (queue_is_inherited(handle) && pthread_mutex_trylock(&queue->lock))
 		return;
 	twheel_queue_destroy(&queue->host.queue);
-	if (handle->mapping)
-		munmap(handle->mapping, handle->mapping_size);
+	if (queue->table_memory)
+		munmap(queue->table_memory, queue->table_size);
 	free(queue);
 }
 
 static const struct twheel_backend_ops process_ops = {
-	.kind = TWHEEL_BACKEND_PROCESS,
-	.submit = process_submit,
+	.command = process_command,
 	.read = process_read,
-	.get = process_get,
-	.list = process_list,
-	.configure = process_configure,
-	.info = process_info,
-	.set_eventfd = process_set_eventfd,
-	.map_cells = process_map_cells,
-	.due_in = process_due_in,
-	.map_table = process_map_table,
-	.reserve_entries = process_reserve_entries,
-	.flush_table = process_flush_table,
+	.map = process_map,
 	.close = process_close,
 };
 
 int twheel_process_open(struct twheel **handle, struct twheel_manual *manual)
 {
 	struct process_queue *queue = calloc(1, sizeof(*queue));
-	int error;
+	int error, fd;
 
 	if (!queue)
 		return -ENOMEM;
 	current_clock = manual;
-	queue->forks = twheel_forks_watch();
 	pthread_mutex_init(&queue->lock, NULL);
-	queue->handle.ops = &process_ops;
-	queue->handle.fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
-	error = queue->handle.fd < 0 ? -errno : 0;
+	fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+	error = fd < 0 ? -errno : 0;
+	queue_init(&queue->handle, &process_ops, TWHEEL_BACKEND_PROCESS, fd);
 	twheel_host_init(&queue->host, TICK_NS, WHEEL_SIZE);
 	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++)
 		queue->wake_ups[clock] = TWHEEL_NEVER;

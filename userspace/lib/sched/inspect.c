@@ -31,17 +31,13 @@ int twheel_sched_list(struct twheel_sched *sched, uint64_t *cursor, struct twhee
 	return listed;
 }
 
-static int facade_info(struct twheel *facade, struct twheel_info *info)
+static int get_info(struct twheel_sched *sched, struct twheel_info *info)
 {
-	struct twheel_sched *sched = (struct twheel_sched *)facade;
 	int64_t now_ns[CLOCKS];
 	uint64_t index = 0;
 	struct task *task;
-	int error;
+	int error = twheel_get_info(sched->queue, info);
 
-	if (!sched_lock(sched))
-		return -ECHILD;
-	error = twheel_get_info(sched->queue, info);
 	if (!error) {
 		info->pending = 0;
 		info->expired = 0;
@@ -54,24 +50,23 @@ static int facade_info(struct twheel *facade, struct twheel_info *info)
 		else
 			info->pending++;
 	}
+	return error;
+}
+
+/* The facade is const, so only twheel_get_info() and twheel_due_in() can reach this. */
+static int facade_command(const struct twheel *facade, unsigned int number, void *argument)
+{
+	struct twheel_sched *sched = (struct twheel_sched *)facade;
+	int error = 0;
+
+	if (!sched_lock(sched))
+		return -ECHILD;
+	if (number == TWHEEL_IOC_INFO)
+		error = get_info(sched, argument);
+	else
+		*(int64_t *)argument = twheel_wakeup_due_in(sched);
 	sched_unlock(sched);
 	return error;
 }
 
-static int64_t facade_due_in(struct twheel *facade)
-{
-	struct twheel_sched *sched = (struct twheel_sched *)facade;
-	int64_t left_ns;
-
-	if (!sched_lock(sched))
-		return -ECHILD;
-	left_ns = twheel_wakeup_due_in(sched);
-	sched_unlock(sched);
-	return left_ns;
-}
-
-/* A const queue takes no other calls. */
-const struct twheel_backend_ops twheel_sched_facades[] = {
-	{ .kind = TWHEEL_BACKEND_KERNEL, .info = facade_info, .due_in = facade_due_in },
-	{ .kind = TWHEEL_BACKEND_PROCESS, .info = facade_info, .due_in = facade_due_in },
-};
+const struct twheel_backend_ops twheel_sched_facade = { .command = facade_command };

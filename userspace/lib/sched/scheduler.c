@@ -45,7 +45,7 @@ static int open_queue(struct twheel_sched *sched, enum twheel_backend backend,
 	if (error)
 		return error;
 	sched->resolution_ns = info.resolution_ns;
-	sched->facade.ops = &twheel_sched_facades[twheel_get_backend(sched->queue)];
+	sched->facade.backend = twheel_get_backend(sched->queue);
 	sched->facade.fallback_error = twheel_fallback_error(sched->queue);
 	sched->facade.fd = epoll_create1(EPOLL_CLOEXEC);
 	if (sched->facade.fd < 0)
@@ -70,12 +70,14 @@ static int create(struct twheel_sched **result, enum twheel_sched_mode mode,
 	if (!sched)
 		return -ENOMEM;
 	*sched = (struct twheel_sched){
-		.facade = { .fd = -1, .manual = manual },
+		.facade = { .ops = &twheel_sched_facade,
+			    .fd = -1,
+			    .forks = twheel_forks,
+			    .manual = manual },
 		.mode = mode,
 		.max_pending = config.max_timers && config.max_timers < SIZE_MAX ?
 				       config.max_timers :
 				       SIZE_MAX,
-		.forks = twheel_forks_watch(),
 		.turnstile = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.deferred = { &sched->deferred, &sched->deferred },

@@ -37,7 +37,6 @@ struct twheel_sched {
 	struct twheel *queue;
 	int64_t resolution_ns;
 	size_t max_pending;
-	unsigned int forks;
 
 	pthread_mutex_t turnstile; /* held by the one thread that is next to get @lock */
 	pthread_mutex_t lock; /* guards the rest */
@@ -97,7 +96,7 @@ void twheel_sched_pause(struct twheel_sched *sched);
 
 static inline bool sched_is_inherited(const struct twheel_sched *sched)
 {
-	return unlikely(sched->forks != twheel_forks);
+	return unlikely(sched->facade.forks != twheel_forks);
 }
 
 /* Fails in a child of the process that made the scheduler. */
@@ -197,6 +196,6 @@ void twheel_sched_halt(struct twheel_sched *sched);
 
 /* inspect.c */
 
-extern const struct twheel_backend_ops twheel_sched_facades[2];
+extern const struct twheel_backend_ops twheel_sched_facade;
 
 #endif
