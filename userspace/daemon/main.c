@@ -37,7 +37,7 @@ static bool serve(struct settings *settings)
 			return false;
 		if (!settings->store.reopening)
 			report_fallback(db->timers);
-		settings->store.reopening = store_is_lost(db->store);
+		settings->store.reopening = db->store->lost;
 		served = settings->store.reopening || server_run(db, settings);
 		db_close(db);
 	} while (served && settings->store.reopening);

@@ -150,7 +150,7 @@ static bool check_store(struct settings *settings)
 		return report("--data DIR is required");
 	if (!store->directory && !settings->socket && !settings->port)
 		return report("--store needs --socket or --port");
-	return store_check_options(store);
+	return !store->url || store_check_remote_options(store);
 }
 
 static bool parse_option(struct settings *settings, int option)

@@ -36,8 +36,7 @@ static void print_clients(FILE *text, struct shared_state *shared)
 static void print_persistence(FILE *text, struct shared_state *shared)
 {
 	fprintf(text, "loading:0\r\nsync:%s\r\n", sync_mode(shared));
-	fprintf(text, "commits:%llu\r\n",
-		(unsigned long long)store_commit_count(shared->db->store));
+	fprintf(text, "commits:%llu\r\n", (unsigned long long)shared->db->store->commits);
 	fprintf(text, "failed_commits:%llu\r\n", (unsigned long long)shared->failed_commits);
 }
 

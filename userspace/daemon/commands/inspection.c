@@ -52,7 +52,7 @@ static void dq_list(struct call *call)
 	if (!parse_options(call, 2, &count))
 		return;
 	listing = listing_start(call->client, integer_or(&count, DEFAULT_LIST_COUNT));
-	if (store_is_remote(call->db->store)) {
+	if (call->db->store->is_remote) {
 		struct listing first_pass = listing;
 
 		heap_walk(&call->queue->heap, expect_entry, &first_pass);
@@ -139,7 +139,7 @@ static void scan_index(struct call *call, const struct index *index,
 		return;
 	wanted = MIN(integer_or(&count, DEFAULT_LIST_COUNT), MAX_SCAN_COUNT);
 	scan.listing = listing_start(call->client, wanted);
-	if (store_is_remote(call->db->store))
+	if (call->db->store->is_remote)
 		scan_buckets(index, cursor,
 			     &(struct scan){ scan.listing, scan.state, expect_entry });
 	cursor = scan_buckets(index, cursor, &scan);

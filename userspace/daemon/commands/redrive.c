@@ -120,7 +120,7 @@ static bool redrive(struct call *call, int64_t wanted)
 		if (!plan->full || !plan->entries.size) {
 			extend_plan(call, plan);
 		} else {
-			if (!tried++ && store_is_remote(call->db->store))
+			if (!tried++ && call->db->store->is_remote)
 				read_ahead(call, &plan->entries,
 					   wanted - call->client->messages_done);
 			try_letter(call, (const void *)plan->entries.data);

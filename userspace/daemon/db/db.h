@@ -157,7 +157,7 @@ struct db {
 	LIST_HEAD(, queue) used;
 };
 
-/* Logs why it fails. If store_is_lost(), the result is good only for closing. */
+/* Logs why it fails. If the store is lost, the result is good only for closing. */
 struct db *db_open(const struct store_options *options);
 void db_close(struct db *db);
 void db_read_clock(struct db *db);
@@ -192,7 +192,8 @@ static inline void db_spend(struct db *db, size_t work)
 /* Tells the store that the item's row is about to be read. */
 static inline void item_expect(struct db *db, const struct item *item)
 {
-	store_expect(db->store, item->number, item->pages * WORK_PAGE_SIZE);
+	if (db->store->is_remote)
+		db->rows->expect(db->store, item->number, item->pages * WORK_PAGE_SIZE);
 }
 
 /* Returns NULL, or why everything since the last commit was undone. */

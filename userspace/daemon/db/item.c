@@ -11,7 +11,7 @@ struct digest db_digest(const struct db *db, struct slice id)
 	struct digest digest;
 
 	crypto_shorthash_siphashx24(hash, (const unsigned char *)id.data, id.size,
-				    store_secret(db->store));
+				    db->store->secret);
 	memcpy(&digest, hash, sizeof(digest));
 	return digest;
 }

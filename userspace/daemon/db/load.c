@@ -121,12 +121,12 @@ static bool load_all(struct db *db)
 						      load_schedule };
 	struct load load = { .db = db };
 
-	db->rows = store_rows(db->store);
-	db->id_offset = (uint64_t)(store_run(db->store) | 0x80000000) << 32;
+	db->rows = db->store->engine->rows;
+	db->id_offset = (uint64_t)(db->store->run | 0x80000000) << 32;
 	db->started_ns = twheel_now(CLOCK_MONOTONIC);
 	db_read_clock(db);
 	db->clock_offset_ns = db->now_ns - db->started_ns;
-	if (!store_load(db->store, &visitor, &load))
+	if (!db->store->engine->load(db->store, &visitor, &load))
 		return false;
 	flush_timers(&load);
 	if (load.cycle)
@@ -156,7 +156,7 @@ struct db *db_open(const struct store_options *options)
 	db->budget = STEP_WORK;
 	if (timer_open(db))
 		db->store = store_open(options);
-	if (db->store && (load_all(db) || store_is_lost(db->store)))
+	if (db->store && (load_all(db) || db->store->lost))
 		return db;
 	db_close(db);
 	return NULL;
@@ -170,7 +170,7 @@ static void free_queue(void *queue)
 void db_close(struct db *db)
 {
 	if (db->store)
-		store_close(db->store);
+		db->store->engine->close(db->store);
 	timer_close(db);
 	index_release(&db->keys, item_free);
 	tdestroy(db->queues, free_queue);

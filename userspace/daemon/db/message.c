@@ -276,7 +276,7 @@ void message_read_ahead(struct db *db, const struct queue *queue, int64_t count)
 {
 	struct read_ahead ahead = { db, MIN(count, READ_AHEAD) };
 
-	if (count > 1 && store_is_remote(db->store))
+	if (count > 1 && db->store->is_remote)
 		heap_walk(&queue->heap, expect_if_due, &ahead);
 }
 

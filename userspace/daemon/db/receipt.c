@@ -8,7 +8,7 @@
 /* Names one delivery. Replacing or moving a message changes its number. */
 struct receipt {
 	int64_t number;
-	uint32_t delivery; /* the attempt plus the store_run() that made it */
+	uint32_t delivery; /* the attempt plus the store.run that made it */
 	struct digest digest;
 };
 
@@ -45,7 +45,7 @@ static uint32_t last_delivery(const struct db *db, const struct item *message)
 				 sizeof(*loaded), compare_number);
 	if (loaded && loaded->attempt == message->attempt)
 		return loaded->attempt + loaded->run;
-	return message->attempt + store_run(db->store);
+	return message->attempt + db->store->run;
 }
 
 void message_receipt(const struct db *db, const struct item *message, char text[RECEIPT_SIZE + 1])

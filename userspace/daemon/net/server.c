@@ -35,8 +35,8 @@ static void on_sync_timer(uv_timer_t *timer)
 	struct server *server = timer->loop->data;
 	struct store *store = server->service.shared.db->store;
 
-	server->synced_commits = store_commit_count(store);
-	uv_fs_fdatasync(&server->loop, &server->sync_request, store_log_fd(store), on_synced);
+	server->synced_commits = store->commits;
+	uv_fs_fdatasync(&server->loop, &server->sync_request, store->log_fd, on_synced);
 }
 
 static void schedule_sync(struct server *server)
@@ -44,7 +44,7 @@ static void schedule_sync(struct server *server)
 	struct store *store = server->service.shared.db->store;
 
 	if (server->service.shared.sync_each_commit || server->syncing || server->stopping ||
-	    store_log_fd(store) < 0 || server->synced_commits == store_commit_count(store))
+	    store->is_remote || server->synced_commits == store->commits)
 		return;
 	server->syncing = true;
 	uv_timer_start(&server->sync_timer, on_sync_timer, SYNC_INTERVAL_MS, 0);
@@ -135,7 +135,7 @@ static void on_after_poll(uv_check_t *check)
 	schedule_sync(server);
 	schedule_retry(server);
 	schedule_drop_report(server);
-	if (store_is_lost(server->service.shared.db->store))
+	if (server->service.shared.db->store->lost)
 		prepare_to_stand_by(server);
 	else if (service_is_busy(&server->service))
 		server_stay_awake(server);
@@ -245,9 +245,9 @@ static bool start(struct server *server, const struct settings *settings)
 	uv_check_start(&server->after_poll, on_after_poll);
 	uv_idle_init(loop, &server->busy);
 	uv_timer_init(loop, &server->sync_timer);
-	if (store_log_fd(store) < 0)
+	if (store->is_remote)
 		uv_timer_start(&server->sync_timer, on_heartbeat, 0, STORE_HEARTBEAT_MS);
-	else if (!uv_poll_init(loop, &server->store_poll, store_watch_fd(store)))
+	else if (!uv_poll_init(loop, &server->store_poll, store->watch_fd))
 		uv_poll_start(&server->store_poll, UV_READABLE, on_store_files_changed);
 	uv_timer_init(loop, &server->retry_timer);
 	uv_timer_init(loop, &server->drop_timer);

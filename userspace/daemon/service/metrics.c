@@ -236,7 +236,7 @@ struct page *metrics_start(struct service *service)
 	print_single(page, "buffered_bytes", "All clients' buffers.", shared->buffered);
 	print_single(page, "stalled", "Whether the store refuses a queue's backlog.",
 		     !TAILQ_EMPTY(&db->stalled));
-	print_single(page, "commits_total", "Commits to the store.", store_commit_count(db->store));
+	print_single(page, "commits_total", "Commits to the store.", db->store->commits);
 	print_single(page, "failed_commits_total", "Commits that were undone.",
 		     shared->failed_commits);
 	print_single(page, "failed_logins_total", "Wrong passwords.", shared->failed_logins);

@@ -77,7 +77,7 @@ static const char *commit_group(struct service *service)
 			roll_back(client);
 	}
 	LIST_INIT(&service->group);
-	if (failure && !store_is_lost(service->shared.db->store))
+	if (failure && !service->shared.db->store->lost)
 		note_failure(service, failure);
 	key_drain_notices(service->shared.db, publish_expiry, &service->shared);
 	return failure;
@@ -94,7 +94,7 @@ static void execute(struct client *client, const struct command *command)
 	struct service *service = service_of(client);
 	struct db *db = service->shared.db;
 	size_t start = client->output.bytes.size;
-	uint64_t before = db->work, round_trips = store_round_trips(db->store);
+	uint64_t before = db->work, round_trips = db->store->round_trips;
 
 	/* Enforcing the limit on buffers may have closed the client. */
 	if (client->closing)
@@ -103,7 +103,7 @@ static void execute(struct client *client, const struct command *command)
 	db->budget = STEP_WORK;
 	command_execute(client, command, &service->request);
 	count_output(client, start);
-	db->work += (store_round_trips(db->store) - round_trips) * WORK_PER_ROUND_TRIP;
+	db->work += (db->store->round_trips - round_trips) * WORK_PER_ROUND_TRIP;
 	db->work += db->work == before;
 	if (client->deferred)
 		return;
@@ -253,7 +253,7 @@ static void commit_and_reply(struct service *service)
 	if (commit_group(service) && !had_clients)
 		queue_clear_all_signals(service->shared.db);
 	/* Nobody knows whether the last commit was made, so no reply would be sure to be true. */
-	if (store_is_lost(service->shared.db->store))
+	if (service->shared.db->store->lost)
 		return;
 	TAILQ_FOREACH(client, &service->shared.changed, changed_link) {
 		client_compact(client);

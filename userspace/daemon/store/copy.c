@@ -11,7 +11,7 @@ static void copy_queue(void *context, const struct queue_row *row)
 {
 	struct copy *copy = context;
 
-	store_rows(copy->to)->put_queue(copy->to, row);
+	copy->to->engine->rows->put_queue(copy->to, row);
 	copy->queues++;
 }
 
@@ -19,7 +19,7 @@ static void copy_message(void *context, const struct message_row *row)
 {
 	struct copy *copy = context;
 
-	store_rows(copy->to)->add_message(copy->to, row);
+	copy->to->engine->rows->add_message(copy->to, row);
 	copy->messages++;
 }
 
@@ -27,7 +27,7 @@ static void copy_key(void *context, const struct key_row *row)
 {
 	struct copy *copy = context;
 
-	store_rows(copy->to)->add_key(copy->to, row);
+	copy->to->engine->rows->add_key(copy->to, row);
 	copy->keys++;
 }
 
@@ -35,7 +35,7 @@ static void copy_schedule(void *context, const struct schedule_row *row)
 {
 	struct copy *copy = context;
 
-	store_rows(copy->to)->add_schedule(copy->to, row);
+	copy->to->engine->rows->add_schedule(copy->to, row);
 	copy->schedules++;
 }
 
@@ -47,7 +47,7 @@ static bool copy_rows(struct store *from, struct copy *copy)
 	enum copied copied = COPIED_MAYBE;
 
 	/* The mark comes first, so that no crash leaves two stores that would both serve. */
-	if (!store_load(from, &visitor, copy) || !sqlite_mark_copied(from, &copied))
+	if (!from->engine->load(from, &visitor, copy) || !sqlite_mark_copied(from, &copied))
 		return false;
 	failure = store_commit(copy->to);
 	if (failure) {
@@ -63,12 +63,12 @@ static bool copy_rows(struct store *from, struct copy *copy)
 bool store_copy(const struct store_options *options)
 {
 	struct store *from = sqlite_open(options, false);
-	struct copy copy = { .to = from ? postgres_open_for_copy(options, from) : NULL };
+	struct copy copy = { .to = from ? postgres_open(options, from) : NULL };
 	bool copied = copy.to && copy_rows(from, &copy);
 
 	if (copy.to)
-		store_close(copy.to);
+		copy.to->engine->close(copy.to);
 	if (from)
-		store_close(from);
+		from->engine->close(from);
 	return copied;
 }

@@ -39,7 +39,7 @@ struct message_row {
 	struct slice queue, id, payload;
 	int64_t due, ttl, attempt;
 	int64_t lease, lease_end; /* 0 unless a receipt is out */
-	int64_t run; /* the store_run() of its last delivery, or 0 */
+	int64_t run; /* the store.run of its last delivery, or 0 */
 	enum reason reason;
 	bool undelivered; /* known to have had no delivery besides those that @attempt counts */
 	struct slice source, error; /* the queue where it died, and why it last came back */
@@ -83,7 +83,7 @@ struct store_options {
 	const char *directory; /* for SQLite */
 	const char *url, *name; /* for PostgreSQL, unless @url is NULL */
 	bool sync_each_commit;
-	bool reopening; /* after store_is_lost(), so a failure is no mistake in these options */
+	bool reopening; /* after the store was lost, so a failure is no mistake in these options */
 
 	/*
 	 * Called, unless it is NULL, when store_open() begins to wait until it can become the
@@ -93,60 +93,6 @@ struct store_options {
 };
 
 struct store;
-
-/* These log why they fail, and then have changed nothing. */
-bool store_check_options(const struct store_options *options);
-bool store_repair(const struct store_options *options);
-bool store_accept(const struct store_options *options);
-bool store_back_up(const struct store_options *options, const char *target);
-bool store_copy(const struct store_options *options); /* from the directory to the URL */
-struct store *store_open(const struct store_options *options);
-bool store_load(struct store *store, const struct store_visitor *visitor, void *context);
-void store_close(struct store *store);
-
-/* Random, and fixed for the life of the store. */
-const unsigned char *store_secret(const struct store *store);
-
-/*
- * A random number from 1 to INT32_MAX, new at each start. A restored backup repeats row numbers
- * and attempts, so ids and receipts include this.
- */
-int64_t store_run(const struct store *store);
-
-/*
- * Syncing this descriptor makes every commit so far durable. A store that gives -1 needs instead
- * a store_commit() every STORE_HEARTBEAT_MS, even if nothing has changed.
- */
-int store_log_fd(const struct store *store);
-uint64_t store_commit_count(const struct store *store);
-
-/*
- * Only for a store that has a log. When the descriptor, which may be -1, is readable, call the
- * second between transactions. It ends the process if one of the store's files is gone.
- */
-int store_watch_fd(struct store *store);
-void store_check_files(struct store *store);
-
-/* Row numbers rise, and none that was committed is used again. */
-int64_t store_new_number(struct store *store);
-
-/* Fails the transaction, unless it has failed already. */
-void store_fail(struct store *store, const char *format, ...) __printf(2, 3);
-
-/*
- * Returns NULL, or why the transaction was rolled back. If it cannot tell which, or the store is no
- * longer its own, SQLite ends the process and PostgreSQL makes store_is_lost() true. So call both
- * before any reply leaves, even after mere reads.
- */
-const char *store_commit(struct store *store);
-
-/* Every transaction now fails. Reply to nobody, close the store, and open it again. */
-bool store_is_lost(const struct store *store);
-
-/* A remote store reads in fewer round trips if it is told which rows come next, in their order. */
-bool store_is_remote(const struct store *store);
-void store_expect(struct store *store, int64_t number, size_t rough_size);
-uint64_t store_round_trips(const struct store *store); /* for reads, so far */
 
 /* Reading and writing rows, which each engine does in its own way. */
 struct row_operations {
@@ -158,7 +104,7 @@ struct row_operations {
 
 	void (*add_message)(struct store *store, const struct message_row *row);
 
-	/* If @attempt differs from the stored one, this is a new delivery, and stores store_run() too. */
+	/* If @attempt differs from the stored one, this is a new delivery, and stores store.run too. */
 	void (*lease_message)(struct store *store, int64_t number, int64_t attempt, int64_t lease,
 			      int64_t lease_end);
 	void (*return_message)(struct store *store, int64_t number, int64_t due, int64_t ttl,
@@ -182,11 +128,77 @@ struct row_operations {
 	void (*put_queue)(struct store *store, const struct queue_row *row);
 	void (*delete_queue)(struct store *store, struct slice name);
 
-	/* For store_new_number() and store_expect(). The second may be NULL. */
+	/* Only store_new_number() calls this. */
 	void (*set_number_limit)(struct store *store, int64_t limit);
+
+	/* Only a remote store has this. Call it for the rows that will be read next, in order. */
 	void (*expect)(struct store *store, int64_t number, size_t rough_size);
 };
 
-const struct row_operations *store_rows(const struct store *store);
+struct engine {
+	const struct row_operations *rows;
+
+	/* Visits every row, and must precede all other use of the store. Logs why it fails. */
+	bool (*load)(struct store *store, const struct store_visitor *visitor, void *context);
+
+	/* For store_commit(). Commits, or rolls back if the transaction has failed or fails now. */
+	void (*end_transaction)(struct store *store);
+	void (*close)(struct store *store);
+};
+
+/* The first part of each engine's own state. The layers above the store only read it. */
+struct store {
+	const struct engine *engine;
+	unsigned char secret[STORE_SECRET_SIZE]; /* random, and fixed for the life of the store */
+	uint64_t commits, round_trips; /* so far; only the round trips of reads count */
+
+	/*
+	 * A random number from 1 to INT32_MAX, new at each start. A restored backup repeats row
+	 * numbers and attempts, so ids and receipts include this.
+	 */
+	int64_t run;
+
+	/* A remote store needs a store_commit() every STORE_HEARTBEAT_MS, even without changes. */
+	bool is_remote;
+
+	/* Every transaction now fails. Reply to nobody, close the store, and open it again. */
+	bool lost;
+
+	/* These are only for a local store. */
+	int log_fd; /* syncing it makes every commit so far durable */
+	int watch_fd; /* or -1; call store_check_files() when it is readable */
+
+	/* The rest is private to store/. Row numbers below the limit may be in use. */
+	int64_t next_number, number_limit;
+
+	/* The transaction */
+	bool writing, failed;
+	int64_t new_number_limit;
+	char error[256];
+};
+
+/* These log why they fail, and then have changed nothing. */
+bool store_check_remote_options(const struct store_options *options);
+bool store_repair(const struct store_options *options);
+bool store_accept(const struct store_options *options);
+bool store_back_up(const struct store_options *options, const char *target);
+bool store_copy(const struct store_options *options); /* from the directory to the URL */
+struct store *store_open(const struct store_options *options);
+
+/* Ends the process if one of a local store's files is gone. Call it between transactions. */
+void store_check_files(struct store *store);
+
+/* Row numbers rise, and none that was committed is used again. */
+int64_t store_new_number(struct store *store);
+
+/* Fails the transaction, unless it has failed already. */
+void store_fail(struct store *store, const char *format, ...) __printf(2, 3);
+
+/*
+ * Returns NULL, or why the transaction was rolled back. If the outcome is unknown, or the store no
+ * longer belongs to this daemon, SQLite ends the process and PostgreSQL sets @store->lost. So call
+ * this and check that before any reply leaves, even after mere reads.
+ */
+const char *store_commit(struct store *store);
 
 #endif

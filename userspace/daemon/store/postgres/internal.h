@@ -174,7 +174,7 @@ void statement_send(struct postgres *pg, enum statement which, int count, const 
 /* As link_wait(), for a leader: a failure fails the transaction, and a broken link loses the store. */
 PGresult *statements_wait(struct postgres *pg);
 
-/* Logs pg->why, and has every transaction fail from now on. See store_is_lost(). */
+/* Logs pg->why, and has every transaction fail from now on. */
 void statements_lose_store(struct postgres *pg);
 
 /* batch.c */

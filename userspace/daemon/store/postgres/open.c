@@ -138,40 +138,14 @@ static bool check_name(const char *name)
 		      MAX_STORE_NAME);
 }
 
-bool postgres_check_options(const struct store_options *options)
+bool store_check_remote_options(const struct store_options *options)
 {
 	return link_check_url(options->url) && check_name(options->name);
 }
 
-static struct postgres *open_store(const struct store_options *options, bool copying)
+static bool begin_copy(struct postgres *pg, const struct store *from)
 {
-	static const struct engine engine = { &postgres_rows, load_all, election_end_transaction,
-					      close_store };
-	struct postgres *pg = allocate(sizeof(*pg));
-
-	pg->store.engine = &engine;
-	pg->store.log_fd = -1;
-	pg->options = *options;
-	pg->copying = copying;
-	pg->held_update = FIRST_UPDATE;
-	snprintf(pg->schema, sizeof(pg->schema), SCHEMA_PREFIX "%s", options->name);
-	if (!store_start_hashing() || !postgres_check_options(options) || !election_take_lock(pg) ||
-	    !(schema_open(pg) || pg->store.lost)) {
-		close_store(&pg->store);
-		return NULL;
-	}
-	return pg;
-}
-
-struct store *postgres_open(const struct store_options *options)
-{
-	struct postgres *pg = open_store(options, false);
-
-	return pg ? &pg->store : NULL;
-}
-
-static bool check_empty(struct postgres *pg)
-{
+	struct slice secret = { (const char *)from->secret, sizeof(from->secret) };
 	PGresult *rows = link_ask(pg,
 				  "SELECT FROM queues UNION ALL SELECT FROM messages UNION ALL\n"
 				  " SELECT FROM keys UNION ALL SELECT FROM schedules LIMIT 1");
@@ -179,21 +153,28 @@ static bool check_empty(struct postgres *pg)
 
 	if (!succeeded(rows))
 		return report("cannot read store '%s': %s", pg->options.name, pg->why);
-	return empty || report("store '%s' is not empty; nothing was copied", pg->options.name);
-}
-
-struct store *postgres_open_for_copy(const struct store_options *options, const struct store *from)
-{
-	struct slice secret = { (const char *)from->secret, sizeof(from->secret) };
-	struct postgres *pg = open_store(options, true);
-
-	if (!pg)
-		return NULL;
-	if (!check_empty(pg)) {
-		close_store(&pg->store);
-		return NULL;
-	}
+	if (!empty)
+		return report("store '%s' is not empty; nothing was copied", pg->options.name);
 	batch_add(pg, SET_SECRET, &(union value){ .bytes = secret });
 	batch_add(pg, SET_NUMBER_LIMIT, &(union value){ from->number_limit });
-	return &pg->store;
+	return true;
+}
+
+struct store *postgres_open(const struct store_options *options, const struct store *from)
+{
+	static const struct engine engine = { &postgres_rows, load_all, election_end_transaction,
+					      close_store };
+	struct postgres *pg = allocate(sizeof(*pg));
+
+	pg->store.engine = &engine;
+	pg->store.is_remote = true;
+	pg->options = *options;
+	pg->copying = from;
+	pg->held_update = FIRST_UPDATE;
+	snprintf(pg->schema, sizeof(pg->schema), SCHEMA_PREFIX "%s", options->name);
+	if (store_start_hashing() && election_take_lock(pg) &&
+	    (schema_open(pg) || pg->store.lost) && (!from || begin_copy(pg, from)))
+		return &pg->store;
+	close_store(&pg->store);
+	return NULL;
 }

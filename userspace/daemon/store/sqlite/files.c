@@ -54,22 +54,17 @@ bool files_watch(struct sqlite *db)
 	db->store.log_fd = open(sql_log_path(db), O_RDONLY | O_CLOEXEC);
 	if (db->store.log_fd < 0 || fsync(db->directory_fd))
 		return report("cannot open %s: %m", sql_log_path(db));
-	db->watch_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	db->store.watch_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	for (int i = 0; i < FILE_COUNT; i++) {
 		files_path(db, i, path);
 		db->inodes[i] = inode_of(path);
 		/* Removing a file changes its count of links, which is an attribute. */
 		if (db->inodes[i] &&
-		    (db->watch_fd < 0 ||
-		     inotify_add_watch(db->watch_fd, path, IN_ATTRIB | IN_MOVE_SELF) < 0))
+		    (db->store.watch_fd < 0 ||
+		     inotify_add_watch(db->store.watch_fd, path, IN_ATTRIB | IN_MOVE_SELF) < 0))
 			report("cannot watch %s with inotify: %m", path);
 	}
 	return true;
-}
-
-int store_watch_fd(struct store *store)
-{
-	return sqlite_of(store)->watch_fd;
 }
 
 void store_check_files(struct store *store)
@@ -77,7 +72,7 @@ void store_check_files(struct store *store)
 	struct sqlite *db = sqlite_of(store);
 	char path[PATH_MAX], events[1024];
 
-	while (read(db->watch_fd, events, sizeof(events)) > 0)
+	while (read(db->store.watch_fd, events, sizeof(events)) > 0)
 		;
 	for (int i = 0; i < FILE_COUNT; i++) {
 		files_path(db, i, path);

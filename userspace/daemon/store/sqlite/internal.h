@@ -102,7 +102,6 @@ struct sqlite {
 	struct store store;
 	char *path;
 	int directory_fd, file_fd; /* each holds a lock */
-	int watch_fd;
 	ino_t inodes[FILE_COUNT];
 	bool loaded, has_valid_rows;
 	struct sqlite3 *sql;

@@ -54,7 +54,7 @@ struct sqlite *open_new(const char *directory)
 	db->store.log_fd = -1;
 	db->directory_fd = -1;
 	db->file_fd = -1;
-	db->watch_fd = -1;
+	db->store.watch_fd = -1;
 	/* SQLite would read a name that starts with "file:" as a URI. */
 	if (asprintf(&db->path, "%s%s/" STORE_FILE, strncmp(directory, "file:", 5) ? "" : "./",
 		     directory) < 0)
@@ -148,7 +148,7 @@ void open_close(struct store *store)
 	struct sqlite *db = sqlite_of(store);
 	/* On a full disk the log is kept, since its space might not be available again. */
 	bool remove_log = db->loaded && checkpoint_at_stop(db) && !reserve_is_disk_full(db);
-	const int fds[] = { store->log_fd, db->watch_fd, db->file_fd, db->directory_fd };
+	const int fds[] = { store->log_fd, db->store.watch_fd, db->file_fd, db->directory_fd };
 
 	for (int i = 0; i < STATEMENT_COUNT; i++)
 		sqlite3_finalize(db->statements[i]);

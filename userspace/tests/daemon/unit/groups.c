@@ -19,7 +19,7 @@ TEST(writes_that_arrive_together_share_a_commit)
 	rig_send(&alice, slice_of("SET a 1\nSET b 2\n"));
 	rig_send(&bob, slice_of("GET a\nDQ.ADD q x ID i\n"));
 	rig_settle(&service);
-	CHECK_EQ(store_commit_count(service.shared.db->store), 1);
+	CHECK_EQ(service.shared.db->store->commits, 1);
 	CHECK_TEXT(heard_by(&alice), "+OK\r\n+OK\r\n");
 	CHECK_TEXT(heard_by(&bob), "$1\r\n1\r\n$1\r\ni\r\n");
 	end();
@@ -169,6 +169,6 @@ TEST(a_transaction_is_one_commit_and_fails_whole)
 	heard = heard_by(&alice);
 	CHECK(memmem(heard.data, heard.size, failure, strlen(failure)));
 	CHECK_TEXT(((struct slice){ heard.data + heard.size - strlen(rest), strlen(rest) }), rest);
-	CHECK_EQ(store_commit_count(service.shared.db->store), 1);
+	CHECK_EQ(service.shared.db->store->commits, 1);
 	end();
 }
