@@ -89,18 +89,6 @@ static const char *take_time_of_day(const char **at, int64_t *time_ns)
 	return hour == 24 && *time_ns > DAY_NS ? NO_TIME : NULL;
 }
 
-static bool take_sign(const char **at, int *sign)
-{
-	/* The minus sign, and the en dash that editors put for it. */
-	size_t length = strlen("\u2212");
-
-	*sign = **at == '+' ? 1 : -1;
-	if (strncmp(*at, "\u2212", length) != 0 && strncmp(*at, "\u2013", length) != 0)
-		return skip_one_of(at, "+-");
-	*at += length;
-	return true;
-}
-
 static bool may_be_an_offset(const char *at)
 {
 	size_t digits;
@@ -108,16 +96,6 @@ static bool may_be_an_offset(const char *at)
 
 	digits = take_sign(&at, &sign) ? strspn(skip_spaces(at), DIGITS) : 0;
 	return digits >= 1 && digits <= 4;
-}
-
-static bool take_numeric_offset(const char **at, int *offset_s)
-{
-	int sign;
-
-	if (!take_sign(at, &sign) || !take_unsigned_offset(at, offset_s))
-		return false;
-	*offset_s *= sign;
-	return true;
 }
 
 static const char *take_offset(const char **at, int *offset_s)
@@ -134,12 +112,12 @@ static const char *take_offset(const char **at, int *offset_s)
 		if (!may_be_an_offset(skip_spaces(*at)))
 			return NULL;
 		*at = skip_spaces(*at);
-		if (take_numeric_offset(at, offset_s) && !*offset_s)
+		if (take_utc_offset(at, offset_s) && !*offset_s)
 			return NULL;
 		return "POSIX and Java read a sign after UTC or GMT in opposite ways: write the offset alone, as +08:00 for a zone ahead of UTC";
 	}
 	/* In "14:00 -10 degrees", the number could be an offset or text. */
-	if (take_numeric_offset(at, offset_s) &&
+	if (take_utc_offset(at, offset_s) &&
 	    (joined || *at - strpbrk(start, DIGITS) > 2 || !*skip_spaces(*at)))
 		return NULL;
 	return INSTANT_SYNTAX;

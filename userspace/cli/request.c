@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 
-#include <ctype.h>
 #include <stdio.h>
 
 #include "request.h"
@@ -14,18 +13,12 @@
 
 static bool refuse(struct request *request, const char *cause)
 {
-	const char *start = request->key, *end = last_word_end(start);
-	const char *cut = end - start > MAX_QUOTED ? start + MAX_QUOTED : end;
+	size_t length = last_word_end(request->key) - request->key;
+	size_t quoted = excerpt_length(request->key, length, MAX_QUOTED);
 
-	while (cut > start && (*cut & 0xc0) == 0x80)
-		cut--; /* to the start of a character */
 	snprintf(request->why, sizeof(request->why), "cannot read '%.*s%s': %s; " LINE_SYNTAX,
-		 (int)(cut - start), start, cut < end ? "..." : "", cause);
-	/* Control characters from the input must not reach the terminal. */
-	for (char *c = request->why; *c; c++) {
-		if (iscntrl((unsigned char)*c))
-			*c = isspace((unsigned char)*c) ? ' ' : '?';
-	}
+		 (int)quoted, request->key, quoted < length ? "..." : "", cause);
+	replace_controls(request->why);
 	return false;
 }
 

@@ -11,6 +11,9 @@
 #include <sys/param.h>
 
 #define DIGITS "0123456789"
+#define SPACES " \t\r\n\v\f"
+#define MINUS_SIGN "\u2212"
+#define EN_DASH "\u2013" /* Editors put it in place of a minus. */
 #define MAX_NUMBER 99999
 
 static inline char upper(char c)
@@ -56,17 +59,45 @@ static inline bool take_digits(const char **at, int min, int max, int *value)
 	return count >= min;
 }
 
-/* What follows the sign of an offset from UTC: 05:30, 5:30, 0530, 05 or 5. */
-static inline bool take_unsigned_offset(const char **at, int *seconds)
+static inline bool take_sign(const char **at, int *sign)
 {
-	int hours, minutes = 0;
+	size_t length = strlen(MINUS_SIGN);
 
-	if (strspn(*at, DIGITS) == 3 || !take_digits(at, 1, 2, &hours))
+	*sign = **at == '+' ? 1 : -1;
+	if (strncmp(*at, MINUS_SIGN, length) != 0 && strncmp(*at, EN_DASH, length) != 0)
+		return skip_one_of(at, "+-");
+	*at += length;
+	return true;
+}
+
+/* Reads an offset from UTC, such as +05:30, +5:30, +0530, +05 or +5. */
+static inline bool take_utc_offset(const char **at, int *seconds)
+{
+	int sign, hours, minutes = 0;
+
+	if (!take_sign(at, &sign) || strspn(*at, DIGITS) == 3 || !take_digits(at, 1, 2, &hours))
 		return false;
 	if ((skip_one_of(at, ":") || is_digit(**at)) && !take_digits(at, 2, 2, &minutes))
 		return false;
-	*seconds = (hours * 60 + minutes) * 60;
+	*seconds = sign * (hours * 60 + minutes) * 60;
 	return hours < 24 && minutes < 60;
+}
+
+/* Returns how much of @text a message can quote: up to @max bytes, in whole UTF-8 characters. */
+static inline int excerpt_length(const char *text, size_t length, size_t max)
+{
+	while (max && max < length && (text[max] & 0xc0) == 0x80)
+		max--;
+	return MIN(length, max);
+}
+
+/* Makes a message that quotes input safe for terminals, logs and line-based protocols. */
+static inline void replace_controls(char *message)
+{
+	for (char *c = message; *c; c++) {
+		if ((unsigned char)*c < ' ' || *c == 0x7f)
+			*c = strchr(SPACES, *c) ? ' ' : '?';
+	}
 }
 
 #endif

@@ -8,24 +8,21 @@
 
 #include "../../lib/cron/field.h"
 
-static char *normalize(struct slice text)
+/* Returns the offset that the zone @name stood for, or NULL if the name is still accepted. */
+static const char *offset_for(char *name)
 {
-	char *string = slice_to_string(text), *result = twheel_text_normalize(string ?: "");
-
-	if (!result)
-		out_of_memory();
-	free(string);
-	return result;
+	if (same_text(twheel_text_normalize(name), "EST"))
+		return "-05:00";
+	return same_text(name, "MST") ? "-07:00" : NULL;
 }
 
 char *respell_zone(struct slice zone)
 {
-	char *name = normalize(zone);
-	bool eastern = slice_is(slice_of(name), "EST"), mountain = slice_is(slice_of(name), "MST");
+	char *name = slice_to_string(zone);
+	const char *offset = name ? offset_for(name) : NULL;
 
 	free(name);
-	return eastern || mountain ? slice_to_string(slice_of(eastern ? "-05:00" : "-07:00")) :
-				     NULL;
+	return offset ? slice_to_string(slice_of(offset)) : NULL;
 }
 
 static bool is_valid(const char *expression)
@@ -39,12 +36,9 @@ static bool is_valid(const char *expression)
 
 static void write_fields(FILE *out, char *text)
 {
-	int spaces = 0, field;
+	size_t count = twheel_text_join_lists(text);
+	int field = count == 5 ? MINUTE : SECOND;
 
-	twheel_text_join_lists(text);
-	for (const char *at = text; *at; at++)
-		spaces += *at == ' ';
-	field = spaces == 4 ? MINUTE : SECOND;
 	/* A step of the field's size fires at the first value only, as any longer step did. */
 	for (char *at = text; *at;) {
 		field += *at == ' ';
@@ -56,19 +50,18 @@ static void write_fields(FILE *out, char *text)
 		}
 	}
 	/* With a '?', the days of the week were always Quartz's, and a year field says so. */
-	if (spaces == 5 && strchr(text, '?') && !is_valid(text))
+	if (count == 6 && strchr(text, '?') && !is_valid(text))
 		fputs(" *", out);
 }
 
 char *respell_expression(struct slice expression, struct slice zone)
 {
-	char *whole = normalize(expression), *rest = whole, *result = NULL;
-	const char *own_zone = twheel_text_cut_zone(&rest);
-	char *own_offset = own_zone ? respell_zone(slice_of(own_zone)) : NULL;
-	char *offset = respell_zone(zone), *fields = normalize(slice_of(rest));
+	char *text = slice_to_string(expression), *fields = text, *result = NULL;
+	char *own_zone = text ? twheel_text_cut_zone(&fields) : NULL, *offset = respell_zone(zone);
+	const char *own_offset = own_zone ? offset_for(own_zone) : NULL;
 	size_t size;
 
-	if (own_offset || (own_zone && offset) || !is_valid(fields)) {
+	if (own_offset || (own_zone && offset) || (text && !is_valid(fields))) {
 		FILE *out = open_memstream(&result, &size);
 
 		if (!out)
@@ -80,9 +73,7 @@ char *respell_expression(struct slice expression, struct slice zone)
 		if (fclose(out))
 			out_of_memory();
 	}
-	free(whole);
-	free(own_offset);
+	free(text);
 	free(offset);
-	free(fields);
 	return result;
 }

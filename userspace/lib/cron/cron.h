@@ -5,8 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "text.h"
-
 #define CRON_FIRST_YEAR 1970
 #define CRON_LAST_YEAR 2262 /* where 64 bits of nanoseconds end */
 #define CRON_YEAR_WORDS ((CRON_LAST_YEAR - CRON_FIRST_YEAR) / 64 + 1)
@@ -41,7 +39,10 @@ struct twheel_cron {
 	struct zone *zone;
 };
 
-/* Finds the zone that a person means by @name. With -EINVAL, @why says what is wrong. */
-int twheel_cron_set_zone(struct twheel_cron *cron, const char *name, struct why why);
+/*
+ * Gives @cron the zone that a person means by @typed, unless @typed is NULL. A second zone must agree
+ * with the first. Returns 0 or a negative errno, and with -EINVAL, @why says what is wrong.
+ */
+int twheel_cron_set_zone(struct twheel_cron *cron, const char *typed, char *why);
 
 #endif

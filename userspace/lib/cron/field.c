@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "field.h"
@@ -14,17 +13,19 @@ static const char *const weekday_names[] = { "Sunday",	 "Monday", "Tuesday", "We
 					     "Thursday", "Friday", "Saturday" };
 
 const struct field twheel_cron_fields[FIELDS] = {
-	[SECOND] = { "second", "minute", 0, 59, NULL },
-	[MINUTE] = { "minute", "hour", 0, 59, NULL },
-	[HOUR] = { "hour", "day", 0, 23, NULL },
-	[DAY] = { "day-of-month", "month", 1, 31, NULL },
-	[MONTH] = { "month", "year", 1, 12, month_names },
-	[WEEKDAY] = { "day-of-week", "week", 1, 7, weekday_names },
-	[YEAR] = { "year", NULL, CRON_FIRST_YEAR, CRON_LAST_YEAR, NULL },
+	[SECOND] = { "second", "minute", 0, 59, "0 to 59", NULL },
+	[MINUTE] = { "minute", "hour", 0, 59, "0 to 59", NULL },
+	[HOUR] = { "hour", "day", 0, 23, "0 to 23", NULL },
+	[DAY] = { "day-of-month", "month", 1, 31, "1 to 31", NULL },
+	[MONTH] = { "month", "year", 1, 12, "1 to 12, or JAN to DEC", month_names },
+	[WEEKDAY] = { "day-of-week", "week", 1, 7, "1 to 7, or SUN to SAT", weekday_names },
+	[YEAR] = { "year", NULL, CRON_FIRST_YEAR, CRON_LAST_YEAR, "1970 to 2262", NULL },
 };
 
 /* Classic cron and Spring count days from 0, and also accept SECOND_SUNDAY for Sunday. */
-static const struct field weekday_from_0 = { "day-of-week", "week", 0, 6, weekday_names };
+static const struct field weekday_from_0 = {
+	"day-of-week", "week", 0, 6, "0 to 7, or SUN to SAT", weekday_names,
+};
 
 /* A missing or extra word moves the others, so a message says how they were counted. */
 static const char *const layouts[] = {
@@ -36,29 +37,21 @@ static const char *const layouts[] = {
 
 struct parser {
 	struct twheel_cron *cron;
-	const struct word *words;
+	const char *const *words;
 	enum dialect dialect;
-	struct why why;
+	char *why;
 	int index; /* of the field being read */
 	const struct field *field;
 	const char *at;
 };
 
-__attribute__((format(printf, 2, 3))) static bool fail(struct parser *p, const char *format, ...)
-{
-	char cause[192];
-	va_list arguments;
+/* Refuses the field that is being read. It takes a format, and returns false. */
+#define fail(p, ...) \
+	twheel_text_refuse((p)->why, (p)->field->name, (p)->words[(p)->index], __VA_ARGS__)
 
-	va_start(arguments, format);
-	vsnprintf(cause, sizeof(cause), format, arguments);
-	va_end(arguments);
-	twheel_text_error(p->why, p->field->name, p->words[p->index], cause);
-	return false;
-}
-
-static bool at_end(const struct parser *p)
+static bool is_unspecified(const struct parser *p, int index)
 {
-	return p->at == p->words[p->index].text + p->words[p->index].length;
+	return !strcmp(p->words[index], "?");
 }
 
 static bool reads_as_quartz(const struct parser *p)
@@ -89,19 +82,11 @@ static size_t name_length(const char *text, const char *name)
 
 static bool fail_with_form(struct parser *p)
 {
-	const struct field *field = p->field;
-	char values[48];
+	/* Where Spring and Quartz could both be meant, a day's number would be refused next. */
+	bool names_only = p->dialect == SPRING_OR_QUARTZ && p->index == WEEKDAY;
 
-	if (p->dialect == SPRING_OR_QUARTZ && p->index == WEEKDAY)
-		strcpy(values, "SUN to SAT"); /* numbers would be refused next */
-	else
-		snprintf(values, sizeof(values), "%d to %d%s", field->min,
-			 field->max + (field == &weekday_from_0),
-			 p->index == MONTH ? ", or JAN to DEC" :
-			 field->names	   ? ", or SUN to SAT" :
-					     "");
-	return fail(p, "values are %s, in lists, ranges and steps; %s, " NO_CRONTAB_EXTRAS, values,
-		    layouts[p->dialect]);
+	return fail(p, "values are %s, in lists, ranges and steps; %s, " NO_CRONTAB_EXTRAS,
+		    names_only ? "SUN to SAT" : p->field->values, layouts[p->dialect]);
 }
 
 static bool take_value(struct parser *p, int *value)
@@ -182,7 +167,7 @@ static bool take_range(struct parser *p, uint64_t *set)
 /* Whether the list's next item has one of @characters. */
 static bool item_has(const struct parser *p, const char *characters)
 {
-	for (const char *at = p->at; *at && *at != ',' && *at != ' '; at++) {
+	for (const char *at = p->at; *at && *at != ','; at++) {
 		if (strchr(characters, upper(*at)))
 			return true;
 	}
@@ -207,7 +192,7 @@ static bool take_day(struct parser *p, uint64_t *set)
 		days->from_start |= 1U << (number - 1);
 	}
 	skip_one_of(&p->at, "Ww");
-	return at_end(p) || *p->at == ',' ||
+	return !*p->at || *p->at == ',' ||
 	       fail(p, "L and W take no range or step: write L, L-3, LW or 15W");
 }
 
@@ -218,17 +203,16 @@ static bool take_weekday(struct parser *p, uint64_t *set)
 
 	if (!item_has(p, "L#"))
 		return take_range(p, set);
-	/* To Quartz, L alone is Saturday. */
-	if (!reads_as_quartz(p) || p->words[WEEKDAY].length > 1 || !skip_one_of(&p->at, "Ll")) {
-		if (!take_value(p, &weekday))
-			return false;
-		if (skip_one_of(&p->at, "Ll"))
-			nth = CRON_LAST_WEEK;
-		else if (skip_one_of(&p->at, "#") && !take_number(&p->at, 1, 5, &nth))
-			return fail(p, "the number after # is 1 to 5");
-	}
+	if (reads_as_quartz(p) && same_text(p->words[WEEKDAY], "L"))
+		p->at++; /* To Quartz, L alone is Saturday. */
+	else if (!take_value(p, &weekday))
+		return false;
+	else if (skip_one_of(&p->at, "Ll"))
+		nth = CRON_LAST_WEEK;
+	else if (skip_one_of(&p->at, "#") && !take_number(&p->at, 1, 5, &nth))
+		return fail(p, "the number after # is 1 to 5");
 	p->cron->weekdays[nth] |= 1U << (weekday - p->field->min) % 7;
-	return at_end(p) || *p->at == ',' ||
+	return !*p->at || *p->at == ',' ||
 	       fail(p, "L and # take no range or step: write FRIL or FRI#3");
 }
 
@@ -241,10 +225,10 @@ static bool take_field(struct parser *p, int index, uint64_t *set)
 	p->index = index;
 	p->field = index == WEEKDAY && !reads_as_quartz(p) ? &weekday_from_0 :
 							     &twheel_cron_fields[index];
-	p->at = p->words[index].text;
-	if (is_unspecified(p->words[index]) && p->dialect == CLASSIC)
+	p->at = p->words[index];
+	if (is_unspecified(p, index) && p->dialect == CLASSIC)
 		return fail(p, "five fields take no '?': write '*'");
-	if (is_unspecified(p->words[index]) && (index == DAY || index == WEEKDAY)) {
+	if (is_unspecified(p, index) && (index == DAY || index == WEEKDAY)) {
 		*set = (1ULL << field_size(p->field)) - 1;
 		return true;
 	}
@@ -252,7 +236,7 @@ static bool take_field(struct parser *p, int index, uint64_t *set)
 		if (!take_item(p, set))
 			return false;
 	} while (skip_one_of(&p->at, ","));
-	return at_end(p) || fail_with_form(p);
+	return !*p->at || fail_with_form(p);
 }
 
 struct weekday_text {
@@ -287,8 +271,9 @@ static struct weekday_text name_weekdays(const uint8_t weekdays[CRON_WEEKS])
 static bool check_spring_agrees(struct parser *p)
 {
 	struct twheel_cron spring = { 0 };
+	char ignored[WHY_SIZE];
 
-	if (!twheel_cron_read_fields(&spring, p->words, SPRING, (struct why){ NULL, 0 }) ||
+	if (!twheel_cron_read_fields(&spring, p->words, SPRING, ignored) ||
 	    !memcmp(spring.weekdays, p->cron->weekdays, CRON_WEEKS))
 		return true;
 	return fail(
@@ -300,7 +285,7 @@ static bool check_spring_agrees(struct parser *p)
 /* To Spring, '?' is a star. */
 static bool is_starred(const struct parser *p, int field)
 {
-	return p->words[field].text[0] == '*' || is_unspecified(p->words[field]);
+	return p->words[field][0] == '*' || is_unspecified(p, field);
 }
 
 static bool is_full(uint64_t set, int field)
@@ -325,16 +310,16 @@ static bool take_days(struct parser *p, struct twheel_cron *cron)
 		       (is_starred(p, WEEKDAY) && is_full(weekdays, WEEKDAY)) ||
 		       fail(p,
 			    "day-of-month is restricted too, and dialects differ on whether both must match or either: make one of them '*'");
-	if (is_unspecified(p->words[DAY]) == is_unspecified(p->words[WEEKDAY]))
+	if (is_unspecified(p, DAY) == is_unspecified(p, WEEKDAY))
 		return fail(p, "exactly one of day-of-month and day-of-week must be '?'%s",
-			    is_unspecified(p->words[DAY]) ?
+			    is_unspecified(p, DAY) ?
 				    "" :
 				    ", since seven fields are Quartz's, in which 1 is Sunday");
 	return p->dialect == QUARTZ || check_spring_agrees(p);
 }
 
-bool twheel_cron_read_fields(struct twheel_cron *cron, const struct word words[FIELDS],
-			     enum dialect dialect, struct why why)
+bool twheel_cron_read_fields(struct twheel_cron *cron, const char *const words[FIELDS],
+			     enum dialect dialect, char *why)
 {
 	struct parser parser = { cron, words, dialect, .why = why }, *p = &parser;
 

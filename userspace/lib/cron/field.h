@@ -30,6 +30,7 @@ struct field {
 	const char *name;
 	const char *period; /* in which a step starts over */
 	int min, max;
+	const char *values; /* as a message describes them */
 	const char *const *names;
 };
 
@@ -41,13 +42,7 @@ static inline int field_size(const struct field *field)
 	return field->max - field->min + 1;
 }
 
-static inline bool is_unspecified(struct word word)
-{
-	return word.length == 1 && word.text[0] == '?';
-}
-
-/* Each of @words is followed by a space or a NUL. */
-bool twheel_cron_read_fields(struct twheel_cron *cron, const struct word words[FIELDS],
-			     enum dialect dialect, struct why why);
+bool twheel_cron_read_fields(struct twheel_cron *cron, const char *const words[FIELDS],
+			     enum dialect dialect, char *why);
 
 #endif

@@ -18,126 +18,61 @@ static const char *const nicknames[][2] = {
 	{ "@HOURLY", "0 * * * *" },
 };
 
-static bool refuse(struct why why, const char *subject, struct word word, const char *cause)
+static bool take_fields(struct twheel_cron *cron, char *text, char *why)
 {
-	twheel_text_error(why, subject, word, cause);
-	return false;
-}
-
-static size_t split(const char *text, struct word *words)
-{
-	size_t count = 0;
-
-	for (; *text; count++) {
-		size_t length = strcspn(text, SPACES);
-
-		if (count < FIELDS)
-			words[count] = (struct word){ text, length };
-		text += length + strspn(text + length, SPACES);
-	}
-	return count;
-}
-
-static bool expand_nickname(struct word *words, struct word whole, struct why why)
-{
-	for (size_t i = 0; i < sizeof(nicknames) / sizeof(*nicknames); i++) {
-		if (same_prefix(whole.text, nicknames[i][0], whole.length + 1)) {
-			split(nicknames[i][1], words);
-			return true;
-		}
-	}
-	return refuse(
-		why, "expression", whole,
-		"the nicknames are @hourly, @daily, @weekly, @monthly and @yearly, " NO_CRONTAB_EXTRAS);
-}
-
-static bool check_count(size_t count, struct word whole, struct why why)
-{
-	char cause[128];
-
-	if (count >= CLASSIC_FIELDS && count <= FIELDS)
-		return true;
-	snprintf(
-		cause, sizeof(cause),
-		"classic cron has 5 fields, Spring 6 and Quartz 6 or 7, not %zu, " NO_CRONTAB_EXTRAS,
-		count);
-	return refuse(why, "expression", whole, cause);
-}
-
-static bool take_expression(struct twheel_cron *cron, char *text, struct why why)
-{
-	struct word words[FIELDS] = { [YEAR] = { "*", 1 } }, whole;
+	const char *words[FIELDS] = { [SECOND] = "0", [YEAR] = "*" };
+	size_t count = twheel_text_join_lists(text);
 	enum dialect dialect = QUARTZ;
-	size_t count;
 
-	twheel_text_join_lists(text);
-	whole = (struct word){ text, strlen(text) };
-	count = split(text, words);
-	if (*text == '@' ? !expand_nickname(words, whole, why) : !check_count(count, whole, why))
-		return false;
-
-	if (count <= CLASSIC_FIELDS) {
+	if (count < CLASSIC_FIELDS || count > FIELDS)
+		return twheel_text_refuse(
+			why, "expression", text,
+			"classic cron has 5 fields, Spring 6 and Quartz 6 or 7, not %zu, " NO_CRONTAB_EXTRAS,
+			count);
+	if (count == CLASSIC_FIELDS)
 		dialect = CLASSIC;
-		memmove(&words[MINUTE], words, CLASSIC_FIELDS * sizeof(*words));
-		words[SECOND] = (struct word){ "0", 1 };
-	} else if (count < FIELDS) {
+	else if (count < FIELDS)
 		dialect = strchr(text, '?') ? SPRING_OR_QUARTZ : SPRING;
-	}
+	for (int i = dialect == CLASSIC ? MINUTE : SECOND; text; i++)
+		words[i] = strsep(&text, " ");
 	return twheel_cron_read_fields(cron, words, dialect, why);
 }
 
-/* Two names agree if they give the same rules, which are then the same copy. */
-static int check_agreement(const struct twheel_cron *cron, const char *zone, struct why why)
+static bool take_nickname(struct twheel_cron *cron, const char *text, char *why)
 {
-	struct twheel_cron other = { 0 };
-	int error = twheel_cron_set_zone(&other, zone, why);
+	char fields[sizeof("* * * * *")];
 
-	if (!error && other.zone != cron->zone) {
-		refuse(why, "zone", (struct word){ zone, strlen(zone) },
-		       "the expression starts with another zone: give only one");
-		error = -EINVAL;
+	for (size_t i = 0; i < sizeof(nicknames) / sizeof(*nicknames); i++) {
+		if (same_text(text, nicknames[i][0]))
+			return take_fields(cron, strcpy(fields, nicknames[i][1]), why);
 	}
-	twheel_zone_release(other.zone);
-	return error;
+	return twheel_text_refuse(
+		why, "expression", text,
+		"the nicknames are @hourly, @daily, @weekly, @monthly and @yearly, " NO_CRONTAB_EXTRAS);
 }
 
-static int take_text(struct twheel_cron *cron, char *text, const char *zone, struct why why)
+static int take_expression(struct twheel_cron *cron, char *text, const char *zone, char *why)
 {
 	const char *own_zone = twheel_text_cut_zone(&text);
-	char *expression = twheel_text_normalize(text); /* which may have quotes of its own */
-	int error = 0;
-	bool valid;
 
-	if (!expression)
-		return -ENOMEM;
-	valid = take_expression(cron, expression, why);
-	free(expression);
-	if (!valid)
+	if (*text == '@' ? !take_nickname(cron, text, why) : !take_fields(cron, text, why))
 		return -EINVAL;
-	if (own_zone || zone)
-		error = twheel_cron_set_zone(cron, own_zone ? own_zone : zone, why);
-	if (!error && own_zone && zone)
-		error = check_agreement(cron, zone, why);
-	return error;
+	return twheel_cron_set_zone(cron, own_zone, why) ?: twheel_cron_set_zone(cron, zone, why);
 }
 
 int twheel_cron_parse(struct twheel_cron **result, const char *expression, const char *zone,
 		      char *why, size_t why_size)
 {
-	char *text = twheel_text_normalize(expression ? expression : "");
+	char *text = strdup(expression ? expression : ""), message[WHY_SIZE] = "";
 	struct twheel_cron *cron = calloc(1, sizeof(*cron));
-	int error = -ENOMEM;
+	int error = text && cron ? take_expression(cron, text, zone, message) : -ENOMEM;
 
-	*result = NULL;
-	if (why && why_size)
-		why[0] = '\0';
-	if (text && cron)
-		error = take_text(cron, text, zone, (struct why){ why, why_size });
 	free(text);
+	if (why)
+		snprintf(why, why_size, "%s", message);
+	*result = error ? NULL : cron;
 	if (error)
 		twheel_cron_free(cron);
-	else
-		*result = cron;
 	return error;
 }
 

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 
+#include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/param.h>
 
 #include "text.h"
 
@@ -57,14 +55,12 @@ static char *copy_character(char *to, const char **from)
 	return to + !!ascii;
 }
 
-char *twheel_text_normalize(const char *text)
+char *twheel_text_normalize(char *text)
 {
-	char *copy = calloc(1, strlen(text) + 1), *start = copy, *end = copy;
+	char *start = text, *end = text;
 
-	if (!copy)
-		return NULL;
-	while (*text)
-		end = copy_character(end, &text);
+	for (const char *from = text; *from;)
+		end = copy_character(end, &from);
 	for (;; start++, end--) {
 		while (start < end && strchr(SPACES, *start))
 			start++;
@@ -74,7 +70,7 @@ char *twheel_text_normalize(const char *text)
 			break;
 	}
 	*end = '\0';
-	return memmove(copy, start, end - start + 1);
+	return memmove(text, start, end - start + 1);
 }
 
 /* Whether a space is within a field. It is not before "-1" or Quartz's "/5", nor in "1, *". */
@@ -86,27 +82,32 @@ static bool is_inside_field(char before, const char *after)
 	       ((*after == '-' || *after == '/') && strspn(after + 1, SPACES));
 }
 
-void twheel_text_join_lists(char *text)
+size_t twheel_text_join_lists(char *text)
 {
-	const char *from = text;
+	size_t fields = *text != '\0';
 	char *to = text;
 
-	while (*from) {
+	for (const char *from = text; *from;) {
 		size_t gap = strspn(from, SPACES);
 
-		if (!gap)
+		if (!gap) {
 			*to++ = *from++;
-		else if (to > text && !is_inside_field(to[-1], from + gap))
+		} else if (!is_inside_field(to[-1], from + gap)) {
 			*to++ = ' ';
+			fields++;
+		}
 		from += gap;
 	}
 	*to = '\0';
+	return fields;
 }
 
-const char *twheel_text_cut_zone(char **text)
+char *twheel_text_cut_zone(char **text)
 {
-	char *at = *text + (same_prefix(*text, "CRON_", 5) ? 5 : 0), *name;
+	char *at = twheel_text_normalize(*text), *name;
 
+	if (same_prefix(at, "CRON_", 5))
+		at += 5;
 	if (!same_prefix(at, "TZ", 2))
 		return NULL;
 	at += 2 + strspn(at + 2, SPACES);
@@ -114,24 +115,22 @@ const char *twheel_text_cut_zone(char **text)
 		return NULL;
 	name = at + 1 + strspn(at + 1, SPACES);
 	at = name + strcspn(name, SPACES);
-	*text = at + strspn(at, SPACES);
+	/* The fields may have quotes of their own. */
+	*text = twheel_text_normalize(at + strspn(at, SPACES));
 	*at = '\0';
 	return name;
 }
 
-void twheel_text_error(struct why why, const char *subject, struct word word, const char *cause)
+bool twheel_text_refuse(char *why, const char *subject, const char *text, const char *format, ...)
 {
-	size_t length = MIN(word.length, MAX_QUOTED);
+	int length = excerpt_length(text, strlen(text), MAX_QUOTED);
+	int used = sprintf(why, "bad %s '%.*s%s': ", subject, length, text,
+			   text[length] ? "..." : "");
+	va_list arguments;
 
-	if (!why.text || !why.size)
-		return;
-	while (length && length < word.length && (word.text[length] & 0xc0) == 0x80)
-		length--; /* to the start of a character */
-	snprintf(why.text, why.size, "bad %s '%.*s%s': %s", subject, (int)length, word.text,
-		 length < word.length ? "..." : "", cause);
-	/* Callers put the message in logs and in line-based protocols. */
-	for (char *c = why.text; *c; c++) {
-		if ((unsigned char)*c < ' ')
-			*c = ' ';
-	}
+	va_start(arguments, format);
+	vsnprintf(why + used, WHY_SIZE - used, format, arguments);
+	va_end(arguments);
+	replace_controls(why);
+	return false;
 }

@@ -5,18 +5,8 @@
 
 #include "../scan.h"
 
-#define SPACES " \t\r\n\v\f"
-
-struct word {
-	const char *text;
-	size_t length;
-};
-
-/* The caller's buffer for a message, which may be missing. */
-struct why {
-	char *text;
-	size_t size;
-};
+/* The size of every buffer called @why, which receives the reason for a refusal. */
+#define WHY_SIZE 256
 
 /* Whether the first @length characters are the same, in any case. */
 static inline bool same_prefix(const char *text, const char *other, size_t length)
@@ -28,19 +18,26 @@ static inline bool same_prefix(const char *text, const char *other, size_t lengt
 	return true;
 }
 
+static inline bool same_text(const char *text, const char *other)
+{
+	return same_prefix(text, other, strlen(other) + 1);
+}
+
+/* Replaces the characters that look like ASCII, and removes the spaces and quotes around @text. */
+char *twheel_text_normalize(char *text);
+
 /*
- * Returns a copy to free(), or NULL if memory has run out. The copy has ASCII in place of the
- * characters that look like it, and no spaces or quotes around it.
+ * Removes the spaces in "MON, WED" and "9 - 17", and leaves one space between fields. Returns the
+ * number of fields. @text must be normalized.
  */
-char *twheel_text_normalize(const char *text);
+size_t twheel_text_join_lists(char *text);
 
-/* Closes the gaps in "MON, WED" and "9 - 17". */
-void twheel_text_join_lists(char *text);
+/* Normalizes *@text, and cuts "CRON_TZ=NAME" or "TZ=NAME" off its front. Returns NAME, or NULL. */
+char *twheel_text_cut_zone(char **text);
 
-/* Cuts "CRON_TZ=NAME" or "TZ=NAME" off the front of *@text. Returns NAME, or NULL. */
-const char *twheel_text_cut_zone(char **text);
-
-/* Writes "bad @subject '@word': @cause" as one line. */
-void twheel_text_error(struct why why, const char *subject, struct word word, const char *cause);
+/* Writes "bad @subject '@text': " and the formatted cause to @why, as one line. Returns false. */
+__attribute__((format(printf, 4, 5))) bool twheel_text_refuse(char *why, const char *subject,
+							      const char *text, const char *format,
+							      ...);
 
 #endif

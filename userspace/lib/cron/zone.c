@@ -6,20 +6,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "zone.h"
 
 #define DEFAULT_TZDIR "/usr/share/zoneinfo"
-#define MAX_FILE_SIZE (1 << 20)
+#define MAX_FILE_SIZE 65536 /* Real files have about 4 KiB at most. */
 #define MAX_FOOTER_SIZE 256
 #define HEADER_SIZE 44
 #define TYPE_SIZE 6
 
-/* A header and its data. A file of version 2 or later has two, the second with 64-bit times. */
+/* A header and its data. A file has two: one with 32-bit times for old readers, then one with 64. */
 struct block {
 	const uint8_t *times, *type_indices, *types, *end;
-	size_t time_size, time_count, type_count, leap_count;
+	size_t time_count, type_count, leap_count;
 };
 
 static int64_t big_endian(const uint8_t *bytes, size_t size)
@@ -54,7 +53,6 @@ static bool find_block(struct block *block, const uint8_t *at, const uint8_t *en
 	if (size > (uint64_t)(end - at) || !count[TYPES])
 		return false;
 
-	block->time_size = time_size;
 	block->time_count = count[TIMES];
 	block->type_count = count[TYPES];
 	block->leap_count = count[LEAPS];
@@ -75,18 +73,24 @@ static bool read_offset(const struct block *block, size_t type, int *offset)
 
 static bool read_changes(struct zone *zone, const struct block *block)
 {
+	if (!read_offset(block, 0, &zone->first_offset))
+		return false;
 	zone->count = block->time_count;
+	zone->rule.standard = zone->first_offset;
 	for (size_t i = 0; i < zone->count; i++) {
 		struct zone_change *change = &zone->changes[i];
 
-		change->time = big_endian(block->times + i * block->time_size, block->time_size);
+		change->time = big_endian(block->times + i * 8, 8);
 		if (!read_offset(block, block->type_indices[i], &change->offset) ||
 		    (i && change->time <= change[-1].time))
 			return false;
+		/* The last offset lasts for ever, unless the footer has a rule. */
+		zone->rule.standard = change->offset;
 	}
-	return read_offset(block, 0, &zone->first_offset);
+	return true;
 }
 
+/* The footer is a TZ string, or nothing, between two newlines. */
 static bool read_footer(struct zone *zone, const uint8_t *at, const uint8_t *end)
 {
 	char text[MAX_FOOTER_SIZE] = "";
@@ -97,8 +101,7 @@ static bool read_footer(struct zone *zone, const uint8_t *at, const uint8_t *end
 	if (!end || end - at >= MAX_FOOTER_SIZE)
 		return false;
 	memcpy(text, at, end - at);
-	zone->has_rule = text[0];
-	return !zone->has_rule || twheel_zone_rule_parse(&zone->rule, text);
+	return !*text || twheel_zone_rule_parse(&zone->rule, text);
 }
 
 int twheel_zone_parse(struct zone **result, const uint8_t *data, size_t size)
@@ -106,12 +109,8 @@ int twheel_zone_parse(struct zone **result, const uint8_t *data, size_t size)
 	const uint8_t *end = data + size;
 	struct block block;
 	struct zone *zone;
-	bool version_2;
 
-	if (!find_block(&block, data, end, 4))
-		return -EINVAL;
-	version_2 = data[4];
-	if (version_2 && !find_block(&block, block.end, end, 8))
+	if (!find_block(&block, data, end, 4) || !find_block(&block, block.end, end, 8))
 		return -EINVAL;
 	if (block.leap_count)
 		return -EOPNOTSUPP;
@@ -119,33 +118,36 @@ int twheel_zone_parse(struct zone **result, const uint8_t *data, size_t size)
 	zone = calloc(1, sizeof(*zone) + block.time_count * sizeof(*zone->changes));
 	if (!zone)
 		return -ENOMEM;
-	if (!read_changes(zone, &block) || (version_2 && !read_footer(zone, block.end, end))) {
+	if (!read_changes(zone, &block) || !read_footer(zone, block.end, end)) {
 		free(zone);
 		return -EINVAL;
 	}
 	return twheel_zone_share(result, zone);
 }
 
+int twheel_zone_fixed(struct zone **result, int offset)
+{
+	struct zone *zone = calloc(1, sizeof(*zone));
+
+	if (!zone)
+		return -ENOMEM;
+	zone->first_offset = offset;
+	zone->rule.standard = offset;
+	return twheel_zone_share(result, zone);
+}
+
 static int read_zone(struct zone **zone, FILE *file)
 {
-	struct stat status;
-	uint8_t *data;
+	uint8_t *data = malloc(MAX_FILE_SIZE);
 	size_t size;
 	int error;
 
-	if (fstat(fileno(file), &status))
-		return -errno;
-	if (!S_ISREG(status.st_mode))
-		return -ENOENT;
-	if (status.st_size < HEADER_SIZE || status.st_size > MAX_FILE_SIZE)
-		return -EINVAL;
-	data = malloc(status.st_size);
 	if (!data)
 		return -ENOMEM;
-	size = fread(data, 1, status.st_size, file);
-	error = ferror(file) ? -EIO : twheel_zone_parse(zone, data, size);
+	size = fread(data, 1, MAX_FILE_SIZE, file);
+	error = ferror(file) ? -errno : twheel_zone_parse(zone, data, size);
 	free(data);
-	return error;
+	return error == -EISDIR ? -ENOENT : error;
 }
 
 const char *twheel_zone_directory(void)
@@ -191,9 +193,8 @@ int twheel_zone_offset(const struct zone *zone, int64_t time, int64_t *until)
 		else
 			limit = middle;
 	}
-	if (passed < zone->count)
-		*until = zone->changes[passed].time;
-	else if (zone->has_rule)
+	if (passed == zone->count)
 		return twheel_zone_rule_offset(&zone->rule, time, until);
+	*until = zone->changes[passed].time;
 	return passed ? zone->changes[passed - 1].offset : zone->first_offset;
 }

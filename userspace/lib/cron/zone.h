@@ -43,7 +43,6 @@ struct zone {
 	size_t users;
 	size_t count;
 	int first_offset;
-	bool has_rule;
 	struct zone_rule rule; /* from the last change on */
 	struct zone_change changes[];
 };
@@ -55,6 +54,9 @@ int twheel_zone_parse(struct zone **zone, const uint8_t *data, size_t size);
 
 /* Also fails with -ENOENT if the database has no zone of that name. */
 int twheel_zone_load(struct zone **zone, const char *name);
+
+/* Makes the zone that always has @offset. */
+int twheel_zone_fixed(struct zone **zone, int offset);
 
 /* Where the database is. */
 const char *twheel_zone_directory(void);

@@ -6,158 +6,123 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cron.h"
+#include "text.h"
 #include "zone.h"
 
-/* A name may come from a network client, so these limit the search. Real names are far shorter. */
-#define MAX_NAME 64
+/* A name may come from a network client, so the search is limited. Real names have fewer parts. */
 #define MAX_DEPTH 5
 
 #define ABBREVIATION(name, offset)                                                                 \
 	"an abbreviation leaves daylight saving in doubt: write " name " to follow it, or " offset \
 	" for winter time all year"
 
-static bool is_named(const char *text, const char *name)
+static int refuse(char *why, const char *name, const char *cause)
 {
-	return same_prefix(text, name, strlen(name) + 1);
-}
-
-static int refuse(struct why why, const char *name, const char *cause)
-{
-	twheel_text_error(why, "zone", (struct word){ name, strlen(name) }, cause);
+	twheel_text_refuse(why, "zone", name, "%s", cause);
 	return -EINVAL;
 }
 
-/* Gives @part, which is within @name, the case that it has in its directory. */
-static bool match_case(const char *name, char *part, size_t length)
+/* Gives the part of @name that starts at @part the case that it has in its directory. */
+static void match_case(const char *name, char *part)
 {
+	size_t length = strcspn(part, "/");
 	const struct dirent *entry;
 	char path[PATH_MAX];
 	DIR *directory;
-	bool found = false;
 
 	snprintf(path, sizeof(path), "%s/%.*s", twheel_zone_directory(), (int)(part - name), name);
 	directory = opendir(path);
 	if (!directory)
-		return false;
-	while (!found && (entry = readdir(directory))) {
-		found = strlen(entry->d_name) == length && same_prefix(part, entry->d_name, length);
-		if (found)
+		return;
+	while ((entry = readdir(directory))) {
+		if (strlen(entry->d_name) == length && same_prefix(part, entry->d_name, length))
 			memcpy(part, entry->d_name, length);
 	}
 	closedir(directory);
-	return found;
 }
 
-static int load(struct zone **zone, const char *name, struct why why)
+static int load_in_any_case(struct zone **zone, char *name)
 {
 	int error = twheel_zone_load(zone, name);
+	char *part = name;
 
-	if (error == -EINVAL)
-		return refuse(why, name, "its file is not valid TZif");
-	if (error == -EOPNOTSUPP)
-		return refuse(why, name, "it counts leap seconds, and the system's clock does not");
-	return error;
-}
-
-static int load_in_any_case(struct zone **zone, const char *typed, struct why why)
-{
-	char name[MAX_NAME], *part = name;
-
-	if (snprintf(name, sizeof(name), "%s", typed) >= MAX_NAME || strstr(name, ".."))
-		return -ENOENT;
-	for (char *space; (space = strchr(name, ' '));)
+	if (error != -ENOENT || strstr(name, ".."))
+		return error;
+	for (char *space = name; (space = strchr(space, ' '));)
 		*space = '_';
-	for (int depth = 0; depth < MAX_DEPTH; depth++) {
-		size_t length = strcspn(part, "/");
-
-		if (!match_case(name, part, length))
-			break;
-		if (!part[length])
-			return load(zone, name, why);
-		part += length + 1;
+	for (int depth = 0; depth < MAX_DEPTH && *part; depth++) {
+		match_case(name, part);
+		part += strcspn(part, "/");
+		part += strspn(part, "/");
 	}
-	return -ENOENT;
+	return twheel_zone_load(zone, name);
 }
 
-/* +8, +08, +0800, +8:00 or +08:00. */
-static bool read_offset(const char *text, int *seconds)
+static bool is_offset(const char *text, int *seconds)
 {
-	int sign = *text == '-' ? -1 : 1;
-
-	if (!skip_one_of(&text, "+-") || !take_unsigned_offset(&text, seconds))
-		return false;
-	*seconds *= sign;
-	return !*text;
+	return take_utc_offset(&text, seconds) && !*text;
 }
 
-static int make_fixed_zone(struct zone **zone, int seconds)
+/* @name is normalized, and messages quote it as it was @typed. */
+static int find_zone(struct zone **zone, char *name, const char *typed, char *why)
 {
-	struct zone *fresh;
-
-	if (!seconds)
-		return 0;
-	fresh = calloc(1, sizeof(*fresh));
-	if (!fresh)
-		return -ENOMEM;
-	fresh->first_offset = seconds;
-	return twheel_zone_share(zone, fresh);
-}
-
-/* For a name that matches no file exactly: UTC, an offset, or a name in another case. */
-static int find_by_spelling(struct zone **zone, const char *name, struct why why)
-{
-	bool universal = same_prefix(name, "UTC", 3) || same_prefix(name, "GMT", 3);
-	const char *offset = universal ? name + 3 + strspn(name + 3, SPACES) : "";
-	int seconds;
-
-	if (is_named(name, "Z") || (universal && !*offset) ||
-	    (read_offset(offset, &seconds) && !seconds))
-		return 0;
-	if (*offset == '+' || *offset == '-')
-		return refuse(
-			why, name,
-			"POSIX and Java read its sign in opposite ways: write the offset alone, as +08:00 for a zone ahead of UTC");
-	if (read_offset(name, &seconds))
-		return make_fixed_zone(zone, seconds);
-	return load_in_any_case(zone, name, why);
-}
-
-static int find_zone(struct zone **zone, const char *name, const char *normalized, struct why why)
-{
-	int error;
+	int seconds, error;
 
 	/* The database has these two, as winter time all year, which few who type them mean. */
-	if (is_named(normalized, "EST"))
-		return refuse(why, name, ABBREVIATION("America/New_York", "-05:00"));
-	if (is_named(normalized, "MST"))
-		return refuse(why, name, ABBREVIATION("America/Denver", "-07:00"));
-	error = load(zone, name, why);
-	if (error == -ENOENT)
-		error = find_by_spelling(zone, normalized, why);
+	if (same_text(name, "EST"))
+		return refuse(why, typed, ABBREVIATION("America/New_York", "-05:00"));
+	if (same_text(name, "MST"))
+		return refuse(why, typed, ABBREVIATION("America/Denver", "-07:00"));
+	if (same_text(name, "Z"))
+		return twheel_zone_fixed(zone, 0);
+	if (is_offset(name, &seconds))
+		return twheel_zone_fixed(zone, seconds);
+	if (same_prefix(name, "UTC", 3) || same_prefix(name, "GMT", 3)) {
+		const char *offset = name + 3 + strspn(name + 3, SPACES);
+
+		if (!*offset || (is_offset(offset, &seconds) && !seconds))
+			return twheel_zone_fixed(zone, 0);
+		if (skip_one_of(&offset, "+-"))
+			return refuse(
+				why, typed,
+				"POSIX and Java read its sign in opposite ways: write the offset alone, as +08:00 for a zone ahead of UTC");
+	}
+
+	error = load_in_any_case(zone, name);
+	if (error == -EINVAL)
+		return refuse(why, typed, "its file is not valid TZif");
+	if (error == -EOPNOTSUPP)
+		return refuse(why, typed,
+			      "it counts leap seconds, and the system's clock does not");
 	if (error == -ENOENT)
 		return refuse(
-			why, name,
+			why, typed,
 			"not in this system's tz database: write a name like America/Los_Angeles or an offset like +08:00, and no abbreviation");
 	return error;
 }
 
-int twheel_cron_set_zone(struct twheel_cron *cron, const char *name, struct why why)
+int twheel_cron_set_zone(struct twheel_cron *cron, const char *typed, char *why)
 {
-	char *normalized;
+	struct zone *first = cron->zone;
+	char *name;
 	int error;
 
-	/* UTC works where there is no database. */
-	if (!strcmp(name, "UTC"))
+	if (!typed)
 		return 0;
-	normalized = twheel_text_normalize(name);
-	if (!normalized)
+	name = strdup(typed);
+	if (!name)
 		return -ENOMEM;
-	error = find_zone(&cron->zone, name, normalized, why);
-	cron->has_reversed_sign = same_prefix(normalized, "Etc/GMT", 7) && normalized[7] &&
-				  normalized[8] && normalized[8] != '0';
-	free(normalized);
+	cron->zone = NULL;
+	error = find_zone(&cron->zone, twheel_text_normalize(name), typed, why);
+	/* Zones with the same rules are one copy, whatever their names. */
+	if (!error && first && first != cron->zone)
+		error = refuse(why, typed,
+			       "the expression starts with another zone: give only one");
+	cron->has_reversed_sign |= same_prefix(name, "Etc/GMT", 7) && name[7] && name[8] &&
+				   name[8] != '0';
+	twheel_zone_release(first);
+	free(name);
 	return error;
 }

@@ -74,6 +74,14 @@ TEST(cron_pasted_expressions_mean_the_same)
 	check_refused("CRON_TZ=UTC 0 9 * * *", "Asia/Tokyo", "another zone");
 }
 
+TEST(cron_two_names_for_one_fixed_offset_agree)
+{
+	check_firings("TZ=UTC 0 9 * * *", "Etc/UTC", NEW_YEAR, "2027-01-01T09:00:00Z");
+	check_firings("TZ=GMT 0 9 * * *", "UTC", NEW_YEAR, "2027-01-01T09:00:00Z");
+	check_firings("TZ=+08:00 0 9 * * *", "Etc/GMT-8", NEW_YEAR, "2027-01-01T01:00:00Z");
+	check_refused("TZ=+08:00 0 9 * * *", "Etc/GMT+8", "another zone");
+}
+
 TEST(cron_refusals_name_the_real_cause)
 {
 	static const char *const cases[][2] = {
