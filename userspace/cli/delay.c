@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* twheel delay */
+/*
+ * twheel delay: holds back each line of the input until it is due. A waiting line is in a delay
+ * queue, which finds it by deadline, and in a hash table, which finds it by key.
+ *
+ * The C library has no suitable table: hsearch() cannot remove, and with tsearch() a million lines
+ * for half a million keys take about four times the CPU time.
+ */
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,116 +17,182 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../lib/saturate.h"
 #include "cli.h"
-#include "input.h"
 #include "request.h"
-#include "hash.h"
 
+#define READ_SIZE 65536
 #define TAKE_BATCH 256
+#define FIRST_BUCKETS 256
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
-/* A line that waits to be printed. It is the argument of a task in the delay queue. */
 struct line {
-	struct hash_node node; /* first, so that a node is its line */
-	uint64_t handle;
-	char key_and_text[]; /* two strings */
+	struct line *next; /* in its bucket */
+	size_t hash, key_size;
+	uint64_t handle; /* of its task in the delay queue */
+	char output[]; /* "KEY TEXT" or "KEY" */
 };
 
 struct waiting_lines {
 	struct twheel_sched *delay_queue;
-	struct hash_table by_key;
+	struct line **buckets;
+	size_t bucket_count, count;
+	uint64_t seed; /* It varies, so that no input makes its keys collide in every run. */
 };
 
-static void print_plain(const char *key, const char *text)
+/* Standard input. getline() would not do, since it waits for the end of a line. */
+struct input {
+	char *text; /* what has been read of the next line */
+	size_t size;
+	uint64_t line_number;
+	bool ended, failed;
+};
+
+static size_t hash_key(uint64_t hash, const char *key, size_t size)
 {
-	fputs_unlocked(key, stdout);
-	if (*text)
-		putchar_unlocked(' ');
-	fputs_unlocked(text, stdout);
-	putchar_unlocked('\n');
+	while (size--) {
+		hash = (hash ^ (unsigned char)*key++) * GOLDEN_RATIO;
+		hash ^= hash >> 32;
+	}
+	return hash;
 }
 
-static void print_json(const char *key, const char *text)
+static struct line **bucket(const struct waiting_lines *lines, size_t hash)
+{
+	return &lines->buckets[hash & (lines->bucket_count - 1)];
+}
+
+static void link_line(struct waiting_lines *lines, struct line *line)
+{
+	line->next = *bucket(lines, line->hash);
+	*bucket(lines, line->hash) = line;
+}
+
+static void unlink_line(struct waiting_lines *lines, const struct line *line)
+{
+	struct line **link = bucket(lines, line->hash);
+
+	while (*link != line)
+		link = &(*link)->next;
+	*link = line->next;
+	lines->count--;
+}
+
+static void resize_table(struct waiting_lines *lines, size_t bucket_count)
+{
+	struct waiting_lines old = *lines;
+
+	lines->bucket_count = bucket_count;
+	lines->buckets = must_resize(NULL, bucket_count, sizeof(struct line *));
+	memset(lines->buckets, 0, bucket_count * sizeof(struct line *));
+	for (size_t i = 0; i < old.bucket_count; i++) {
+		for (struct line *line = old.buckets[i], *next; line; line = next) {
+			next = line->next;
+			link_line(lines, line);
+		}
+	}
+	free(old.buckets);
+}
+
+static void cancel_line(struct waiting_lines *lines, const struct request *request, size_t hash)
+{
+	for (struct line *line = *bucket(lines, hash); line; line = line->next) {
+		if (line->hash == hash && line->key_size == request->key_size &&
+		    !memcmp(line->output, request->key, line->key_size)) {
+			twheel_sched_cancel(lines->delay_queue, line->handle);
+			unlink_line(lines, line);
+			free(line);
+			return;
+		}
+	}
+}
+
+static void add_line(struct waiting_lines *lines, const struct request *request, size_t hash,
+		     int clock, int64_t deadline_ns)
+{
+	size_t size = sizeof(struct line) + request->key_size + request->text_size + 2;
+	struct line *line = must_resize(NULL, 1, size);
+	char *at = mempcpy(line->output, request->key, request->key_size);
+
+	*at++ = request->text_size ? ' ' : '\0';
+	at = mempcpy(at, request->text, request->text_size);
+	*at = '\0';
+	line->hash = hash;
+	line->key_size = request->key_size;
+	must(twheel_sched_at(lines->delay_queue, clock, deadline_ns, NULL, line, &line->handle),
+	     "keep a line");
+	if (lines->count++ == lines->bucket_count)
+		resize_table(lines, lines->bucket_count * 2);
+	link_line(lines, line);
+}
+
+/* A delay counts from @now_ns. */
+static void apply(struct waiting_lines *lines, const struct request *request, int64_t now_ns)
+{
+	size_t hash = hash_key(lines->seed, request->key, request->key_size);
+
+	cancel_line(lines, request, hash);
+	if (request->kind == REQUEST_AT)
+		add_line(lines, request, hash, CLOCK_REALTIME, request->time_ns);
+	if (request->kind == REQUEST_DELAY)
+		add_line(lines, request, hash, CLOCK_MONOTONIC,
+			 saturating_add(now_ns, request->time_ns));
+}
+
+/* Makes one read(), and returns how many bytes it added to @input. */
+static size_t read_input(struct input *input)
+{
+	ssize_t got;
+
+	input->text = must_resize(input->text, input->size + READ_SIZE, 1);
+	got = read(STDIN_FILENO, input->text + input->size, READ_SIZE);
+	if (!got) {
+		input->ended = true;
+		input->text[input->size] = '\n'; /* The last line may lack its own. */
+		return 1;
+	}
+	if (got < 0 && errno != EINTR && errno != EAGAIN) {
+		warnx("cannot read the rest of the input: %s", strerror(errno));
+		input->ended = true;
+		input->failed = true;
+	}
+	return got < 0 ? 0 : got;
+}
+
+static void take_input(struct input *input, struct waiting_lines *lines)
+{
+	size_t added = read_input(input);
+	/* Lines that arrive together count from one instant, so that equal delays tie. */
+	int64_t now_ns = twheel_now(CLOCK_MONOTONIC);
+	char *line = input->text, *end = line + input->size + added;
+	char *newline = memchr(end - added, '\n', added);
+
+	for (; newline; line = newline + 1, newline = memchr(line, '\n', end - line)) {
+		struct request request;
+
+		*newline = '\0';
+		input->line_number++;
+		if (!request_parse(&request, line, newline - line)) {
+			warnx("line %" PRIu64 ": %s", input->line_number, request.why);
+			input->failed = true;
+		} else if (request.kind != REQUEST_NOTHING) {
+			apply(lines, &request, now_ns);
+		}
+	}
+	input->size = end - line;
+	memmove(input->text, line, input->size);
+}
+
+static void print_json(char *output)
 {
 	fputs("{\"key\":", stdout);
-	print_json_string(key);
+	print_json_string(strsep(&output, " "));
 	fputs(",\"text\":", stdout);
-	print_json_string(text);
+	print_json_string(output ? output : "");
 	puts("}");
 }
 
-static void cancel_line(struct waiting_lines *lines, const struct request *request)
-{
-	struct line *line = (struct line *)hash_find(&lines->by_key, request->key,
-						     request->key_size);
-
-	if (line) {
-		twheel_sched_cancel(lines->delay_queue, line->handle);
-		hash_remove(&lines->by_key, &line->node);
-		free(line);
-	}
-}
-
-/* A delay counts from @now_ns. Returns 0 or a negative errno. */
-static int add_line(struct waiting_lines *lines, const struct request *request, int64_t now_ns)
-{
-	size_t size = sizeof(struct line) + request->key_size + request->text_size + 2;
-	int clock = request->kind == REQUEST_AT ? CLOCK_REALTIME : CLOCK_MONOTONIC;
-	struct line *line = must_resize(NULL, 1, size);
-	char *at = mempcpy(line->key_and_text, request->key, request->key_size);
-	int64_t deadline_ns = request->time_ns;
-	int error;
-
-	*at++ = '\0';
-	at = mempcpy(at, request->text, request->text_size);
-	*at = '\0';
-	if (request->kind == REQUEST_DELAY &&
-	    __builtin_add_overflow(request->time_ns, now_ns, &deadline_ns))
-		deadline_ns = TWHEEL_NEVER;
-	error = twheel_sched_at(lines->delay_queue, clock, deadline_ns, NULL, line, &line->handle);
-	if (error)
-		free(line);
-	else
-		hash_add(&lines->by_key, &line->node, line->key_and_text, request->key_size);
-	return error;
-}
-
-/* Returns NULL, or why the line was refused. */
-static const char *apply(struct waiting_lines *lines, const struct request *request, int64_t now_ns)
-{
-	int error = 0;
-
-	if (request->kind != REQUEST_NOTHING)
-		cancel_line(lines, request);
-	if (request->kind == REQUEST_DELAY || request->kind == REQUEST_AT)
-		error = add_line(lines, request, now_ns);
-	return error ? twheel_strerror(error) : NULL;
-}
-
-/* Returns whether every line was good. */
-static bool take_input(struct input *input, struct waiting_lines *lines)
-{
-	struct request request;
-	bool good = true;
-	int64_t now_ns;
-	size_t length;
-
-	input_read(input);
-	/* Lines that arrive together count from one instant, so equal delays tie. */
-	now_ns = twheel_now(CLOCK_MONOTONIC);
-	for (const char *line; (line = input_line(input, &length));) {
-		const char *why = request.why;
-
-		if (request_parse(&request, line, length))
-			why = apply(lines, &request, now_ns);
-		if (why) {
-			warnx("line %" PRIu64 ": %s", input->line_number, why);
-			good = false;
-		}
-	}
-	return good && !input->failed;
-}
-
-static void print_due(struct waiting_lines *lines, void (*print)(const char *key, const char *text))
+static void print_due(struct waiting_lines *lines, bool json)
 {
 	struct twheel_task tasks[TAKE_BATCH];
 	int count;
@@ -128,13 +200,16 @@ static void print_due(struct waiting_lines *lines, void (*print)(const char *key
 	do {
 		count = must(twheel_sched_take(lines->delay_queue, tasks, TAKE_BATCH, 0),
 			     "take the lines that are due");
-		/* In a loop of their own, the cache misses of these removals overlap. */
+		/* These removals have a loop of their own, so that their cache misses overlap. */
 		for (int i = 0; i < count; i++)
-			hash_remove(&lines->by_key, tasks[i].arg);
+			unlink_line(lines, tasks[i].arg);
 		for (int i = 0; i < count; i++) {
 			struct line *line = tasks[i].arg;
 
-			print(line->key_and_text, line->key_and_text + line->node.key_size + 1);
+			if (json)
+				print_json(line->output);
+			else
+				puts(line->output);
 			free(line);
 		}
 	} while (count == TAKE_BATCH);
@@ -151,7 +226,7 @@ static bool wait_for_work(const struct input *input, const struct waiting_lines 
 
 	if (poll(watched, ARRAY_SIZE(watched), -1) < 0 && errno != EINTR)
 		must(-errno, "wait");
-	/* The next line might be days away, and the pipeline should not have to wait for it. */
+	/* End as soon as the output is closed, since the next write might be days away. */
 	if (watched[1].revents && !watched[0].revents) {
 		raise(SIGPIPE);
 		errx(EXIT_FAILURE, "the output was closed");
@@ -161,9 +236,8 @@ static bool wait_for_work(const struct input *input, const struct waiting_lines 
 
 int run_delay(const struct arguments *arguments)
 {
-	static struct input input;
-	struct waiting_lines lines;
-	bool good = true;
+	struct waiting_lines lines = { .seed = twheel_now(CLOCK_REALTIME) ^ (uintptr_t)&lines };
+	struct input input = { 0 };
 
 	/* If either were closed, the delay queue's descriptor would get its number. */
 	if (fcntl(STDIN_FILENO, F_GETFD) < 0 || fcntl(STDOUT_FILENO, F_GETFD) < 0)
@@ -172,17 +246,17 @@ int run_delay(const struct arguments *arguments)
 			      NULL),
 	     "open a queue");
 	warn_if_in_process(twheel_sched_queue(lines.delay_queue));
-	hash_init(&lines.by_key);
+	resize_table(&lines, FIRST_BUCKETS);
 
-	while (!input.ended || lines.by_key.count) {
+	while (!input.ended || lines.count) {
 		if (wait_for_work(&input, &lines))
-			good &= take_input(&input, &lines);
-		print_due(&lines, arguments->json ? print_json : print_plain);
+			take_input(&input, &lines);
+		print_due(&lines, arguments->json);
 		flush_output();
 	}
 
 	free(input.text);
-	hash_destroy(&lines.by_key);
+	free(lines.buckets);
 	twheel_sched_free(lines.delay_queue);
-	return good ? EXIT_SUCCESS : EXIT_FAILURE;
+	return input.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
