@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "cli.h"
 #include "times.h"
@@ -31,12 +30,6 @@ static const struct unit units[] = {
 	{ "\u03bcs", TWHEEL_USEC, { "\u03bcsec" } }, /* Greek mu */
 	{ "w", WEEK_NS, { "wk", "week" } },
 	{ "y", 0, { "yr", "year", "mo", "month" } },
-};
-
-struct decimal {
-	int64_t whole;
-	const char *fraction;
-	bool overflow;
 };
 
 struct duration {
@@ -82,15 +75,19 @@ int64_t fraction_of(int64_t unit_ns, const char *digits)
 	return part;
 }
 
+struct decimal {
+	uint64_t whole; /* UINT64_MAX if it is too large */
+	const char *fraction; /* the digits after the point */
+};
+
 static bool take_decimal(const char **at, const char *points, struct decimal *number)
 {
 	const char *start = *at, *fraction;
 
 	*number = (struct decimal){ .fraction = "" };
 	for (; is_digit(**at); ++*at)
-		number->overflow |= __builtin_mul_overflow(number->whole, 10, &number->whole) ||
-				    __builtin_add_overflow(number->whole, **at - '0',
-							   &number->whole);
+		number->whole = number->whole > INT64_MAX / 10 ? UINT64_MAX :
+								 number->whole * 10 + (**at - '0');
 	fraction = *at;
 	if (skip_one_of(&fraction, points) && is_digit(*fraction)) {
 		number->fraction = fraction;
@@ -106,7 +103,7 @@ static const char *add(struct duration *sum, const struct decimal *number, int64
 	sum->unit_ns = unit_ns;
 	if (!unit_ns && (number->whole || fraction_of(1, number->fraction)))
 		return "months and years have no fixed length: write 30d for days, or 30m for minutes";
-	if (number->overflow || __builtin_mul_overflow(number->whole, unit_ns, &term_ns) ||
+	if (__builtin_mul_overflow(number->whole, unit_ns, &term_ns) ||
 	    __builtin_add_overflow(term_ns, fraction_of(unit_ns, number->fraction), &term_ns) ||
 	    __builtin_add_overflow(sum->ns, term_ns, &sum->ns))
 		return "a duration is at most 292 years";
@@ -201,17 +198,16 @@ const char *take_duration(const char **at, int64_t *duration_ns)
 /* The 01:30:00 of "1 day 01:30:00", as PostgreSQL prints it. */
 static bool take_clock_time(const char **at, struct duration *duration)
 {
-	char start[sizeof("01:30:00")] = "", hours[3], minutes[3], seconds[3];
-	int length = 0;
+	const char *end = *at;
+	int hours, minutes, seconds;
 
-	/* A copy, because sscanf() would measure the whole line. */
-	memcpy(start, *at, strnlen(*at, sizeof(start) - 1));
-	if (sscanf(start, "%2[0-9]:%2[0-9]:%2[0-9]%n", hours, minutes, seconds, &length) != 3)
+	if (!take_digits(&end, 1, 2, &hours) || !skip_one_of(&end, ":") ||
+	    !take_digits(&end, 1, 2, &minutes) || !skip_one_of(&end, ":") ||
+	    !take_digits(&end, 1, 2, &seconds))
 		return false;
-	duration->ns = atol(hours) * HOUR_NS + atol(minutes) * MINUTE_NS +
-		       atol(seconds) * TWHEEL_SEC;
+	duration->ns = hours * HOUR_NS + minutes * MINUTE_NS + seconds * TWHEEL_SEC;
 	duration->unit_ns = TWHEEL_SEC;
-	*at += length;
+	*at = end;
 	return true;
 }
 
