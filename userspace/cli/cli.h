@@ -41,7 +41,6 @@ int64_t duration_argument(const char *name, const char *text);
 
 void warn_if_in_process(const struct twheel *queue);
 const char *backend_name(const struct twheel *queue);
-uint64_t queue_resolution(struct twheel *queue);
 
 /* Reads a small file of /proc or /sys as a string. Returns 0 or a negative errno. */
 int read_text(int directory, const char *path, char *text, size_t size);

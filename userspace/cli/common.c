@@ -71,14 +71,6 @@ const char *backend_name(const struct twheel *queue)
 	return twheel_get_backend(queue) == TWHEEL_BACKEND_KERNEL ? "kernel" : "process";
 }
 
-uint64_t queue_resolution(struct twheel *queue)
-{
-	struct twheel_info info;
-
-	must(twheel_get_info(queue, &info), "ask about the queue");
-	return info.resolution_ns;
-}
-
 int read_text(int directory, const char *path, char *text, size_t size)
 {
 	int fd = openat(directory, path, O_RDONLY | O_CLOEXEC), error;

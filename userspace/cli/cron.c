@@ -23,14 +23,11 @@ static int64_t start_argument(const char *text)
 int run_cron(const struct arguments *arguments)
 {
 	int64_t at = arguments->from ? start_argument(arguments->from) : twheel_now(CLOCK_REALTIME);
-	uint64_t count = 5;
+	uint64_t count = number_argument("--count", arguments->count ?: "5", 1, UINT32_MAX);
 	struct twheel_cron *cron;
 	char why[512];
-	int error;
+	int error = twheel_cron_parse(&cron, arguments->operand, arguments->tz, why, sizeof(why));
 
-	if (arguments->count)
-		count = number_argument("--count", arguments->count, 1, UINT32_MAX);
-	error = twheel_cron_parse(&cron, arguments->operand, arguments->tz, why, sizeof(why));
 	if (error == -EINVAL)
 		errx(EXIT_USAGE, "%s", why);
 	if (error)

@@ -24,25 +24,19 @@ static const struct {
 struct run {
 	struct twheel *queue;
 	size_t count;
-	int64_t duration_ns;
+	int64_t duration_ns, resolution_ns;
 	int64_t *lateness_ns; /* sorted, in the end */
 };
 
 static void arm_all(const struct run *run, int64_t start_ns)
 {
-	struct twheel_batch *batch;
-
-	must(twheel_batch_new(&batch, run->queue), "arm the timers");
 	for (size_t i = 0; i < run->count; i++) {
 		/* At random, so that deadlines fall all over the tick. */
 		int64_t deadline_ns = start_ns + (int64_t)(drand48() * (double)run->duration_ns);
 		struct twheel_op op = twheel_op_arm_at(i, 0, CLOCK_MONOTONIC, deadline_ns);
 
-		must(twheel_batch_add(batch, &op), "arm the timers");
-		if (twheel_batch_count(batch) == BATCH || i == run->count - 1)
-			must(twheel_batch_flush(batch), "arm the timers");
+		must(twheel_apply(run->queue, &op), "arm the timers");
 	}
-	twheel_batch_free(batch);
 }
 
 static int compare(const void *left, const void *right)
@@ -109,7 +103,7 @@ static void print_plain(const struct run *run)
 {
 	printf("%zu timers over %s, %s back end, resolution %s\n", run->count,
 	       format_duration(run->duration_ns).text, backend_name(run->queue),
-	       format_duration(queue_resolution(run->queue)).text);
+	       format_duration(run->resolution_ns).text);
 	puts("Time from deadline to delivery, rounding to the resolution included:\n");
 	print_histogram(run, false);
 	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
@@ -122,7 +116,7 @@ static void print_json(const struct run *run)
 {
 	printf("{\"backend\":\"%s\",\"count\":%zu,\"duration_ns\":%" PRId64,
 	       backend_name(run->queue), run->count, run->duration_ns);
-	printf(",\"resolution_ns\":%" PRIu64, queue_resolution(run->queue));
+	printf(",\"resolution_ns\":%" PRId64, run->resolution_ns);
 	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
 		printf(",\"%s_ns\":%" PRId64, percentiles[i].name, percentile(run, i));
 	printf(",\"histogram\":[");
@@ -132,15 +126,17 @@ static void print_json(const struct run *run)
 
 int run_latency(const struct arguments *arguments)
 {
-	struct run run = { .count = 10000, .duration_ns = 2 * TWHEEL_SEC };
+	struct run run = {
+		.count = number_argument("--count", arguments->count ?: "10000", 1, MAX_COUNT),
+		.duration_ns = duration_argument("--duration", arguments->duration ?: "2s"),
+	};
+	struct twheel_info info;
 
-	if (arguments->count)
-		run.count = number_argument("--count", arguments->count, 1, MAX_COUNT);
-	if (arguments->duration)
-		run.duration_ns = duration_argument("--duration", arguments->duration);
 	run.lateness_ns = must_resize(NULL, run.count, sizeof(*run.lateness_ns));
 	must(twheel_open(&run.queue, TWHEEL_BACKEND_BEST, 0), "open a queue");
 	warn_if_in_process(run.queue);
+	must(twheel_get_info(run.queue, &info), "ask about the queue");
+	run.resolution_ns = info.resolution_ns;
 
 	measure(&run);
 	(arguments->json ? print_json : print_plain)(&run);

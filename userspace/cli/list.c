@@ -13,6 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "../lib/saturate.h"
 #include "cli.h"
 #include "times.h"
 
@@ -57,11 +58,10 @@ static void add_descriptor(struct process *process, int fd, const char *fdinfo)
 			.info.pending = number_field(fdinfo, "twheel-pending"),
 			.info.expired = number_field(fdinfo, "twheel-expired"),
 			.info.cells = number_field(fdinfo, "twheel-cells"),
+			.entries = number_field(fdinfo, "twheel-entries"),
 		};
-		if (find_field(fdinfo, "twheel-clock")) {
-			process->queues[i].entries = number_field(fdinfo, "twheel-entries");
+		if (process->queues[i].entries)
 			process->queues[i].clock = number_field(fdinfo, "twheel-clock");
-		}
 	}
 	queue = &process->queues[i];
 	queue->fds = must_resize(queue->fds, queue->fd_count + 1, sizeof(*queue->fds));
@@ -111,13 +111,7 @@ static int duplicate_queue(struct twheel **queue, pid_t pid, int their_fd)
 
 static int64_t time_left(const struct timers *timers, const struct twheel_op *op)
 {
-	int64_t left_ns;
-
-	if (op->time_ns == TWHEEL_NEVER)
-		return TWHEEL_NEVER;
-	if (__builtin_sub_overflow(op->time_ns, timers->now_ns[op->clock], &left_ns))
-		return INT64_MIN;
-	return left_ns;
+	return saturating_sub(op->time_ns, timers->now_ns[op->clock]);
 }
 
 static int compare_keys(const void *left, const void *right)

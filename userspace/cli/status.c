@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <inttypes.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,13 +18,14 @@
 #define MODULE "/sys/module/twheel"
 #define GROUP "twheel"
 
-/* A string is empty where it is not known. */
-struct status {
-	bool loaded;
-	int error; /* from opening the device */
-	struct twheel_info info;
-	const char *backend;
-	char tick_ns[32], wheel_size[32], max_user_timers[32];
+static const struct {
+	const char *name, *label;
+	uint64_t bit;
+} features[] = {
+	{ "cells", "cells:", TWHEEL_FEATURE_CELLS },
+	{ "tables", "tables:", TWHEEL_FEATURE_TABLES },
+	{ "fine", "fine:", TWHEEL_FEATURE_FINE },
+	{ "signals", "signals:", TWHEEL_FEATURE_SIGNALS },
 };
 
 static bool signatures_are_enforced(void)
@@ -62,80 +62,69 @@ static const char *advise_on_access(void)
 	return "Join the group with 'sudo usermod -aG twheel $USER', then log in again.";
 }
 
-static const char *advise(const struct status *status)
+static const char *advise(int error, bool loaded)
 {
-	if (status->error == -EACCES)
+	if (error == -EACCES)
 		return advise_on_access();
-	if (status->error == -EPERM)
+	if (error == -EPERM)
 		return "A container or service manager forbids the device. Allow it: 'docker run --device /dev/twheel', or DeviceAllow=/dev/twheel in a systemd unit.";
-	if (status->loaded && access(DEVICE, F_OK))
+	if (loaded && access(DEVICE, F_OK))
 		return "The module is loaded, but its device is not in this /dev. Pass it in: 'docker run --device /dev/twheel', or PrivateDevices=no in a systemd unit.";
-	if (status->loaded)
-		return twheel_strerror(status->error);
+	if (loaded)
+		return twheel_strerror(error);
 	if (signatures_are_enforced())
 		return "Install the module (the twheel-dkms package, or 'make install-dkms') and run 'modprobe twheel' as root. This kernel loads only signed modules, so first enrol the key: 'mokutil --import /var/lib/dkms/mok.pub'.";
 	return "Install the module (the twheel-dkms package, or 'make install-dkms') and run 'modprobe twheel' as root.";
 }
 
-static void read_status(struct status *status)
+/* This does not call twheel_open(), which folds together errors that need different advice. */
+static int query_device(struct twheel_info *info)
 {
-	/* Not twheel_open(), which folds together errors that call for different advice. */
 	int fd = open(DEVICE, O_RDWR | O_CLOEXEC);
 	struct twheel *queue = NULL;
+	int error = fd < 0 ? -errno : twheel_adopt(&queue, fd);
 
-	status->error = fd < 0 ? -errno : twheel_adopt(&queue, fd);
-	if (!status->error) {
-		must(twheel_get_info(queue, &status->info), "ask about the queue");
-		twheel_close(queue);
-		snprintf(status->tick_ns, sizeof(status->tick_ns), "%llu", status->info.tick_ns);
-	} else {
-		read_text(AT_FDCWD, MODULE "/parameters/tick_ns", status->tick_ns,
-			  sizeof(status->tick_ns));
-	}
-	status->loaded = !status->error || !access(MODULE, F_OK);
-	read_text(AT_FDCWD, MODULE "/parameters/wheel_size", status->wheel_size,
-		  sizeof(status->wheel_size));
-	read_text(AT_FDCWD, MODULE "/parameters/max_user_timers", status->max_user_timers,
-		  sizeof(status->max_user_timers));
-
-	if (!twheel_open(&queue, TWHEEL_BACKEND_BEST, 0)) {
-		status->backend = backend_name(queue);
-		twheel_close(queue);
-	}
+	if (!error)
+		must(twheel_get_info(queue, info), "ask about the queue");
+	twheel_close(queue);
+	return error;
 }
 
-static const struct {
-	const char *name;
-	uint64_t bit;
-} features[] = {
-	{ "cells", TWHEEL_FEATURE_CELLS },
-	{ "tables", TWHEEL_FEATURE_TABLES },
-	{ "fine", TWHEEL_FEATURE_FINE },
-	{ "signals", TWHEEL_FEATURE_SIGNALS },
-};
-
-static void print_plain(const struct status *status)
+static const char *json_bool(bool value)
 {
-	const char *setting = getenv("TWHEEL_BACKEND");
+	return value ? "true" : "false";
+}
 
-	printf("module:           %s\n", status->loaded ? "loaded" : "not loaded");
-	printf(DEVICE ":      %s\n", status->error ? strerror(-status->error) : "usable");
-	if (status->tick_ns[0])
-		printf("tick:             %s\n",
-		       format_duration(strtoll(status->tick_ns, NULL, 10)).text);
-	if (status->wheel_size[0])
-		printf("slots per level:  %s\n", status->wheel_size);
-	if (status->max_user_timers[0])
-		printf("timers per user:  %s\n", status->max_user_timers);
-	for (size_t i = 0; !status->error && i < ARRAY_SIZE(features); i++)
-		printf("%s:%*s%s\n", features[i].name, 17 - (int)strlen(features[i].name), "",
-		       status->info.features & features[i].bit ? "yes" : "no");
-	printf("best back end:    %s", status->backend ? status->backend : "none");
-	if (setting)
-		printf(" (TWHEEL_BACKEND=%s)", setting);
-	putchar('\n');
-	if (status->error)
-		printf("\n%s\n", advise(status));
+/* Prints a member of the JSON object, or a line of the report. An empty @value is unknown. */
+static void print_item(bool json, const char *name, const char *value, const char *label,
+		       const char *words)
+{
+	if (json)
+		printf(",\"%s\":%s", name, *value ? value : "null");
+	else if (*value)
+		printf("%-17s %s\n", label, words);
+}
+
+/* @info is NULL if the device cannot be used. The module's parameters may be readable even so. */
+static void print_limits(bool json, const struct twheel_info *info)
+{
+	char value[32];
+
+	if (info)
+		snprintf(value, sizeof(value), "%llu", info->tick_ns);
+	else
+		read_text(AT_FDCWD, MODULE "/parameters/tick_ns", value, sizeof(value));
+	print_item(json, "tick_ns", value, "tick:", format_duration(strtoll(value, NULL, 10)).text);
+	read_text(AT_FDCWD, MODULE "/parameters/wheel_size", value, sizeof(value));
+	print_item(json, "wheel_size", value, "slots per level:", value);
+	read_text(AT_FDCWD, MODULE "/parameters/max_user_timers", value, sizeof(value));
+	print_item(json, "max_user_timers", value, "timers per user:", value);
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
+		bool offered = info && info->features & features[i].bit;
+
+		print_item(json, features[i].name, info ? json_bool(offered) : "",
+			   features[i].label, offered ? "yes" : "no");
+	}
 }
 
 static void print_string_member(const char *name, const char *value)
@@ -147,34 +136,35 @@ static void print_string_member(const char *name, const char *value)
 		fputs("null", stdout);
 }
 
-static void print_literal_member(const char *name, const char *value)
-{
-	printf(",\"%s\":%s", name, *value ? value : "null");
-}
-
-static void print_json(const struct status *status)
-{
-	printf("{\"loaded\":%s", status->loaded ? "true" : "false");
-	print_literal_member("usable", status->error ? "false" : "true");
-	print_literal_member("tick_ns", status->tick_ns);
-	print_literal_member("wheel_size", status->wheel_size);
-	print_literal_member("max_user_timers", status->max_user_timers);
-	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
-		const char *has = status->info.features & features[i].bit ? "true" : "false";
-
-		print_literal_member(features[i].name, status->error ? "" : has);
-	}
-	print_string_member("backend", status->backend);
-	print_string_member("error", status->error ? strerror(-status->error) : NULL);
-	print_string_member("advice", status->error ? advise(status) : NULL);
-	puts("}");
-}
-
 int run_status(const struct arguments *arguments)
 {
-	struct status status = { 0 };
+	const char *backend = NULL, *setting = getenv("TWHEEL_BACKEND");
+	struct twheel_info info;
+	int error = query_device(&info);
+	bool loaded = !error || !access(MODULE, F_OK);
+	struct twheel *queue;
 
-	read_status(&status);
-	(arguments->json ? print_json : print_plain)(&status);
-	return status.error ? EXIT_FAILURE : EXIT_SUCCESS;
+	if (!twheel_open(&queue, TWHEEL_BACKEND_BEST, 0)) {
+		backend = backend_name(queue);
+		twheel_close(queue);
+	}
+	if (arguments->json) {
+		printf("{\"loaded\":%s,\"usable\":%s", json_bool(loaded), json_bool(!error));
+		print_limits(true, error ? NULL : &info);
+		print_string_member("backend", backend);
+		print_string_member("error", error ? strerror(-error) : NULL);
+		print_string_member("advice", error ? advise(error, loaded) : NULL);
+		puts("}");
+	} else {
+		printf("module:           %s\n", loaded ? "loaded" : "not loaded");
+		printf(DEVICE ":      %s\n", error ? strerror(-error) : "usable");
+		print_limits(false, error ? NULL : &info);
+		printf("best back end:    %s", backend ? backend : "none");
+		if (setting)
+			printf(" (TWHEEL_BACKEND=%s)", setting);
+		putchar('\n');
+		if (error)
+			printf("\n%s\n", advise(error, loaded));
+	}
+	return error ? EXIT_FAILURE : EXIT_SUCCESS;
 }
