@@ -7,14 +7,14 @@ static void reply_stats(struct listing *listing, const struct queue *queue, bool
 	struct output *output = listing->output;
 
 	reply_map(output, full ? 7 : 5);
-	reply_field(output, "delayed", queue->delayed);
+	reply_field(output, "delayed", queue->counts[ITEM_DELAYED]);
 	reply_field(output, "ready", queue_count_ready(queue));
-	reply_field(output, "leased", queue->leased);
+	reply_field(output, "leased", queue->counts[ITEM_LEASED]);
 	reply_field(output, "schedules", queue->schedules.count);
-	reply_field(output, "dropped", queue->dropped);
+	reply_field(output, "dropped", queue->row.dropped);
 	if (!full)
 		return;
-	reply_field(output, "paused", queue->policy.paused);
+	reply_field(output, "paused", queue->row.paused);
 	reply_field(output, "oldest", queue_oldest_age(listing->db, queue));
 }
 
@@ -47,14 +47,14 @@ static void dq_stats(struct call *call)
 	reply_map_at(call->output, listing.start, listing.count);
 }
 
-static void reply_policy(struct output *output, const struct policy *policy, bool full)
+static void reply_policy(struct output *output, const struct queue_row *policy, bool full)
 {
 	reply_map(output, full ? 7 : 4);
 	reply_field(output, "ttl", policy->ttl);
 	reply_field(output, "maxlen", policy->max_length);
 	reply_field(output, "maxattempts", policy->max_attempts);
 	reply_text(output, "deadletter");
-	reply_unless_empty(output, policy->dead_letter ? policy->dead_letter->name : slice_of(""));
+	reply_unless_empty(output, policy->dead_letter);
 	if (!full)
 		return;
 	if (policy->backoff_max) {
@@ -67,7 +67,7 @@ static void reply_policy(struct output *output, const struct policy *policy, boo
 	reply_field(output, "paused", policy->paused);
 }
 
-static bool set_backoff(struct call *call, struct policy *policy, const struct option *backoff)
+static bool set_backoff(struct call *call, struct queue_row *policy, const struct option *backoff)
 {
 	if (backoff->integer > backoff->second || (!backoff->integer && backoff->second)) {
 		reply_error(call->output, "ERR BACKOFF takes a first wait of at least 1 and %s",
@@ -86,7 +86,7 @@ static void dq_config(struct call *call)
 	struct option maxattempts = { .name = "MAXATTEMPTS", .type = OPTION_COUNT };
 	struct option deadletter = { .name = "DEADLETTER", .type = OPTION_TEXT };
 	struct option backoff = { .name = "BACKOFF", .type = OPTION_PAIR };
-	struct policy policy = call->queue->policy;
+	struct queue_row policy = call->queue->row;
 	struct slice target;
 
 	if (call->argc == 2 || (call->argc == 3 && slice_is(call->argv[2], "FULL"))) {
@@ -101,7 +101,7 @@ static void dq_config(struct call *call)
 	if (target.size && !check_name(call, "a queue name", target))
 		return;
 	if (deadletter.given)
-		policy.dead_letter = target.size ? queue_get(call->db, target) : NULL;
+		policy.dead_letter = target;
 	policy.ttl = integer_or(&ttl, policy.ttl);
 	policy.max_length = integer_or(&maxlen, policy.max_length);
 	policy.max_attempts = integer_or(&maxattempts, policy.max_attempts);
@@ -115,7 +115,7 @@ static void dq_config(struct call *call)
 
 static void set_paused(struct call *call, bool paused)
 {
-	struct policy policy = call->queue->policy;
+	struct queue_row policy = call->queue->row;
 
 	policy.paused = paused;
 	queue_configure(call->db, call->queue, &policy);

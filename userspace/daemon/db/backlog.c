@@ -11,18 +11,18 @@
 static bool leads_to(const struct queue *from, const struct queue *to)
 {
 	while (from && from != to)
-		from = from->policy.dead_letter;
+		from = from->dead_letter;
 	return from;
 }
 
-bool queue_configure(struct db *db, struct queue *queue, const struct policy *policy)
+bool queue_configure(struct db *db, struct queue *queue, const struct queue_row *row)
 {
-	const struct policy *old = &queue->policy;
-	bool deaths = policy->purged_below > old->purged_below ||
-		      (policy->max_attempts && policy->max_attempts != old->max_attempts);
-	bool timers = policy->ttl != old->ttl && queue->ready;
+	const struct queue_row *old = &queue->row;
+	bool deaths = row->purged_below > old->purged_below ||
+		      (row->max_attempts && row->max_attempts != old->max_attempts);
+	bool timers = row->ttl != old->ttl && queue->counts[ITEM_READY];
 
-	if (leads_to(policy->dead_letter, queue))
+	if (row->dead_letter.size && leads_to(queue_get(db, row->dead_letter), queue))
 		return false;
 	if ((deaths || timers) && queue->messages.count) {
 		queue->sweeps.deaths |= deaths;
@@ -32,18 +32,19 @@ bool queue_configure(struct db *db, struct queue *queue, const struct policy *po
 	/* The new policy may end the stall. */
 	if (queue->backlog_state == BACKLOG_STALLED)
 		queue_set_backlog_state(db, queue, BACKLOG_PENDING);
-	queue_set_policy(db, queue, policy);
+	queue_set_row(db, queue, row);
 	return true;
 }
 
 size_t queue_purge(struct db *db, struct queue *queue)
 {
-	size_t count = queue->delayed + queue_count_ready(queue) + queue->leased;
-	struct policy policy = queue->policy;
+	size_t count = queue->counts[ITEM_DELAYED] + queue_count_ready(queue) +
+		       queue->counts[ITEM_LEASED];
+	struct queue_row row = queue->row;
 
 	if (queue->messages.count) {
-		policy.purged_below = store_new_number(db->store);
-		queue_configure(db, queue, &policy);
+		row.purged_below = store_new_number(db->store);
+		queue_configure(db, queue, &row);
 	}
 	return count;
 }
@@ -187,7 +188,7 @@ static void catch_up(struct db *db, struct queue *queue)
 		db->budget = MIN(db->budget, 0);
 	while (db->budget > 0) {
 		if (!take_step(db, queue)) {
-			queue->policy.purged_below = 0;
+			queue->row.purged_below = 0;
 			queue_set_backlog_state(db, queue, BACKLOG_NONE);
 			return;
 		}
@@ -197,7 +198,7 @@ static void catch_up(struct db *db, struct queue *queue)
 
 void queue_catch_up(struct db *db, struct queue *queue)
 {
-	for (; queue && queue->backlog_state == BACKLOG_PENDING; queue = queue->policy.dead_letter)
+	for (; queue && queue->backlog_state == BACKLOG_PENDING; queue = queue->dead_letter)
 		catch_up(db, queue);
 }
 

@@ -28,16 +28,6 @@
 #define DEFAULT_BACKOFF_FIRST 100
 #define DEFAULT_BACKOFF_MAX 60000
 
-/* A limit of 0 is none. */
-struct policy {
-	int64_t ttl, max_length, max_attempts;
-	struct queue *dead_letter;
-	int64_t backoff_first; /* 0, with a @backoff_max, for no back-off */
-	int64_t backoff_max; /* 0 for the default back-off */
-	int64_t paused;
-	int64_t purged_below; /* messages with lower numbers are still to be deleted */
-};
-
 /* A client's wait for a message, or for a backlog to end. @serve must end the wait. */
 struct waiter {
 	TAILQ_ENTRY(waiter) link;
@@ -67,10 +57,10 @@ struct queue {
 	struct index messages, schedules;
 	struct heap heap; /* delayed and ready messages */
 	struct heap dying;
-	size_t delayed, ready, leased;
+	size_t counts[ITEM_STATE_COUNT]; /* of messages; that for ITEM_GONE means nothing */
 	size_t sources; /* queues whose dead letters come here */
-	struct policy policy, committed_policy;
-	int64_t dropped, committed_dropped;
+	struct queue *dead_letter; /* the queue that @row names, or NULL */
+	struct queue_row row, committed_row; /* its settings, and its count of dropped messages */
 	struct sweeps sweeps, committed_sweeps;
 
 	enum backlog_state backlog_state;
@@ -219,7 +209,7 @@ void queue_for_each(struct db *db, void (*visit)(void *context, struct queue *qu
 		    void *context);
 
 /* Returns false, and changes nothing, if the dead-letter queues would form a cycle. */
-bool queue_configure(struct db *db, struct queue *queue, const struct policy *policy);
+bool queue_configure(struct db *db, struct queue *queue, const struct queue_row *row);
 
 /* Returns how many messages it removes. The backlog deletes them. */
 size_t queue_purge(struct db *db, struct queue *queue);
@@ -260,7 +250,7 @@ struct new_message {
 /* It is gone for every client, though the store may have yet to delete it. */
 static inline bool message_is_purged(const struct item *message)
 {
-	return message->number < message->queue->policy.purged_below;
+	return message->number < message->queue->row.purged_below;
 }
 
 /* Of dead letters that share the id, the oldest. */

@@ -38,7 +38,7 @@ static inline int compare_names(const void *a, const void *b)
 /* Enlists the queue, so that the end of the transaction stores, restores or frees it. */
 void queue_use(struct db *db, struct queue *queue);
 void queue_note_change(struct db *db, struct queue *queue);
-void queue_set_policy(struct db *db, struct queue *queue, const struct policy *policy);
+void queue_set_row(struct db *db, struct queue *queue, const struct queue_row *row);
 void queue_set_backlog_state(struct db *db, struct queue *queue, enum backlog_state backlog_state);
 bool queue_has_backlog(const struct queue *queue);
 bool queue_is_overfull(const struct queue *queue);

@@ -70,18 +70,6 @@ void item_touch(struct db *db, struct item *item)
 	db->work++;
 }
 
-static void count(const struct item *item, int change)
-{
-	if (!item->queue || item->kind != ITEM_MESSAGE)
-		return;
-	if (item->state == ITEM_DELAYED)
-		item->queue->delayed += change;
-	else if (item->state == ITEM_READY)
-		item->queue->ready += change;
-	else if (item->state == ITEM_LEASED)
-		item->queue->leased += change;
-}
-
 static struct heap *heap_of(const struct item *item, enum item_state state)
 {
 	if (item->kind != ITEM_MESSAGE || state == ITEM_GONE || state == ITEM_LEASED)
@@ -96,9 +84,11 @@ void item_move(struct db *db, struct item *item, enum item_state state)
 
 	if (old_heap && old_heap != new_heap)
 		heap_remove(old_heap, item);
-	count(item, -1);
+	if (item->kind == ITEM_MESSAGE) {
+		item->queue->counts[item->state]--;
+		item->queue->counts[state]++;
+	}
 	item->state = state;
-	count(item, 1);
 	if (new_heap && new_heap != old_heap)
 		heap_add(new_heap, item);
 
@@ -124,7 +114,7 @@ int64_t message_last_moment(const struct item *message)
 {
 	bool marked = message->ttl >= TTL_START_MARK;
 	int64_t start = marked ? message->ttl - TTL_START_MARK : message->due;
-	int64_t own = marked ? 0 : message->ttl, queues = message->queue->policy.ttl;
+	int64_t own = marked ? 0 : message->ttl, queues = message->queue->row.ttl;
 	int64_t ttl = own && queues ? MIN(own, queues) : own + queues;
 
 	return ttl ? add_saturating(start, ttl) : INT64_MAX;

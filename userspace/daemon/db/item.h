@@ -17,6 +17,7 @@ enum item_state {
 	ITEM_READY,
 	ITEM_LEASED,
 	ITEM_DYING, /* dead to clients, but the store has yet to move or delete it */
+	ITEM_STATE_COUNT,
 };
 
 /*

@@ -35,22 +35,9 @@ static void load_queue(void *context, const struct queue_row *row)
 {
 	struct load *load = context;
 	struct queue *queue = queue_get(load->db, row->name);
-	struct policy policy = {
-		.ttl = row->ttl,
-		.max_length = row->max_length,
-		.max_attempts = row->max_attempts,
-		.backoff_first = row->backoff_first,
-		.backoff_max = row->backoff_max,
-		.paused = row->paused,
-		.purged_below = row->purged_below,
-	};
 
-	if (row->dead_letter.size)
-		policy.dead_letter = queue_get(load->db, row->dead_letter);
-	load->cycle |= !queue_configure(load->db, queue, &policy);
-	queue->committed_policy = queue->policy;
-	queue->dropped = row->dropped;
-	queue->committed_dropped = row->dropped;
+	load->cycle |= !queue_configure(load->db, queue, row);
+	queue->committed_row = queue->row;
 }
 
 static void load_message(void *context, const struct message_row *row)

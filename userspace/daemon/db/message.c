@@ -14,7 +14,7 @@ enum item_state message_waiting_state(const struct db *db, const struct item *me
 
 unsigned int message_death_reason(const struct item *message)
 {
-	const struct policy *policy = &message->queue->policy;
+	const struct queue_row *policy = &message->queue->row;
 
 	if (message_is_purged(message))
 		return REASON_PURGED;
@@ -33,7 +33,7 @@ static unsigned int death_reason_by_now(const struct db *db, const struct item *
 
 static struct item *find_unpurged(const struct queue *queue, const struct digest *digest)
 {
-	return index_find(&queue->messages, digest, queue->policy.purged_below - 1);
+	return index_find(&queue->messages, digest, queue->row.purged_below - 1);
 }
 
 struct item *message_find(struct db *db, struct queue *queue, struct slice id)
@@ -157,8 +157,7 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 	item->due = row.due;
 	item->ttl = row.ttl;
 	item->was_delivered = was_delivered;
-	item->is_duplicate = queue->policy.purged_below &&
-			     index_find(&queue->messages, &digest, -1);
+	item->is_duplicate = queue->row.purged_below && index_find(&queue->messages, &digest, -1);
 	item_set_size(item, row.id, row.payload);
 	db->rows->add_message(db->store, &row);
 	item_set_state(db, item, message_waiting_state(db, item));
@@ -199,10 +198,10 @@ void message_kill(struct db *db, struct item *message, enum reason reason)
 		return;
 	}
 	totals_note(db, message, TOTAL_DIED + reason - 1);
-	if (queue->policy.dead_letter) {
-		move(db, message, queue->policy.dead_letter, reason);
+	if (queue->dead_letter) {
+		move(db, message, queue->dead_letter, reason);
 	} else {
-		queue->dropped++;
+		queue->row.dropped++;
 		db->drops.by_reason[reason]++;
 		db->drops.total++;
 		snprintf(db->drops.last_queue, sizeof(db->drops.last_queue), "%.*s",
@@ -254,7 +253,7 @@ struct item *message_first_due(struct db *db, struct queue *queue)
 
 struct item *message_next(struct db *db, struct queue *queue)
 {
-	return queue->policy.paused ? NULL : message_first_due(db, queue);
+	return queue->row.paused ? NULL : message_first_due(db, queue);
 }
 
 struct read_ahead {
@@ -306,7 +305,7 @@ static void back_off_until(struct db *db, struct item *message, int64_t due)
 {
 	int64_t last_moment = message_last_moment(message);
 
-	if (message->queue->policy.backoff_max || last_moment == INT64_MAX) {
+	if (message->queue->row.backoff_max || last_moment == INT64_MAX) {
 		set_due(db, message, due);
 		return;
 	}
@@ -351,7 +350,7 @@ void message_deliver(struct db *db, struct item *message, int64_t lease)
 /* The jitter keeps messages that failed together from coming back together. */
 static int64_t backoff(const struct item *message)
 {
-	const struct policy *policy = &message->queue->policy;
+	const struct queue_row *policy = &message->queue->row;
 	int64_t wait = policy->backoff_first, max = policy->backoff_max;
 	uint32_t first_attempt = 1;
 

@@ -22,6 +22,8 @@ struct queue *queue_get(struct db *db, struct slice name)
 		return *found;
 	queue = allocate(sizeof(*queue) + name.size);
 	queue->name = (struct slice){ memcpy(queue + 1, name.data, name.size), name.size };
+	queue->row.name = queue->name;
+	queue->committed_row = queue->row;
 	TAILQ_INIT(&queue->waiters);
 	TAILQ_INIT(&queue->watchers);
 	if (!tsearch(queue, &db->queues, compare_names))
@@ -40,17 +42,15 @@ void queue_free(struct queue *queue, void (*free_item)(struct item *item))
 	free(queue);
 }
 
-static bool same_policy(const struct policy *a, const struct policy *b)
+/* Rows have no padding, and their slices point to queues' own names, so equal rows have equal bytes. */
+static bool same_row(const struct queue_row *a, const struct queue_row *b)
 {
-	return a->ttl == b->ttl && a->max_length == b->max_length &&
-	       a->max_attempts == b->max_attempts && a->dead_letter == b->dead_letter &&
-	       a->backoff_first == b->backoff_first && a->backoff_max == b->backoff_max &&
-	       a->paused == b->paused && a->purged_below == b->purged_below;
+	return !memcmp(a, b, sizeof(*a));
 }
 
 static bool needs_row(const struct queue *queue)
 {
-	return queue->dropped || !same_policy(&queue->policy, &(struct policy){});
+	return !same_row(&queue->row, &(struct queue_row){ .name = queue->name });
 }
 
 bool queue_is_unused(const struct queue *queue)
@@ -61,7 +61,7 @@ bool queue_is_unused(const struct queue *queue)
 
 size_t queue_count_ready(const struct queue *queue)
 {
-	return queue->ready + (queue->policy.purged_below ? 0 : queue->dying.count);
+	return queue->counts[ITEM_READY] + (queue->row.purged_below ? 0 : queue->dying.count);
 }
 
 int64_t queue_oldest_age(const struct db *db, const struct queue *queue)
@@ -90,8 +90,8 @@ void queue_for_each(struct db *db, void (*visit)(void *context, struct queue *qu
 /* Says no during a sweep, which may find that some ready messages are dead and do not count. */
 bool queue_is_overfull(const struct queue *queue)
 {
-	return queue->policy.max_length && (int64_t)queue->ready > queue->policy.max_length &&
-	       !queue->sweeps.deaths;
+	return queue->row.max_length &&
+	       (int64_t)queue->counts[ITEM_READY] > queue->row.max_length && !queue->sweeps.deaths;
 }
 
 void queue_signal(struct db *db, struct queue *queue)
@@ -117,7 +117,7 @@ static void serve_watchers(struct waiters *watchers)
 
 static void count_backlogs(struct queue *queue, ssize_t change)
 {
-	for (; queue && change; queue = queue->policy.dead_letter) {
+	for (; queue && change; queue = queue->dead_letter) {
 		queue->backlogs += change;
 		if (!queue->backlogs)
 			serve_watchers(&queue->watchers);
@@ -145,7 +145,7 @@ void queue_set_backlog_state(struct db *db, struct queue *queue, enum backlog_st
 
 bool queue_has_backlog(const struct queue *queue)
 {
-	return queue->dying.count || queue->policy.purged_below || queue->sweeps.deaths ||
+	return queue->dying.count || queue->row.purged_below || queue->sweeps.deaths ||
 	       queue->sweeps.timers || queue->sweeps.schedules;
 }
 
@@ -160,7 +160,7 @@ void queue_note_change(struct db *db, struct queue *queue)
 
 static void set_dead_letter(struct db *db, struct queue *queue, struct queue *target)
 {
-	struct queue *old = queue->policy.dead_letter;
+	struct queue *old = queue->dead_letter;
 
 	if (old == target)
 		return;
@@ -174,19 +174,21 @@ static void set_dead_letter(struct db *db, struct queue *queue, struct queue *ta
 		queue_use(db, old);
 		count_backlogs(old, -queue->backlogs);
 	}
-	queue->policy.dead_letter = target;
+	queue->dead_letter = target;
 }
 
-void queue_set_policy(struct db *db, struct queue *queue, const struct policy *policy)
+void queue_set_row(struct db *db, struct queue *queue, const struct queue_row *row)
 {
-	set_dead_letter(db, queue, policy->dead_letter);
-	queue->policy = *policy;
+	set_dead_letter(db, queue, row->dead_letter.size ? queue_get(db, row->dead_letter) : NULL);
+	queue->row = *row;
+	queue->row.name = queue->name;
+	queue->row.dead_letter = queue->dead_letter ? queue->dead_letter->name : (struct slice){};
 	queue_note_change(db, queue);
 }
 
 void queue_reset_dropped(struct db *db, struct queue *queue)
 {
-	queue->dropped = 0;
+	queue->row.dropped = 0;
 	queue_use(db, queue);
 }
 
@@ -226,37 +228,18 @@ void queue_clear_all_signals(struct db *db)
 		queue_clear_signal(db, TAILQ_FIRST(&db->signaled));
 }
 
-static void store_queue(struct db *db, const struct queue *queue)
-{
-	const struct policy *policy = &queue->policy;
-	struct queue_row row = {
-		.name = queue->name,
-		.ttl = policy->ttl,
-		.max_length = policy->max_length,
-		.max_attempts = policy->max_attempts,
-		.dropped = queue->dropped,
-		.backoff_first = policy->backoff_first,
-		.backoff_max = policy->backoff_max,
-		.paused = policy->paused,
-		.purged_below = policy->purged_below,
-	};
-
-	if (policy->dead_letter)
-		row.dead_letter = policy->dead_letter->name;
-	if (needs_row(queue))
-		db->rows->put_queue(db->store, &row);
-	else
-		db->rows->delete_queue(db->store, queue->name);
-}
-
 void queue_store_changes(struct db *db)
 {
 	struct queue *queue;
 
-	LIST_FOREACH(queue, &db->used, used_link)
-		if (queue->dropped != queue->committed_dropped ||
-		    !same_policy(&queue->policy, &queue->committed_policy))
-			store_queue(db, queue);
+	LIST_FOREACH(queue, &db->used, used_link) {
+		if (same_row(&queue->row, &queue->committed_row))
+			continue;
+		if (needs_row(queue))
+			db->rows->put_queue(db->store, &queue->row);
+		else
+			db->rows->delete_queue(db->store, queue->name);
+	}
 }
 
 static void restore_all(struct db *db)
@@ -267,14 +250,13 @@ static void restore_all(struct db *db)
 	 * Unlink changed dead-letter queues first: a mix of old and new links could form a cycle.
 	 */
 	LIST_FOREACH(queue, &db->used, used_link)
-		if (queue->policy.dead_letter != queue->committed_policy.dead_letter)
+		if (slice_compare(queue->row.dead_letter, queue->committed_row.dead_letter))
 			set_dead_letter(db, queue, NULL);
 	LIST_FOREACH(queue, &db->used, used_link) {
-		queue->dropped = queue->committed_dropped;
 		queue->sweeps = queue->committed_sweeps;
 		if (db->catching_up)
 			queue->isolated_step = 1;
-		queue_set_policy(db, queue, &queue->committed_policy);
+		queue_set_row(db, queue, &queue->committed_row);
 	}
 	if (db->suspect)
 		queue_set_backlog_state(db, db->suspect, BACKLOG_STALLED);
@@ -299,8 +281,7 @@ void queue_end_transaction(struct db *db, bool committed)
 
 		LIST_REMOVE(queue, used_link);
 		queue->used = false;
-		queue->committed_policy = queue->policy;
-		queue->committed_dropped = queue->dropped;
+		queue->committed_row = queue->row;
 		queue->committed_sweeps = queue->sweeps;
 		if (queue_is_unused(queue) && TAILQ_EMPTY(&queue->waiters))
 			forget(db, queue);

@@ -116,13 +116,13 @@ static void copy_queue(void *context, struct queue *queue)
 	struct sample sample = {
 		.name_at = page->names.size,
 		.name_size = queue->name.size,
-		.delayed = queue->delayed,
+		.delayed = queue->counts[ITEM_DELAYED],
 		.ready = queue_count_ready(queue),
-		.leased = queue->leased,
+		.leased = queue->counts[ITEM_LEASED],
 		.values[SCHEDULES] = queue->schedules.count,
-		.values[PAUSED] = queue->policy.paused,
+		.values[PAUSED] = queue->row.paused,
 		.values[AGE] = queue_oldest_age(page->db, queue) / 1e3,
-		.values[DROPPED] = queue->dropped,
+		.values[DROPPED] = queue->row.dropped,
 	};
 
 	buffer_append(&page->names, queue->name.data, queue->name.size);

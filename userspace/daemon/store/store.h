@@ -68,7 +68,10 @@ struct schedule_row {
 struct queue_row {
 	struct slice name, dead_letter;
 	int64_t ttl, max_length, max_attempts, dropped;
-	int64_t backoff_first, backoff_max, paused, purged_below;
+	int64_t backoff_first; /* 0, with a @backoff_max, for no back-off */
+	int64_t backoff_max; /* 0 for the default back-off */
+	int64_t paused;
+	int64_t purged_below; /* messages with lower numbers are still to be deleted */
 };
 
 /* Of a message's payload and a key's value, a visitor can count only on the size. */

@@ -183,7 +183,7 @@ TEST(backlog_of_a_purge_outlasts_a_restart_and_spares_what_comes_after)
 	db = rig_reopen(db);
 	service.shared.db = db;
 	alice_alone_waits("DQ.STATS q\nDQ.STATS dead\n", STATS(1) STATS(0));
-	CHECK_EQ(queue("q")->policy.purged_below, 0);
+	CHECK_EQ(queue("q")->row.purged_below, 0);
 	end();
 }
 
@@ -220,9 +220,9 @@ TEST(backlog_of_timers_does_not_hold_up_those_of_another_queue)
 	message_add(db, queue("other"), &other);
 	fill(MANY, 1, 1);
 	/* In the module, they expire at the next tick. */
-	while (!queue("other")->dropped)
+	while (!queue("other")->row.dropped)
 		after_poll();
-	CHECK_LE(MANY + MANY / 2, queue("q")->ready);
+	CHECK_LE(MANY + MANY / 2, queue("q")->counts[ITEM_READY]);
 	end();
 }
 
@@ -239,7 +239,7 @@ TEST(at_the_limit_on_timers_replacing_and_dead_lettering_work)
 	message_kill(db, message_find(db, queue("q"), slice_of("leased")), REASON_REJECTED);
 	CHECK(!db_commit(db));
 	CHECK_EQ(service.shared.failed_commits, 0);
-	CHECK_EQ(queue("dead")->ready, 2);
+	CHECK_EQ(queue("dead")->counts[ITEM_READY], 2);
 	CHECK_EQ(db_count_timers(db), 5);
 	end();
 }
@@ -250,7 +250,7 @@ TEST(at_the_limit_on_timers_a_take_returns_fewer)
 	limit_timers(30);
 	fill(100, 1, 0);
 	run("DQ.TAKE q COUNT 1000\n");
-	CHECK_EQ(queue("q")->leased, 25);
+	CHECK_EQ(queue("q")->counts[ITEM_LEASED], 25);
 	end();
 }
 
@@ -269,7 +269,7 @@ TEST(at_the_limit_a_queue_whose_deaths_fail_stalls_and_still_serves)
 	limit_timers(100);
 	db_retry_stalled(db);
 	rig_settle(&service);
-	CHECK_EQ(queue("dead")->ready, 8);
+	CHECK_EQ(queue("dead")->counts[ITEM_READY], 8);
 	end();
 }
 
@@ -355,7 +355,7 @@ TEST(at_the_limit_a_new_ttl_stalls_until_there_are_timers)
 	fill(1000, 1, 0);
 	run("DQ.CONFIG q TTL 4000000000000\nDQ.TAKE q NOACK\n");
 	CHECK_EQ(queue("q")->backlog_state, BACKLOG_STALLED);
-	CHECK_EQ(queue("q")->ready, 999);
+	CHECK_EQ(queue("q")->counts[ITEM_READY], 999);
 	limit_timers(9999);
 	db_retry_stalled(db);
 	rig_settle(&service);

@@ -107,9 +107,9 @@ TEST(a_death_that_fails_to_commit_is_tried_again)
 	CHECK(!db_commit(service.shared.db));
 	store_fail(service.shared.db->store, "on purpose");
 	service_expire(&service);
-	CHECK_EQ(queue->ready, 1);
+	CHECK_EQ(queue->counts[ITEM_READY], 1);
 	rig_settle(&service);
-	while (!queue->dropped)
+	while (!queue->row.dropped)
 		expire();
 	CHECK(client_is_blocked(&bob));
 	end();

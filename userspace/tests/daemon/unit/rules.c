@@ -20,11 +20,11 @@ static struct queue *queue(const char *name)
 	return queue_get(db, slice_of(name));
 }
 
-static void begin(struct policy policy)
+static void begin(struct queue_row policy)
 {
 	db = rig_open();
 	set_clock(0);
-	policy.dead_letter = queue("dead");
+	policy.dead_letter = slice_of("dead");
 	CHECK(queue_configure(db, queue("q"), &policy));
 }
 
@@ -67,7 +67,7 @@ static struct item *lease(char *receipt)
 
 TEST(messages_come_earliest_first_and_ties_in_the_order_added)
 {
-	begin((struct policy){});
+	begin((struct queue_row){});
 	add("d", 20, 0);
 	add("b", 10, 0);
 	add("a", 10, 0);
@@ -84,7 +84,7 @@ TEST(messages_come_earliest_first_and_ties_in_the_order_added)
 
 TEST(a_delay_is_never_rounded_down)
 {
-	begin((struct policy){});
+	begin((struct queue_row){});
 	db->now_ns++;
 	CHECK_EQ(db_after(db, 5), START + 6);
 	CHECK_EQ(db_after(db, 0), START);
@@ -93,7 +93,7 @@ TEST(a_delay_is_never_rounded_down)
 
 TEST(the_smaller_ttl_holds_and_starts_when_due)
 {
-	begin((struct policy){ .ttl = 100 });
+	begin((struct queue_row){ .ttl = 100 });
 	add("own", 1000, 50);
 	add("queues", 1000, 500);
 	add("last", 1001, 0);
@@ -113,7 +113,7 @@ TEST(the_default_backoff_does_not_move_the_end_of_a_ttl)
 	struct item *message;
 
 	for (int own = 0; own < 2; own++) {
-		begin((struct policy){ .ttl = own ? 0 : 5000 });
+		begin((struct queue_row){ .ttl = own ? 0 : 5000 });
 		add("a", 0, own ? 5000 : 0);
 		do {
 			message = lease(receipt);
@@ -136,7 +136,7 @@ TEST(a_new_ttl_of_the_queue_applies_after_a_default_backoff)
 	char receipt[RECEIPT_SIZE + 1];
 	struct item *message;
 
-	begin((struct policy){ .ttl = 5000 });
+	begin((struct queue_row){ .ttl = 5000 });
 	add("a", 0, 0);
 	for (int i = 0; i < 5; i++) {
 		message = lease(receipt);
@@ -147,9 +147,9 @@ TEST(a_new_ttl_of_the_queue_applies_after_a_default_backoff)
 	db = rig_reopen(db);
 	set_clock(2000);
 	message = message_find(db, queue("q"), slice_of("a"));
-	CHECK(queue_configure(db, queue("q"), &(struct policy){}));
+	CHECK(queue_configure(db, queue("q"), &(struct queue_row){}));
 	CHECK_EQ(message_last_moment(message), INT64_MAX);
-	CHECK(queue_configure(db, queue("q"), &(struct policy){ .ttl = 9000 }));
+	CHECK(queue_configure(db, queue("q"), &(struct queue_row){ .ttl = 9000 }));
 	CHECK_EQ(message_last_moment(message), START + 9000);
 	CHECK(message_reschedule(db, message, START + 3000));
 	CHECK_EQ(message_last_moment(message), START + 12000);
@@ -161,13 +161,13 @@ TEST(maxlen_counts_and_kills_only_ready_messages)
 {
 	char receipt[RECEIPT_SIZE + 1];
 
-	begin((struct policy){ .max_length = 2 });
+	begin((struct queue_row){ .max_length = 2 });
 	add("leased", 0, 0);
 	lease(receipt);
 	add("delayed", 1000, 0);
 	add("b", -1, 0);
 	add("a", -2, 0);
-	CHECK_EQ(queue("dead")->ready, 0);
+	CHECK_EQ(queue("dead")->counts[ITEM_READY], 0);
 	add("c", 0, 0);
 	CHECK_TEXT(drain("dead"), "a4 ");
 	CHECK_TEXT(drain("q"), "b c ");
@@ -179,7 +179,7 @@ TEST(a_receipt_names_one_delivery)
 	char first[RECEIPT_SIZE + 1], second[RECEIPT_SIZE + 1];
 	struct item *message;
 
-	begin((struct policy){ .max_attempts = 2 });
+	begin((struct queue_row){ .max_attempts = 2 });
 	add("a", 0, 0);
 	message = lease(first);
 	CHECK(message_of_receipt(db, queue("q"), slice_of(first)) == message);
@@ -202,7 +202,7 @@ TEST(dead_letters_with_one_id_are_all_kept)
 {
 	char receipt[RECEIPT_SIZE + 1];
 
-	begin((struct policy){});
+	begin((struct queue_row){});
 	for (int i = 0; i < 3; i++) {
 		add("a", 0, 0);
 		message_kill(db, lease(receipt), REASON_REJECTED);
@@ -226,7 +226,7 @@ TEST(missed_firings_become_one_that_is_due_at_the_last)
 {
 	struct item *schedule;
 
-	begin((struct policy){ .ttl = 2000 });
+	begin((struct queue_row){ .ttl = 2000 });
 	schedule = add_schedule("0/5 * * * * ?");
 	set_clock(5000);
 	schedule_timer_expired(db, schedule);
@@ -243,7 +243,7 @@ TEST(missed_firings_become_one_that_is_due_at_the_last)
 
 TEST(a_restart_mends_a_firing_that_was_set_by_a_fast_clock)
 {
-	begin((struct policy){});
+	begin((struct queue_row){});
 	CHECK_EQ(add_schedule("0/5 * * * * ?")->due, START + 5000);
 	CHECK(!db_commit(db));
 	db = rig_reopen(db);
@@ -279,7 +279,7 @@ TEST(after_a_leap_and_a_correction_a_schedule_resumes_and_repeats_nothing)
 	const int64_t decade = 87660;
 	struct item *schedule;
 
-	begin((struct policy){});
+	begin((struct queue_row){});
 	schedule = add_schedule("0 * * * *");
 	CHECK_EQ(go_to(schedule, 0) + go_to(schedule, 60), 2);
 	CHECK_EQ(go_to(schedule, decade * 60 + 5), 1);
@@ -299,7 +299,7 @@ TEST(hours_that_the_clock_passes_twice_fire_once)
 {
 	struct item *schedule;
 
-	begin((struct policy){});
+	begin((struct queue_row){});
 	schedule = add_schedule("0 * * * *");
 	for (int hour = 0; hour <= 9; hour++)
 		CHECK_EQ(go_to(schedule, hour * 60), 1);

@@ -61,18 +61,19 @@ static bool check_order(void *previous, struct item *item)
 
 static void add_queue_sum(void *total, struct queue *queue)
 {
-	const struct policy *policy = &queue->policy;
-	uint64_t sum = mix(mix(name_sum(queue), name_sum(policy->dead_letter)), policy->ttl);
+	const struct queue_row *policy = &queue->row;
+	uint64_t sum = mix(mix(name_sum(queue), name_sum(queue->dead_letter)), policy->ttl);
 	struct item last = {};
 
 	CHECK(!queue_is_unused(queue));
 	heap_walk(&queue->heap, check_order, &last);
-	CHECK_EQ(last.position, queue->ready + queue->delayed);
-	sum = mix(mix(mix(sum, policy->max_length), policy->max_attempts), queue->dropped);
-	sum = mix(mix(mix(sum, queue->ready), queue->leased), queue->schedules.count);
+	CHECK_EQ(last.position, queue->counts[ITEM_READY] + queue->counts[ITEM_DELAYED]);
+	sum = mix(mix(mix(sum, policy->max_length), policy->max_attempts), queue->row.dropped);
+	sum = mix(mix(mix(sum, queue->counts[ITEM_READY]), queue->counts[ITEM_LEASED]),
+		  queue->schedules.count);
 	add_index_sum(total, &queue->messages);
 	add_index_sum(total, &queue->schedules);
-	*(uint64_t *)total += mix(mix(sum, queue->delayed), queue->sources);
+	*(uint64_t *)total += mix(mix(sum, queue->counts[ITEM_DELAYED]), queue->sources);
 }
 
 static uint64_t fingerprint(void)
@@ -120,15 +121,15 @@ static void change_at_random(void)
 	struct slice bytes = { filler, test_random() % 4 ? 1 : sizeof(filler) };
 	struct new_message added = { id, bytes, db_after(db, random_hours()), random_hours(), "" };
 	struct schedule_row schedule = { .id = id, .payload = id, .zone = slice_of("") };
-	struct policy policy = { .ttl = random_hours(),
-				 .max_length = test_random() % 8,
-				 .max_attempts = test_random() % 3 };
+	struct queue_row policy = { .ttl = random_hours(),
+				    .max_length = test_random() % 8,
+				    .max_attempts = test_random() % 3 };
 	struct item *message = message_find(db, queue, id), *key = key_find(db, id);
 	unsigned int choice = test_random() % 20;
 	char why[256];
 
 	schedule.expression = slice_of("0 0 0 1 1 ? 2099");
-	policy.dead_letter = test_random() % 3 ? queue_get(db, random_name(5)) : NULL;
+	policy.dead_letter = test_random() % 3 ? random_name(5) : slice_of("");
 	if (message && message->has_receipt && choice < 14)
 		use_receipt(message);
 	else if (choice < 7)
