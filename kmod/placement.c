@@ -255,7 +255,6 @@ static int move_queue(struct twheel_placement *placement, int cpu, gfp_t gfp)
 		return PTR_ERR(wheelset);
 	switch_wheelset(placement, share, wheelset, base);
 	queue->wheelset_limit = limit;
-	twheel_queue_update_limit(queue);
 	return 0;
 }
 
@@ -266,7 +265,6 @@ static void unplace(struct twheel_queue *queue, int cpu)
 	switch_wheelset(placement_of(queue), NULL, twheel_cpu_common_wheelset(cpu),
 			twheel_cpu_base(cpu));
 	queue->wheelset_limit = 0;
-	twheel_queue_update_limit(queue);
 }
 
 int twheel_queue_place(struct twheel_queue *queue)

@@ -17,7 +17,6 @@ static void set_low_water(struct twheel_queue *queue, bool from_next_call)
 	unsigned int capacity = queue->pool.capacity;
 	unsigned long mark = capacity > TWHEEL_POOL_PER_PAGE ? capacity - TWHEEL_POOL_PER_PAGE : 0;
 
-	twheel_queue_update_limit(queue);
 	spin_lock_bh(&queue->base->lock);
 	queue->shrink_below = queue->index.pages.capacity ? mark - mark / 5 + 1 : 0;
 	if (!from_next_call && queue->count < queue->shrink_below)
@@ -157,7 +156,6 @@ static void compact(struct twheel_queue *queue, unsigned long count)
 	}
 	twheel_pool_trim(&queue->pool);
 	twheel_quota_refund(queue->user, capacity - queue->pool.capacity);
-	twheel_queue_update_limit(queue);
 
 	if (pages == SHRINK_CHUNK) {
 		queue_delayed_work(twheel_shrink_workqueue, &queue->shrink, 0);

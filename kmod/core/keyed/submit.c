@@ -21,6 +21,7 @@ struct arming {
 	enum twheel_clock clock;
 	u32 max_cell;
 	u64 max_interval;
+	unsigned long max_count; /* the lowest of the pool's, the wheel set's and the user's limit */
 	struct twheel_reading reading;
 	s64 to_host; /* with TWHEEL_F_ABS */
 };
@@ -34,6 +35,8 @@ static u32 kind_of(const struct twheel_op *op)
 static noinline bool decode_arming(struct twheel_request *request, const struct twheel_op *op,
 				   struct arming *arming)
 {
+	const struct twheel_queue *queue = request->queue;
+
 	if (op->opcode != TWHEEL_OP_ARM || op->flags & ~KNOWN_FLAGS ||
 	    (op->flags & CONDITIONS) == CONDITIONS)
 		return false;
@@ -50,11 +53,13 @@ static noinline bool decode_arming(struct twheel_request *request, const struct 
 	arming->max_cell = 0;
 	arming->max_interval = TWHEEL_NEVER;
 	if (op->flags & TWHEEL_F_CELL) {
-		if (!request->queue->cells.count)
+		if (!queue->cells.count)
 			return false;
-		arming->max_cell = request->queue->cells.count - 1;
+		arming->max_cell = queue->cells.count - 1;
 		arming->max_interval = 0;
 	}
+	arming->max_count = min_t(unsigned long, queue->pool.capacity, queue->wheelset_limit);
+	arming->max_count = min_t(u64, arming->max_count, queue->max_timers);
 	arming->kind = kind_of(op);
 	arming->flags = op->flags;
 	arming->reading = *twheel_request_clock(request, arming->clock);
@@ -115,7 +120,7 @@ static __always_inline int arm_timer(struct twheel_queue *queue, const struct tw
 	} else {
 		if (unlikely(arming->flags & TWHEEL_F_IF_PRESENT))
 			return state;
-		if (unlikely(queue->count >= queue->limit))
+		if (unlikely(queue->count >= arming->max_count))
 			return queue->count >= queue->max_timers ? -ENOSPC : NEED_MEMORY;
 		timer = twheel_pool_get(&queue->pool);
 		timer->key = op->key;

@@ -69,7 +69,6 @@ static int configure_locked(struct twheel_queue *queue, const struct twheel_conf
 	}
 	if (config->max_timers)
 		queue->max_timers = config->max_timers;
-	twheel_queue_update_limit(queue);
 	return 0;
 }
 

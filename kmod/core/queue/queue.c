@@ -22,14 +22,6 @@ unsigned long twheel_queue_count(struct twheel_queue *queue)
 	return count;
 }
 
-/* Under the mutex, after a change to anything that bounds the count. */
-void twheel_queue_update_limit(struct twheel_queue *queue)
-{
-	unsigned long limit = min_t(unsigned long, queue->pool.capacity, queue->wheelset_limit);
-
-	queue->limit = min_t(u64, limit, queue->max_timers);
-}
-
 /* Under the base's lock. */
 void twheel_queue_shrink_later(struct twheel_queue *queue)
 {

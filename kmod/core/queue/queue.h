@@ -36,7 +36,6 @@ struct twheel_queue {
 	struct mutex mutex; /* over this group */
 	u64 max_timers;
 	unsigned long wheelset_limit; /* the most timers for its wheel set; 0 until it is placed */
-	unsigned long limit; /* the most for its wheel set, its pool and its cap */
 	unsigned int take_cursor;
 	bool needs_rehash; /* one was interrupted, so no key can be looked for */
 
@@ -78,7 +77,6 @@ struct twheel_queue {
 };
 
 unsigned long twheel_queue_count(struct twheel_queue *queue);
-void twheel_queue_update_limit(struct twheel_queue *queue);
 void twheel_queue_shrink_later(struct twheel_queue *queue);
 u64 twheel_wheelset_next(const struct twheel_wheelset *wheelset, enum twheel_clock clock);
 bool twheel_queue_notify(struct twheel_queue *queue);
