@@ -9,7 +9,7 @@ endif
 obj-$(CONFIG_TWHEEL) += twheel.o
 twheel-y := $(addprefix kmod/, main.o dev.o stats.o placement.o tenant.o cpu.o fair.o cells.o \
 	table_map.o pages.o trace.o)
-twheel-y += $(addprefix kmod/core/, wheel.o wheelset.o storage/pool.o storage/index.o \
+twheel-y += $(addprefix kmod/core/, wheel.o wheelset.o storage/index.o \
 	queue/queue.o queue/request.o queue/collect.o \
 	keyed/submit.o keyed/expiry.o keyed/read.o keyed/list.o keyed/move.o keyed/memory.o \
 	table/table.o table/inbox.o table/entries.o \

@@ -15,8 +15,6 @@ EXPORT_SYMBOL_GPL(twheel_stripes_init);
 EXPORT_SYMBOL_GPL(twheel_index_init);
 EXPORT_SYMBOL_GPL(twheel_index_reserve);
 EXPORT_SYMBOL_GPL(twheel_index_clear);
-EXPORT_SYMBOL_GPL(twheel_pool_grow);
-EXPORT_SYMBOL_GPL(twheel_pool_trim);
 EXPORT_SYMBOL_GPL(twheel_wheelset_run);
 EXPORT_SYMBOL_GPL(twheel_placement_open);
 EXPORT_SYMBOL_GPL(twheel_placement_close);

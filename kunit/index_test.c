@@ -1,21 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The index, over timers from a pool. */
+/* The index, over an array of timers. */
 #include <kunit/test.h>
+#include <linux/vmalloc.h>
 
 #include "core/storage/index.h"
-#include "core/storage/pool.h"
 
 #define TIMERS 20000
 
 struct fixture {
 	struct twheel_index index;
-	struct twheel_pool pool;
-	spinlock_t lock; /* that both want */
+	spinlock_t lock;
+	unsigned int count;
+	struct twheel_timer timers[TIMERS];
 };
 
 static int set_up(struct kunit *test)
 {
-	struct fixture *f = kunit_kzalloc(test, sizeof(*f), GFP_KERNEL);
+	struct fixture *f = vzalloc(sizeof(*f));
 
 	if (!f)
 		return -ENOMEM;
@@ -29,12 +30,9 @@ static void tear_down(struct kunit *test)
 {
 	struct fixture *f = test->priv;
 
-	if (f) {
+	if (f)
 		twheel_index_clear(&f->index);
-		f->pool.free = NULL;
-		f->pool.capacity = 0;
-		twheel_pool_trim(&f->pool);
-	}
+	vfree(f);
 }
 
 static struct twheel_timer **find(struct fixture *f, u64 key)
@@ -46,20 +44,9 @@ static struct twheel_timer **find(struct fixture *f, u64 key)
 static void insert(struct kunit *test, u64 key)
 {
 	struct fixture *f = test->priv;
-	struct twheel_timer *timer;
+	struct twheel_timer *timer = &f->timers[f->count++];
 
-	if (!f->pool.free) {
-		unsigned int step = min(twheel_pool_step(&f->pool), 10U);
-
-		KUNIT_ASSERT_EQ(test,
-				twheel_index_reserve(&f->index, f->pool.capacity + step, &f->lock),
-				0);
-		KUNIT_ASSERT_EQ(test,
-				twheel_pool_grow(&f->pool, (struct twheel_queue *)f, step,
-						 &f->lock),
-				0);
-	}
-	timer = twheel_pool_get(&f->pool);
+	KUNIT_ASSERT_EQ(test, twheel_index_reserve(&f->index, f->count, &f->lock), 0);
 	timer->key = key;
 	timer->hash = twheel_index_hash(&f->index, key);
 	KUNIT_ASSERT_NULL(test, *find(f, key));
@@ -89,15 +76,14 @@ static void keys_survive_growth_and_removal(struct kunit *test)
 
 		insert(test, key);
 		KUNIT_ASSERT_LE_MSG(test, f->index.pages.count, pages + 1, "grew by a leap");
-		KUNIT_ASSERT_PTR_EQ(test, *find(f, key / 3), twheel_pool_at(&f->pool, key / 3));
+		KUNIT_ASSERT_PTR_EQ(test, *find(f, key / 3), &f->timers[key / 3]);
 	}
 	for (key = 0; key < TIMERS; key += 2)
 		twheel_index_unlink(find(f, key), *find(f, key));
 	for (key = 0; key < TIMERS; key++) {
-		struct twheel_timer *timer = twheel_pool_at(&f->pool, key);
+		struct twheel_timer *timer = &f->timers[key];
 
 		KUNIT_ASSERT_PTR_EQ(test, *find(f, key), key % 2 ? timer : NULL);
-		KUNIT_ASSERT_PTR_EQ(test, (void *)twheel_pool_owner(timer), (void *)f);
 	}
 }
 
@@ -118,11 +104,12 @@ static void patterned_keys_spread_out(struct kunit *test)
 		for (i = 0; i < TIMERS; i++) {
 			struct twheel_timer *timer;
 
-			for (timer = twheel_pool_at(&f->pool, i); timer; timer = timer->next)
+			for (timer = &f->timers[i]; timer; timer = timer->next)
 				steps++;
 		}
 		KUNIT_EXPECT_LT_MSG(test, steps, 2 * TIMERS, "keys shifted by %u", shift);
-		tear_down(test);
+		twheel_index_clear(&f->index);
+		f->count = 0;
 	}
 }
 

@@ -65,6 +65,19 @@ static void give_secret_away(struct twheel_queue *queue)
 	queue->index.secret[1] = 1;
 }
 
+static void timers_fill_the_pool_in_order_and_find_their_queue(struct kunit *test)
+{
+	struct twheel_queue *queue = test->priv;
+	unsigned int key;
+
+	for (key = 0; key < PEAK; key++) {
+		KUNIT_ASSERT_EQ(test, ARM(queue, .key = key, .time_ns = HOUR), TWHEEL_ABSENT);
+		KUNIT_ASSERT_EQ(test, twheel_pool_at(&queue->pool, key)->key, key);
+		KUNIT_ASSERT_PTR_EQ(test, twheel_pool_owner(twheel_pool_at(&queue->pool, key)),
+				    queue);
+	}
+}
+
 static void timers_of_one_hash_are_listed_once_each(struct kunit *test)
 {
 	struct twheel_queue *queue = test->priv;
@@ -183,6 +196,7 @@ static void a_wait_for_the_mutex_can_be_killed(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(survivors_keep_their_events_deadlines_and_listing),
+	KUNIT_CASE(timers_fill_the_pool_in_order_and_find_their_queue),
 	KUNIT_CASE(timers_of_one_hash_are_listed_once_each),
 	KUNIT_CASE(a_long_chain_changes_the_secret),
 	KUNIT_CASE(a_rehash_that_is_killed_is_finished_by_the_next_call),

@@ -152,6 +152,12 @@ static __always_inline void twheel_list_append(struct list_head *list, struct li
 	WRITE_ONCE(tail->next, node);
 }
 
+/* As list_del(), without the hardening. It leaves the pointers in @node as they were. */
+static __always_inline void twheel_list_unlink(struct list_head *node)
+{
+	__list_del(node->prev, node->next);
+}
+
 /* @tick is after the cursor. */
 static __always_inline void twheel_wheel_add(struct twheel_wheel *wheel, struct list_head *node,
 					     u64 tick)

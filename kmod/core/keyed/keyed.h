@@ -70,7 +70,7 @@ static inline void twheel_keyed_detach(struct twheel_queue *queue, struct twheel
 		twheel_wheel_del(&queue->wheelset->wheels[timer->clock], &timer->node);
 		return;
 	}
-	__list_del(timer->node.prev, timer->node.next);
+	twheel_list_unlink(&timer->node);
 	queue->nr_expired--;
 }
 
@@ -79,7 +79,6 @@ static inline void twheel_keyed_forget(struct twheel_queue *queue, struct twheel
 				       struct twheel_timer *timer)
 {
 	twheel_index_unlink(link, timer);
-	timer->state = TWHEEL_ABSENT;
 	twheel_pool_put(&queue->pool, timer);
 	queue->count--;
 }

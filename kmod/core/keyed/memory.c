@@ -11,6 +11,11 @@
 
 #define REHASH_CHUNK 64U
 
+/* A larger pool would need more bits than the index's 32-bit hash has. */
+#define MAX_CAPACITY (1U << 30)
+
+static_assert(sizeof(struct twheel_timer) == 64);
+
 /* Has the queue shrunk once it is empty, or a fifth of its places and a page besides are free. */
 static void set_low_water(struct twheel_queue *queue, bool from_next_call)
 {
@@ -24,27 +29,46 @@ static void set_low_water(struct twheel_queue *queue, bool from_next_call)
 	spin_unlock_bh(&queue->base->lock);
 }
 
-static int add_places(struct twheel_queue *queue)
+static int add_pool_page(struct twheel_queue *queue)
 {
-	unsigned int count = twheel_quota_charge(queue->user, 1, twheel_pool_step(&queue->pool));
-	spinlock_t *lock = &queue->base->lock;
-	int error;
+	struct twheel_pool_page *page = twheel_pages_add(&queue->pool.pages);
+
+	if (!page)
+		return -ENOMEM;
+	page->queue = queue;
+	return 0;
+}
+
+/* Adds free timers up to the end of a page, or as many as the user's limit allows. */
+static int grow_pool(struct twheel_queue *queue)
+{
+	struct twheel_pool *pool = &queue->pool;
+	unsigned int in_last_page = pool->capacity % TWHEEL_POOL_PER_PAGE;
+	unsigned int count = twheel_quota_charge(queue->user, 1, TWHEEL_POOL_PER_PAGE - in_last_page);
+	struct twheel_timer *timers;
 
 	if (!count)
 		return -EDQUOT;
-	error = twheel_index_reserve(&queue->index, queue->pool.capacity + count, lock);
-	if (!error)
-		error = twheel_pool_grow(&queue->pool, queue, count, lock);
-	if (error)
+	if (pool->capacity + count >= MAX_CAPACITY ||
+	    twheel_index_reserve(&queue->index, pool->capacity + count, &queue->base->lock) ||
+	    (!in_last_page && add_pool_page(queue))) {
 		twheel_quota_refund(queue->user, count);
-	return error;
+		return -ENOMEM;
+	}
+	timers = twheel_pool_at(pool, pool->capacity);
+	spin_lock_bh(&queue->base->lock);
+	pool->capacity += count;
+	while (count--)
+		twheel_pool_put(pool, &timers[count]);
+	spin_unlock_bh(&queue->base->lock);
+	return 0;
 }
 
 /* Makes room for at least one more timer. Under the mutex. */
 int twheel_keyed_grow(struct twheel_queue *queue)
 {
 	/* If a reader frees a place meanwhile, there is only more room. */
-	int error = data_race(queue->count) < queue->pool.capacity ? 0 : add_places(queue);
+	int error = data_race(queue->count) < queue->pool.capacity ? 0 : grow_pool(queue);
 
 	if (!error)
 		error = twheel_queue_place(queue);
@@ -103,9 +127,9 @@ void twheel_keyed_free_memory(struct twheel_queue *queue)
 
 	twheel_queue_unplace(queue);
 	twheel_index_clear(&queue->index);
-	queue->pool.free = NULL;
+	INIT_LIST_HEAD(&queue->pool.free);
 	queue->pool.capacity = 0;
-	twheel_pool_trim(&queue->pool);
+	twheel_pages_trim(&queue->pool.pages, 0);
 	twheel_quota_refund(queue->user, charged);
 	set_low_water(queue, false);
 }
@@ -122,16 +146,17 @@ static void move_timer(struct twheel_queue *queue, struct twheel_timer *from)
 /* Empties the pool's last page, which begins at @start, into the others. */
 static void vacate_page(struct twheel_queue *queue, unsigned int start)
 {
-	unsigned int end = queue->pool.capacity, place;
+	struct twheel_timer *timers = twheel_pool_at(&queue->pool, start);
+	unsigned int count = queue->pool.capacity - start, i;
 
 	spin_lock_bh(&queue->base->lock);
-	twheel_pool_withdraw(&queue->pool, start);
-	for (place = start; place < end; place++) {
-		struct twheel_timer *timer = twheel_pool_at(&queue->pool, place);
-
-		if (timer->state != TWHEEL_ABSENT)
-			move_timer(queue, timer);
-	}
+	queue->pool.capacity = start;
+	for (i = 0; i < count; i++)
+		if (timers[i].state == TWHEEL_ABSENT)
+			twheel_list_unlink(&timers[i].node);
+	for (i = 0; i < count; i++)
+		if (timers[i].state != TWHEEL_ABSENT)
+			move_timer(queue, &timers[i]);
 	spin_unlock_bh(&queue->base->lock);
 }
 
@@ -154,7 +179,8 @@ static void compact(struct twheel_queue *queue, unsigned long count)
 		vacate_page(queue, start);
 		cond_resched();
 	}
-	twheel_pool_trim(&queue->pool);
+	twheel_pages_trim(&queue->pool.pages,
+			  DIV_ROUND_UP(queue->pool.capacity, TWHEEL_POOL_PER_PAGE));
 	twheel_quota_refund(queue->user, capacity - queue->pool.capacity);
 
 	if (pages == SHRINK_CHUNK) {

@@ -16,6 +16,7 @@ void twheel_queue_init(struct twheel_queue *queue, struct twheel_wheelset *wheel
 	queue->tick_ns = wheelset->base->tick_ns;
 	queue->resolution_ns = queue->tick_ns;
 	queue->resolution_ticks = 1;
+	INIT_LIST_HEAD(&queue->pool.free);
 	INIT_LIST_HEAD(&queue->expired);
 	init_waitqueue_head(&queue->readers);
 	init_waitqueue_head(&queue->pollers);

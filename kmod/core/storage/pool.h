@@ -6,8 +6,9 @@
 #ifndef TWHEEL_POOL_H
 #define TWHEEL_POOL_H
 
-#include <linux/spinlock.h>
+#include <linux/twheel.h>
 
+#include "core/wheel.h"
 #include "pages.h"
 #include "timer.h"
 
@@ -22,21 +23,10 @@ struct twheel_pool_page {
 	((PAGE_SIZE - sizeof(struct twheel_pool_page)) / sizeof(struct twheel_timer))
 
 struct twheel_pool {
-	struct twheel_timer *free;
+	struct list_head free; /* last in, first out, so that an arm gets a timer that is in the cache */
 	unsigned int capacity;
 	struct twheel_pages pages;
 };
-
-int twheel_pool_grow(struct twheel_pool *pool, struct twheel_queue *queue, unsigned int count,
-		     spinlock_t *lock);
-void twheel_pool_withdraw(struct twheel_pool *pool, unsigned int capacity);
-void twheel_pool_trim(struct twheel_pool *pool);
-
-/* The most that one twheel_pool_grow() can add. */
-static inline unsigned int twheel_pool_step(const struct twheel_pool *pool)
-{
-	return TWHEEL_POOL_PER_PAGE - pool->capacity % TWHEEL_POOL_PER_PAGE;
-}
 
 static inline struct twheel_timer *twheel_pool_at(const struct twheel_pool *pool,
 						  unsigned int place)
@@ -54,18 +44,16 @@ static inline struct twheel_queue *twheel_pool_owner(const struct twheel_timer *
 /* There must be a free one. */
 static inline struct twheel_timer *twheel_pool_get(struct twheel_pool *pool)
 {
-	struct twheel_timer *timer = pool->free;
+	struct twheel_timer *timer = list_entry(pool->free.prev, struct twheel_timer, node);
 
-	pool->free = timer->next;
+	twheel_list_unlink(&timer->node);
 	return timer;
 }
 
 static inline void twheel_pool_put(struct twheel_pool *pool, struct twheel_timer *timer)
 {
-	timer->next = pool->free;
-	if (timer->next)
-		timer->next->previous = timer;
-	pool->free = timer;
+	timer->state = TWHEEL_ABSENT;
+	twheel_list_append(&pool->free, &timer->node);
 }
 
 #endif

@@ -7,11 +7,10 @@
 
 /**
  * struct twheel_timer - one key of one queue
- * @node: in a wheel while pending, in the queue's expired list while expired
- * @next: in an index bucket, or while absent in the pool's free list
+ * @node: in a wheel, the queue's expired list or the pool's free list, according to @state
+ * @next: in an index bucket
  * @key: the user's
  * @data: the user's
- * @previous: in the pool's free list, unless it is the first there
  * @deadline: on the host's clock, whatever the user's time namespace
  * @interval: unless @has_cell; 0 for a one-shot timer
  * @cell: if @has_cell
@@ -24,10 +23,7 @@ struct twheel_timer {
 	struct list_head node;
 	struct twheel_timer *next;
 	u64 key;
-	union {
-		u64 data;
-		struct twheel_timer *previous;
-	};
+	u64 data;
 	s64 deadline;
 	union {
 		s64 interval;

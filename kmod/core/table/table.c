@@ -126,7 +126,7 @@ static unsigned int claim_events(struct twheel_queue *queue, unsigned int space)
 	unsigned int not_due = 0, tries;
 
 	if (table->nr_claimed)
-		__list_del(table->backlog.prev, table->backlog.next);
+		twheel_list_unlink(&table->backlog);
 	twheel_table_prepare_read(queue, now);
 	twheel_wheel_rewind(pass.wheel, div64_u64(now, queue->tick_ns));
 	for (tries = table->nr_claimed; tries < space && twheel_queue_ready(queue); tries++) {
