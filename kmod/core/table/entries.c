@@ -241,9 +241,7 @@ int twheel_table_count(const struct twheel_table_state *table, struct twheel_inf
 /* Returns false, and leaves @op alone, if there is no such entry or it is idle. */
 bool twheel_table_describe(const struct twheel_table_state *table, u64 number, struct twheel_op *op)
 {
-	struct twheel_entry *entry = number < table->layout.entries ?
-					     twheel_table_entry(table, number) :
-					     NULL;
+	struct twheel_entry *entry = number <= U32_MAX ? twheel_table_entry(table, number) : NULL;
 	s64 deadline = entry ? atomic64_read(twheel_shared(&entry->deadline_ns)) : 0;
 
 	if (deadline)

@@ -20,8 +20,7 @@ struct stretch {
 static __always_inline bool find_stretch(const struct twheel_table_state *table, u32 number,
 					 struct stretch *stretch)
 {
-	struct list_head *node = number < table->layout.entries ? twheel_table_node(table, number) :
-								  NULL;
+	struct list_head *node = twheel_table_node(table, number);
 	u32 end = min_t(u32, (number | (TWHEEL_ENTRIES_PER_PAGE - 1)) + 1, table->layout.entries);
 
 	if (!node)
@@ -36,9 +35,7 @@ static __always_inline bool find_stretch(const struct twheel_table_state *table,
 
 static __always_inline void prefetch_node(const struct twheel_table_state *table, u32 number)
 {
-	struct twheel_node_page *page = number < table->layout.entries ?
-						twheel_table_page(table, number) :
-						NULL;
+	struct twheel_node_page *page = twheel_table_page(table, number);
 
 	if (page) {
 		prefetch(page);

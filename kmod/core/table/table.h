@@ -136,13 +136,16 @@ static inline u32 twheel_node_number(const struct list_head *node)
 	return page->first + ((const struct twheel_node *)node - page->nodes);
 }
 
-/* For these, @number is below layout.entries. They return NULL if its entry has no memory. */
+/* These three return NULL if there is no such entry, or it has no memory yet. */
 static inline struct twheel_node_page *twheel_table_page(const struct twheel_table_state *table,
 							 u32 number)
 {
 	u32 index = number / (u32)TWHEEL_NODES_PER_PAGE;
-	struct twheel_node_page **leaf = READ_ONCE(table->leaves[index / TWHEEL_PAGES_PER_LEAF]);
+	struct twheel_node_page **leaf;
 
+	if (unlikely(number >= table->layout.entries))
+		return NULL;
+	leaf = READ_ONCE(table->leaves[index / TWHEEL_PAGES_PER_LEAF]);
 	return leaf ? READ_ONCE(leaf[index % TWHEEL_PAGES_PER_LEAF]) : NULL;
 }
 
