@@ -7,8 +7,8 @@ CONFIG_TWHEEL_KUNIT_TEST := $(and $(TWHEEL_KUNIT),$(CONFIG_KUNIT),m)
 endif
 
 obj-$(CONFIG_TWHEEL) += twheel.o
-twheel-y := $(addprefix kmod/, main.o dev.o stats.o placement.o tenant.o cpu.o fair.o cells.o \
-	table_map.o pages.o trace.o)
+twheel-y := $(addprefix kmod/, main.o dev.o stats.o placement.o tenant.o cpu.o fair.o \
+	mmap.o pages.o trace.o)
 twheel-y += $(addprefix kmod/core/, wheel.o wheelset.o storage/index.o \
 	queue/queue.o queue/request.o queue/collect.o \
 	keyed/submit.o keyed/expiry.o keyed/read.o keyed/list.o keyed/move.o keyed/memory.o \

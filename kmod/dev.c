@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "dev.h"
-
+/* The file operations of /dev/twheel. */
 #include <linux/compat.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
@@ -13,8 +12,8 @@
 #include <linux/uio.h>
 
 #include "core/ops/ops.h"
+#include "internal.h"
 #include "placement.h"
-#include "table_map.h"
 
 static_assert(sizeof(struct twheel_op) == 40);
 static_assert(sizeof(struct twheel_event) == 32);
@@ -355,15 +354,6 @@ static int twheel_fasync(int fd, struct file *file, int on)
 	return result;
 }
 
-static int twheel_mmap(struct file *file, struct vm_area_struct *vma)
-{
-	struct twheel_queue *queue = file->private_data;
-
-	if (twheel_table_of(queue))
-		return twheel_table_mmap(queue, vma);
-	return twheel_cells_mmap(&queue->cells, vma);
-}
-
 static void twheel_show_fdinfo(struct seq_file *m, struct file *file)
 {
 	const struct twheel_table_state *table = twheel_table_of(file->private_data);
@@ -413,19 +403,9 @@ static const struct file_operations twheel_fops = {
 	.show_fdinfo = twheel_show_fdinfo,
 };
 
-static struct miscdevice twheel_device = {
+struct miscdevice twheel_device = {
 	.minor = MISC_DYNAMIC_MINOR,
 	.name = KBUILD_MODNAME,
 	.fops = &twheel_fops,
 	.mode = 0600,
 };
-
-int twheel_dev_init(void)
-{
-	return misc_register(&twheel_device);
-}
-
-void twheel_dev_exit(void)
-{
-	misc_deregister(&twheel_device);
-}

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
+#include <linux/debugfs.h>
 #include <linux/log2.h>
+#include <linux/miscdevice.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 
 #include "core/queue/queue.h"
 #include "cpu.h"
-#include "dev.h"
-#include "stats.h"
+#include "internal.h"
 #include "tenant.h"
 
 /* A timer, with its share of the index and of the pool's page headers. */
@@ -67,6 +66,8 @@ MODULE_PARM_DESC(max_user_timers, "Timers that one user may hold (default: a six
 /* Unbound, which keeps them off isolated CPUs. */
 struct workqueue_struct *twheel_shrink_workqueue, *twheel_wake_workqueue;
 
+static struct dentry *stats_directory;
+
 static int __init twheel_init(void)
 {
 	struct sysinfo memory;
@@ -89,10 +90,10 @@ static int __init twheel_init(void)
 	error = twheel_cpus_init(tick_ns, wheel_size);
 	if (error)
 		goto no_cpus;
-	error = twheel_dev_init();
+	error = misc_register(&twheel_device);
 	if (error)
 		goto no_device;
-	twheel_stats_init();
+	stats_directory = twheel_stats_create();
 	return 0;
 
 no_device:
@@ -106,8 +107,8 @@ no_wakers:
 
 static void __exit twheel_exit(void)
 {
-	twheel_stats_exit();
-	twheel_dev_exit();
+	debugfs_remove_recursive(stats_directory);
+	misc_deregister(&twheel_device);
 	twheel_cpus_exit();
 	destroy_workqueue(twheel_wake_workqueue);
 	destroy_workqueue(twheel_shrink_workqueue);

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "stats.h"
-
+/* Each CPU's counters, in debugfs. */
 #include <linux/debugfs.h>
 #include <linux/module.h>
 #include <linux/seq_file.h>
 
 #include "cpu.h"
-
-static struct dentry *directory;
+#include "internal.h"
 
 static int stats_show(struct seq_file *m, void *unused)
 {
@@ -58,20 +56,17 @@ static const struct file_operations reset_fops = {
 	.write = reset_write,
 };
 
-void twheel_stats_init(void)
+/* Returns the directory, for the caller to remove. */
+struct dentry *twheel_stats_create(void)
 {
+	struct dentry *directory = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	char name[16];
 	int cpu;
 
-	directory = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file("reset", 0200, directory, NULL, &reset_fops);
 	for_each_possible_cpu(cpu) {
 		snprintf(name, sizeof(name), "cpu%d", cpu);
 		debugfs_create_file(name, 0400, directory, twheel_cpu_base(cpu), &stats_fops);
 	}
-}
-
-void twheel_stats_exit(void)
-{
-	debugfs_remove_recursive(directory);
+	return directory;
 }

@@ -23,11 +23,8 @@ struct twheel_cells {
 	struct twheel_user *user;
 };
 
-struct vm_area_struct;
-
 int twheel_cells_init(struct twheel_cells *cells, u32 count, struct twheel_user *user);
 void twheel_cells_destroy(struct twheel_cells *cells);
-int twheel_cells_mmap(struct twheel_cells *cells, struct vm_area_struct *vma);
 
 /* The later of a cell timer's own deadline and its cell. */
 static inline s64 twheel_cells_deadline(const struct twheel_cells *cells,
