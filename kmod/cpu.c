@@ -13,7 +13,6 @@
 #include <linux/cpumask.h>
 #include <linux/percpu.h>
 #include <linux/sched/isolation.h>
-#include <linux/slab.h>
 #include <linux/smp.h>
 
 #include "core/ops/ops.h"
@@ -35,9 +34,6 @@
 
 #define POSTPONEMENTS_PER_SECOND 500000
 #define MAX_THROTTLE_NS (100 * NSEC_PER_MSEC)
-
-/* Slots a level in a wheel set for few timers, which should not outweigh them. */
-#define SMALL_WHEEL_SIZE 32U
 
 #define MODE HRTIMER_MODE_ABS_PINNED_SOFT
 
@@ -64,7 +60,7 @@ struct twheel_cpu {
 };
 
 static struct twheel_cpu __percpu *cpus;
-static unsigned int full_wheel_size;
+unsigned long twheel_wheel_size = 512;
 
 struct twheel_base *twheel_cpu_base(int cpu)
 {
@@ -295,33 +291,6 @@ static enum hrtimer_restart on_resume(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-/* Nobody runs it until it is attached. */
-struct twheel_cpu_wheelset *twheel_cpu_wheelset_create(int cpu, struct twheel_queue *owner,
-						       bool large, gfp_t gfp)
-{
-	struct twheel_base *base = twheel_cpu_base(cpu);
-	unsigned int size = large ? full_wheel_size : min(full_wheel_size, SMALL_WHEEL_SIZE);
-	struct twheel_cpu_wheelset *wheelset = kzalloc_node(sizeof(*wheelset), gfp,
-							    cpu_to_node(cpu));
-
-	if (!wheelset ||
-	    twheel_wheelset_init(&wheelset->wheelset, base, owner ? owner->tick_ns : base->tick_ns,
-				 owner ? owner->clocks : TWHEEL_ALL_CLOCKS, size, gfp)) {
-		kfree(wheelset);
-		return NULL;
-	}
-	wheelset->wheelset.owner = owner;
-	wheelset->large = large;
-	return wheelset;
-}
-
-void twheel_cpu_wheelset_free(struct twheel_cpu_wheelset *wheelset)
-{
-	if (wheelset)
-		twheel_wheelset_destroy(&wheelset->wheelset);
-	kfree(wheelset);
-}
-
 /* These two are called under the lock of the base that gains or loses the wheel set. */
 void twheel_cpu_wheelset_attach(struct twheel_cpu_wheelset *wheelset, struct twheel_base *base,
 				struct twheel_fair_entity parents[TWHEEL_CLOCKS])
@@ -352,7 +321,7 @@ static int init_cpu(int id, u64 tick_ns)
 	cpu->base.cpu = id;
 	spin_lock_init(&cpu->base.lock);
 	error = twheel_wheelset_init(&cpu->common.wheelset, &cpu->base, tick_ns, TWHEEL_ALL_CLOCKS,
-				     full_wheel_size, GFP_KERNEL);
+				     twheel_wheel_size, GFP_KERNEL);
 	if (error)
 		return error;
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
@@ -390,11 +359,10 @@ static void stop_cpu(struct twheel_cpu *cpu)
 	twheel_wheelset_destroy(&cpu->common.wheelset);
 }
 
-int twheel_cpus_init(u64 tick_ns, unsigned int wheel_size)
+int twheel_cpus_init(u64 tick_ns)
 {
 	int id;
 
-	full_wheel_size = wheel_size;
 	cpus = alloc_percpu(struct twheel_cpu);
 	if (!cpus)
 		return -ENOMEM;

@@ -17,16 +17,15 @@ struct twheel_cpu_wheelset {
 	struct twheel_user *payer;
 };
 
-int twheel_cpus_init(u64 tick_ns, unsigned int wheel_size);
+extern unsigned long twheel_wheel_size;
+
+int twheel_cpus_init(u64 tick_ns);
 void twheel_cpus_exit(void);
 struct twheel_base *twheel_cpu_base(int cpu);
 struct twheel_cpu_wheelset *twheel_cpu_common_wheelset(int cpu);
 struct twheel_fair_entity *twheel_cpu_roots(int cpu);
 int twheel_cpu_for_caller(int base_cpu);
 
-struct twheel_cpu_wheelset *twheel_cpu_wheelset_create(int cpu, struct twheel_queue *owner,
-						       bool large, gfp_t gfp);
-void twheel_cpu_wheelset_free(struct twheel_cpu_wheelset *wheelset);
 void twheel_cpu_wheelset_attach(struct twheel_cpu_wheelset *wheelset, struct twheel_base *base,
 				struct twheel_fair_entity parents[TWHEEL_CLOCKS]);
 void twheel_cpu_wheelset_detach(struct twheel_cpu_wheelset *wheelset);

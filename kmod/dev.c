@@ -327,11 +327,30 @@ static ssize_t twheel_read_iter(struct kiocb *iocb, struct iov_iter *to)
 	}
 }
 
+/* Wait queues have no call that gives their length, and tell their owner of no removal. */
+unsigned int twheel_queue_count_pollers(struct twheel_queue *queue)
+{
+	struct list_head *poller;
+	unsigned int count = 0;
+	unsigned long flags;
+
+	spin_lock_irqsave(&queue->pollers.lock, flags);
+	list_for_each(poller, &queue->pollers.head)
+		if (++count > TWHEEL_MANY_POLLERS)
+			break;
+	WRITE_ONCE(queue->nr_pollers, count);
+	spin_unlock_irqrestore(&queue->pollers.lock, flags);
+	return count;
+}
+
 static __poll_t twheel_poll(struct file *file, poll_table *wait)
 {
 	struct twheel_queue *queue = file->private_data;
 
-	twheel_placement_poll_wait(queue, file, wait);
+	poll_wait(file, &queue->pollers, wait);
+	/* If that added a poller, count again: waking each is charged to a quantum. */
+	if (wait && wait->_qproc)
+		twheel_queue_count_pollers(queue);
 	return twheel_queue_ready(queue) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 

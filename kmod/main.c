@@ -51,8 +51,7 @@ static struct parameter tick = { &tick_ns, 10 * NSEC_PER_USEC, NSEC_PER_SEC };
 module_param_cb(tick_ns, &parameter_ops, &tick, 0444);
 MODULE_PARM_DESC(tick_ns, "Length of a tick, from 10 us to 1 s (default: 1 ms)");
 
-static unsigned long wheel_size = 512;
-static struct parameter size = { &wheel_size, 1, TWHEEL_WHEEL_MAX_SIZE };
+static struct parameter size = { &twheel_wheel_size, 1, TWHEEL_WHEEL_MAX_SIZE };
 module_param_cb(wheel_size, &parameter_ops, &size, 0444);
 MODULE_PARM_DESC(wheel_size, "Slots per wheel level, from 1 to 4096 (default: 512)");
 
@@ -77,7 +76,8 @@ static int __init twheel_init(void)
 	if (!user_limit.given)
 		twheel_max_user_timers = (memory.totalram - memory.totalhigh) / 16 * PAGE_SIZE /
 					 BYTES_PER_TIMER;
-	wheel_size = max_t(unsigned long, roundup_pow_of_two(wheel_size), TWHEEL_WHEEL_MIN_SIZE);
+	twheel_wheel_size = roundup_pow_of_two(
+		max_t(unsigned long, twheel_wheel_size, TWHEEL_WHEEL_MIN_SIZE));
 
 	twheel_shrink_workqueue = alloc_workqueue("twheel-shrink", WQ_UNBOUND, MOST_SHRINKING);
 	if (!twheel_shrink_workqueue)
@@ -87,7 +87,7 @@ static int __init twheel_init(void)
 		error = -ENOMEM;
 		goto no_wakers;
 	}
-	error = twheel_cpus_init(tick_ns, wheel_size);
+	error = twheel_cpus_init(tick_ns);
 	if (error)
 		goto no_cpus;
 	error = misc_register(&twheel_device);

@@ -27,6 +27,9 @@
 /* Few enough to move to another wheel set in one hold of the lock. */
 #define SHARED_MAX_TIMERS (32 * COMMON_MAX_TIMERS)
 
+/* The slots of a level unless the queue is large, so that its wheels do not outweigh its timers. */
+#define SMALL_WHEEL_SIZE 32UL
+
 /* What a queue in use holds beyond its timers: itself, and its index's first page or a table's state. */
 #define QUEUE_OVERHEAD ((long)(sizeof(struct twheel_placement) + PAGE_SIZE))
 
@@ -54,6 +57,17 @@ static struct twheel_cpu_wheelset *wheelset_of(const struct twheel_queue *queue)
 	return container_of(queue->wheelset, struct twheel_cpu_wheelset, wheelset);
 }
 
+static bool is_large(const struct twheel_queue *queue)
+{
+	return (queue->table ? queue->table->layout.entries : queue->pool.capacity) >
+	       SHARED_MAX_TIMERS;
+}
+
+static bool needs_own_wheelset(const struct twheel_queue *queue)
+{
+	return is_large(queue) || queue->table || queue->tick_ns != queue->base->tick_ns;
+}
+
 /* As the slab allocator rounds it. A slot's bit in the bitmap counts as a byte. */
 static long wheelset_bytes(const struct twheel_cpu_wheelset *wheelset)
 {
@@ -67,27 +81,37 @@ static long wheelset_bytes(const struct twheel_cpu_wheelset *wheelset)
 	return bytes;
 }
 
-/* The user of @queue pays for it until it is freed, even if other queues come to share it. */
-static struct twheel_cpu_wheelset *create_wheelset(struct twheel_queue *queue, int cpu, bool own,
-						   bool large, gfp_t gfp)
-{
-	struct twheel_cpu_wheelset *wheelset = twheel_cpu_wheelset_create(cpu, own ? queue : NULL,
-									  large, gfp);
-
-	if (!wheelset)
-		return ERR_PTR(-ENOMEM);
-	if (twheel_quota_add_overhead(queue->user, wheelset_bytes(wheelset))) {
-		twheel_cpu_wheelset_free(wheelset);
-		return ERR_PTR(-EDQUOT);
-	}
-	wheelset->payer = queue->user;
-	return wheelset;
-}
-
 static void free_wheelset(struct twheel_cpu_wheelset *wheelset)
 {
 	twheel_quota_add_overhead(wheelset->payer, -wheelset_bytes(wheelset));
-	twheel_cpu_wheelset_free(wheelset);
+	twheel_wheelset_destroy(&wheelset->wheelset);
+	kfree(wheelset);
+}
+
+/*
+ * Makes a wheel set that suits @queue, which is not run until it is attached. The queue's user pays
+ * for it until it is freed, even if other queues come to share it.
+ */
+static struct twheel_cpu_wheelset *create_wheelset(struct twheel_queue *queue,
+						   struct twheel_base *base, gfp_t gfp)
+{
+	unsigned long size = min(twheel_wheel_size, is_large(queue) ? ULONG_MAX : SMALL_WHEEL_SIZE);
+	struct twheel_cpu_wheelset *wheelset;
+
+	wheelset = kzalloc_node(sizeof(*wheelset), gfp, cpu_to_node(base->cpu));
+	if (!wheelset ||
+	    twheel_wheelset_init(&wheelset->wheelset, base, queue->tick_ns, queue->clocks, size, gfp)) {
+		kfree(wheelset);
+		return ERR_PTR(-ENOMEM);
+	}
+	if (twheel_quota_add_overhead(queue->user, wheelset_bytes(wheelset))) {
+		free_wheelset(wheelset);
+		return ERR_PTR(-EDQUOT);
+	}
+	wheelset->wheelset.owner = needs_own_wheelset(queue) ? queue : NULL;
+	wheelset->large = is_large(queue);
+	wheelset->payer = queue->user;
+	return wheelset;
 }
 
 static void lock_bases(struct twheel_base *a, struct twheel_base *b) __acquires(&a->lock)
@@ -179,8 +203,7 @@ static void switch_wheelset(struct twheel_placement *placement, struct twheel_sh
 		free_wheelset(old);
 }
 
-static struct twheel_cpu_wheelset *hold_common_wheelset(struct twheel_share *share,
-							struct twheel_base *base)
+static bool hold_common_wheelset(struct twheel_share *share, struct twheel_base *base)
 {
 	bool free;
 
@@ -190,7 +213,7 @@ static struct twheel_cpu_wheelset *hold_common_wheelset(struct twheel_share *sha
 	share->common_queues += free;
 	share->parent->common_queues += free;
 	spin_unlock_bh(&base->lock);
-	return free ? twheel_cpu_common_wheelset(base->cpu) : NULL;
+	return free;
 }
 
 static struct twheel_cpu_wheelset *hold_process_wheelset(struct twheel_queue *queue,
@@ -211,19 +234,13 @@ static struct twheel_cpu_wheelset *hold_process_wheelset(struct twheel_queue *qu
 		spin_unlock_bh(&base->lock);
 		if (wheelset)
 			break;
-		spare = create_wheelset(queue, base->cpu, false, false, gfp);
+		spare = create_wheelset(queue, base, gfp);
 		if (IS_ERR(spare))
 			return spare;
 	}
 	if (spare)
 		free_wheelset(spare);
 	return wheelset;
-}
-
-static bool is_large(const struct twheel_queue *queue)
-{
-	return (queue->table ? queue->table->layout.entries : queue->pool.capacity) >
-	       SHARED_MAX_TIMERS;
 }
 
 /* Under the mutex. If it fails, the queue stays where it is. */
@@ -233,23 +250,21 @@ static int move_queue(struct twheel_placement *placement, int cpu, gfp_t gfp)
 	struct twheel_base *base = twheel_cpu_base(cpu);
 	struct twheel_queue *queue = &placement->queue;
 	struct twheel_cpu_wheelset *wheelset = wheelset_of(queue);
+	/* Readers may lower the count meanwhile, which does no harm. */
+	unsigned long count = data_race(queue->count);
 	bool large = is_large(queue);
 	unsigned long limit = large ? ULONG_MAX : SHARED_MAX_TIMERS;
 
 	if (!share)
 		return -ENOMEM;
-	if (large || queue->table || queue->tick_ns != base->tick_ns) {
+	if (needs_own_wheelset(queue)) {
 		if (!wheelset->wheelset.owner || wheelset->large != large)
-			wheelset = create_wheelset(queue, cpu, true, large, gfp);
+			wheelset = create_wheelset(queue, base, gfp);
+	} else if (count < COMMON_MAX_TIMERS && hold_common_wheelset(share, base)) {
+		wheelset = twheel_cpu_common_wheelset(cpu);
+		limit = COMMON_MAX_TIMERS;
 	} else {
-		/* Readers may lower the count meanwhile, which does no harm. */
-		wheelset = data_race(queue->count) < COMMON_MAX_TIMERS ?
-				   hold_common_wheelset(share, base) :
-				   NULL;
-		if (wheelset)
-			limit = COMMON_MAX_TIMERS;
-		else
-			wheelset = hold_process_wheelset(queue, share, base, gfp);
+		wheelset = hold_process_wheelset(queue, share, base, gfp);
 	}
 	if (IS_ERR(wheelset))
 		return PTR_ERR(wheelset);
@@ -329,31 +344,6 @@ void twheel_placement_note_caller(struct twheel_queue *queue)
 static void wake_pollers(struct work_struct *work)
 {
 	twheel_queue_wake_pollers(container_of(work, struct twheel_queue, wake_pollers));
-}
-
-/* Wait queues have no call that gives their length, and tell their owner of no removal. */
-unsigned int twheel_queue_count_pollers(struct twheel_queue *queue)
-{
-	struct list_head *poller;
-	unsigned int count = 0;
-	unsigned long flags;
-
-	spin_lock_irqsave(&queue->pollers.lock, flags);
-	list_for_each(poller, &queue->pollers.head)
-		if (++count > TWHEEL_MANY_POLLERS)
-			break;
-	WRITE_ONCE(queue->nr_pollers, count);
-	spin_unlock_irqrestore(&queue->pollers.lock, flags);
-	return count;
-}
-
-/* Adds a poller, and counts them: waking them takes from a quantum. */
-void twheel_placement_poll_wait(struct twheel_queue *queue, struct file *file, poll_table *wait)
-{
-	if (!wait || !wait->_qproc)
-		return;
-	poll_wait(file, &queue->pollers, wait);
-	twheel_queue_count_pollers(queue);
 }
 
 /* Shrinking allocates smaller wheel sets and arrays, which a worker would charge to nobody. */

@@ -3,13 +3,10 @@
 #ifndef TWHEEL_PLACEMENT_H
 #define TWHEEL_PLACEMENT_H
 
-#include <linux/poll.h>
-
 #include "core/queue/queue.h"
 
 struct twheel_queue *twheel_placement_open(void);
 void twheel_placement_close(struct twheel_queue *queue);
 void twheel_placement_note_caller(struct twheel_queue *queue);
-void twheel_placement_poll_wait(struct twheel_queue *queue, struct file *file, poll_table *wait);
 
 #endif
