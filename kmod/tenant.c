@@ -115,8 +115,9 @@ void twheel_tenant_put(struct twheel_tenant *tenant)
 /* Who pays for a queue that the current task, of @process, opens. */
 struct twheel_user *twheel_tenant_payer(struct twheel_tenant *process)
 {
-	return ns_capable_noaudit(&init_user_ns, CAP_SYS_RESOURCE) ? NULL :
-								     &process->parent->charged;
+	if (ns_capable_noaudit(&init_user_ns, CAP_SYS_RESOURCE))
+		return NULL;
+	return &process->parent->charged;
 }
 
 static struct twheel_share *share_under(struct twheel_tenant *tenant, struct twheel_share *parent,

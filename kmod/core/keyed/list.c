@@ -39,11 +39,10 @@ bool twheel_keyed_list_step(struct twheel_request *request, u64 *cursor, struct 
 /* Goes round the pool from where the last one stopped, or emptying a queue would be quadratic. */
 static void take_chunk(struct twheel_collection *c)
 {
-	unsigned int space = twheel_collect_space(c, sizeof(struct twheel_op), TWHEEL_LIST_CHUNK),
-		     count = 0;
+	unsigned int space = twheel_collect_space(c, sizeof(struct twheel_op), TWHEEL_LIST_CHUNK);
 	struct twheel_queue *queue = c->request.queue;
 	unsigned int place = queue->take_cursor < queue->pool.capacity ? queue->take_cursor : 0;
-	unsigned int end = min(place + SCAN_CHUNK, queue->pool.capacity), copied, i;
+	unsigned int end = min(place + SCAN_CHUNK, queue->pool.capacity), count = 0, copied, i;
 	struct twheel_op ops[TWHEEL_LIST_CHUNK] __uninitialized;
 	unsigned int places[TWHEEL_LIST_CHUNK];
 

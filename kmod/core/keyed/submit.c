@@ -63,9 +63,9 @@ static noinline bool decode_arming(struct twheel_request *request, const struct 
 	arming->kind = kind_of(op);
 	arming->flags = op->flags;
 	arming->reading = *twheel_request_clock(request, arming->clock);
-	arming->to_host = op->flags & TWHEEL_F_ABS ?
-				  -twheel_request_offset(request, arming->clock) :
-				  0;
+	arming->to_host = 0;
+	if (op->flags & TWHEEL_F_ABS)
+		arming->to_host = -twheel_request_offset(request, arming->clock);
 	return true;
 }
 

@@ -5,14 +5,19 @@
 /* Finding a slot counts as this many visits. */
 #define SLOT_COST 16
 
+/* The queue that owns @wheelset if that is a table, or else NULL. */
+static struct twheel_queue *table_on(const struct twheel_wheelset *wheelset)
+{
+	return wheelset->owner && wheelset->owner->table ? wheelset->owner : NULL;
+}
+
 /* Returns whether the wheel has turned out to have no work ahead. */
 bool twheel_wheelset_forget_if_empty(struct twheel_wheelset *wheelset, enum twheel_clock clock)
 {
 	struct twheel_wheel *wheel = &wheelset->wheels[clock];
 
 	/* A table's next work may be its inbox. */
-	if ((wheelset->owner && wheelset->owner->table) ||
-	    find_next_bit(wheel->occupied, wheel->end, 0) < wheel->end)
+	if (table_on(wheelset) || find_next_bit(wheel->occupied, wheel->end, 0) < wheel->end)
 		return false;
 	wheel->next = TWHEEL_TICK_NONE;
 	wheel->soonest = TWHEEL_TICK_NONE;
@@ -57,9 +62,7 @@ static void drain_slot(struct twheel_expiry *expiry, struct twheel_queue *table,
 bool twheel_wheelset_run(struct twheel_wheelset *wheelset, enum twheel_clock clock, s64 now,
 			 int budget)
 {
-	struct twheel_queue *table = wheelset->owner && wheelset->owner->table ? wheelset->owner :
-										 NULL,
-			    *queue;
+	struct twheel_queue *table = table_on(wheelset), *queue;
 	struct twheel_wheel *wheel = &wheelset->wheels[clock];
 	struct twheel_expiry expiry = { .base = wheelset->base, .wheel = wheel, .budget = budget };
 	u64 tick = div64_u64(now, wheelset->tick_ns);

@@ -129,8 +129,9 @@ unsigned int twheel_table_prepare_run(struct twheel_queue *queue, s64 now)
 {
 	s64 look_by = queue->table->look_by;
 
-	return now < look_by && look_by != TWHEEL_NEVER ? empty_inbox(queue, now) :
-							  catch_up(queue, now);
+	if (now < look_by && look_by != TWHEEL_NEVER)
+		return empty_inbox(queue, now);
+	return catch_up(queue, now);
 }
 
 /* Keeps the promise of overdue_ns too. */
