@@ -26,11 +26,11 @@
  * The rest is a quarter of the slice, which leaves tasks a share of even a slow CPU. It is capped
  * because a slice can also be long from being preempted, by a real-time task or a hypervisor.
  */
-#define REST_SHIFT 2
-#define MIN_REST_NS (20 * NSEC_PER_USEC)
-#define MAX_REST_NS NSEC_PER_MSEC
+#define PAUSE_SHIFT 2
+#define MIN_PAUSE_NS (20 * NSEC_PER_USEC)
+#define MAX_PAUSE_NS NSEC_PER_MSEC
 
-#define MOST_FORGOTTEN 16
+#define MAX_UNSCHEDULED 16
 
 #define POSTPONEMENTS_PER_SECOND 500000
 #define MAX_THROTTLE_NS (100 * NSEC_PER_MSEC)
@@ -54,7 +54,7 @@ struct twheel_cpu {
 	struct twheel_fair_entity roots[TWHEEL_CLOCKS];
 	unsigned long awake; /* the clocks that wait for a slice, not for their hrtimer */
 	unsigned int next_clock;
-	s64 rest_until;
+	s64 pause_until;
 	s64 allowance_until;
 	bool stopping;
 };
@@ -189,9 +189,10 @@ static bool run_quantum(struct twheel_cpu *cpu, enum twheel_clock clock)
 		if (more && resume == now)
 			entity->wheelset->scheduled[clock] = 0; /* and it stays ready */
 		else
-			twheel_fair_end(entity,
-					max(schedule_next_tick(entity->wheelset, clock), resume),
-					now);
+			twheel_fair_requeue(entity,
+					    max(schedule_next_tick(entity->wheelset, clock),
+						resume),
+					    now);
 	}
 	return twheel_fair_next(&cpu->roots[clock]) <= now;
 }
@@ -220,14 +221,14 @@ static s64 run_quanta(struct twheel_cpu *cpu, s64 begin)
 }
 
 /* Cancelling leaves a wheel set scheduled. Before the hrtimer is set for the first, sees that it has work. */
-static void forget_empty_wheelsets(struct twheel_cpu *cpu, enum twheel_clock clock)
+static void unschedule_empty_wheels(struct twheel_cpu *cpu, enum twheel_clock clock)
 {
 	int i;
 
-	for (i = 0; i < MOST_FORGOTTEN; i++) {
+	for (i = 0; i < MAX_UNSCHEDULED; i++) {
 		struct twheel_fair_entity *entity = twheel_fair_first(&cpu->roots[clock]);
 
-		if (!entity || !twheel_wheelset_forget_if_empty(entity->wheelset, clock))
+		if (!entity || !twheel_wheelset_clear_if_empty(entity->wheelset, clock))
 			break;
 		twheel_fair_set(entity, schedule_next_tick(entity->wheelset, clock));
 	}
@@ -236,17 +237,18 @@ static void forget_empty_wheelsets(struct twheel_cpu *cpu, enum twheel_clock clo
 static void run_slice(struct twheel_cpu *cpu, s64 begin)
 {
 	struct twheel_base *base = &cpu->base;
-	s64 end, rest;
+	s64 end, pause;
 	unsigned int clock;
 
 	base->stats.callbacks++;
-	if (begin >= cpu->rest_until) {
+	if (begin >= cpu->pause_until) {
 		end = run_quanta(cpu, begin);
-		rest = clamp_t(s64, (end - begin) >> REST_SHIFT, MIN_REST_NS, MAX_REST_NS);
-		cpu->rest_until = end + rest;
+		pause = clamp_t(s64, (end - begin) >> PAUSE_SHIFT, MIN_PAUSE_NS, MAX_PAUSE_NS);
+		cpu->pause_until = end + pause;
 		for_each_set_bit(clock, &cpu->awake, TWHEEL_CLOCKS) {
-			forget_empty_wheelsets(cpu, clock);
-			if (twheel_fair_next(&cpu->roots[clock]) > twheel_clock_now(clock) + rest) {
+			unschedule_empty_wheels(cpu, clock);
+			if (twheel_fair_next(&cpu->roots[clock]) >
+			    twheel_clock_now(clock) + pause) {
 				__clear_bit(clock, &cpu->awake);
 				cpu->clock_timers[clock].time = TWHEEL_NEVER;
 				set_clock_timer(cpu, clock);
@@ -254,7 +256,7 @@ static void run_slice(struct twheel_cpu *cpu, s64 begin)
 		}
 	}
 	if (cpu->awake)
-		start_timer(cpu, &cpu->resume, cpu->rest_until);
+		start_timer(cpu, &cpu->resume, cpu->pause_until);
 	base->stats.longest_ns = max_t(u64, base->stats.longest_ns, ktime_get_ns() - begin);
 }
 
@@ -274,7 +276,7 @@ static enum hrtimer_restart on_clock_timer(struct hrtimer *timer)
 	 * caught up. Resting first gets us out of that loop.
 	 */
 	if (clock == TWHEEL_REALTIME && ktime_get_real() < hrtimer_get_expires(timer))
-		cpu->rest_until = max_t(s64, cpu->rest_until, now + MIN_REST_NS);
+		cpu->pause_until = max_t(s64, cpu->pause_until, now + MIN_PAUSE_NS);
 	wake_clock(cpu, clock);
 	run_slice(cpu, now);
 	spin_unlock(&cpu->base.lock);

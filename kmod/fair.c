@@ -2,7 +2,7 @@
 #include "fair.h"
 
 /* Children that have just come due go first, but the ready list gets a quantum after this many. */
-#define MOST_NEWCOMERS 64
+#define MAX_SHORT_QUANTA 64
 
 void twheel_fair_init(struct twheel_fair_entity *entity, struct twheel_fair_entity *parent,
 		      struct twheel_wheelset *wheelset)
@@ -38,7 +38,7 @@ struct twheel_fair_entity *twheel_fair_first(struct twheel_fair_entity *entity)
 	return entity;
 }
 
-static void requeue_entity(struct twheel_fair_entity *entity, s64 time)
+static void move_entity(struct twheel_fair_entity *entity, s64 time)
 {
 	if (entity->node.expires == TWHEEL_FAIR_READY)
 		list_del(&entity->link);
@@ -55,10 +55,10 @@ static void requeue_entity(struct twheel_fair_entity *entity, s64 time)
  * Says when @entity has work, and tells its ancestors. One that still has work by @now stays in its
  * parent's ready list: among the waiting, its old time would put it ahead of all who came due since.
  */
-void twheel_fair_end(struct twheel_fair_entity *entity, s64 time, s64 now)
+void twheel_fair_requeue(struct twheel_fair_entity *entity, s64 time, s64 now)
 {
 	for (; entity->parent && time != entity->node.expires; entity = entity->parent) {
-		requeue_entity(entity, time);
+		move_entity(entity, time);
 		time = twheel_fair_next(entity->parent);
 		if (time <= now)
 			time = TWHEEL_FAIR_READY;
@@ -67,7 +67,7 @@ void twheel_fair_end(struct twheel_fair_entity *entity, s64 time, s64 now)
 
 /*
  * Returns the leaf that runs next, or NULL if none has work. Unless it has more work afterwards, the
- * caller must call twheel_fair_end(). @jumped is set if it went ahead of others that were ready, and
+ * caller must call twheel_fair_requeue(). @jumped is set if it went ahead of others that were ready, and
  * so should have only a short quantum.
  */
 struct twheel_fair_entity *twheel_fair_pick(struct twheel_fair_entity *root, s64 now, bool *jumped)
@@ -76,16 +76,16 @@ struct twheel_fair_entity *twheel_fair_pick(struct twheel_fair_entity *root, s64
 
 	while (!entity->wheelset) {
 		struct timerqueue_node *first = timerqueue_getnext(&entity->waiting);
-		bool ring = !list_empty(&entity->ready);
+		bool any_ready = !list_empty(&entity->ready);
 
 		if (first && first->expires <= now &&
-		    (!ring || entity->newcomers < MOST_NEWCOMERS)) {
-			entity->newcomers = ring ? entity->newcomers + 1 : 0;
+		    (!any_ready || entity->short_quanta < MAX_SHORT_QUANTA)) {
+			entity->short_quanta = any_ready ? entity->short_quanta + 1 : 0;
 			entity = container_of(first, struct twheel_fair_entity, node);
-			requeue_entity(entity, TWHEEL_FAIR_READY);
-			*jumped |= ring;
-		} else if (ring) {
-			entity->newcomers = 0;
+			move_entity(entity, TWHEEL_FAIR_READY);
+			*jumped |= any_ready;
+		} else if (any_ready) {
+			entity->short_quanta = 0;
 			entity = list_first_entry(&entity->ready, struct twheel_fair_entity, link);
 			list_move_tail(&entity->link, &entity->parent->ready);
 		} else {

@@ -27,7 +27,7 @@ struct twheel_wheelset;
  * @link: in the parent's @ready
  * @waiting: children, by time
  * @ready: children that have work now, in round-robin order
- * @newcomers: quanta in a row that have gone to children which had just come due
+ * @short_quanta: quanta in a row that have gone to children which had just come due
  * @throttled_until: for a process, on CLOCK_MONOTONIC; see throttle() in cpu.c
  */
 struct twheel_fair_entity {
@@ -37,21 +37,21 @@ struct twheel_fair_entity {
 	struct list_head link;
 	struct timerqueue_head waiting;
 	struct list_head ready;
-	unsigned int newcomers;
+	unsigned int short_quanta;
 	s64 throttled_until;
 };
 
 void twheel_fair_init(struct twheel_fair_entity *entity, struct twheel_fair_entity *parent,
 		      struct twheel_wheelset *wheelset);
-void twheel_fair_end(struct twheel_fair_entity *entity, s64 time, s64 now);
+void twheel_fair_requeue(struct twheel_fair_entity *entity, s64 time, s64 now);
 s64 twheel_fair_next(struct twheel_fair_entity *entity);
 struct twheel_fair_entity *twheel_fair_first(struct twheel_fair_entity *entity);
 struct twheel_fair_entity *twheel_fair_pick(struct twheel_fair_entity *root, s64 now, bool *jumped);
 
-/* As twheel_fair_end(), for an entity that has not just run. */
+/* As twheel_fair_requeue(), for an entity that has not just run. */
 static inline void twheel_fair_set(struct twheel_fair_entity *entity, s64 time)
 {
-	twheel_fair_end(entity, time, TWHEEL_FAIR_READY);
+	twheel_fair_requeue(entity, time, TWHEEL_FAIR_READY);
 }
 
 #endif

@@ -60,7 +60,7 @@ module_param_cb(max_user_timers, &parameter_ops, &user_limit, 0644);
 MODULE_PARM_DESC(max_user_timers, "Timers that one user may hold (default: a sixteenth of RAM)");
 
 /* More at once would fill each other's rests, and take the CPU from its tasks. */
-#define MOST_SHRINKING 2
+#define MAX_SHRINKING 2
 
 /* Unbound, which keeps them off isolated CPUs. */
 struct workqueue_struct *twheel_shrink_workqueue, *twheel_wake_workqueue;
@@ -76,10 +76,10 @@ static int __init twheel_init(void)
 	if (!user_limit.given)
 		twheel_max_user_timers = (memory.totalram - memory.totalhigh) / 16 * PAGE_SIZE /
 					 BYTES_PER_TIMER;
-	twheel_wheel_size = roundup_pow_of_two(
-		max_t(unsigned long, twheel_wheel_size, TWHEEL_WHEEL_MIN_SIZE));
+	twheel_wheel_size =
+		roundup_pow_of_two(max_t(unsigned long, twheel_wheel_size, TWHEEL_WHEEL_MIN_SIZE));
 
-	twheel_shrink_workqueue = alloc_workqueue("twheel-shrink", WQ_UNBOUND, MOST_SHRINKING);
+	twheel_shrink_workqueue = alloc_workqueue("twheel-shrink", WQ_UNBOUND, MAX_SHRINKING);
 	if (!twheel_shrink_workqueue)
 		return -ENOMEM;
 	twheel_wake_workqueue = alloc_workqueue("twheel-wake", WQ_UNBOUND | WQ_HIGHPRI, 0);

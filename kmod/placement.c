@@ -44,7 +44,7 @@ struct twheel_placement {
 
 	/* Hints, under no lock. */
 	int last_cpu;
-	unsigned int calls_away;
+	unsigned int remote_calls;
 };
 
 static struct twheel_placement *placement_of(struct twheel_queue *queue)
@@ -99,8 +99,8 @@ static struct twheel_cpu_wheelset *create_wheelset(struct twheel_queue *queue,
 	struct twheel_cpu_wheelset *wheelset;
 
 	wheelset = kzalloc_node(sizeof(*wheelset), gfp, cpu_to_node(base->cpu));
-	if (!wheelset ||
-	    twheel_wheelset_init(&wheelset->wheelset, base, queue->tick_ns, queue->clocks, size, gfp)) {
+	if (!wheelset || twheel_wheelset_init(&wheelset->wheelset, base, queue->tick_ns,
+					      queue->clocks, size, gfp)) {
 		kfree(wheelset);
 		return ERR_PTR(-ENOMEM);
 	}
@@ -205,15 +205,15 @@ static void switch_wheelset(struct twheel_placement *placement, struct twheel_sh
 
 static bool hold_common_wheelset(struct twheel_share *share, struct twheel_base *base)
 {
-	bool free;
+	bool allowed;
 
 	spin_lock_bh(&base->lock);
-	free = share->common_queues < COMMON_QUEUES_PER_PROCESS &&
-	       share->parent->common_queues < COMMON_QUEUES_PER_USER;
-	share->common_queues += free;
-	share->parent->common_queues += free;
+	allowed = share->common_queues < COMMON_QUEUES_PER_PROCESS &&
+		  share->parent->common_queues < COMMON_QUEUES_PER_USER;
+	share->common_queues += allowed;
+	share->parent->common_queues += allowed;
 	spin_unlock_bh(&base->lock);
-	return free;
+	return allowed;
 }
 
 static struct twheel_cpu_wheelset *hold_process_wheelset(struct twheel_queue *queue,
@@ -327,12 +327,12 @@ void twheel_placement_note_caller(struct twheel_queue *queue)
 
 	if (unlikely(cpu != READ_ONCE(placement->last_cpu))) {
 		WRITE_ONCE(placement->last_cpu, cpu);
-		WRITE_ONCE(placement->calls_away, 0);
+		WRITE_ONCE(placement->remote_calls, 0);
 	}
 	if (likely(cpu == READ_ONCE(queue->base)->cpu))
 		return;
-	calls = READ_ONCE(placement->calls_away) + 1;
-	WRITE_ONCE(placement->calls_away, calls);
+	calls = READ_ONCE(placement->remote_calls) + 1;
+	WRITE_ONCE(placement->remote_calls, calls);
 	if (calls % CALLS_TO_FOLLOW || !mutex_trylock(&queue->mutex))
 		return;
 	cpu = twheel_cpu_for_caller(queue->base->cpu);

@@ -29,6 +29,6 @@ EXPORT_SYMBOL_GPL(twheel_table_setup);
 EXPORT_SYMBOL_GPL(twheel_table_reserve);
 EXPORT_SYMBOL_GPL(twheel_table_flush);
 EXPORT_SYMBOL_GPL(twheel_fair_init);
-EXPORT_SYMBOL_GPL(twheel_fair_end);
+EXPORT_SYMBOL_GPL(twheel_fair_requeue);
 EXPORT_SYMBOL_GPL(twheel_fair_next);
 EXPORT_SYMBOL_GPL(twheel_fair_pick);

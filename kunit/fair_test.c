@@ -90,7 +90,7 @@ static void many_short_jobs_do_not_keep_their_group_in_front(struct kunit *test)
 	struct tree *t = test->priv;
 
 	twheel_fair_set(&t->one, 2000);
-	twheel_fair_end(pick(t, 1999), TWHEEL_NEVER, 1999);
+	twheel_fair_requeue(pick(t, 1999), TWHEEL_NEVER, 1999);
 	KUNIT_EXPECT_PTR_EQ(test, pick(t, 2000), &t->one);
 }
 

@@ -105,18 +105,18 @@ static void timers_of_one_hash_are_listed_once_each(struct kunit *test)
 static void a_long_chain_changes_the_secret(struct kunit *test)
 {
 	struct twheel_queue *queue = test->priv;
-	unsigned int secrets = queue->index.secrets, listed = 0;
+	unsigned int generation = queue->index.generation, listed = 0;
 	struct twheel_op op;
 	u64 cursor = 0, key;
 
 	give_secret_away(queue);
 	for (key = 0; key < TWHEEL_INDEX_LONG_CHAIN; key++)
 		ARM(queue, .key = swab64(key), .time_ns = HOUR);
-	KUNIT_EXPECT_EQ(test, queue->index.secrets, secrets);
+	KUNIT_EXPECT_EQ(test, queue->index.generation, generation);
 	for (; listed < 5; listed++)
 		list_one(queue, &cursor, &op);
 	KUNIT_EXPECT_EQ(test, ARM(queue, .key = swab64(key), .time_ns = HOUR), TWHEEL_ABSENT);
-	KUNIT_EXPECT_GT(test, queue->index.secrets, secrets);
+	KUNIT_EXPECT_GT(test, queue->index.generation, generation);
 
 	/* The listing starts again, since it must miss nothing. */
 	for (listed = 0; list_one(queue, &cursor, &op);)

@@ -75,8 +75,8 @@ static inline void twheel_keyed_detach(struct twheel_queue *queue, struct twheel
 }
 
 /* Frees the key of a detached timer. @link leads to it in the index. */
-static inline void twheel_keyed_forget(struct twheel_queue *queue, struct twheel_timer **link,
-				       struct twheel_timer *timer)
+static inline void twheel_keyed_free_timer(struct twheel_queue *queue, struct twheel_timer **link,
+					   struct twheel_timer *timer)
 {
 	twheel_index_unlink(link, timer);
 	twheel_pool_put(&queue->pool, timer);

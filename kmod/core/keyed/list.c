@@ -41,27 +41,27 @@ static void take_chunk(struct twheel_collection *c)
 {
 	unsigned int space = twheel_collect_space(c, sizeof(struct twheel_op), TWHEEL_LIST_CHUNK);
 	struct twheel_queue *queue = c->request.queue;
-	unsigned int place = queue->take_cursor < queue->pool.capacity ? queue->take_cursor : 0;
-	unsigned int end = min(place + SCAN_CHUNK, queue->pool.capacity), count = 0, copied, i;
+	unsigned int number = queue->take_cursor < queue->pool.capacity ? queue->take_cursor : 0;
+	unsigned int end = min(number + SCAN_CHUNK, queue->pool.capacity), count = 0, copied, i;
 	struct twheel_op ops[TWHEEL_LIST_CHUNK] __uninitialized;
-	unsigned int places[TWHEEL_LIST_CHUNK];
+	unsigned int numbers[TWHEEL_LIST_CHUNK];
 
-	for (; place < end && count < space; place++) {
-		const struct twheel_timer *timer = twheel_pool_at(&queue->pool, place);
+	for (; number < end && count < space; number++) {
+		const struct twheel_timer *timer = twheel_pool_at(&queue->pool, number);
 
 		if (timer->state != TWHEEL_ABSENT) {
-			places[count] = place;
+			numbers[count] = number;
 			describe_timer(&c->request, timer, &ops[count++]);
 		}
 	}
 	copied = count ? twheel_collect_copy(c, ops, count) : 0;
-	queue->take_cursor = copied < count ? places[copied] : place;
+	queue->take_cursor = copied < count ? numbers[copied] : number;
 	for (i = 0; i < copied; i++) {
-		struct twheel_timer *timer = twheel_pool_at(&queue->pool, places[i]);
+		struct twheel_timer *timer = twheel_pool_at(&queue->pool, numbers[i]);
 
 		trace_twheel_cancel(queue, timer);
 		twheel_keyed_detach(queue, timer);
-		twheel_keyed_forget(queue, twheel_index_link_to(&queue->index, timer), timer);
+		twheel_keyed_free_timer(queue, twheel_index_link_to(&queue->index, timer), timer);
 	}
 	WRITE_ONCE(queue->listed, false);
 	c->finished = !queue->count || queue->table;

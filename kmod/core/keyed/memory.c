@@ -7,7 +7,7 @@
 
 /* Compaction frees this many pages of timers, then lets the CPU's tasks run for as long again. */
 #define SHRINK_CHUNK (TWHEEL_IN_PROCESS ? 256 : 16)
-#define SHRINK_REST_US 100
+#define SHRINK_PAUSE_US 100
 
 #define REHASH_CHUNK 64U
 
@@ -17,14 +17,14 @@
 static_assert(sizeof(struct twheel_timer) == 64);
 
 /* Has the queue shrunk once it is empty, or a fifth of its places and a page besides are free. */
-static void set_low_water(struct twheel_queue *queue, bool from_next_call)
+static void set_shrink_threshold(struct twheel_queue *queue, bool defer)
 {
 	unsigned int capacity = queue->pool.capacity;
 	unsigned long mark = capacity > TWHEEL_POOL_PER_PAGE ? capacity - TWHEEL_POOL_PER_PAGE : 0;
 
 	spin_lock_bh(&queue->base->lock);
 	queue->shrink_below = queue->index.pages.capacity ? mark - mark / 5 + 1 : 0;
-	if (!from_next_call && queue->count < queue->shrink_below)
+	if (!defer && queue->count < queue->shrink_below)
 		twheel_queue_shrink_later(queue);
 	spin_unlock_bh(&queue->base->lock);
 }
@@ -44,7 +44,8 @@ static int grow_pool(struct twheel_queue *queue)
 {
 	struct twheel_pool *pool = &queue->pool;
 	unsigned int in_last_page = pool->capacity % TWHEEL_POOL_PER_PAGE;
-	unsigned int count = twheel_quota_charge(queue->user, 1, TWHEEL_POOL_PER_PAGE - in_last_page);
+	unsigned int count = twheel_quota_charge(queue->user, 1,
+						 TWHEEL_POOL_PER_PAGE - in_last_page);
 	struct twheel_timer *timers;
 
 	if (!count)
@@ -72,7 +73,7 @@ int twheel_keyed_grow(struct twheel_queue *queue)
 
 	if (!error)
 		error = twheel_queue_place(queue);
-	set_low_water(queue, !error);
+	set_shrink_threshold(queue, !error);
 	return error;
 }
 
@@ -83,18 +84,18 @@ int twheel_keyed_grow(struct twheel_queue *queue)
 int twheel_keyed_rehash(struct twheel_queue *queue)
 {
 	struct twheel_index *index = &queue->index;
-	unsigned int place = 0;
+	unsigned int number = 0;
 
 	twheel_index_new_secret(index);
 	queue->needs_rehash = true;
-	while (place < queue->pool.capacity) {
-		unsigned int end = min(place + REHASH_CHUNK, queue->pool.capacity);
+	while (number < queue->pool.capacity) {
+		unsigned int end = min(number + REHASH_CHUNK, queue->pool.capacity);
 
 		if (fatal_signal_pending(current))
 			return -EINTR;
 		spin_lock_bh(&queue->base->lock);
-		for (; place < end; place++) {
-			struct twheel_timer *timer = twheel_pool_at(&queue->pool, place);
+		for (; number < end; number++) {
+			struct twheel_timer *timer = twheel_pool_at(&queue->pool, number);
 
 			if (timer->state == TWHEEL_ABSENT)
 				continue;
@@ -131,7 +132,7 @@ void twheel_keyed_free_memory(struct twheel_queue *queue)
 	queue->pool.capacity = 0;
 	twheel_pages_trim(&queue->pool.pages, 0);
 	twheel_quota_refund(queue->user, charged);
-	set_low_water(queue, false);
+	set_shrink_threshold(queue, false);
 }
 
 static void move_timer(struct twheel_queue *queue, struct twheel_timer *from)
@@ -186,14 +187,14 @@ static void compact(struct twheel_queue *queue, unsigned long count)
 	if (pages == SHRINK_CHUNK) {
 		queue_delayed_work(twheel_shrink_workqueue, &queue->shrink, 0);
 	} else if (clustered && READ_ONCE(queue->listed)) {
-		set_low_water(queue, true);
+		set_shrink_threshold(queue, true);
 	} else if (clustered) {
 		twheel_keyed_rehash(queue);
-		set_low_water(queue, false);
+		set_shrink_threshold(queue, false);
 	} else {
 		/* If there is no memory for a smaller wheel set, the one that it has will do. */
 		twheel_queue_place(queue);
-		set_low_water(queue, false);
+		set_shrink_threshold(queue, false);
 	}
 }
 
@@ -206,8 +207,8 @@ void twheel_keyed_shrink(struct work_struct *work)
 	mutex_lock(&queue->mutex);
 	spin_lock_bh(&queue->base->lock);
 	count = queue->count;
-	before = queue->count_at_low_water;
-	queue->count_at_low_water = count;
+	before = queue->last_shrink_count;
+	queue->last_shrink_count = count;
 	spin_unlock_bh(&queue->base->lock);
 
 	/* There is no sense in moving many timers that are about to go. */
@@ -217,10 +218,10 @@ void twheel_keyed_shrink(struct work_struct *work)
 	if (!count)
 		twheel_keyed_free_memory(queue);
 	else if (falling)
-		set_low_water(queue, false);
+		set_shrink_threshold(queue, false);
 	else
 		compact(queue, count);
 unlock:
 	mutex_unlock(&queue->mutex);
-	usleep_range(SHRINK_REST_US, 2 * SHRINK_REST_US);
+	usleep_range(SHRINK_PAUSE_US, 2 * SHRINK_PAUSE_US);
 }

@@ -12,10 +12,10 @@ static bool is_timer_of(const struct twheel_queue *queue, const struct twheel_wh
 /* Takes the pending timers off their wheels. Those that are neighbours in a slot keep their order. */
 static void gather_pending(struct twheel_queue *queue, struct list_head *list)
 {
-	unsigned int place;
+	unsigned int number;
 
-	for (place = 0; place < queue->pool.capacity; place++) {
-		struct twheel_timer *timer = twheel_pool_at(&queue->pool, place);
+	for (number = 0; number < queue->pool.capacity; number++) {
+		struct twheel_timer *timer = twheel_pool_at(&queue->pool, number);
 		struct twheel_wheel *wheel = &queue->wheelset->wheels[timer->clock];
 		struct list_head *node = &timer->node, *next;
 

@@ -50,7 +50,7 @@ static void consume_event(struct twheel_request *request, struct twheel_timer **
 		timer->deadline = twheel_period_next(timer->deadline, timer->interval, clock->now);
 		twheel_keyed_attach(queue, timer, clock->wheel, clock->now);
 	} else {
-		twheel_keyed_forget(queue, twheel_index_find(bucket, timer->key), timer);
+		twheel_keyed_free_timer(queue, twheel_index_find(bucket, timer->key), timer);
 	}
 }
 

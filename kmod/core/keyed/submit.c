@@ -21,7 +21,8 @@ struct arming {
 	enum twheel_clock clock;
 	u32 max_cell;
 	u64 max_interval;
-	unsigned long max_count; /* the lowest of the pool's, the wheel set's and the user's limit */
+	unsigned long
+		max_count; /* the lowest of the pool's, the wheel set's and the user's limit */
 	struct twheel_reading reading;
 	s64 to_host; /* with TWHEEL_F_ABS */
 };
@@ -147,13 +148,13 @@ static __always_inline int cancel_timer(struct twheel_queue *queue, const struct
 	state = timer->state;
 	trace_twheel_cancel(queue, timer);
 	twheel_keyed_detach(queue, timer);
-	twheel_keyed_forget(queue, link, timer);
+	twheel_keyed_free_timer(queue, link, timer);
 	return state;
 }
 
 /* Takes the chunk's cache misses side by side, and before the base is locked. */
-static void look_ahead(struct twheel_index *index, const struct twheel_op *ops,
-		       struct lookup *lookups, unsigned int count)
+static void prefetch_keys(struct twheel_index *index, const struct twheel_op *ops,
+			  struct lookup *lookups, unsigned int count)
 {
 	const struct twheel_index unchanging = *index; /* under the mutex, but for its chains */
 	unsigned int i;
@@ -219,9 +220,9 @@ unsigned int twheel_keyed_submit(struct twheel_request *request, const struct tw
 	WRITE_ONCE(queue->listed, false);
 	if (!data_race(queue->count)) /* 0 stays 0 under the mutex */
 		twheel_queue_follow(queue);
-	look_ahead(&queue->index, ops, lookups, count);
+	prefetch_keys(&queue->index, ops, lookups, count);
 	for (;;) {
-		unsigned int pages = queue->index.pages.count, secrets = queue->index.secrets;
+		unsigned int pages = queue->index.pages.count, generation = queue->index.generation;
 
 		twheel_request_lock(request);
 		done += apply_ops(request, ops + done, lookups + done, results + done,
@@ -235,8 +236,8 @@ unsigned int twheel_keyed_submit(struct twheel_request *request, const struct tw
 			results[done] = twheel_keyed_grow(queue);
 		if (results[done])
 			break;
-		if (queue->index.secrets != secrets || queue->index.pages.count != pages)
-			look_ahead(&queue->index, ops + done, lookups + done, count - done);
+		if (queue->index.generation != generation || queue->index.pages.count != pages)
+			prefetch_keys(&queue->index, ops + done, lookups + done, count - done);
 	}
 unlock:
 	mutex_unlock(&queue->mutex);

@@ -2,7 +2,7 @@
 /* When a queue will next have an event, for those who sleep by time-out. */
 #include "ops.h"
 
-static void ask_wheels(struct twheel_queue *queue, u64 ticks[TWHEEL_CLOCKS])
+static void soonest_ticks(struct twheel_queue *queue, u64 ticks[TWHEEL_CLOCKS])
 {
 	int clock;
 
@@ -25,7 +25,7 @@ static s64 first_delay(struct twheel_queue *queue)
 	if (!queue->table && queue->pool.capacity <= TWHEEL_POOL_PER_PAGE)
 		twheel_keyed_first_ticks(queue, ticks);
 	else
-		ask_wheels(queue, ticks);
+		soonest_ticks(queue, ticks);
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
 		s64 time = twheel_tick_time(ticks[clock], queue->tick_ns);
 

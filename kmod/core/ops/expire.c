@@ -12,7 +12,7 @@ static struct twheel_queue *table_on(const struct twheel_wheelset *wheelset)
 }
 
 /* Returns whether the wheel has turned out to have no work ahead. */
-bool twheel_wheelset_forget_if_empty(struct twheel_wheelset *wheelset, enum twheel_clock clock)
+bool twheel_wheelset_clear_if_empty(struct twheel_wheelset *wheelset, enum twheel_clock clock)
 {
 	struct twheel_wheel *wheel = &wheelset->wheels[clock];
 
@@ -84,7 +84,7 @@ bool twheel_wheelset_run(struct twheel_wheelset *wheelset, enum twheel_clock clo
 		notify_queue(queue);
 	if (table) {
 		wheelset->base->stats.timers += table->count;
-		twheel_table_expect_look(table);
+		twheel_table_schedule_inbox(table);
 		if (table->needs_notify)
 			notify_queue(table);
 	}

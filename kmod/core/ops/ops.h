@@ -19,7 +19,7 @@ int twheel_table_setup(struct twheel_queue *queue, struct twheel_table_layout *l
 /* expire.c */
 bool twheel_wheelset_run(struct twheel_wheelset *wheelset, enum twheel_clock clock, s64 now,
 			 int budget);
-bool twheel_wheelset_forget_if_empty(struct twheel_wheelset *wheelset, enum twheel_clock clock);
+bool twheel_wheelset_clear_if_empty(struct twheel_wheelset *wheelset, enum twheel_clock clock);
 
 /* read.c */
 int twheel_queue_read(struct twheel_queue *queue, struct iov_iter *to);

@@ -3,7 +3,7 @@
 #include "ops.h"
 
 /* About a quarter of a millisecond's worth, after which a read returns with what it has. */
-#define MOST_PUT_BACK 2048
+#define MAX_PUT_BACK 2048
 
 static void read_chunk(struct twheel_collection *c)
 {
@@ -19,7 +19,7 @@ static void read_chunk(struct twheel_collection *c)
 		twheel_keyed_read(c);
 	c->finished = !twheel_queue_ready(queue);
 	/* With O_ASYNC, no further signal would bring the reader back for the rest. */
-	if (unlikely(c->put_back >= MOST_PUT_BACK) && !c->finished && !queue->async) {
+	if (unlikely(c->put_back >= MAX_PUT_BACK) && !c->finished && !queue->async) {
 		/* After a short read, an edge-triggered caller waits for another edge. */
 		queue->needs_notify = true;
 		c->finished = true;

@@ -37,7 +37,7 @@ int twheel_collect(struct twheel_collection *c, void (*chunk)(struct twheel_coll
 		if (c->lock_mutex)
 			mutex_unlock(&queue->mutex);
 
-		c->singly = c->faulted;
+		c->after_fault = c->faulted;
 		if (unlikely(c->faulted)) {
 			c->faulted = false;
 			wake_next_reader(queue);

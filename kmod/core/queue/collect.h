@@ -22,7 +22,7 @@ struct twheel_collection {
 	int copied;
 	int (*lock_mutex)(struct twheel_queue *queue); /* for a listing; NULL for a read */
 	bool faulted;
-	bool singly; /* the last chunk faulted */
+	bool after_fault; /* the last chunk faulted */
 	bool finished;
 	unsigned int put_back; /* reading: timers that turned out not to be due */
 	u64 cursor; /* listing */
@@ -37,7 +37,7 @@ int twheel_collect(struct twheel_collection *c, void (*chunk)(struct twheel_coll
 static inline unsigned int twheel_collect_space(const struct twheel_collection *c, size_t item_size,
 						size_t most)
 {
-	return min(iov_iter_count(c->to) / item_size, unlikely(c->singly) ? 1 : most);
+	return min(iov_iter_count(c->to) / item_size, unlikely(c->after_fault) ? 1 : most);
 }
 
 /* Returns how many whole items it copied. */

@@ -26,7 +26,7 @@ unsigned long twheel_queue_count(struct twheel_queue *queue)
 void twheel_queue_shrink_later(struct twheel_queue *queue)
 {
 	queue->shrink_below = 0;
-	queue->count_at_low_water = queue->count;
+	queue->last_shrink_count = queue->count;
 	queue_delayed_work(twheel_shrink_workqueue, &queue->shrink, SHRINK_DELAY);
 }
 

@@ -55,7 +55,7 @@ struct twheel_queue {
 	struct twheel_pool pool;
 	unsigned long count;
 	unsigned long shrink_below;
-	unsigned long count_at_low_water;
+	unsigned long last_shrink_count;
 	struct list_head expired;
 	unsigned long nr_expired; /* not kept for a table */
 	bool needs_notify; /* a wake-up for readers, pollers and the eventfd */

@@ -11,13 +11,13 @@
 #define BUCKETS_PER_TIMER 2
 
 /* In buckets. */
-#define LOOK_AHEAD 24
+#define PREFETCH_AHEAD 24
 
 /* Merging may not make a longer chain. The next arm into a long one changes the secret. */
-#define LONGEST_MERGED (2 * TWHEEL_INDEX_LONG_CHAIN)
+#define MAX_MERGED_CHAIN (2 * TWHEEL_INDEX_LONG_CHAIN)
 
 /* Nor walk more timers than this, which is 8 times a page's share. */
-#define MOST_MERGED (4 * TWHEEL_INDEX_PER_PAGE)
+#define MAX_MERGED_TIMERS (4 * TWHEEL_INDEX_PER_PAGE)
 
 /* A cursor's fields, below TWHEEL_CURSOR_END: the secret's number, a rank, and a count. */
 #define CURSOR_SECRET_SHIFT 48
@@ -40,7 +40,7 @@ void twheel_index_new_secret(struct twheel_index *index)
 {
 	index->secret[0] = get_random_u64() | 1;
 	index->secret[1] = get_random_u64() | 1;
-	index->secrets++;
+	index->generation++;
 }
 
 /* Moves the timers whose hash has @bit to an empty bucket, in order. */
@@ -65,8 +65,8 @@ static void split_buckets(struct twheel_timer **low, struct twheel_timer **high,
 {
 	size_t i;
 
-	for (i = 0; i < TWHEEL_INDEX_PER_PAGE - LOOK_AHEAD; i++) {
-		prefetchw(low[i + LOOK_AHEAD]);
+	for (i = 0; i < TWHEEL_INDEX_PER_PAGE - PREFETCH_AHEAD; i++) {
+		prefetchw(low[i + PREFETCH_AHEAD]);
 		split_bucket(&low[i], &high[i], bit);
 	}
 	for (; i < TWHEEL_INDEX_PER_PAGE; i++)
@@ -146,7 +146,7 @@ static bool merge_buckets(struct twheel_timer **low, struct twheel_timer **high)
 		unsigned int length = high[i] ? chain_length(low[i]) + chain_length(high[i]) : 0;
 
 		total += length;
-		if (length > LONGEST_MERGED || total > MOST_MERGED)
+		if (length > MAX_MERGED_CHAIN || total > MAX_MERGED_TIMERS)
 			return false;
 	}
 	for (i = 0; i < TWHEEL_INDEX_PER_PAGE; i++) {
@@ -218,7 +218,7 @@ static u32 reverse_bits(u32 bits)
  */
 struct twheel_timer *twheel_index_next(const struct twheel_index *index, u64 *cursor)
 {
-	u64 secret = index->secrets & CURSOR_SECRET_MASK;
+	u64 secret = index->generation & CURSOR_SECRET_MASK;
 	u64 from = *cursor >> CURSOR_SECRET_SHIFT == secret ? *cursor : 0;
 	u32 start = from >> CURSOR_RANK_SHIFT, left = from & CURSOR_LEFT_MASK, equals = 0;
 	u32 least = start | U32_MAX >> ilog2((index->mask + 1) * TWHEEL_INDEX_PER_PAGE);

@@ -22,7 +22,7 @@
 
 struct twheel_index {
 	u64 secret[2];
-	unsigned int secrets; /* how many it has had */
+	unsigned int generation; /* how many it has had */
 	/* Until a page is split, the entry of its future twin leads to it too. */
 	struct twheel_timer ***directory;
 	unsigned long mask; /* of the directory */

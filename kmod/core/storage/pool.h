@@ -23,17 +23,18 @@ struct twheel_pool_page {
 	((PAGE_SIZE - sizeof(struct twheel_pool_page)) / sizeof(struct twheel_timer))
 
 struct twheel_pool {
-	struct list_head free; /* last in, first out, so that an arm gets a timer that is in the cache */
+	struct list_head
+		free; /* last in, first out, so that an arm gets a timer that is in the cache */
 	unsigned int capacity;
 	struct twheel_pages pages;
 };
 
 static inline struct twheel_timer *twheel_pool_at(const struct twheel_pool *pool,
-						  unsigned int place)
+						  unsigned int number)
 {
-	struct twheel_pool_page *page = pool->pages.page[place / TWHEEL_POOL_PER_PAGE];
+	struct twheel_pool_page *page = pool->pages.page[number / TWHEEL_POOL_PER_PAGE];
 
-	return &page->timers[place % TWHEEL_POOL_PER_PAGE];
+	return &page->timers[number % TWHEEL_POOL_PER_PAGE];
 }
 
 static inline struct twheel_queue *twheel_pool_owner(const struct twheel_timer *timer)

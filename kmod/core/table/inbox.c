@@ -9,7 +9,7 @@
 #define PREFETCH_AHEAD 8
 
 /* Consecutive entries whose nodes are consecutive too. Most of the inbox is near the entry before. */
-struct stretch {
+struct entry_range {
 	u32 first;
 	u32 length;
 	struct twheel_node *nodes;
@@ -17,19 +17,19 @@ struct stretch {
 };
 
 /* Returns false if there is no such entry. */
-static __always_inline bool find_stretch(const struct twheel_table_state *table, u32 number,
-					 struct stretch *stretch)
+static __always_inline bool find_range(const struct twheel_table_state *table, u32 number,
+				       struct entry_range *range)
 {
 	struct list_head *node = twheel_table_node(table, number);
 	u32 end = min_t(u32, (number | (TWHEEL_ENTRIES_PER_PAGE - 1)) + 1, table->layout.entries);
 
 	if (!node)
 		return false;
-	stretch->first = number;
-	stretch->length = min_t(u32, end, twheel_node_page(node)->first + TWHEEL_NODES_PER_PAGE) -
-			  number;
-	stretch->nodes = container_of(node, struct twheel_node, link);
-	stretch->entries = twheel_node_entry(node);
+	range->first = number;
+	range->length = min_t(u32, end, twheel_node_page(node)->first + TWHEEL_NODES_PER_PAGE) -
+			number;
+	range->nodes = container_of(node, struct twheel_node, link);
+	range->entries = twheel_node_entry(node);
 	return true;
 }
 
@@ -62,7 +62,7 @@ static unsigned int empty_inbox(struct twheel_queue *queue, s64 due)
 	const struct pass pass = begin_pass(queue, due + table->offset);
 	unsigned int at = table->oldest_place, end = at + TWHEEL_INBOX_SIZE, visited = 0;
 	u32 *inbox = table->front->inbox;
-	struct stretch stretch = {};
+	struct entry_range range = {};
 
 	if (table->accepts_overdue) {
 		table->accepts_overdue = false;
@@ -83,19 +83,19 @@ static unsigned int empty_inbox(struct twheel_queue *queue, s64 due)
 		WRITE_ONCE(*place, 0);
 		table->oldest_place = at;
 		visited++;
-		if (number - stretch.first >= stretch.length) {
+		if (number - range.first >= range.length) {
 			prefetch_node(table,
 				      READ_ONCE(inbox[(at + PREFETCH_AHEAD) % TWHEEL_INBOX_SIZE]) -
 					      1);
-			if (!find_stretch(table, number, &stretch))
+			if (!find_range(table, number, &range))
 				continue;
 		}
-		node = &stretch.nodes[number - stretch.first].link;
+		node = &range.nodes[number - range.first].link;
 		if (node->prev)
 			twheel_wheel_del(pass.wheel, node); /* which suits the events too */
 		else
 			queue->count++;
-		place_entry(&pass, node, &stretch.entries[number - stretch.first]);
+		enqueue_entry(&pass, node, &range.entries[number - range.first]);
 	}
 	table->oldest_place %= TWHEEL_INBOX_SIZE;
 	return visited;
@@ -110,7 +110,7 @@ static void set_look_by(struct twheel_table_state *table, s64 time)
 }
 
 /* Keeps the promise of look_by, before the wheel can pass it. Returns about how much work it did. */
-static unsigned int catch_up(struct twheel_queue *queue, s64 now)
+static unsigned int empty_inbox_if_due(struct twheel_queue *queue, s64 now)
 {
 	s64 promised = queue->table->look_by;
 
@@ -123,7 +123,7 @@ static unsigned int catch_up(struct twheel_queue *queue, s64 now)
 
 /*
  * The cursor moves on only past an empty inbox. Otherwise the entries there could go to a finer level
- * than those that were armed just before them, and overtake them. Returns as catch_up() does.
+ * than those that were armed just before them, and overtake them. Returns as empty_inbox_if_due() does.
  */
 unsigned int twheel_table_prepare_run(struct twheel_queue *queue, s64 now)
 {
@@ -131,19 +131,19 @@ unsigned int twheel_table_prepare_run(struct twheel_queue *queue, s64 now)
 
 	if (now < look_by && look_by != TWHEEL_NEVER)
 		return empty_inbox(queue, now);
-	return catch_up(queue, now);
+	return empty_inbox_if_due(queue, now);
 }
 
 /* Keeps the promise of overdue_ns too. */
 void twheel_table_prepare_read(struct twheel_queue *queue, s64 now)
 {
-	catch_up(queue, now);
+	empty_inbox_if_due(queue, now);
 	if (queue->table->accepts_overdue)
 		empty_inbox(queue, now);
 }
 
 /* Makes the look count as work for the wheel. */
-void twheel_table_expect_look(struct twheel_queue *queue)
+void twheel_table_schedule_inbox(struct twheel_queue *queue)
 {
 	const struct twheel_table_state *table = queue->table;
 	struct twheel_wheel *wheel = &queue->wheelset->wheels[table->clock];
@@ -161,21 +161,21 @@ void twheel_table_find_soonest(struct twheel_queue *queue)
 	struct twheel_wheel *wheel = &queue->wheelset->wheels[table->clock];
 	s64 now = twheel_clock_now(table->clock);
 
-	catch_up(queue, now);
+	empty_inbox_if_due(queue, now);
 	twheel_wheel_next_slot(wheel, wheel->cursor);
 	if (table->look_by != TWHEEL_NEVER &&
 	    twheel_queue_tick(queue, table->look_by) < wheel->soonest) {
 		set_look_by(table, twheel_tick_time(wheel->soonest, queue->tick_ns));
 		empty_inbox(queue, now);
 	}
-	twheel_table_expect_look(queue);
+	twheel_table_schedule_inbox(queue);
 }
 
 /*
  * A program that arms earlier and earlier deadlines would have to flush for each. So from the second
  * flush within a tick, look halfway. In a process, that would wake the program for nothing.
  */
-static s64 time_to_look(const struct twheel_queue *queue, s64 now, s64 deadline)
+static s64 choose_look_by(const struct twheel_queue *queue, s64 now, s64 deadline)
 {
 	if (TWHEEL_IN_PROCESS || (u64)(now - queue->table->flushed_at) >= queue->base->tick_ns)
 		return deadline;
@@ -211,19 +211,19 @@ int twheel_table_flush(struct twheel_queue *queue, s64 deadline)
 	twheel_request_lock(&request);
 	queue->base->stats.flushes++;
 	now = twheel_clock_now(table->clock);
-	catch_up(queue, now);
+	empty_inbox_if_due(queue, now);
 	/* With no look promised, no earlier arm is waiting in the inbox. */
 	if (table->look_by == TWHEEL_NEVER)
 		twheel_wheel_sync(&queue->wheelset->wheels[table->clock],
 				  div64_u64(now, queue->tick_ns));
 	deadline = twheel_time_shift(deadline, -table->offset);
 	if (deadline > now && deadline < table->look_by)
-		set_look_by(table, time_to_look(queue, now, deadline));
+		set_look_by(table, choose_look_by(queue, now, deadline));
 	empty_inbox(queue, now);
 	if (deadline <= now)
 		accept_overdue(queue, now);
 	table->flushed_at = now;
-	twheel_table_expect_look(queue);
+	twheel_table_schedule_inbox(queue);
 	twheel_request_unlock(&request);
 	return 0;
 }

@@ -126,7 +126,7 @@ static unsigned int claim_events(struct twheel_queue *queue, unsigned int space)
 	unsigned int not_due = 0, tries;
 
 	if (table->nr_claimed)
-		twheel_list_unlink(&table->backlog);
+		twheel_list_unlink(&table->claimed_marker);
 	twheel_table_prepare_read(queue, now);
 	twheel_wheel_rewind(pass.wheel, div64_u64(now, queue->tick_ns));
 	for (tries = table->nr_claimed; tries < space && twheel_queue_ready(queue); tries++) {
@@ -136,7 +136,7 @@ static unsigned int claim_events(struct twheel_queue *queue, unsigned int space)
 
 		__list_del(&queue->expired, node->next);
 		if (unlikely(!deadline)) {
-			place_entry(&pass, node, entry);
+			enqueue_entry(&pass, node, entry);
 			not_due++;
 			continue;
 		}
@@ -161,7 +161,7 @@ static void deliver_events(struct twheel_queue *queue, unsigned int count)
 		return;
 	memmove(table->claimed, table->claimed + count,
 		table->nr_claimed * sizeof(*table->claimed));
-	twheel_list_append(&queue->expired, &table->backlog);
+	twheel_list_append(&queue->expired, &table->claimed_marker);
 	/* A poll without the lock may have come while the list was empty. */
 	queue->needs_notify = true;
 }

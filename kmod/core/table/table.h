@@ -65,7 +65,7 @@ struct twheel_table_state {
 	s64 flushed_at;
 	bool accepts_overdue; /* the header's overdue_ns is set */
 	unsigned int oldest_place; /* in the inbox, if programs fill it in order */
-	struct list_head backlog; /* among the events while there are claimed ones */
+	struct list_head claimed_marker; /* among the events while there are claimed ones */
 	unsigned int nr_claimed;
 	struct twheel_event claimed[TWHEEL_CHUNK]; /* and not yet copied to a reader */
 
@@ -87,7 +87,7 @@ int twheel_table_flush(struct twheel_queue *queue, s64 deadline);
 unsigned int twheel_table_prepare_run(struct twheel_queue *queue, s64 now);
 void twheel_table_prepare_read(struct twheel_queue *queue, s64 now);
 void twheel_table_find_soonest(struct twheel_queue *queue);
-void twheel_table_expect_look(struct twheel_queue *queue);
+void twheel_table_schedule_inbox(struct twheel_queue *queue);
 
 /* table.c */
 unsigned int twheel_table_drain(struct twheel_queue *queue, struct twheel_slot *slot, int *budget,

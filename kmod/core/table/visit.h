@@ -100,8 +100,8 @@ static __always_inline void drop_entry(struct twheel_queue *queue, struct list_h
 }
 
 /* Puts a node that is counted and on no list where its entry's deadline says. */
-static __always_inline void place_entry(const struct pass *pass, struct list_head *node,
-					struct twheel_entry *entry)
+static __always_inline void enqueue_entry(const struct pass *pass, struct list_head *node,
+					  struct twheel_entry *entry)
 {
 	bool unread = pass->async && node->prev && !atomic64_read(twheel_shared(&entry->watch_ns));
 	s64 deadline = watch_entry(pass, entry);
