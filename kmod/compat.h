@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Kernel API drift since 5.10. The rest is written against the newest API; Kbuild probes. */
+/* The module is written for the newest kernel. This fills in what Kbuild finds to be missing. */
 #ifndef TWHEEL_COMPAT_H
 #define TWHEEL_COMPAT_H
 

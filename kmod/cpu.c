@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Each clock has an hrtimer, on that clock, that sleeps until one of the CPU's wheel sets has work. Work is
- * done in slices with a rest after each. A backlog resumes from a fourth hrtimer, always monotonic:
- * on CLOCK_REALTIME, a step back would stretch the rest.
+ * Each clock has an hrtimer, on that clock, that sleeps until one of the CPU's wheel sets has work.
+ * Work is done in slices, with a pause after each. If work is left, a fourth hrtimer ends the
+ * pause. That one is monotonic, since a step back of CLOCK_REALTIME would lengthen the pause.
  *
  * The hrtimers never restart themselves, and are started on their own CPU, under the base's lock;
  * another CPU asks by IPI. No hotplug callback is needed: the hrtimer core migrates them, and they
@@ -17,19 +17,20 @@
 
 #include "core/ops/ops.h"
 
-/* A quantum is how many timers one wheel may visit. A slice is quanta until SLICE_NS is spent. */
+/* A wheel visits one quantum of timers at a time. A slice runs quanta until SLICE_NS has passed. */
 #define QUANTUM 512
 #define SHORT_QUANTUM 16
 #define SLICE_NS (100 * NSEC_PER_USEC)
 
 /*
- * The rest is a quarter of the slice, which leaves tasks a share of even a slow CPU. It is capped
+ * The pause is a quarter of the slice, which leaves tasks a share of even a slow CPU. It is capped
  * because a slice can also be long from being preempted, by a real-time task or a hypervisor.
  */
 #define PAUSE_SHIFT 2
 #define MIN_PAUSE_NS (20 * NSEC_PER_USEC)
 #define MAX_PAUSE_NS NSEC_PER_MSEC
 
+/* This bounds the work of unschedule_empty_wheels(). */
 #define MAX_UNSCHEDULED 16
 
 #define POSTPONEMENTS_PER_SECOND 500000
@@ -78,8 +79,9 @@ struct twheel_fair_entity *twheel_cpu_roots(int cpu)
 }
 
 /*
- * The caller's CPU, unless that is to be kept free of timers. Then it is @base_cpu, or if that is -1 or
- * unfit, a near one. Newer kernels name another of those each time, and a queue would never settle.
+ * Chooses a queue's CPU, which is the caller's unless that is isolated from timers. Otherwise it is
+ * @base_cpu, if that is not -1 and can take timers, or else any housekeeping CPU. @base_cpu is
+ * preferred because newer kernels return another CPU each time, and the queue would never settle.
  */
 int twheel_cpu_for_caller(int base_cpu)
 {
@@ -109,8 +111,9 @@ static void wake_clock(struct twheel_cpu *cpu, enum twheel_clock clock)
 }
 
 /*
- * Starts @timer, or else has the base's own CPU run a slice and returns false: starting it here
- * would pin it to this CPU, which may be isolated. An active CPU stays online for a grace period.
+ * Starts @timer. From another CPU, which may be isolated, that would pin the timer there, so this
+ * has the base's own CPU run a slice instead, and returns false. A CPU that is active stays online
+ * for a grace period, so the IPI arrives.
  */
 static bool start_timer(struct twheel_cpu *cpu, struct hrtimer *timer, s64 time)
 {
@@ -128,7 +131,7 @@ static bool start_timer(struct twheel_cpu *cpu, struct hrtimer *timer, s64 time)
 	return true;
 }
 
-/* Brings the hrtimer forward if need be. One that is too soon finds nothing to do. */
+/* Brings the hrtimer forward if need be. It is never put back: firing early does no harm. */
 static void set_clock_timer(struct twheel_cpu *cpu, enum twheel_clock clock)
 {
 	struct twheel_clock_timer *clock_timer = &cpu->clock_timers[clock];
@@ -157,9 +160,10 @@ void twheel_wheelset_schedule(struct twheel_wheelset *wheelset, enum twheel_cloc
 }
 
 /*
- * Charges the process of the wheel that has just run for the postponements of its O_ASYNC queues.
- * Each process has a token bucket that holds a second's worth, so that no other can delay its
- * signals. Returns how long the wheel must wait. The CPU's common wheel has too few timers to count.
+ * Charges the process of the wheel that has just run for the postponements of its O_ASYNC queues,
+ * and returns how long the wheel must wait. Each process has its own token bucket, which holds a
+ * second's worth, so no other process can delay its signals. The CPU's common wheel set has too few
+ * timers to be charged.
  */
 static s64 throttle(struct twheel_cpu *cpu, struct twheel_fair_entity *entity)
 {
@@ -197,7 +201,7 @@ static bool run_quantum(struct twheel_cpu *cpu, enum twheel_clock clock)
 	return twheel_fair_next(&cpu->roots[clock]) <= now;
 }
 
-/* Goes round the clocks that are awake. Returns the time at the end. */
+/* Gives the clocks that are awake a quantum each, in rotation. Returns the time at the end. */
 static s64 run_quanta(struct twheel_cpu *cpu, s64 begin)
 {
 	unsigned long busy = cpu->awake;
@@ -220,7 +224,10 @@ static s64 run_quanta(struct twheel_cpu *cpu, s64 begin)
 	return end;
 }
 
-/* Cancelling leaves a wheel set scheduled. Before the hrtimer is set for the first, sees that it has work. */
+/*
+ * A wheel stays scheduled when its timers are cancelled. Before the hrtimer is set for the first
+ * wheel, this makes sure that it is not empty, which would waste an interrupt.
+ */
 static void unschedule_empty_wheels(struct twheel_cpu *cpu, enum twheel_clock clock)
 {
 	int i;
@@ -271,9 +278,9 @@ static enum hrtimer_restart on_clock_timer(struct hrtimer *timer)
 	spin_lock(&cpu->base.lock);
 	now = ktime_get_ns();
 	/*
-	 * If the clock has just stepped back, the hrtimer core is still looping on its reading from
-	 * before. Scheduled again from here, the hrtimer would fire again at once, until the clock had
-	 * caught up. Resting first gets us out of that loop.
+	 * If the clock has just stepped back, the hrtimer core is still looping with its reading
+	 * from before. Restarted from here, the hrtimer would fire again at once, until the clock
+	 * had caught up. A pause on the monotonic clock ends that loop.
 	 */
 	if (clock == TWHEEL_REALTIME && ktime_get_real() < hrtimer_get_expires(timer))
 		cpu->pause_until = max_t(s64, cpu->pause_until, now + MIN_PAUSE_NS);
@@ -351,7 +358,7 @@ static void stop_cpu(struct twheel_cpu *cpu)
 	spin_lock_bh(&cpu->base.lock);
 	cpu->stopping = true;
 	spin_unlock_bh(&cpu->base.lock);
-	/* The first may overtake a kick that is on its way, but only within one interrupt. */
+	/* Wait for any kick in flight. The first call may overtake it, but only within one IPI. */
 	smp_call_function_single(cpu->base.cpu, do_nothing, NULL, true);
 	smp_call_function_single(cpu->base.cpu, do_nothing, NULL, true);
 	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)

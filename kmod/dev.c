@@ -46,7 +46,7 @@ static unsigned int fetch_ops(struct twheel_op *ops, const struct twheel_op __us
 	if (likely(!failed && !(results && clear_user(results, count * sizeof(*results)))))
 		return count;
 
-	/* A copy may stop well short of the fault, so what it left does not say who is to blame. */
+	/* A copy may stop well short of the fault, so find the faulting operation one by one. */
 	for (i = 0; i < count; i++)
 		if (copy_from_user(ops + i, from + i, sizeof(*ops)) ||
 		    (results && put_user(0, results + i)))
@@ -89,7 +89,7 @@ static noinline long submit_many(struct twheel_request *request,
 			if (to)
 				put_user(error, to + applied);
 		}
-		/* Writable a moment ago. If it no longer is, the operations count all the same. */
+		/* If the results have just been unmapped, the operations still count as done. */
 		if (to && copy_to_user(to, results, applied * sizeof(*results)))
 			break;
 		if (error || fatal_signal_pending(current))
@@ -196,7 +196,7 @@ static long ioctl_table_setup(struct twheel_queue *queue,
 	bool asking;
 	int error;
 
-	/* Writing it back first, so that a call which fails has changed nothing. */
+	/* Check that the layout is writable first, so that a call which fails changes nothing. */
 	if (copy_from_user(&layout, argument, sizeof(layout)) ||
 	    copy_to_user(argument, &layout, sizeof(layout)))
 		return -EFAULT;
@@ -204,7 +204,7 @@ static long ioctl_table_setup(struct twheel_queue *queue,
 	error = twheel_table_setup(queue, &layout, NULL);
 	if (error)
 		return error;
-	/* Writable a moment ago. If it no longer is, a new table has been made all the same. */
+	/* If the layout has just been unmapped, a new table has still been made. */
 	return copy_to_user(argument, &layout, sizeof(layout)) && asking ? -EFAULT : 0;
 }
 
@@ -238,8 +238,9 @@ static long ioctl_due_in(struct twheel_queue *queue, s64 __user *argument)
 }
 
 /*
- * Waits among the readers, who are woken one at a time and so never need a worker as pollers may.
- * Real-time tasks are all woken: otherwise each could wait behind a thread that gets no CPU time.
+ * Waits on the readers' queue, where an event wakes one task, so no worker is needed as it may be
+ * for pollers. Real-time tasks are all woken, or they could wait behind a thread that gets no CPU
+ * time.
  */
 static long ioctl_wait(struct twheel_queue *queue, const s64 __user *argument)
 {
@@ -262,10 +263,10 @@ static long ioctl_wait(struct twheel_queue *queue, const s64 __user *argument)
 						      current->timer_slack_ns, HRTIMER_MODE_ABS);
 	}
 	finish_wait(&queue->readers, &wait);
-	/* Another reader may have taken the events since. As after poll(), the read then finds none. */
+	/* If another reader takes the events first, the read finds none, as after poll(). */
 	if (!ready && !twheel_queue_ready(queue))
 		return timed_out ? 0 : -ERESTARTNOHAND;
-	/* The caller may have taken the one wake-up, and may never read. */
+	/* This task may have had the only wake-up, and a signal may keep it from reading. */
 	if (signal_pending(current))
 		wake_up_interruptible(&queue->readers);
 	return 1;
@@ -319,7 +320,7 @@ static ssize_t twheel_read_iter(struct kiocb *iocb, struct iov_iter *to)
 			return count < 0 ? count : count * (ssize_t)sizeof(struct twheel_event);
 		if (iocb->ki_flags & IOCB_NOWAIT || iocb->ki_filp->f_flags & O_NONBLOCK)
 			return -EAGAIN;
-		/* Once woken for an event, a reader goes round again, signal or not. */
+		/* A reader that was woken for an event tries to read it, even with a signal. */
 		if (signal_pending(current) ||
 		    wait_event_interruptible_exclusive(queue->readers, twheel_queue_ready(queue)))
 			return -ERESTARTSYS;
@@ -327,7 +328,7 @@ static ssize_t twheel_read_iter(struct kiocb *iocb, struct iov_iter *to)
 	}
 }
 
-/* Wait queues have no call that gives their length, and tell their owner of no removal. */
+/* A wait queue keeps no count, and does not tell its owner when a waiter leaves. */
 unsigned int twheel_queue_count_pollers(struct twheel_queue *queue)
 {
 	struct list_head *poller;
@@ -359,12 +360,12 @@ static int twheel_fasync(int fd, struct file *file, int on)
 	struct twheel_request request = { .queue = file->private_data };
 	int result;
 
-	/* Overdue entries that wait in a table's inbox are earlier events, and get no signal. */
+	/* Overdue entries in a table's inbox expired before O_ASYNC, and must cause no signal. */
 	if (on)
 		twheel_table_flush(request.queue, TWHEEL_NEVER);
 	result = fasync_helper(fd, file, on, &request.queue->fasync);
 	twheel_request_lock(&request);
-	/* Not @on: of two calls that race, the last to get here may not have been the last above. */
+	/* @on may be out of date, since racing calls can get here in either order. */
 	request.queue->async = data_race(request.queue->fasync);
 	twheel_request_unlock(&request);
 	/* A racing arm may have set overdue_ns again. Neither flush affects keyed queues. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "fair.h"
 
-/* Children that have just come due go first, but the ready list gets a quantum after this many. */
+/* A child that has just come due goes first, but after this many the ready list gets a quantum. */
 #define MAX_SHORT_QUANTA 64
 
 void twheel_fair_init(struct twheel_fair_entity *entity, struct twheel_fair_entity *parent,
@@ -15,7 +15,7 @@ void twheel_fair_init(struct twheel_fair_entity *entity, struct twheel_fair_enti
 	INIT_LIST_HEAD(&entity->ready);
 }
 
-/* When the first of its children has work. */
+/* Returns when the first child of @entity has work. */
 s64 twheel_fair_next(struct twheel_fair_entity *entity)
 {
 	struct timerqueue_node *first = timerqueue_getnext(&entity->waiting);
@@ -25,7 +25,7 @@ s64 twheel_fair_next(struct twheel_fair_entity *entity)
 	return first ? first->expires : TWHEEL_NEVER;
 }
 
-/* The leaf that waits with the earliest time, or NULL if there is none or some are ready. */
+/* Returns the leaf that will have work first, or NULL if there is none or some have work now. */
 struct twheel_fair_entity *twheel_fair_first(struct twheel_fair_entity *entity)
 {
 	while (!entity->wheelset) {
@@ -52,8 +52,9 @@ static void move_entity(struct twheel_fair_entity *entity, s64 time)
 }
 
 /*
- * Says when @entity has work, and tells its ancestors. One that still has work by @now stays in its
- * parent's ready list: among the waiting, its old time would put it ahead of all who came due since.
+ * Sets the time at which @entity has work, and updates its ancestors. An ancestor that has other
+ * work by @now stays in the ready list. In the timerqueue, its old time would put it ahead of every
+ * child that has come due since.
  */
 void twheel_fair_requeue(struct twheel_fair_entity *entity, s64 time, s64 now)
 {
@@ -66,9 +67,9 @@ void twheel_fair_requeue(struct twheel_fair_entity *entity, s64 time, s64 now)
 }
 
 /*
- * Returns the leaf that runs next, or NULL if none has work. Unless it has more work afterwards, the
- * caller must call twheel_fair_requeue(). @jumped is set if it went ahead of others that were ready, and
- * so should have only a short quantum.
+ * Returns the leaf that runs next, or NULL if none has work. Unless it has more work afterwards,
+ * the caller must call twheel_fair_requeue(). @jumped is set if it went ahead of others that were
+ * ready, and so should have only a short quantum.
  */
 struct twheel_fair_entity *twheel_fair_pick(struct twheel_fair_entity *root, s64 now, bool *jumped)
 {
@@ -89,7 +90,7 @@ struct twheel_fair_entity *twheel_fair_pick(struct twheel_fair_entity *root, s64
 			entity = list_first_entry(&entity->ready, struct twheel_fair_entity, link);
 			list_move_tail(&entity->link, &entity->parent->ready);
 		} else {
-			/* Below the root, this takes a clock that has stepped back. */
+			/* Below the root, this happens only if the clock has stepped back. */
 			twheel_fair_set(entity, twheel_fair_next(entity));
 			return NULL;
 		}

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Hierarchical round robin, which decides the wheel that runs next. For each clock, a CPU has a tree
- * of its users, their processes, and those processes' wheel sets. At every level the children that
- * have work now get one quantum each, and the others wait in order of time. So a process gets one
+ * Hierarchical round robin decides which wheel runs next. For each clock, a CPU has a tree of its
+ * users, their processes, and those processes' wheel sets. At every level the children that have
+ * work now get one quantum each, and the others wait in order of time. So a process gets one
  * quantum in each of its user's rounds, however many wheels it has and however much is due on them.
- * All of it is under the CPU's lock, and costs O(log n) a level.
+ * The CPU's lock guards the tree, and each step costs O(log n) a level.
  */
 #ifndef TWHEEL_FAIR_H
 #define TWHEEL_FAIR_H
@@ -13,7 +13,7 @@
 #include <linux/timerqueue.h>
 #include <linux/twheel.h>
 
-/* The time of one that has work whatever the clock says, even if that steps back. */
+/* The time of an entity that has work now, and keeps it even if the clock steps back. */
 #define TWHEEL_FAIR_READY S64_MIN
 
 struct twheel_wheelset;

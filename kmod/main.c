@@ -59,10 +59,10 @@ static struct parameter user_limit = { &twheel_max_user_timers, 0, ULONG_MAX };
 module_param_cb(max_user_timers, &parameter_ops, &user_limit, 0644);
 MODULE_PARM_DESC(max_user_timers, "Timers that one user may hold (default: a sixteenth of RAM)");
 
-/* More at once would fill each other's rests, and take the CPU from its tasks. */
+/* More queues shrinking at once would fill each other's pauses, and starve the CPU's tasks. */
 #define MAX_SHRINKING 2
 
-/* Unbound, which keeps them off isolated CPUs. */
+/* Both are unbound, which keeps their work off isolated CPUs. */
 struct workqueue_struct *twheel_shrink_workqueue, *twheel_wake_workqueue;
 
 static struct dentry *stats_directory;

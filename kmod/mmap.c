@@ -95,7 +95,7 @@ static const struct vm_operations_struct cells_vm_ops = {
 	.fault = cells_fault,
 };
 
-/* A fault costs as much as allocating the page did, so take one for those reserved with it. */
+/* A fault costs as much as allocating a page, so map the following reserved pages with this one. */
 static void map_ahead(struct vm_fault *vmf, const struct twheel_table_state *table, u32 first)
 {
 	unsigned long address = (vmf->address & PAGE_MASK) + PAGE_SIZE, count;
@@ -111,7 +111,7 @@ static void map_ahead(struct vm_fault *vmf, const struct twheel_table_state *tab
 			break;
 		pages[count] = virt_to_page(entries);
 	}
-	/* It stops at one that is mapped already. Any that it leaves out will fault. */
+	/* This stops at a page that is mapped already. Any page that it leaves out will fault. */
 	if (count)
 		vm_insert_pages(vmf->vma, address, pages, &count);
 }

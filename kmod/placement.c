@@ -24,16 +24,16 @@
 #define COMMON_QUEUES_PER_PROCESS 2
 #define COMMON_QUEUES_PER_USER 8
 
-/* Few enough to move to another wheel set in one hold of the lock. */
+/* So few timers can move to another wheel set in one hold of the lock. */
 #define SHARED_MAX_TIMERS (32 * COMMON_MAX_TIMERS)
 
 /* The slots of a level unless the queue is large, so that its wheels do not outweigh its timers. */
 #define SMALL_WHEEL_SIZE 32UL
 
-/* What a queue in use holds beyond its timers: itself, and its index's first page or a table's state. */
+/* The charge for a placed queue, and for the first page of its index or a table's state. */
 #define QUEUE_OVERHEAD ((long)(sizeof(struct twheel_placement) + PAGE_SIZE))
 
-/* Calls in a row from one other CPU, after which a queue goes there. */
+/* A queue moves to another CPU after this many calls in a row from there. */
 #define CALLS_TO_FOLLOW 32
 
 struct twheel_placement {
@@ -42,7 +42,7 @@ struct twheel_placement {
 	struct mem_cgroup *cgroup; /* the opener's */
 	struct twheel_share *share; /* under the queue's mutex; NULL unless it is placed */
 
-	/* Hints, under no lock. */
+	/* These are only hints, and have no lock. */
 	int last_cpu;
 	unsigned int remote_calls;
 };
@@ -68,7 +68,7 @@ static bool needs_own_wheelset(const struct twheel_queue *queue)
 	return is_large(queue) || queue->table || queue->tick_ns != queue->base->tick_ns;
 }
 
-/* As the slab allocator rounds it. A slot's bit in the bitmap counts as a byte. */
+/* The size as the slab allocator rounds it. A slot's bit in the bitmap counts as a byte. */
 static long wheelset_bytes(const struct twheel_cpu_wheelset *wheelset)
 {
 	long bytes = roundup_pow_of_two(sizeof(*wheelset));
@@ -105,7 +105,7 @@ static struct twheel_cpu_wheelset *create_wheelset(struct twheel_queue *queue,
 		return ERR_PTR(-ENOMEM);
 	}
 	if (twheel_quota_add_overhead(queue->user, wheelset_bytes(wheelset))) {
-		free_wheelset(wheelset);
+		free_wheelset(wheelset); /* it has no payer yet, so nothing is refunded */
 		return ERR_PTR(-EDQUOT);
 	}
 	wheelset->wheelset.owner = needs_own_wheelset(queue) ? queue : NULL;
@@ -136,7 +136,10 @@ static void unlock_bases(struct twheel_base *a, struct twheel_base *b) __release
 	spin_unlock_bh(&a->lock);
 }
 
-/* Schedules a wheel set that has gained or lost timers for exactly its next work, unless it is at work. */
+/*
+ * Schedules a shared wheel set for exactly its next work, after a queue has joined or left it. A
+ * wheel that has work now stays ready.
+ */
 static void reschedule_wheelset(struct twheel_wheelset *wheelset)
 {
 	int clock;
@@ -151,7 +154,7 @@ static void reschedule_wheelset(struct twheel_wheelset *wheelset)
 	}
 }
 
-/* Gives up a queue's hold on @wheelset. Returns whether that was the last, so that it must be freed. */
+/* Drops a queue's reference to @wheelset. Returns true if the caller must free it. */
 static bool release_wheelset(struct twheel_share *share, struct twheel_cpu_wheelset *wheelset)
 {
 	if (wheelset == twheel_cpu_common_wheelset(wheelset->wheelset.base->cpu)) {
@@ -167,7 +170,10 @@ static bool release_wheelset(struct twheel_share *share, struct twheel_cpu_wheel
 	return true;
 }
 
-/* Moves a queue to a wheel set that is held for it. With no @share, it is left unplaced. */
+/*
+ * Moves a queue to @wheelset on @base. For a shared wheel set, the caller has taken a reference
+ * already. If @share is NULL, the queue drops its timers and is left unplaced.
+ */
 static void switch_wheelset(struct twheel_placement *placement, struct twheel_share *share,
 			    struct twheel_cpu_wheelset *wheelset, struct twheel_base *base)
 {
@@ -203,6 +209,7 @@ static void switch_wheelset(struct twheel_placement *placement, struct twheel_sh
 		free_wheelset(old);
 }
 
+/* Returns false if the process or its user has too many queues there. */
 static bool hold_common_wheelset(struct twheel_share *share, struct twheel_base *base)
 {
 	bool allowed;
@@ -216,6 +223,7 @@ static bool hold_common_wheelset(struct twheel_share *share, struct twheel_base 
 	return allowed;
 }
 
+/* The first queue creates it. That may sleep, so another queue may get there first. */
 static struct twheel_cpu_wheelset *hold_process_wheelset(struct twheel_queue *queue,
 							 struct twheel_share *share,
 							 struct twheel_base *base, gfp_t gfp)
@@ -243,7 +251,7 @@ static struct twheel_cpu_wheelset *hold_process_wheelset(struct twheel_queue *qu
 	return wheelset;
 }
 
-/* Under the mutex. If it fails, the queue stays where it is. */
+/* Moves a queue to the wheel set that suits it on @cpu, or fails and leaves it. Under the mutex. */
 static int move_queue(struct twheel_placement *placement, int cpu, gfp_t gfp)
 {
 	struct twheel_share *share = twheel_tenant_share(placement->process, cpu, gfp);
@@ -318,7 +326,7 @@ void twheel_queue_follow(struct twheel_queue *queue)
 		unplace(queue, cpu);
 }
 
-/* Moves a queue after its thread. That is only ever a saving, so it waits for nothing. */
+/* Moves a queue to its caller's CPU. That only saves time, so it waits for no lock or memory. */
 void twheel_placement_note_caller(struct twheel_queue *queue)
 {
 	struct twheel_placement *placement = placement_of(queue);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Queues as the kernel hosts them. */
+/* Opening and closing queues in the kernel, and choosing their CPU and wheel set. */
 #ifndef TWHEEL_PLACEMENT_H
 #define TWHEEL_PLACEMENT_H
 

@@ -10,7 +10,7 @@
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 
-/* Enough for the wheels that one queue uses as it grows, so that it can reach the whole limit. */
+/* Overhead up to this is free. It covers one queue's wheels, so that queue can reach the limit. */
 #define FREE_OVERHEAD (512L << 10)
 
 struct twheel_user {
@@ -21,7 +21,7 @@ struct twheel_user {
 
 struct twheel_tenant {
 	struct twheel_tenant *parent; /* NULL for a user */
-	u32 id; /* a uid, or a process's number, which does no harm if it is used again */
+	u32 id; /* a uid or a pid; a reused pid only shares its predecessor's quanta */
 	struct twheel_user charged;
 
 	/* Under tenants_lock. */
@@ -36,7 +36,7 @@ unsigned long twheel_max_user_timers;
 static DEFINE_HASHTABLE(tenants, 10);
 static DEFINE_MUTEX(tenants_lock);
 
-/* Otherwise each subordinate uid of a user namespace would bring a fresh allowance. */
+/* A user namespace's owner pays, or each subordinate uid would have a limit of its own. */
 static kuid_t paying_uid(void)
 {
 	struct user_namespace *ns;
@@ -61,7 +61,7 @@ static struct twheel_tenant *hold_tenant(struct twheel_tenant *parent, u32 id)
 {
 	struct twheel_tenant *tenant, *spare;
 
-	/* Not under the lock, where one cgroup's reclaim would hold up every user. */
+	/* Allocate outside the lock, or one cgroup's reclaim would hold up every user. */
 	spare = kzalloc(struct_size(spare, shares, nr_cpu_ids), GFP_KERNEL_ACCOUNT);
 	if (!spare)
 		return NULL;
@@ -81,7 +81,7 @@ static struct twheel_tenant *hold_tenant(struct twheel_tenant *parent, u32 id)
 	return tenant;
 }
 
-/* Holds the current process and its user. Returns the process, or NULL. */
+/* Takes a reference to the current process and its user. Returns the process, or NULL. */
 struct twheel_tenant *twheel_tenant_get(void)
 {
 	struct twheel_tenant *user = hold_tenant(NULL, __kuid_val(paying_uid()));
@@ -112,7 +112,7 @@ void twheel_tenant_put(struct twheel_tenant *tenant)
 	mutex_unlock(&tenants_lock);
 }
 
-/* Who pays for a queue that the current task, of @process, opens. */
+/* Returns the user who pays for a queue that the current task opens, or NULL if it is exempt. */
 struct twheel_user *twheel_tenant_payer(struct twheel_tenant *process)
 {
 	if (ns_capable_noaudit(&init_user_ns, CAP_SYS_RESOURCE))
@@ -140,7 +140,7 @@ static struct twheel_share *share_under(struct twheel_tenant *tenant, struct twh
 	return READ_ONCE(tenant->shares[cpu]);
 }
 
-/* A process's share of @cpu, which is made on first use. Returns NULL without the memory. */
+/* Returns a process's share of @cpu, which is made on first use, or NULL if memory is short. */
 struct twheel_share *twheel_tenant_share(struct twheel_tenant *process, int cpu, gfp_t gfp)
 {
 	struct twheel_share *user = share_under(process->parent, NULL, cpu, gfp);

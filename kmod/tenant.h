@@ -1,18 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Who a queue belongs to: the process that opened it, and above that its user. */
+/* A tenant is a process that has opened a queue, or the user of such a process. */
 #ifndef TWHEEL_TENANT_H
 #define TWHEEL_TENANT_H
 
 #include "core/storage/quota.h"
 #include "cpu.h"
 
-/* What a tenant has on one CPU. Under that CPU's lock, but for @parent. */
+/* A share is a tenant's state on one CPU. That CPU's lock guards all but @parent. */
 struct twheel_share {
-	struct twheel_share *parent; /* a process's user */
+	struct twheel_share *parent; /* for a process, its user's share */
 	struct twheel_fair_entity entities[TWHEEL_CLOCKS];
 	unsigned int common_queues; /* queues on the CPU's common wheel set */
-	struct twheel_cpu_wheelset
-		*wheelset; /* for a process's other small queues, while it has any */
+	struct twheel_cpu_wheelset *wheelset; /* for a process's other small queues, or NULL */
 };
 
 struct twheel_tenant;

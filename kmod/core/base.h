@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* A base is what the wheel sets of one CPU share: their lock, their allowance and their counters. */
+/* A base holds what the wheel sets of one CPU share: the lock, the allowance and the counters. */
 #ifndef TWHEEL_BASE_H
 #define TWHEEL_BASE_H
 
 #include <linux/spinlock.h>
 
-/* libtwheel's host has no interrupts: whenever a wheel set has work, it must wake its program. */
+/* This is true when the core is compiled into libtwheel, where it has no interrupts to run in. */
 #ifndef TWHEEL_IN_PROCESS
 #define TWHEEL_IN_PROCESS false
 #endif
@@ -28,16 +28,17 @@ struct twheel_base {
 	u64 tick_ns;
 	int cpu;
 
-	spinlock_t lock; /* over what follows, the wheel sets, and the timers on them */
-	unsigned int allowance; /* of postponements; the host renews it */
+	spinlock_t lock; /* guards what follows, the wheel sets, and their timers */
+	unsigned int allowance; /* postponements left; the host renews it each second */
 	unsigned int async_postponements; /* since the host last charged for them */
 	struct twheel_stats stats;
 };
 
 /*
- * A postponement through shared memory has cost its user no system call, so they are rationed. One
- * that is refused is left to the queue's reader. A queue with O_ASYNC may have no reader, so it is
- * never refused: the host slows its process down instead.
+ * A postponement through shared memory costs its program no system call, so the work that it causes
+ * is rationed. If this returns false, the timer counts as expired, and its reader puts it back on
+ * the wheel. A queue with O_ASYNC may have no reader, so it is never refused, and the host
+ * throttles its process instead.
  */
 static inline bool twheel_base_may_postpone(struct twheel_base *base, bool async)
 {

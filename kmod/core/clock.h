@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The three clocks. Inside the module every time is the host's. */
+/* The three clocks. The core keeps every time as the initial time namespace sees it. */
 #ifndef TWHEEL_CLOCK_H
 #define TWHEEL_CLOCK_H
 
@@ -29,7 +29,7 @@ static inline s64 twheel_clock_now(enum twheel_clock clock)
 	return clock == TWHEEL_REALTIME ? ktime_get_real_ns() : ktime_get_boottime_ns();
 }
 
-/* How far the current task's time namespace is ahead of the host. */
+/* How far the current task's time namespace is ahead of the initial one. */
 static inline s64 twheel_clock_offset(enum twheel_clock clock)
 {
 	struct timespec64 offset = {};

@@ -23,7 +23,7 @@ static inline s64 twheel_time_shift(s64 deadline, s64 offset)
 	return unlikely(deadline == TWHEEL_NEVER) ? deadline : twheel_time_add(deadline, offset);
 }
 
-/* How many whole @unit it takes to reach @time, which is not negative. */
+/* Divides @time, which is not negative, by @unit, and rounds up. */
 static inline u64 twheel_time_ceil(s64 time, u64 unit)
 {
 	return div64_u64((u64)time + unit - 1, unit);
@@ -38,13 +38,13 @@ static inline s64 twheel_tick_time(u64 tick, u64 tick_ns)
 	return time;
 }
 
-/* How many points of the grid @deadline + n * @interval, for n > 0, have passed by @now. */
+/* How many of the times @deadline + n * @interval, for n > 0, have passed by @now. */
 static inline u64 twheel_periods_passed(s64 deadline, s64 interval, s64 now)
 {
 	return now > deadline ? div64_u64((u64)now - deadline, interval) : 0;
 }
 
-/* The first point of that grid that has not. */
+/* The first of the times @deadline + n * @interval, for n > 0, that is after @now. */
 static inline s64 twheel_period_next(s64 deadline, s64 interval, s64 now)
 {
 	u64 last = deadline + twheel_periods_passed(deadline, interval, now) * interval;

@@ -101,13 +101,16 @@ static unsigned int shift_of(const struct twheel_wheel *wheel, unsigned long slo
 	return (slot >> (wheel->step + 1)) * wheel->step;
 }
 
-/* The first position, from @position on, that @slot stands for. */
+/*
+ * A position is a tick divided by the width of a level's slots. Returns the first one, from
+ * @position on, that hashes to @slot.
+ */
 static u64 position_of(const struct twheel_wheel *wheel, unsigned long slot, u64 position)
 {
 	return position + ((slot - position) & wheel->mask);
 }
 
-/* The first occupied slot from @position on, round the ring whose lowest one is @first. */
+/* Returns a level's next occupied slot from @position on, wrapping round to its lowest, @first. */
 static unsigned long next_in_ring(const struct twheel_wheel *wheel, unsigned long first,
 				  u64 position)
 {
@@ -135,8 +138,9 @@ struct twheel_slot *twheel_wheel_next_slot(struct twheel_wheel *wheel, u64 now)
 	wheel->next = TWHEEL_TICK_NONE;
 	wheel->soonest = TWHEEL_TICK_NONE;
 	/*
-	 * Only the first occupied slot of each level matters. The one with the earliest tick is drained
-	 * once that has come. Until then the finest that is open may cascade ahead of time.
+	 * Only the first occupied slot of each level matters. The one with the earliest tick is
+	 * drained once that tick has come. Until then, the finest slot that has opened cascades
+	 * ahead of time.
 	 */
 	while ((first = find_next_bit(wheel->occupied, wheel->end, end)) < wheel->end) {
 		unsigned int shift = shift_of(wheel, first);
@@ -144,10 +148,13 @@ struct twheel_slot *twheel_wheel_next_slot(struct twheel_wheel *wheel, u64 now)
 		u64 position = position_of(wheel, index, wheel->cursor >> shift);
 		u64 opens = position ? twheel_wheel_slot_opens(position, shift) : 0;
 		struct twheel_slot *slot = &wheel->slots[index];
-		/* After a step back its nodes may be for a later lap, and hide the next slot's. */
+		/*
+		 * After the clock has stepped back, the slot's nodes may belong to a later lap. Its
+		 * earliest tick would then hide the nodes of the slots after it.
+		 */
 		u64 tick = slot->earliest >> shift == position ? slot->earliest : position << shift;
 
-		/* On a tie the finer slot wins: it holds the first part of a cascade. */
+		/* On a tie the finer slot wins, since it has the nodes that cascaded first. */
 		if (tick < wheel->soonest) {
 			wheel->soonest = tick;
 			earliest = slot;

@@ -20,9 +20,9 @@
  * is all it takes to support lazy postponement and clocks that step back.
  *
  * A slot is first in, first out. Following one list costs a cache miss at each step, so a wheel
- * with many nodes can be given stripes: each slot then deals its nodes to eight lists and takes them
- * back in the same rotation, and eight misses overlap. The price is that deleting a node from a
- * stripe moves the later nodes of that stripe ahead of their neighbours.
+ * with many nodes can be given stripes: each slot then adds its nodes to eight lists in rotation,
+ * and takes them back in the same rotation, so eight misses overlap. The price is that deleting a
+ * node from a stripe moves the later nodes of that stripe ahead of their neighbours.
  */
 #ifndef TWHEEL_WHEEL_H
 #define TWHEEL_WHEEL_H
@@ -39,7 +39,7 @@
 
 #define TWHEEL_WHEEL_STRIPES 8
 
-/* No tick. */
+/* Later than every real tick. */
 #define TWHEEL_TICK_NONE U64_MAX
 
 /**
@@ -55,8 +55,8 @@ struct twheel_slot {
 /**
  * struct twheel_stripes - the nodes that a slot has gained since the wheel got stripes
  * @lists: the nodes
- * @in: counts round the lists as nodes are added
- * @out: and as they are taken
+ * @in: the list for the next node that is added, modulo the number of lists
+ * @out: the list from which the next node is taken, likewise
  */
 struct twheel_stripes {
 	struct list_head lists[TWHEEL_WHEEL_STRIPES];
@@ -123,19 +123,19 @@ static inline bool twheel_wheel_is_slot(const struct twheel_wheel *wheel,
 /* Tells the wheel the time, which may have stepped either way. Call it before adding nodes. */
 static inline void twheel_wheel_sync(struct twheel_wheel *wheel, u64 now)
 {
-	/* Going back makes occupied slots stand for earlier ticks, so look at them again. */
+	/* After a step back, the occupied slots stand for earlier ticks than before. */
 	if (unlikely(now < wheel->cursor))
 		wheel->next = min(wheel->next, now);
 	wheel->cursor = min(now, max(wheel->cursor, wheel->next));
 }
 
-/* The same, but it never moves the cursor forward. */
+/* As twheel_wheel_sync(), but it never moves the cursor forward. */
 static inline void twheel_wheel_rewind(struct twheel_wheel *wheel, u64 now)
 {
 	twheel_wheel_sync(wheel, min(now, wheel->cursor));
 }
 
-/* The tick from which a slot has work: its own on level 0, and a period early on the others. */
+/* A slot opens when it first has work: at its tick on level 0, and a slot early on the others. */
 static inline u64 twheel_wheel_slot_opens(u64 position, unsigned int shift)
 {
 	return shift ? (position - 1) << shift : position;
@@ -158,7 +158,7 @@ static __always_inline void twheel_list_unlink(struct list_head *node)
 	__list_del(node->prev, node->next);
 }
 
-/* @tick is after the cursor. */
+/* Adds @node for @tick, which must be after the cursor. */
 static __always_inline void twheel_wheel_add(struct twheel_wheel *wheel, struct list_head *node,
 					     u64 tick)
 {
@@ -253,11 +253,14 @@ static __always_inline unsigned int twheel_wheel_drain(
 		struct list_head *node = list->next;
 		u64 tick;
 
-		/* Its prev is left stale: a barrier in a callback would wait for that store's miss. */
+		/*
+		 * The next node's prev is left stale until the drain ends. That store would miss
+		 * the cache, and a barrier in a callback would wait for it.
+		 */
 		list->next = node->next;
 		prefetchw(node->next);
 		if (prefetch_for && stripes) {
-			/* Half a rotation on, the first node has had time to arrive. */
+			/* The node that is half a rotation ahead is in the cache by now. */
 			list = &stripes->lists[(stripes->out + TWHEEL_WHEEL_STRIPES / 2) %
 					       TWHEEL_WHEEL_STRIPES];
 			if (likely(!list_empty(list)))

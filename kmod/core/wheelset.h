@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * A wheel set is one wheel for each clock. A wheel's timers expire in tick order, so a burst delays
- * the rest of its own wheel and no other. The host decides which queues share one.
+ * the later timers of its own wheel and of no other. The host, which is the module or libtwheel,
+ * decides which queues share a wheel set.
  */
 #ifndef TWHEEL_WHEELSET_H
 #define TWHEEL_WHEELSET_H
@@ -17,7 +18,7 @@ struct twheel_queue;
  * @base: whose lock guards it
  * @owner: the only queue that may use it, or NULL if it is shared. A table's wheel set is its own.
  * @tick_ns: of its wheels
- * @scheduled: each wheel will be run by this tick
+ * @scheduled: each wheel will be run by this tick; 0 while it has work now
  * @wheels: a table's wheel set has slots only for the table's clock
  */
 struct twheel_wheelset {
@@ -32,7 +33,7 @@ int twheel_wheelset_init(struct twheel_wheelset *wheelset, struct twheel_base *b
 			 unsigned long clocks, unsigned int wheel_size, gfp_t gfp);
 void twheel_wheelset_destroy(struct twheel_wheelset *wheelset);
 
-/* The host's: sees that the wheel is run at its next tick, and notes that in wheelset->scheduled. */
+/* The host provides this. It has the wheel run at its next tick, and sets wheelset->scheduled. */
 void twheel_wheelset_schedule(struct twheel_wheelset *wheelset, enum twheel_clock clock);
 
 #endif

@@ -92,7 +92,7 @@ struct twheel_submit {
 
 /**
  * struct twheel_list - the argument of %TWHEEL_IOC_LIST
- * @ops: address of room for @count &struct twheel_op
+ * @ops: address of an array of @count &struct twheel_op
  * @cursor: 0 to start; each call advances it
  * @count: the most timers to write
  * @flags: TWHEEL_LIST_*

@@ -18,7 +18,7 @@ static __always_inline u64 timer_tick(struct list_head *node, void *context)
 		s64 deadline = twheel_cells_deadline(&queue->cells, timer);
 		u64 later = twheel_queue_tick(queue, deadline);
 
-		/* Past the allowance it expires, and its reader does the postponing. */
+		/* Beyond the allowance the timer expires, and its reader puts it back. */
 		if (later <= expiry->wheel->cursor ||
 		    twheel_base_may_postpone(expiry->base, queue->async)) {
 			timer->deadline = deadline;

@@ -40,7 +40,7 @@ int twheel_keyed_lock_index(struct twheel_queue *queue);
 void twheel_keyed_shrink(struct work_struct *work);
 void twheel_keyed_free_memory(struct twheel_queue *queue);
 
-/* The caller owes the queue a notification. */
+/* Makes @timer an event. The caller must see that the queue is notified. */
 static inline void twheel_keyed_add_event(struct twheel_queue *queue, struct twheel_timer *timer)
 {
 	trace_twheel_expire(queue, timer);
@@ -49,7 +49,7 @@ static inline void twheel_keyed_add_event(struct twheel_queue *queue, struct twh
 	queue->nr_expired++;
 }
 
-/* Puts a detached timer on @wheel, which knows that it is @now, or if it is due among the events. */
+/* Puts a detached timer on @wheel, which has been synced to @now, or expires it if it is due. */
 static __always_inline void twheel_keyed_attach(struct twheel_queue *queue,
 						struct twheel_timer *timer,
 						struct twheel_wheel *wheel, s64 now)
@@ -74,7 +74,7 @@ static inline void twheel_keyed_detach(struct twheel_queue *queue, struct twheel
 	queue->nr_expired--;
 }
 
-/* Frees the key of a detached timer. @link leads to it in the index. */
+/* Frees a detached timer. @link points to it in the index. */
 static inline void twheel_keyed_free_timer(struct twheel_queue *queue, struct twheel_timer **link,
 					   struct twheel_timer *timer)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Looking at keyed timers, as the operations that would make them again. */
+/* Describing keyed timers, as the operations that would create them again. */
 #include "keyed.h"
 
-/* Places of the pool that a take looks at per hold of the locks. */
+/* How many of the pool's timers, used or free, a take scans in one hold of the locks. */
 #define SCAN_CHUNK 512U
 
 static void describe_timer(struct twheel_request *request, const struct twheel_timer *timer,
@@ -36,7 +36,7 @@ bool twheel_keyed_list_step(struct twheel_request *request, u64 *cursor, struct 
 	return timer;
 }
 
-/* Goes round the pool from where the last one stopped, or emptying a queue would be quadratic. */
+/* A take resumes where the last one stopped, or emptying a queue would take quadratic time. */
 static void take_chunk(struct twheel_collection *c)
 {
 	unsigned int space = twheel_collect_space(c, sizeof(struct twheel_op), TWHEEL_LIST_CHUNK);
@@ -100,7 +100,10 @@ int twheel_keyed_get(struct twheel_queue *queue, struct twheel_op *op)
 	return state;
 }
 
-/* For a queue with one page of timers. Its wheels may be shared, and would tell of others' too. */
+/*
+ * Finds the first tick on each clock by scanning the pool, which must have only one page. The
+ * wheels of such a queue may hold other processes' timers too.
+ */
 void twheel_keyed_first_ticks(struct twheel_queue *queue, u64 ticks[TWHEEL_CLOCKS])
 {
 	s64 deadlines[TWHEEL_CLOCKS] = { TWHEEL_NEVER, TWHEEL_NEVER, TWHEEL_NEVER };

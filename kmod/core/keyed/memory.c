@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A keyed queue's memory, which follows its count both ways. */
+/* Growing and shrinking a keyed queue's pool and index. */
 #include <linux/delay.h>
 #include <linux/sched/signal.h>
 
 #include "keyed.h"
 
-/* Compaction frees this many pages of timers, then lets the CPU's tasks run for as long again. */
+/* Compaction frees this many pages of timers, then pauses so that the CPU's tasks can run. */
 #define SHRINK_CHUNK (TWHEEL_IN_PROCESS ? 256 : 16)
 #define SHRINK_PAUSE_US 100
 
@@ -16,7 +16,10 @@
 
 static_assert(sizeof(struct twheel_timer) == 64);
 
-/* Has the queue shrunk once it is empty, or a fifth of its places and a page besides are free. */
+/*
+ * Makes the queue shrink once it is empty, or once a page and a fifth of the other pages are free.
+ * If it is that low already, the shrink is scheduled now or, with @defer, by the next request.
+ */
 static void set_shrink_threshold(struct twheel_queue *queue, bool defer)
 {
 	unsigned int capacity = queue->pool.capacity;
@@ -65,10 +68,10 @@ static int grow_pool(struct twheel_queue *queue)
 	return 0;
 }
 
-/* Makes room for at least one more timer. Under the mutex. */
+/* Provides for at least one more timer, in the pool and on the wheel set. Under the mutex. */
 int twheel_keyed_grow(struct twheel_queue *queue)
 {
-	/* If a reader frees a place meanwhile, there is only more room. */
+	/* Readers may lower the count meanwhile, which does no harm. */
 	int error = data_race(queue->count) < queue->pool.capacity ? 0 : grow_pool(queue);
 
 	if (!error)
@@ -78,8 +81,8 @@ int twheel_keyed_grow(struct twheel_queue *queue)
 }
 
 /*
- * Changes the index's secret. Under the mutex, so meanwhile nobody looks for a key. If the caller is
- * killed, some timers are left hashed by the old secret, and whoever next needs a key starts again.
+ * Changes the index's secret. The caller holds the mutex, so nobody looks up a key meanwhile. If it
+ * is killed, some timers keep their old hashes, and the next lookup starts the rehash again.
  */
 int twheel_keyed_rehash(struct twheel_queue *queue)
 {
@@ -110,7 +113,7 @@ int twheel_keyed_rehash(struct twheel_queue *queue)
 	return 0;
 }
 
-/* Takes the mutex, for a caller that will look for keys. Fails only if the caller is killed. */
+/* Takes the mutex, and finishes any interrupted rehash. Fails only if the caller is killed. */
 int twheel_keyed_lock_index(struct twheel_queue *queue)
 {
 	if (mutex_lock_killable(&queue->mutex))
@@ -121,7 +124,7 @@ int twheel_keyed_lock_index(struct twheel_queue *queue)
 	return -EINTR;
 }
 
-/* Under the mutex. Any timers are dropped. */
+/* Drops any timers, and frees the pool and the index. Under the mutex. */
 void twheel_keyed_free_memory(struct twheel_queue *queue)
 {
 	unsigned int charged = queue->pool.capacity;
@@ -161,7 +164,7 @@ static void vacate_page(struct twheel_queue *queue, unsigned int start)
 	spin_unlock_bh(&queue->base->lock);
 }
 
-/* Frees some pages, and sees that it is called again if there may be more. */
+/* Frees up to SHRINK_CHUNK pages, and queues the work again if there may be more to free. */
 static void compact(struct twheel_queue *queue, unsigned long count)
 {
 	unsigned int capacity = queue->pool.capacity, pages;
@@ -173,7 +176,11 @@ static void compact(struct twheel_queue *queue, unsigned long count)
 
 		if (start < count + count / 8)
 			break;
-		/* Survivors that were neighbours in a listing are neighbours in the index. */
+		/*
+		 * A program that cancels timers in the order of a listing leaves the others
+		 * clustered in the index. Only a rehash mends that, and it must wait while a
+		 * listing may be under way.
+		 */
 		clustered = !twheel_index_shrink(&queue->index, start, &queue->base->lock);
 		if (clustered)
 			break;
@@ -192,7 +199,7 @@ static void compact(struct twheel_queue *queue, unsigned long count)
 		twheel_keyed_rehash(queue);
 		set_shrink_threshold(queue, false);
 	} else {
-		/* If there is no memory for a smaller wheel set, the one that it has will do. */
+		/* Without memory for a smaller wheel set, the queue keeps the one that it has. */
 		twheel_queue_place(queue);
 		set_shrink_threshold(queue, false);
 	}
@@ -211,7 +218,7 @@ void twheel_keyed_shrink(struct work_struct *work)
 	queue->last_shrink_count = count;
 	spin_unlock_bh(&queue->base->lock);
 
-	/* There is no sense in moving many timers that are about to go. */
+	/* While the count is falling fast, the timers that would be moved may soon be gone. */
 	falling = count > queue->pool.capacity / 8 && count < before - before / 8;
 	if (queue->table)
 		goto unlock;

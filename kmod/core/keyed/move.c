@@ -9,7 +9,7 @@ static bool is_timer_of(const struct twheel_queue *queue, const struct twheel_wh
 	       twheel_pool_owner(container_of(node, struct twheel_timer, node)) == queue;
 }
 
-/* Takes the pending timers off their wheels. Those that are neighbours in a slot keep their order. */
+/* Moves the pending timers from their wheels to @list. Neighbours in a slot keep their order. */
 static void gather_pending(struct twheel_queue *queue, struct list_head *list)
 {
 	unsigned int number;
@@ -31,8 +31,9 @@ static void gather_pending(struct twheel_queue *queue, struct list_head *list)
 }
 
 /*
- * Moves the pending timers to @wheelset or, if that is NULL, drops every timer. Both bases are locked,
- * so the host does it only to a small queue, or to drop the timers of a wheel set that ends with them.
+ * Moves the pending timers to @wheelset or, if that is NULL, drops every timer. Both bases stay
+ * locked throughout, so the queue must be small. A large one may only drop its timers, which need
+ * not be unlinked since its wheel set is about to be freed.
  */
 void twheel_keyed_move(struct twheel_queue *queue, struct twheel_wheelset *wheelset)
 {
@@ -57,7 +58,7 @@ void twheel_keyed_move(struct twheel_queue *queue, struct twheel_wheelset *wheel
 
 		next = node->next;
 		timer->state = TWHEEL_PENDING;
-		/* One that is overdue must still expire in order. */
+		/* An overdue timer must still expire in order, so the cursor goes back for it. */
 		if (tick <= wheel->cursor)
 			twheel_wheel_sync(wheel, tick - 1);
 		twheel_wheel_add(wheel, node, tick);

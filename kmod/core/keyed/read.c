@@ -9,7 +9,7 @@ static bool put_back(struct twheel_request *request, struct twheel_timer *timer)
 	struct twheel_queue *queue = request->queue;
 	s64 deadline = twheel_cells_deadline(&queue->cells, timer);
 
-	/* Not a matter of the clock alone, which may have stepped back since expiry. */
+	/* If the cell has not moved, the timer stays expired even if the clock has stepped back. */
 	if (deadline == timer->deadline)
 		return false;
 	timer->deadline = deadline;

@@ -5,7 +5,7 @@
 #define CONDITIONS (TWHEEL_F_IF_ABSENT | TWHEEL_F_IF_PRESENT)
 #define KNOWN_FLAGS (TWHEEL_F_ABS | CONDITIONS | TWHEEL_F_CELL)
 
-/* These never leave this file. They ask for what cannot be done under the base's lock. */
+/* These results ask twheel_keyed_submit() for work that cannot be done under the base's lock. */
 #define NEED_MEMORY (-EAGAIN)
 #define NEED_SECRET (-ELOOP)
 
@@ -21,10 +21,9 @@ struct arming {
 	enum twheel_clock clock;
 	u32 max_cell;
 	u64 max_interval;
-	unsigned long
-		max_count; /* the lowest of the pool's, the wheel set's and the user's limit */
+	unsigned long max_count; /* for the pool, the wheel set and max_timers */
 	struct twheel_reading reading;
-	s64 to_host; /* with TWHEEL_F_ABS */
+	s64 abs_shift; /* moves an absolute time out of the caller's time namespace */
 };
 
 /* The opcode, clock and flags as one number. */
@@ -64,16 +63,16 @@ static noinline bool decode_arming(struct twheel_request *request, const struct 
 	arming->kind = kind_of(op);
 	arming->flags = op->flags;
 	arming->reading = *twheel_request_clock(request, arming->clock);
-	arming->to_host = 0;
+	arming->abs_shift = 0;
 	if (op->flags & TWHEEL_F_ABS)
-		arming->to_host = -twheel_request_offset(request, arming->clock);
+		arming->abs_shift = -twheel_request_offset(request, arming->clock);
 	return true;
 }
 
-static __always_inline s64 host_deadline(const struct twheel_op *op, const struct arming *arming)
+static __always_inline s64 deadline_of(const struct twheel_op *op, const struct arming *arming)
 {
 	if (arming->flags & TWHEEL_F_ABS)
-		return twheel_time_shift(op->time_ns, arming->to_host);
+		return twheel_time_shift(op->time_ns, arming->abs_shift);
 	return twheel_time_add(arming->reading.origin, op->time_ns);
 }
 
@@ -98,7 +97,7 @@ static __always_inline int arm_timer(struct twheel_queue *queue, const struct tw
 				     const struct lookup *lookup, const struct arming *arming)
 {
 	struct twheel_timer *timer = *lookup->bucket;
-	s64 deadline = host_deadline(op, arming);
+	s64 deadline = deadline_of(op, arming);
 	int state = TWHEEL_ABSENT, chain = 0;
 
 	if (unlikely(op->cell > arming->max_cell || (u64)op->interval_ns > arming->max_interval))
@@ -111,7 +110,7 @@ static __always_inline int arm_timer(struct twheel_queue *queue, const struct tw
 		state = timer->state;
 		if (unlikely(arming->flags & TWHEEL_F_IF_ABSENT))
 			return state;
-		/* Postponed: it can stay where it is until the wheel next visits it. */
+		/* A postponed timer can stay in its slot until the wheel next visits it. */
 		if (deadline >= timer->deadline && deadline > arming->reading.now &&
 		    state == TWHEEL_PENDING && arming->clock == timer->clock) {
 			fill_timer(queue, timer, op, arming, deadline);
@@ -152,11 +151,11 @@ static __always_inline int cancel_timer(struct twheel_queue *queue, const struct
 	return state;
 }
 
-/* Takes the chunk's cache misses side by side, and before the base is locked. */
+/* Hashes the keys and prefetches, so that the cache misses overlap and come before the lock. */
 static void prefetch_keys(struct twheel_index *index, const struct twheel_op *ops,
 			  struct lookup *lookups, unsigned int count)
 {
-	const struct twheel_index unchanging = *index; /* under the mutex, but for its chains */
+	const struct twheel_index unchanging = *index; /* the mutex guards all but the chains */
 	unsigned int i;
 
 	for (i = 0; i < count; i++) {

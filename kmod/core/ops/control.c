@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A queue's life and settings. */
+/* Creating, configuring and destroying a queue. */
 #include "ops.h"
 
-/* @queue is zeroed. It puts no timer on @wheelset, which only stands in until it is placed. */
+/* @queue is zeroed. @wheelset gives it a base until it is placed, and gets none of its timers. */
 void twheel_queue_init(struct twheel_queue *queue, struct twheel_wheelset *wheelset,
 		       struct twheel_user *user)
 {
@@ -24,8 +24,8 @@ void twheel_queue_init(struct twheel_queue *queue, struct twheel_wheelset *wheel
 }
 
 /*
- * Expiry reaches a queue only through its wheel set, and is done with it before it unlocks the base. So
- * once the queue has left its wheel set, under that lock, it is ours alone.
+ * Expiry reaches a queue only through its wheel set, and has finished with it before it unlocks the
+ * base. So once the queue has left its wheel set, under that lock, nobody else can be using it.
  */
 void twheel_queue_destroy(struct twheel_queue *queue)
 {

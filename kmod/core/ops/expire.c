@@ -11,12 +11,12 @@ static struct twheel_queue *table_on(const struct twheel_wheelset *wheelset)
 	return wheelset->owner && wheelset->owner->table ? wheelset->owner : NULL;
 }
 
-/* Returns whether the wheel has turned out to have no work ahead. */
+/* Cancels leave wheel->next as it was. If the wheel is empty, resets that and returns true. */
 bool twheel_wheelset_clear_if_empty(struct twheel_wheelset *wheelset, enum twheel_clock clock)
 {
 	struct twheel_wheel *wheel = &wheelset->wheels[clock];
 
-	/* A table's next work may be its inbox. */
+	/* An empty table may still have to empty its inbox. */
 	if (table_on(wheelset) || find_next_bit(wheel->occupied, wheel->end, 0) < wheel->end)
 		return false;
 	wheel->next = TWHEEL_TICK_NONE;
@@ -72,7 +72,7 @@ bool twheel_wheelset_run(struct twheel_wheelset *wheelset, enum twheel_clock clo
 	if (table) {
 		wheelset->base->stats.timers -= table->count;
 		expiry.budget -= twheel_table_prepare_run(table, now);
-		/* However full the inbox was, a lone timer that is due must not wait another round. */
+		/* However full the inbox was, a lone timer must not wait for another quantum. */
 		expiry.budget = max(expiry.budget, 1);
 	}
 	twheel_wheel_sync(wheel, tick);

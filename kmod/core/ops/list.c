@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Looking at timers, as the operations that would make them again. */
+/* Describing timers, as the operations that would create them again. */
 #include "ops.h"
 
-/* What a listing looks at per hold of the locks: buckets, or else entries. */
+/* How many buckets, or entries of a table, a listing scans in one hold of the locks. */
 #define BUCKET_CHUNK 64U
 #define SCAN_CHUNK 512U
 

@@ -2,7 +2,7 @@
 /* Reading events. */
 #include "ops.h"
 
-/* About a quarter of a millisecond's worth, after which a read returns with what it has. */
+/* A read returns early after putting back this many timers, which takes about 250 us. */
 #define MAX_PUT_BACK 2048
 
 static void read_chunk(struct twheel_collection *c)
@@ -18,7 +18,7 @@ static void read_chunk(struct twheel_collection *c)
 	else
 		twheel_keyed_read(c);
 	c->finished = !twheel_queue_ready(queue);
-	/* With O_ASYNC, no further signal would bring the reader back for the rest. */
+	/* With O_ASYNC, no further signal would bring the reader back for the others. */
 	if (unlikely(c->put_back >= MAX_PUT_BACK) && !c->finished && !queue->async) {
 		/* After a short read, an edge-triggered caller waits for another edge. */
 		queue->needs_notify = true;

@@ -3,7 +3,7 @@
 
 #include <linux/sched/signal.h>
 
-/* By a real write: a buffer can be mapped and still refuse one, as with a wrong memory tag. */
+/* Faults the next item in by writing it. Mapped memory can still refuse a write, as with MTE. */
 static bool fault_in(struct twheel_collection *c)
 {
 	size_t bytes = iov_iter_zero(c->item_size, c->to);
@@ -12,7 +12,7 @@ static bool fault_in(struct twheel_collection *c)
 	return bytes == c->item_size;
 }
 
-/* A reader is woken alone, so one that stops or stalls short of the last event passes it on. */
+/* An event wakes only one reader, so a reader that leaves events behind must wake the next. */
 static void wake_next_reader(struct twheel_queue *queue)
 {
 	/* Pairs with the barrier in prepare_to_wait(). */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Getting events and timers out of a queue. An item leaves the queue only once it has been
- * copied, so the copy is made under the locks, with page faults off; a fault is taken between
- * chunks, where it holds up nobody else.
+ * Copying events and timers out of a queue. An item leaves the queue only once it has been copied,
+ * so the copy is made under the locks, with page faults off. A fault is taken between chunks, where
+ * it holds up nobody else.
  */
 #ifndef TWHEEL_COLLECT_H
 #define TWHEEL_COLLECT_H
@@ -12,7 +12,7 @@
 
 #include "request.h"
 
-/* Operations are larger than events. */
+/* A listing copies operations, which need more stack than events. */
 #define TWHEEL_LIST_CHUNK (TWHEEL_CHUNK / 2)
 
 struct twheel_collection {
@@ -22,17 +22,18 @@ struct twheel_collection {
 	int copied;
 	int (*lock_mutex)(struct twheel_queue *queue); /* for a listing; NULL for a read */
 	bool faulted;
-	bool after_fault; /* the last chunk faulted */
+	bool after_fault; /* the previous chunk faulted */
 	bool finished;
-	unsigned int put_back; /* reading: timers that turned out not to be due */
-	u64 cursor; /* listing */
+	unsigned int put_back; /* in a read, the timers that turned out not to be due */
+	u64 cursor; /* of a listing */
 };
 
 int twheel_collect(struct twheel_collection *c, void (*chunk)(struct twheel_collection *c));
 
 /*
- * @item_size is c->item_size, as a constant. After a fault there is room for only the item that was
- * faulted in: on arm64 a longer copy can stop short of that item's end, and would do so for ever.
+ * Returns how many items the next chunk may copy. @item_size is c->item_size, as a constant. After
+ * a fault, only the item that was faulted in is copied: on arm64 a longer copy can stop short of
+ * that item's end, and would do so for ever.
  */
 static inline unsigned int twheel_collect_space(const struct twheel_collection *c, size_t item_size,
 						size_t most)

@@ -5,13 +5,16 @@
 #include <linux/poll.h>
 #include <linux/sched.h>
 
-/* Long enough that a queue which keeps emptying does not keep reallocating. */
+/* The delay keeps a queue that empties and refills from reallocating each time. */
 #define SHRINK_DELAY HZ
 
-/* So few timers can all cascade when the first is due, and spare an interrupt or a wake-up before. */
+/* A wheel with so few timers is not woken to cascade. They cascade when the first is due. */
 #define FEW_TIMERS (TWHEEL_IN_PROCESS ? 1024 : 64)
 
-/* Under the mutex, so a count of 0 stays 0, and no reader is still at work on the last timer. */
+/*
+ * The caller holds the mutex, so a count of 0 stays 0. Taking the base's lock makes sure that the
+ * reader of the last timer has finished with the queue.
+ */
 unsigned long twheel_queue_count(struct twheel_queue *queue)
 {
 	unsigned long count;
@@ -22,7 +25,7 @@ unsigned long twheel_queue_count(struct twheel_queue *queue)
 	return count;
 }
 
-/* Under the base's lock. */
+/* Schedules the work that gives memory back. The caller holds the base's lock. */
 void twheel_queue_shrink_later(struct twheel_queue *queue)
 {
 	queue->shrink_below = 0;
@@ -44,7 +47,7 @@ void twheel_queue_wake_pollers(struct twheel_queue *queue)
 	wake_up_interruptible_poll(&queue->pollers, EPOLLIN | EPOLLRDNORM);
 }
 
-/* Announces that events were added. Returns false if the pollers are left for the caller to wake. */
+/* Announces new events. Returns false if the caller must wake the pollers, outside the lock. */
 bool twheel_queue_notify(struct twheel_queue *queue)
 {
 	/* Nothing tells us when a poller leaves, so a high count may be out of date. */

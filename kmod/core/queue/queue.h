@@ -21,7 +21,10 @@
 #include "core/ticks.h"
 #include "trace.h"
 
-/* More are not woken under a base's lock. A user can have eight such queues on the common wheel set. */
+/*
+ * More pollers than this are woken outside the base's lock. The number is low because each user can
+ * have eight queues on the common wheel set.
+ */
 #define TWHEEL_MANY_POLLERS 32
 
 struct eventfd_ctx;
@@ -33,14 +36,14 @@ struct twheel_queue {
 	struct twheel_cells cells;
 	struct twheel_table_state *table; /* set once, under the mutex */
 
-	struct mutex mutex; /* over this group */
+	struct mutex mutex; /* guards this group */
 	u64 max_timers;
-	unsigned long wheelset_limit; /* the most timers for its wheel set; 0 until it is placed */
-	unsigned int take_cursor;
-	bool needs_rehash; /* one was interrupted, so no key can be looked for */
+	unsigned long wheelset_limit; /* the most timers on its wheel set; 0 if unplaced */
+	unsigned int take_cursor; /* where in the pool the next TWHEEL_LIST_TAKE starts */
+	bool needs_rehash; /* a rehash was interrupted, so lookups would miss keys */
 
 	/* Changed under the mutex while the queue is empty, when no wheel set can reach it. */
-	unsigned long clocks; /* a bit for each that its timers may be on */
+	unsigned long clocks; /* a bit for each clock that its timers may use */
 	void (*before_signal)(struct twheel_queue *queue); /* or NULL */
 	u64 tick_ns;
 	u64 resolution_ns;
@@ -50,27 +53,27 @@ struct twheel_queue {
 	struct twheel_base *base;
 	struct twheel_wheelset *wheelset;
 
-	/* Under base->lock, as is each timer. Without the mutex too, the count can only fall. */
+	/* Under base->lock, as is each timer. Only a holder of the mutex adds keyed timers. */
 	struct twheel_index index;
 	struct twheel_pool pool;
 	unsigned long count;
-	unsigned long shrink_below;
-	unsigned long last_shrink_count;
+	unsigned long shrink_below; /* a lower count schedules @shrink */
+	unsigned long last_shrink_count; /* when @shrink was last scheduled or run */
 	struct list_head expired;
 	unsigned long nr_expired; /* not kept for a table */
-	bool needs_notify; /* a wake-up for readers, pollers and the eventfd */
-	bool needs_sigio; /* and for O_ASYNC, which only a timer that has come due may cause */
+	bool needs_notify; /* readers, pollers and the eventfd are to be woken */
+	bool needs_sigio; /* a signal is to be sent, which only an expiry may cause */
 	bool async; /* whether @fasync is set */
 	struct twheel_queue *next_to_notify;
 	struct eventfd_ctx *eventfd;
 
 	/* Under either lock. */
-	bool listed; /* since its user last changed it, so someone may be relying on the order */
+	bool listed; /* since its last change, so a listing may be under way */
 
-	/* Apart, so that one reader waking the next is no edge for epoll. */
+	/* These are separate, so that one reader waking the next is no edge for epoll. */
 	wait_queue_head_t readers;
 	wait_queue_head_t pollers;
-	unsigned int nr_pollers; /* the host counts them, up to one more than TWHEEL_MANY_POLLERS */
+	unsigned int nr_pollers; /* counted up to TWHEEL_MANY_POLLERS + 1 */
 	struct fasync_struct *fasync;
 	struct work_struct wake_pollers;
 	struct delayed_work shrink;
@@ -82,15 +85,15 @@ u64 twheel_wheelset_next(const struct twheel_wheelset *wheelset, enum twheel_clo
 bool twheel_queue_notify(struct twheel_queue *queue);
 void twheel_queue_wake_pollers(struct twheel_queue *queue);
 
-/* The host provides these. The first three are called under the mutex. */
+/* The host provides the next four functions. The first three are called under the mutex. */
 
 /* Puts the queue on a wheel set that suits it with one more timer, and sets wheelset_limit. */
 int twheel_queue_place(struct twheel_queue *queue);
 
-/* Gives its wheel set up, with any timers that are on it, and clears wheelset_limit. */
+/* Takes the queue off its wheel set, drops any timers, and clears wheelset_limit. */
 void twheel_queue_unplace(struct twheel_queue *queue);
 
-/* An empty queue is about to be armed, so now is the time to move it to the caller's CPU. */
+/* Moves an empty queue, which is about to get a timer, to the caller's CPU. */
 void twheel_queue_follow(struct twheel_queue *queue);
 
 /* Brings nr_pollers up to date, and returns it. Never called in a process, which has no pollers. */
@@ -98,13 +101,13 @@ unsigned int twheel_queue_count_pollers(struct twheel_queue *queue);
 
 extern struct workqueue_struct *twheel_shrink_workqueue, *twheel_wake_workqueue;
 
-/* Whether a read has anything to look at. Needs no lock. */
+/* Whether the queue is readable. This needs no lock. */
 static inline bool twheel_queue_ready(const struct twheel_queue *queue)
 {
 	return !list_empty(&queue->expired);
 }
 
-/* For when a timer's present deadline has been found to have passed. */
+/* Records that a timer's present deadline has passed. Nothing else may cause a signal. */
 static inline void twheel_queue_note_expiry(struct twheel_queue *queue)
 {
 	queue->needs_notify = true;

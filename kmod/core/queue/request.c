@@ -39,7 +39,7 @@ void twheel_request_unlock(struct twheel_request *request) __releases(&request->
 		twheel_queue_wake_pollers(queue);
 }
 
-/* Under the base's lock, so that an older reading cannot overtake a newer one. */
+/* The clock is read under the base's lock, so that the wheel never gets readings out of order. */
 void twheel_request_read_clock(struct twheel_request *request, enum twheel_clock clock)
 {
 	struct twheel_reading *reading = &request->clocks[clock];

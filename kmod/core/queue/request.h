@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * A request is one system call's work on a queue. It takes the locks a chunk at a time, and leaves reading the
- * clocks, scheduling the wheel set and waking readers to once per chunk.
+ * A request is one system call's work on a queue. It takes the locks for one chunk at a time. It
+ * reads each clock, schedules the wheels and wakes the readers at most once for each chunk.
  */
 #ifndef TWHEEL_REQUEST_H
 #define TWHEEL_REQUEST_H
 
 #include "queue.h"
 
-/* Operations or events per hold of the locks. They sit on the stack. */
+/* The operations or events in a chunk, which must fit on the stack. */
 #define TWHEEL_CHUNK (BITS_PER_LONG / 2U)
 
 struct twheel_reading {
@@ -17,7 +17,7 @@ struct twheel_reading {
 	s64 origin; /* the request's first reading, from which its delays count */
 };
 
-/* Starts zeroed, but for @queue. */
+/* The caller sets @queue, and zeroes the other fields. */
 struct twheel_request {
 	struct twheel_queue *queue;
 	unsigned long count_before;
@@ -39,7 +39,7 @@ static inline struct twheel_reading *twheel_request_clock(struct twheel_request 
 	return &request->clocks[clock];
 }
 
-/* How far the caller's time namespace is ahead of the host. */
+/* Caches twheel_clock_offset(), which is too slow to call for each event. */
 static inline s64 twheel_request_offset(struct twheel_request *request, enum twheel_clock clock)
 {
 	if (unlikely(!request->has_offset[clock])) {

@@ -10,12 +10,12 @@
 #include "core/ticks.h"
 #include "timer.h"
 
-/* A 64-bit load could tear on anything smaller. */
+/* On a 32-bit kernel, the load of a cell could tear. */
 #define TWHEEL_HAS_CELLS IS_ENABLED(CONFIG_64BIT)
 
 #define TWHEEL_CELLS_PER_PAGE (PAGE_SIZE / sizeof(s64))
 
-/* Set once, with @count last. Only the entries of @pages change later, each once. */
+/* This is filled in once, @count last. Later, each pointer in @pages is set once. */
 struct twheel_cells {
 	u32 count;
 	s64 **pages;

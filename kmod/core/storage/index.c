@@ -7,25 +7,25 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 
-/* Costs 16 bytes a timer, and spares most lookups a second cache miss. */
+/* This costs 16 bytes a timer, and spares most lookups a second cache miss. */
 #define BUCKETS_PER_TIMER 2
 
-/* In buckets. */
+/* How many buckets ahead a split prefetches. */
 #define PREFETCH_AHEAD 24
 
-/* Merging may not make a longer chain. The next arm into a long one changes the secret. */
+/* Two pages of buckets are not merged if that would make a longer chain than this. */
 #define MAX_MERGED_CHAIN (2 * TWHEEL_INDEX_LONG_CHAIN)
 
-/* Nor walk more timers than this, which is 8 times a page's share. */
+/* Nor are they if it would walk more timers than this, which is 8 times a page's average. */
 #define MAX_MERGED_TIMERS (4 * TWHEEL_INDEX_PER_PAGE)
 
-/* A cursor's fields, below TWHEEL_CURSOR_END: the secret's number, a rank, and a count. */
+/* A cursor holds the secret's generation, a rank, and how many timers of that rank are left. */
 #define CURSOR_SECRET_SHIFT 48
 #define CURSOR_SECRET_MASK 0x7fff
 #define CURSOR_RANK_SHIFT 16
 #define CURSOR_LEFT_MASK 0xffff
 
-/* An index without pages. It spares each lookup a test, and nothing is ever linked into it. */
+/* The directory of an empty index. It spares each lookup a test, and is never written. */
 static struct twheel_timer *no_timers[TWHEEL_INDEX_PER_PAGE];
 static struct twheel_timer **no_pages[] = { no_timers };
 
@@ -103,8 +103,8 @@ static size_t pages_for(unsigned int timers)
 }
 
 /*
- * Makes the index big enough for @timers. Pointers to buckets and links do not survive it.
- * @lock guards the chains and the directory.
+ * Makes the index big enough for @timers, which invalidates pointers to buckets and links. @lock
+ * guards the chains and the directory.
  */
 int twheel_index_reserve(struct twheel_index *index, unsigned int timers, spinlock_t *lock)
 {
@@ -168,7 +168,7 @@ bool twheel_index_shrink(struct twheel_index *index, unsigned int timers, spinlo
 		bool merged;
 
 		if (entry < half) {
-			/* Without the memory, half of the old one will do. */
+			/* Without memory for a smaller directory, use half of the old one. */
 			if (resize_directory(index, half, lock)) {
 				spin_lock_bh(lock);
 				index->mask = half - 1;
@@ -188,7 +188,7 @@ bool twheel_index_shrink(struct twheel_index *index, unsigned int timers, spinlo
 	return true;
 }
 
-/* For an index whose timers nobody will look for. */
+/* Frees the pages. Nobody may be looking up a timer. */
 void twheel_index_clear(struct twheel_index *index)
 {
 	twheel_pages_trim(&index->pages, 0);

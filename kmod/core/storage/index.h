@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Key to timer: a chained table that is resized by linear hashing, a page of buckets at a time.
- * rhashtable would allocate behind our back, outside the caller's quota, and rehash from a worker.
+ * The index finds a timer by its key. It is a chained hash table that is resized by linear hashing,
+ * a page of buckets at a time. rhashtable would allocate outside the user's limit, and rehash from
+ * a worker.
  *
  * Keys may come from the network, and chains are walked under a CPU's lock. The hash is too cheap
- * to keep its secret for ever, so it is the chains that are bounded: a long one gets a new secret.
+ * to hide its secret for ever, so an arm that meets a long chain changes the secret.
  */
 #ifndef TWHEEL_INDEX_H
 #define TWHEEL_INDEX_H
@@ -22,8 +23,8 @@
 
 struct twheel_index {
 	u64 secret[2];
-	unsigned int generation; /* how many it has had */
-	/* Until a page is split, the entry of its future twin leads to it too. */
+	unsigned int generation; /* counts the secrets that it has had */
+	/* The pages of buckets. Until a page is split, both of its entries point to it. */
 	struct twheel_timer ***directory;
 	unsigned long mask; /* of the directory */
 	struct twheel_pages pages;
@@ -35,7 +36,7 @@ int twheel_index_reserve(struct twheel_index *index, unsigned int timers, spinlo
 bool twheel_index_shrink(struct twheel_index *index, unsigned int timers, spinlock_t *lock);
 void twheel_index_clear(struct twheel_index *index);
 
-/* A cursor that has been through the index. */
+/* The cursor of a listing that has ended. */
 #define TWHEEL_CURSOR_END (1ULL << 63)
 
 struct twheel_timer *twheel_index_next(const struct twheel_index *index, u64 *cursor);
@@ -66,7 +67,7 @@ static inline struct twheel_timer **twheel_index_link_to(const struct twheel_ind
 	return twheel_index_find(twheel_index_bucket(index, timer->hash), timer->key);
 }
 
-/* At the front, which twheel_index_next() relies on. */
+/* Links @timer at the front of the chain, which twheel_index_next() relies on. */
 static inline void twheel_index_link(struct twheel_timer **bucket, struct twheel_timer *timer)
 {
 	timer->next = *bucket;

@@ -5,7 +5,7 @@
 
 #include <linux/mm.h>
 
-/* An OOM kill would lose every timer of its victim. ENOMEM loses none. */
+/* Fail rather than call the OOM killer, whose victim would lose all of its timers. */
 #define GFP_TWHEEL (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
 struct twheel_pages {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Storage for one queue's timers, in numbered places. A timer finds its queue at the start of its
- * page. Only compaction moves one.
+ * A pool is the pages that hold one queue's timers, which it numbers from 0. Each page begins with
+ * a pointer to the queue, so that a timer needs none. Only compaction moves a timer.
  */
 #ifndef TWHEEL_POOL_H
 #define TWHEEL_POOL_H
@@ -23,8 +23,7 @@ struct twheel_pool_page {
 	((PAGE_SIZE - sizeof(struct twheel_pool_page)) / sizeof(struct twheel_timer))
 
 struct twheel_pool {
-	struct list_head
-		free; /* last in, first out, so that an arm gets a timer that is in the cache */
+	struct list_head free; /* last in, first out, which suits the cache */
 	unsigned int capacity;
 	struct twheel_pages pages;
 };
@@ -42,7 +41,7 @@ static inline struct twheel_queue *twheel_pool_owner(const struct twheel_timer *
 	return ((struct twheel_pool_page *)((unsigned long)timer & PAGE_MASK))->queue;
 }
 
-/* There must be a free one. */
+/* Takes a timer off the free list, which must not be empty. */
 static inline struct twheel_timer *twheel_pool_get(struct twheel_pool *pool)
 {
 	struct twheel_timer *timer = list_entry(pool->free.prev, struct twheel_timer, node);

@@ -5,10 +5,10 @@
 
 #include "timer.h"
 
-/* What a page of anything else costs. */
+/* The charge for a page that holds no keyed timers. */
 #define TWHEEL_QUOTA_PER_PAGE (PAGE_SIZE / sizeof(struct twheel_timer))
 
-/* Where a function takes one, NULL is a user who is exempt. */
+/* A NULL user is exempt from the limit. */
 struct twheel_user;
 
 unsigned int twheel_quota_charge(struct twheel_user *user, unsigned int least, unsigned int most);

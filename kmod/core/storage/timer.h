@@ -11,7 +11,7 @@
  * @next: in an index bucket
  * @key: the user's
  * @data: the user's
- * @deadline: on the host's clock, whatever the user's time namespace
+ * @deadline: in the initial time namespace, whichever one the user is in
  * @interval: unless @has_cell; 0 for a one-shot timer
  * @cell: if @has_cell
  * @hash: of @key

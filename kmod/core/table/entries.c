@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A table's memory, which is taken as entries are first used and kept to the end. */
+/* A table's memory, which is allocated as entries are first used and kept until it is closed. */
 #include <linux/build_bug.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -9,13 +9,13 @@
 static_assert(sizeof(struct twheel_table_front) <= PAGE_SIZE);
 static_assert(sizeof(struct twheel_node_page) <= PAGE_SIZE);
 
-/* Fewer entries than this stay in the cache, and would be outweighed by their stripes. */
+/* A table with fewer entries fits in the cache, and stripes would outweigh them. */
 #define STRIPED_ENTRIES 32768
 
-/* By default, these reach nine hours. */
+/* The levels that get stripes. With the default parameters they reach nine hours. */
 #define STRIPED_LEVELS 3
 
-/* A table with no more pages of nodes than this keeps its one leaf at the end of its state. */
+/* A table with at most this many pages of nodes has a short leaf at the end of its state. */
 #define SHORT_LEAF 32
 
 static int add_page(struct twheel_queue *queue, struct twheel_table_state *table, void **page)
@@ -55,7 +55,7 @@ static void note_signal(struct twheel_queue *queue)
 	atomic64_set(twheel_shared(&table->front->header.signalled_ns), table->signalled);
 }
 
-/* @queue has no timers and no memory for any. Under the mutex. */
+/* Makes a table of @queue, which has no timers and no pool. Under the mutex. */
 int twheel_table_create(struct twheel_queue *queue, const struct twheel_table_layout *layout,
 			enum twheel_clock clock, void *mapping)
 {
@@ -110,7 +110,7 @@ static int add_node_page(struct twheel_queue *queue, u32 index)
 		error = add_page(queue, queue->table, &memory);
 		if (error)
 			return error;
-		/* This and the next two pair with the dependent loads in twheel_table_node(). */
+		/* Pairs with the dependent loads in twheel_table_node(). */
 		smp_store_release(leaf, memory);
 	}
 	if ((*leaf)[index % TWHEEL_PAGES_PER_LEAF])
@@ -123,12 +123,12 @@ static int add_node_page(struct twheel_queue *queue, u32 index)
 	page->split = page->nodes +
 		      min(TWHEEL_ENTRIES_PER_PAGE - page->first % TWHEEL_ENTRIES_PER_PAGE,
 			  TWHEEL_NODES_PER_PAGE);
-	/* As above. */
+	/* Pairs with the dependent loads in twheel_table_node(). */
 	smp_store_release(&(*leaf)[index % TWHEEL_PAGES_PER_LEAF], page);
 	return 0;
 }
 
-/* They only save time, so a table that cannot have them yet goes on without. Under the mutex. */
+/* Stripes only save time, so a table that cannot get them goes on without. Under the mutex. */
 static void add_stripes(struct twheel_queue *queue)
 {
 	struct twheel_table_state *table = queue->table;
@@ -151,7 +151,7 @@ static void add_stripes(struct twheel_queue *queue)
 	spin_unlock_bh(&queue->base->lock);
 }
 
-/* Provides for the page of entries that starts at @first. Under the mutex. */
+/* Allocates the page of entries that starts at @first, and their nodes. Under the mutex. */
 static int add_entries(struct twheel_queue *queue, u32 first)
 {
 	struct twheel_table_state *table = queue->table;
@@ -181,7 +181,10 @@ static int add_entries(struct twheel_queue *queue, u32 first)
 		struct twheel_entry *entry = (struct twheel_entry *)memory + (number - first);
 		struct twheel_node *node = &page->nodes[number - page->first];
 
-		/* As above. The first entry comes last, for it stands for the whole page. */
+		/*
+		 * Pairs with the dependent loads in twheel_table_node(). The first entry is
+		 * published last, because others take it to mean that the whole page is there.
+		 */
 		smp_store_release(&page->to_entry[node >= page->split],
 				  (unsigned long)entry - (unsigned long)node);
 	}
@@ -214,7 +217,7 @@ int twheel_table_reserve(struct twheel_queue *queue, u32 first, u32 count)
 	return error;
 }
 
-/* Only the entries know what has been armed and cancelled. Takes no lock. */
+/* Counts by scanning, since programs arm and cancel without telling the kernel. Takes no lock. */
 int twheel_table_count(const struct twheel_table_state *table, struct twheel_info *info)
 {
 	u32 end = READ_ONCE(table->end), first, i;

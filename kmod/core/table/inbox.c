@@ -2,13 +2,16 @@
 /* A table's inbox. The letters are those of the barriers at the top of table.c. */
 #include "visit.h"
 
-/* Places of the inbox that are tested at once. */
+/* Empty places of the inbox are skipped this many at a time. */
 #define INBOX_RUN 16
 
-/* Places, where the entries are scattered. */
+/* Where the entries are scattered, the node for a place this far ahead is prefetched. */
 #define PREFETCH_AHEAD 8
 
-/* Consecutive entries whose nodes are consecutive too. Most of the inbox is near the entry before. */
+/*
+ * A range of entries that are contiguous in memory, as are their nodes. Programs often arm entries
+ * in order, and the next one then needs no lookup.
+ */
 struct entry_range {
 	u32 first;
 	u32 length;
@@ -55,7 +58,11 @@ static bool run_is_empty(const u32 *places)
 	return !any;
 }
 
-/* Entries up to @due, on the host's clock, expire at once. Returns how many it visited. */
+/*
+ * Enqueues the entries in the inbox, and returns how many there were. Those with a deadline up to
+ * @due expire at once. Like every time that this file passes around, @due is in the initial time
+ * namespace.
+ */
 static unsigned int empty_inbox(struct twheel_queue *queue, s64 due)
 {
 	struct twheel_table_state *table = queue->table;
@@ -92,7 +99,7 @@ static unsigned int empty_inbox(struct twheel_queue *queue, s64 due)
 		}
 		node = &range.nodes[number - range.first].link;
 		if (node->prev)
-			twheel_wheel_del(pass.wheel, node); /* which suits the events too */
+			twheel_wheel_del(pass.wheel, node); /* or off the expired list */
 		else
 			queue->count++;
 		enqueue_entry(&pass, node, &range.entries[number - range.first]);
@@ -101,7 +108,7 @@ static unsigned int empty_inbox(struct twheel_queue *queue, s64 due)
 	return visited;
 }
 
-/* @time is on the host's clock. */
+/* Promises the programs that the inbox will be emptied by @time. */
 static void set_look_by(struct twheel_table_state *table, s64 time)
 {
 	table->look_by = time;
@@ -109,7 +116,7 @@ static void set_look_by(struct twheel_table_state *table, s64 time)
 		      twheel_time_shift(time, table->offset)); /* (B) */
 }
 
-/* Keeps the promise of look_by, before the wheel can pass it. Returns about how much work it did. */
+/* Empties the inbox if look_by has come. Returns how many entries it visited. */
 static unsigned int empty_inbox_if_due(struct twheel_queue *queue, s64 now)
 {
 	s64 promised = queue->table->look_by;
@@ -117,13 +124,14 @@ static unsigned int empty_inbox_if_due(struct twheel_queue *queue, s64 now)
 	if (now < promised)
 		return 0;
 	set_look_by(queue->table, TWHEEL_NEVER);
-	/* Entries that relied on it go through the wheel, even if we are late, to keep their order. */
+	/* Even if this is late, later entries go through the wheel, so that they stay in order. */
 	return empty_inbox(queue, promised - 1);
 }
 
 /*
- * The cursor moves on only past an empty inbox. Otherwise the entries there could go to a finer level
- * than those that were armed just before them, and overtake them. Returns as empty_inbox_if_due() does.
+ * Empties the inbox before the wheel runs, so that the cursor moves only while the inbox is empty.
+ * Otherwise the entries there could go to a finer level than those that were armed just before
+ * them, and overtake them. Returns how many entries it visited.
  */
 unsigned int twheel_table_prepare_run(struct twheel_queue *queue, s64 now)
 {
@@ -134,7 +142,7 @@ unsigned int twheel_table_prepare_run(struct twheel_queue *queue, s64 now)
 	return empty_inbox_if_due(queue, now);
 }
 
-/* Keeps the promise of overdue_ns too. */
+/* A read must also find the entries that overdue_ns let programs arm without a flush. */
 void twheel_table_prepare_read(struct twheel_queue *queue, s64 now)
 {
 	empty_inbox_if_due(queue, now);
@@ -142,7 +150,7 @@ void twheel_table_prepare_read(struct twheel_queue *queue, s64 now)
 		empty_inbox(queue, now);
 }
 
-/* Makes the look count as work for the wheel. */
+/* Makes the wheel run by look_by, so that the inbox is emptied in time. */
 void twheel_table_schedule_inbox(struct twheel_queue *queue)
 {
 	const struct twheel_table_state *table = queue->table;
@@ -172,8 +180,9 @@ void twheel_table_find_soonest(struct twheel_queue *queue)
 }
 
 /*
- * A program that arms earlier and earlier deadlines would have to flush for each. So from the second
- * flush within a tick, look halfway. In a process, that would wake the program for nothing.
+ * A program that arms earlier and earlier deadlines would have to flush for each. So from the
+ * second flush within a tick, look_by is set halfway to the deadline. libtwheel does not do that,
+ * since it would wake the program for nothing.
  */
 static s64 choose_look_by(const struct twheel_queue *queue, s64 now, s64 deadline)
 {
@@ -184,7 +193,8 @@ static s64 choose_look_by(const struct twheel_queue *queue, s64 now, s64 deadlin
 
 /*
  * A program that has fallen behind arms one past deadline after another. Once the queue is readable
- * those need no flush, for a read empties the inbox first. Not so with O_ASYNC: there may be no read.
+ * those need no flush, because a read empties the inbox first. That does not hold with O_ASYNC,
+ * where there may be no read.
  */
 static void accept_overdue(struct twheel_queue *queue, s64 now)
 {
@@ -212,7 +222,7 @@ int twheel_table_flush(struct twheel_queue *queue, s64 deadline)
 	queue->base->stats.flushes++;
 	now = twheel_clock_now(table->clock);
 	empty_inbox_if_due(queue, now);
-	/* With no look promised, no earlier arm is waiting in the inbox. */
+	/* While look_by is never, every arm flushes, so no earlier arm is waiting in the inbox. */
 	if (table->look_by == TWHEEL_NEVER)
 		twheel_wheel_sync(&queue->wheelset->wheels[table->clock],
 				  div64_u64(now, queue->tick_ns));

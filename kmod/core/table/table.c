@@ -32,7 +32,7 @@
 struct drain {
 	struct pass pass;
 	u64 slot_end;
-	s64 deadline; /* of the node in hand */
+	s64 deadline; /* of the entry that is being visited */
 	unsigned int expired;
 	unsigned int dropped;
 };
@@ -47,8 +47,9 @@ static __always_inline u64 entry_tick(struct list_head *node, void *context)
 		return 0;
 	tick = deadline_tick(&drain->pass, drain->deadline);
 	/*
-	 * A cascade goes to a finer level, so there are only so many. Any other move could go on for
-	 * ever: past the allowance the entry counts as expired, and its reader does the postponing.
+	 * A cascade goes to a finer level, so an entry has only a few. Postponements could go on
+	 * for ever, so beyond the allowance the entry counts as expired, and its reader puts it
+	 * back.
 	 */
 	if (tick >= drain->slot_end &&
 	    !twheel_base_may_postpone(drain->pass.queue->base, drain->pass.async))
@@ -114,8 +115,9 @@ static __always_inline s64 claim_entry(struct twheel_entry *entry, s64 now)
 }
 
 /*
- * Turns expired entries into events, until table->claimed has @space. A claim cannot be undone, for
- * a cancel may have been told that it came too late. Returns how many entries were not due.
+ * Turns expired entries into events, until table->claimed holds @space. A claim cannot be undone,
+ * because a cancel may already have been told that it came too late. Returns how many entries were
+ * not due.
  */
 static unsigned int claim_events(struct twheel_queue *queue, unsigned int space)
 {
@@ -151,7 +153,7 @@ static unsigned int claim_events(struct twheel_queue *queue, unsigned int space)
 	return not_due;
 }
 
-/* Ends what claim_events() began: the first @count events have reached a reader. */
+/* Drops the first @count claimed events, which a reader has. Any others keep the queue readable. */
 static void deliver_events(struct twheel_queue *queue, unsigned int count)
 {
 	struct twheel_table_state *table = queue->table;

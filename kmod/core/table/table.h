@@ -10,7 +10,7 @@
 
 #include "core/queue/collect.h"
 
-/* Those 64-bit atomics take a lock that programs cannot share. */
+/* The generic 64-bit atomics take a lock, which programs could not share. */
 #define TWHEEL_HAS_TABLES (!IS_ENABLED(CONFIG_GENERIC_ATOMIC64))
 
 #define TWHEEL_INBOX_SIZE 512
@@ -24,7 +24,7 @@ struct twheel_table_front {
 	u32 inbox[TWHEEL_INBOX_SIZE];
 };
 
-/* As large as an entry, so that going from one to the other is an addition. */
+/* A node is as large as an entry, so that one addition leads from a node to its entry. */
 struct twheel_node {
 	struct list_head link; /* prev is NULL while it is on no list */
 } __aligned(sizeof(struct twheel_entry));
@@ -46,9 +46,9 @@ struct twheel_node_page {
 struct twheel_table_state {
 	struct twheel_table_layout layout;
 	enum twheel_clock clock;
-	s64 offset; /* how far the table's times are ahead of the host's */
+	s64 offset; /* how far its time namespace is ahead of the initial one */
 	struct twheel_table_front *front;
-	bool contiguous; /* the host gave it a mapping, in which the entries follow the front */
+	bool contiguous; /* the entries follow the front, in a mapping from the host */
 
 	/* These only grow, under the queue's mutex, and may be read without it. */
 	u32 end; /* no entry from here on has a page */
@@ -59,16 +59,17 @@ struct twheel_table_state {
 	struct twheel_stripes *stripes; /* lent to its wheel */
 	unsigned int stripes_charge;
 
-	/* Under the base's lock. */
-	s64 look_by; /* the header's copy is not to be trusted */
-	s64 signalled; /* nor is that of this, which is on the table's clock */
+	/* Under the base's lock. The header has copies of the first two, which are not trusted. */
+	s64 look_by; /* in the initial time namespace */
+	s64 signalled; /* in the table's time namespace */
 	s64 flushed_at;
 	bool accepts_overdue; /* the header's overdue_ns is set */
 	unsigned int oldest_place; /* in the inbox, if programs fill it in order */
-	struct list_head claimed_marker; /* among the events while there are claimed ones */
+	struct list_head claimed_marker; /* on the expired list while @nr_claimed is not 0 */
 	unsigned int nr_claimed;
-	struct twheel_event claimed[TWHEEL_CHUNK]; /* and not yet copied to a reader */
+	struct twheel_event claimed[TWHEEL_CHUNK]; /* not yet copied to a reader */
 
+	/* A two-level directory of the pages of nodes. Each leaf is allocated on first use. */
 	struct twheel_node_page **leaves[];
 };
 
@@ -94,7 +95,7 @@ unsigned int twheel_table_drain(struct twheel_queue *queue, struct twheel_slot *
 				unsigned int *expired);
 void twheel_table_read(struct twheel_collection *c);
 
-/* For a caller that holds neither lock. */
+/* Returns the queue's table, or NULL, for a caller that holds neither lock. */
 static inline struct twheel_table_state *twheel_table_of(const struct twheel_queue *queue)
 {
 	/* Pairs with twheel_table_create(). */
@@ -106,7 +107,7 @@ static inline s64 twheel_table_now(const struct twheel_table_state *table)
 	return twheel_clock_now(table->clock) + table->offset;
 }
 
-/* A time in the shared pages. */
+/* Times in the shared pages are only accessed atomically. */
 static inline atomic64_t *twheel_shared(s64 *time)
 {
 	return (atomic64_t *)time;

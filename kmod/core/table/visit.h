@@ -5,13 +5,13 @@
 
 #include "table.h"
 
-/* One hold of the lock, with what each visit needs close at hand. */
+/* What each visit needs, copied once for a run of visits so that it can stay in registers. */
 struct pass {
 	struct twheel_queue *queue;
 	struct twheel_wheel *wheel;
 	s64 due; /* deadlines up to this have expired */
-	s64 latest; /* deadlines beyond this are past the end of the host's clock */
-	u64 bias; /* moves a deadline to the host's clock, and rounds it up */
+	s64 latest; /* a later deadline would overflow in the initial time namespace */
+	u64 bias; /* moves a deadline to that namespace, and rounds it up */
 	u64 resolution_ns;
 	u64 resolution_ticks;
 	bool async;
@@ -33,14 +33,14 @@ static __always_inline struct pass begin_pass(struct twheel_queue *queue, s64 du
 	};
 }
 
-/* For a deadline that is not before the start of the host's clock. */
+/* Returns the tick for @deadline, which must not be negative in the initial time namespace. */
 static __always_inline u64 deadline_tick(const struct pass *pass, s64 deadline)
 {
 	return div64_u64(min(deadline, pass->latest) + pass->bias, pass->resolution_ns) *
 	       pass->resolution_ticks;
 }
 
-/* Out of line, or its timer costs each visit ten instructions even while nothing is traced. */
+/* This is out of line, or its timer would cost each visit ten instructions while tracing is off. */
 static noinline void trace_entry(void (*trace)(const void *, const struct twheel_timer *),
 				 const struct twheel_queue *queue, const struct list_head *node,
 				 s64 deadline)
@@ -61,9 +61,9 @@ static noinline void trace_entry(void (*trace)(const void *, const struct twheel
 	} while (0)
 
 /*
- * Returns the entry's deadline. Unless that is 0, the caller must look again by then, or leave that
- * to a reader by expiring it. With O_ASYNC there may be no reader, so an entry that is due is left
- * without a watch, and its next arm goes through the inbox.
+ * Sets the entry's watch to its deadline, and returns that. Unless it is 0, the caller must visit
+ * the entry again by then, or leave that to a reader by expiring it. With O_ASYNC there may be no
+ * reader, so an entry that is due is left without a watch, and its next arm goes through the inbox.
  */
 static __always_inline s64 watch_entry(const struct pass *pass, struct twheel_entry *entry)
 {
@@ -99,7 +99,10 @@ static __always_inline void drop_entry(struct twheel_queue *queue, struct list_h
 	node->prev = NULL;
 }
 
-/* Puts a node that is counted and on no list where its entry's deadline says. */
+/*
+ * Puts @node on the wheel or the expired list, as its entry's deadline says, or drops it. It must
+ * be on no list, and be included in queue->count.
+ */
 static __always_inline void enqueue_entry(const struct pass *pass, struct list_head *node,
 					  struct twheel_entry *entry)
 {
@@ -116,7 +119,10 @@ static __always_inline void enqueue_entry(const struct pass *pass, struct list_h
 		twheel_wheel_add(pass->wheel, node, deadline_tick(pass, deadline));
 	} else {
 		expire_entry(pass->queue, node, deadline);
-		/* An arm that was slow to reach the inbox may have expired from the wheel already. */
+		/*
+		 * If an arm was slow to reach the inbox, its deadline may have expired from the
+		 * wheel already. It must not cause a second signal.
+		 */
 		if (unread && deadline <= pass->queue->table->signalled)
 			pass->queue->needs_notify = true;
 		else
