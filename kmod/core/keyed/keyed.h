@@ -26,7 +26,7 @@ void twheel_keyed_read(struct twheel_collection *c);
 
 /* list.c */
 bool twheel_keyed_list_step(struct twheel_request *request, u64 *cursor, struct twheel_op *op);
-int twheel_keyed_take(struct twheel_queue *queue, struct iov_iter *to);
+void twheel_keyed_take(struct twheel_collection *c);
 int twheel_keyed_get(struct twheel_queue *queue, struct twheel_op *op);
 void twheel_keyed_first_ticks(struct twheel_queue *queue, u64 ticks[TWHEEL_CLOCKS]);
 

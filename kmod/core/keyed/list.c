@@ -37,7 +37,7 @@ bool twheel_keyed_list_step(struct twheel_request *request, u64 *cursor, struct 
 }
 
 /* A take resumes where the last one stopped, or emptying a queue would take quadratic time. */
-static void take_chunk(struct twheel_collection *c)
+void twheel_keyed_take(struct twheel_collection *c)
 {
 	unsigned int space = twheel_collect_space(c, sizeof(struct twheel_op), TWHEEL_LIST_CHUNK);
 	struct twheel_queue *queue = c->request.queue;
@@ -65,18 +65,6 @@ static void take_chunk(struct twheel_collection *c)
 	}
 	WRITE_ONCE(queue->listed, false);
 	c->finished = !queue->count || queue->table;
-}
-
-int twheel_keyed_take(struct twheel_queue *queue, struct iov_iter *to)
-{
-	struct twheel_collection c = {
-		.request.queue = queue,
-		.to = to,
-		.item_size = sizeof(struct twheel_op),
-		.lock_mutex = twheel_keyed_lock_index,
-	};
-
-	return twheel_collect(&c, take_chunk);
 }
 
 int twheel_keyed_get(struct twheel_queue *queue, struct twheel_op *op)

@@ -55,5 +55,12 @@ int twheel_queue_get(struct twheel_queue *queue, struct twheel_op *op)
 
 int twheel_queue_take(struct twheel_queue *queue, struct iov_iter *to)
 {
-	return twheel_table_of(queue) ? -EOPNOTSUPP : twheel_keyed_take(queue, to);
+	struct twheel_collection c = {
+		.request.queue = queue,
+		.to = to,
+		.item_size = sizeof(struct twheel_op),
+		.lock_mutex = twheel_keyed_lock_index,
+	};
+
+	return twheel_table_of(queue) ? -EOPNOTSUPP : twheel_collect(&c, twheel_keyed_take);
 }
