@@ -85,20 +85,17 @@ static bool is_about_sorted_sets(struct slice name)
 	return name.size && tolower((uint8_t)name.data[skip]) == 'z';
 }
 
-static void reply_unknown(struct call *call)
+static bool reply_unknown_command(struct call *call)
 {
 	struct slice name = call->argv[0];
+	const char *hint = "this is twheeld, not a general Redis";
 
 	if (is_about_sorted_sets(name))
-		reply_error(
-			call->output, "ERR unknown command '%.*s': %s %s %s", excerpt_size(name),
-			name.data,
-			"twheeld has no sorted sets. For ZADD use DQ.ADD queue payload ID id AT ms,",
-			"for ZRANGEBYSCORE DQ.TAKE, for ZREM DQ.CANCEL and for ZCARD DQ.STATS.",
-			"See 'From a sorted set' in twheeld(8), which shows how to import one");
-	else
-		reply_error(call->output, "ERR unknown command '%.*s': %s", excerpt_size(name),
-			    name.data, "this is twheeld, not a general Redis");
+		hint = "twheeld has no sorted sets. For ZADD use DQ.ADD queue payload ID id AT ms, "
+		       "for ZRANGEBYSCORE DQ.TAKE, for ZREM DQ.CANCEL and for ZCARD DQ.STATS. "
+		       "See 'From a sorted set' in twheeld(8), which shows how to import one";
+	return reply_error(call->output, "ERR unknown command '%.*s': %s", excerpt_size(name),
+			   name.data, hint);
 }
 
 /* As in Redis, too many arguments are an error in running, unless their number is fixed. */
@@ -117,21 +114,19 @@ static bool admit(struct call *call, bool queueing)
 	const struct command *command = call->command;
 
 	if (!command)
-		reply_unknown(call);
-	else if (has_wrong_arity(call, queueing))
-		reply_error(call->output, "ERR wrong number of arguments for '%s' command",
-			    command->name);
-	else if (!call->client->authenticated && !(command->flags & BEFORE_AUTH))
-		reply_error(call->output, "NOAUTH Authentication required.");
-	else if (is_resp2_subscriber(call->client) && !(command->flags & WHILE_SUBSCRIBED))
-		reply_error(call->output,
-			    "ERR Can't execute '%s': only %s are allowed in this context",
-			    command->name, "(P)SUBSCRIBE / (P)UNSUBSCRIBE / PING / QUIT");
-	else if (queueing && command->flags & NOT_IN_TRANSACTION)
-		reply_error(call->output, "ERR Command not allowed inside a transaction");
-	else
-		return true;
-	return false;
+		return reply_unknown_command(call);
+	if (has_wrong_arity(call, queueing))
+		return reply_error(call->output, "ERR wrong number of arguments for '%s' command",
+				   command->name);
+	if (!call->client->authenticated && !(command->flags & BEFORE_AUTH))
+		return reply_error(call->output, "NOAUTH Authentication required.");
+	if (is_resp2_subscriber(call->client) && !(command->flags & WHILE_SUBSCRIBED))
+		return reply_error(call->output,
+				   "ERR Can't execute '%s': only %s are allowed in this context",
+				   command->name, "(P)SUBSCRIBE / (P)UNSUBSCRIBE / PING / QUIT");
+	if (queueing && command->flags & NOT_IN_TRANSACTION)
+		return reply_error(call->output, "ERR Command not allowed inside a transaction");
+	return true;
 }
 
 /* Finds the command's queue. Returns whether the command must wait for a backlog to end. */

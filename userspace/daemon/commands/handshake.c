@@ -43,9 +43,8 @@ static bool log_in(struct call *call, struct slice user, struct slice guess)
 	if (slice_compare(user, slice_of("default")) ||
 	    (shared->password && !clients_check_password(shared, guess))) {
 		clients_note_failed_login(shared, call->client->peer);
-		reply_error(call->output,
-			    "WRONGPASS invalid username-password pair or user is disabled.");
-		return false;
+		return reply_error(call->output,
+				   "WRONGPASS invalid username-password pair or user is disabled.");
 	}
 	call->client->authenticated = true;
 	return true;

@@ -100,15 +100,14 @@ static bool list_schedule(void *context, struct item *schedule)
 static bool check_scan(struct call *call, const struct option *state, int64_t *cursor)
 {
 	if (!slice_to_integer(call->argv[2], cursor) || *cursor < 0 || *cursor > UINT32_MAX)
-		reply_error(call->output,
-			    "ERR invalid cursor: start with 0, and pass on what comes back");
-	else if (state->given && !slice_is(state->text, "delayed") &&
-		 !slice_is(state->text, "ready") && !slice_is(state->text, "leased"))
-		reply_error(call->output, "ERR STATE must be delayed, ready or leased, not '%.*s'",
-			    excerpt_size(state->text), state->text.data);
-	else
-		return true;
-	return false;
+		return reply_error(call->output,
+				   "ERR invalid cursor: start with 0, and pass on what comes back");
+	if (state->given && !slice_is(state->text, "delayed") && !slice_is(state->text, "ready") &&
+	    !slice_is(state->text, "leased"))
+		return reply_error(call->output,
+				   "ERR STATE must be delayed, ready or leased, not '%.*s'",
+				   excerpt_size(state->text), state->text.data);
+	return true;
 }
 
 /* Returns the next cursor. */

@@ -2,12 +2,31 @@
 /* The commands for expiring keys. Their replies and errors are Redis's, word for word. */
 #include "commands.h"
 
-static bool parse_integer(struct call *call, struct slice text, int64_t *value)
+/* The options of SET and EXPIRE, as bits. Unlike those of the DQ commands, they may be repeated. */
+enum key_option {
+	NX = 1 << 0,
+	XX = 1 << 1,
+	GT = 1 << 2,
+	LT = 1 << 3,
+	GET = 1 << 4,
+	KEEPTTL = 1 << 5,
+	EX = 1 << 6,
+	PX = 1 << 7,
+	EXAT = 1 << 8,
+	PXAT = 1 << 9,
+	TAKES_TIME = EX | PX | EXAT | PXAT,
+};
+
+/* Returns 0 for a word that is no option. */
+static int find_option(struct slice word)
 {
-	if (slice_to_integer(text, value))
-		return true;
-	reply_error(call->output, "ERR value is not an integer or out of range");
-	return false;
+	static const char *const names[] = { "nx",	"xx", "gt", "lt",   "get",
+					     "keepttl", "ex", "px", "exat", "pxat" };
+
+	for (size_t bit = 0; bit < ARRAY_SIZE(names); bit++)
+		if (slice_is(word, names[bit]))
+			return 1 << bit;
+	return 0;
 }
 
 /* Turns an amount of @unit ms after @base into an instant. */
@@ -16,13 +35,13 @@ static bool parse_expiry(struct call *call, struct slice text, int64_t min, int6
 {
 	int64_t amount;
 
-	if (!parse_integer(call, text, &amount))
-		return false;
-	if (amount >= min && !__builtin_mul_overflow(amount, unit, expires) &&
-	    !__builtin_add_overflow(*expires, base, expires))
-		return true;
-	reply_error(call->output, "ERR invalid expire time in '%s' command", call->command->name);
-	return false;
+	if (!slice_to_integer(text, &amount))
+		return reply_error(call->output, "ERR value is not an integer or out of range");
+	if (amount < min || __builtin_mul_overflow(amount, unit, expires) ||
+	    __builtin_add_overflow(*expires, base, expires))
+		return reply_error(call->output, "ERR invalid expire time in '%s' command",
+				   call->command->name);
+	return true;
 }
 
 static void reply_value(struct call *call, const struct item *key)
@@ -34,77 +53,43 @@ static void reply_value(struct call *call, const struct item *key)
 		reply_nil(call->output);
 }
 
-static const struct lifetime {
-	const char *name;
-	int64_t unit; /* 0 keeps the key's own */
-	bool relative;
-} lifetimes[] = {
-	{ "ex", 1000, true }, { "px", 1, true },       { "exat", 1000, false },
-	{ "pxat", 1, false }, { "keepttl", 0, false },
-};
-
-struct set_options {
-	bool if_absent, if_present, get;
-	const struct lifetime *lifetime;
-	struct slice amount;
-};
-
-static const struct lifetime *find_lifetime(struct slice name)
+static bool parse_set_options(struct call *call, int *options, int64_t *expires)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(lifetimes); i++)
-		if (slice_is(name, lifetimes[i].name))
-			return &lifetimes[i];
-	return NULL;
-}
+	struct slice time = {};
 
-static bool parse_set_options(const struct call *call, struct set_options *options)
-{
 	for (size_t i = 3; i < call->argc; i++) {
-		const struct lifetime *lifetime = find_lifetime(call->argv[i]);
+		int option = find_option(call->argv[i]);
 
-		if (lifetime) {
-			if (options->lifetime && options->lifetime != lifetime)
-				return false;
-			if (lifetime->unit && ++i == call->argc)
-				return false;
-			options->lifetime = lifetime;
-			options->amount = call->argv[i];
-		} else if (slice_is(call->argv[i], "nx")) {
-			options->if_absent = true;
-		} else if (slice_is(call->argv[i], "xx")) {
-			options->if_present = true;
-		} else if (slice_is(call->argv[i], "get")) {
-			options->get = true;
-		} else {
-			return false;
-		}
+		if (!option || option & (GT | LT) || (option & TAKES_TIME && i + 1 == call->argc))
+			return reply_error(call->output, "ERR syntax error");
+		if (option & TAKES_TIME)
+			time = call->argv[++i];
+		*options |= option;
 	}
-	return !(options->if_absent && options->if_present);
+	if ((*options & NX && *options & XX) ||
+	    __builtin_popcount(*options & (TAKES_TIME | KEEPTTL)) > 1)
+		return reply_error(call->output, "ERR syntax error");
+	if (!(*options & TAKES_TIME))
+		return true;
+	return parse_expiry(call, time, 1, *options & (EX | EXAT) ? 1000 : 1,
+			    *options & (EX | PX) ? call->db->now : 0, expires);
 }
 
 static void set(struct call *call)
 {
-	struct set_options options = {};
-	const struct lifetime *lifetime;
 	struct item *old = NULL;
 	int64_t expires = 0;
+	int options = 0;
 	bool declined;
 
-	if (!parse_set_options(call, &options)) {
-		reply_error(call->output, "ERR syntax error");
-		return;
-	}
-	lifetime = options.lifetime;
-	if (lifetime && lifetime->unit &&
-	    !parse_expiry(call, options.amount, 1, lifetime->unit,
-			  lifetime->relative ? call->db->now : 0, &expires))
+	if (!parse_set_options(call, &options, &expires))
 		return;
 	if (call->argc > 3)
 		old = key_find(call->db, call->argv[1]);
-	if (old && lifetime && !lifetime->unit)
+	if (old && options & KEEPTTL)
 		expires = old->due;
-	declined = old ? options.if_absent : options.if_present;
-	if (options.get)
+	declined = options & (old ? NX : XX);
+	if (options & GET)
 		reply_value(call, old);
 	else if (declined)
 		reply_nil(call->output);
@@ -168,37 +153,21 @@ static void del(struct call *call)
 	reply_integer(call->output, count);
 }
 
-enum condition {
-	NX = 1 << 0,
-	XX = 1 << 1,
-	GT = 1 << 2,
-	LT = 1 << 3
-};
-
-/* Returns a set of enum condition, or -1 after an error reply. */
-static int parse_conditions(struct call *call)
+static bool parse_conditions(struct call *call, int *conditions)
 {
-	static const char *const names[] = { "nx", "xx", "gt", "lt" };
-	int conditions = 0;
-
 	for (size_t i = 3; i < call->argc; i++) {
-		size_t bit = 0;
+		int option = find_option(call->argv[i]);
 
-		while (bit < ARRAY_SIZE(names) && !slice_is(call->argv[i], names[bit]))
-			bit++;
-		if (bit == ARRAY_SIZE(names)) {
-			reply_error(call->output, "ERR Unsupported option %.*s",
-				    excerpt_size(call->argv[i]), call->argv[i].data);
-			return -1;
-		}
-		conditions |= 1 << bit;
+		if (!(option & (NX | XX | GT | LT)))
+			return reply_error(call->output, "ERR Unsupported option %.*s",
+					   excerpt_size(call->argv[i]), call->argv[i].data);
+		*conditions |= option;
 	}
-	if ((conditions & NX && conditions != NX) || (conditions & GT && conditions & LT)) {
-		reply_error(call->output, "ERR %s options at the same time are not compatible",
-			    conditions & NX ? "NX and XX, GT or LT" : "GT and LT");
-		return -1;
-	}
-	return conditions;
+	if ((*conditions & NX && *conditions != NX) || (*conditions & GT && *conditions & LT))
+		return reply_error(call->output,
+				   "ERR %s options at the same time are not compatible",
+				   *conditions & NX ? "NX and XX, GT or LT" : "GT and LT");
+	return true;
 }
 
 static int conditions_met(const struct item *key, int64_t expires)
@@ -212,10 +181,10 @@ static void expire(struct call *call)
 {
 	int64_t base = strstr(call->command->name, "expireat") ? 0 : call->db->now;
 	struct item *key = key_find(call->db, call->argv[1]);
-	int conditions = parse_conditions(call);
+	int conditions = 0;
 	int64_t expires;
 
-	if (conditions < 0 ||
+	if (!parse_conditions(call, &conditions) ||
 	    !parse_expiry(call, call->argv[2], INT64_MIN, unit_of(call), base, &expires))
 		return;
 	if (!key || conditions & ~conditions_met(key, expires)) {

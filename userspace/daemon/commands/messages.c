@@ -7,9 +7,7 @@
 /* An empty id is most likely an unset variable, and would make messages replace each other. */
 static bool check_id(struct call *call, struct slice id)
 {
-	if (!id.size)
-		reply_error(call->output, "ERR an id must not be empty");
-	return id.size;
+	return id.size || reply_error(call->output, "ERR an id must not be empty");
 }
 
 /* Any number of dead letters can share an id. Returns true once few enough are left to remove. */

@@ -20,22 +20,21 @@ static bool check_unit(struct call *call, const struct option *option, long long
 	bool instant = option->type == OPTION_INSTANT;
 
 	if (instant && value >= MIN_UNIX_SECONDS && value <= MAX_UNIX_SECONDS)
-		reply_error(
+		return reply_error(
 			call->output,
 			"ERR %s takes Unix milliseconds, and %lld looks like seconds: %s %lld000",
 			option->name, value, "as it stands it is in 1970. Send", value);
-	else if (instant && is_near_now(call->db, value / 1000))
-		reply_error(call->output,
-			    "ERR %s takes Unix milliseconds, and %lld looks like microseconds",
-			    option->name, value);
-	else if (!instant && (is_near_now(call->db, value) || is_near_now(call->db, value / 1000)))
-		reply_error(
+	if (instant && is_near_now(call->db, value / 1000))
+		return reply_error(
+			call->output,
+			"ERR %s takes Unix milliseconds, and %lld looks like microseconds",
+			option->name, value);
+	if (!instant && (is_near_now(call->db, value) || is_near_now(call->db, value / 1000)))
+		return reply_error(
 			call->output,
 			"ERR %s takes a duration in milliseconds, and %lld looks like %s %lld years",
 			option->name, value, "a Unix time: as it stands it is", value / YEAR_MS);
-	else
-		return true;
-	return false;
+	return true;
 }
 
 bool parse_bounded(struct call *call, const struct option *option, struct slice text,
@@ -43,26 +42,24 @@ bool parse_bounded(struct call *call, const struct option *option, struct slice 
 {
 	if (slice_to_integer(text, value) && *value >= option->min && *value <= MAX_OPTION_INTEGER)
 		return option->type == OPTION_COUNT || check_unit(call, option, *value);
-	reply_error(call->output, "ERR %s must be an integer from %lld to %lld, not '%.*s'%s",
-		    option->name, (long long)option->min, MAX_OPTION_INTEGER, excerpt_size(text),
-		    text.data, option->type == OPTION_COUNT ? "" : ": times are in milliseconds");
-	return false;
+	return reply_error(call->output,
+			   "ERR %s must be an integer from %lld to %lld, not '%.*s'%s",
+			   option->name, (long long)option->min, MAX_OPTION_INTEGER,
+			   excerpt_size(text), text.data,
+			   option->type == OPTION_COUNT ? "" : ": times are in milliseconds");
 }
 
 static bool check_conflicts(struct call *call, struct option *const *options,
 			    const struct option *option)
 {
-	if (option->given) {
-		reply_error(call->output, "ERR syntax error: %s is given twice", option->name);
-		return false;
-	}
-	for (; *options && option->excludes; options++) {
-		if ((*options)->given && (*options)->excludes == option->excludes) {
-			reply_error(call->output, "ERR syntax error: %s and %s exclude each other",
-				    (*options)->name, option->name);
-			return false;
-		}
-	}
+	if (option->given)
+		return reply_error(call->output, "ERR syntax error: %s is given twice",
+				   option->name);
+	for (; *options && option->excludes; options++)
+		if ((*options)->given && (*options)->excludes == option->excludes)
+			return reply_error(call->output,
+					   "ERR syntax error: %s and %s exclude each other",
+					   (*options)->name, option->name);
 	return true;
 }
 
@@ -73,12 +70,11 @@ bool parse_option_list(struct call *call, size_t first, struct option *const *op
 
 		for (size_t i = 1; option && !slice_is(call->argv[at], option->name); i++)
 			option = options[i];
-		if (!option) {
-			reply_error(call->output, "ERR syntax error: '%s' has no option '%.*s'",
-				    call->command->name, excerpt_size(call->argv[at]),
-				    call->argv[at].data);
-			return false;
-		}
+		if (!option)
+			return reply_error(call->output,
+					   "ERR syntax error: '%s' has no option '%.*s'",
+					   call->command->name, excerpt_size(call->argv[at]),
+					   call->argv[at].data);
 		if (!check_conflicts(call, options, option))
 			return false;
 		option->given = true;
@@ -90,11 +86,10 @@ bool parse_option_list(struct call *call, size_t first, struct option *const *op
 			at++;
 			continue;
 		}
-		if (++at + (option->type == OPTION_PAIR) >= call->argc) {
-			reply_error(call->output, "ERR syntax error: %s needs %s", option->name,
-				    option->type == OPTION_PAIR ? "two values" : "a value");
-			return false;
-		}
+		if (++at + (option->type == OPTION_PAIR) >= call->argc)
+			return reply_error(call->output, "ERR syntax error: %s needs %s",
+					   option->name,
+					   option->type == OPTION_PAIR ? "two values" : "a value");
 		option->text = call->argv[at];
 		if (option->type != OPTION_TEXT &&
 		    !parse_bounded(call, option, option->text, &option->integer))
@@ -115,9 +110,8 @@ void reply_unknown_subcommand(struct call *call)
 
 bool check_name(struct call *call, const char *what, struct slice name)
 {
-	if (name.size && name.size <= MAX_NAME_SIZE)
-		return true;
-	reply_error(call->output, "ERR %s must have 1 to %d bytes, not %zu", what, MAX_NAME_SIZE,
-		    name.size);
-	return false;
+	if (!name.size || name.size > MAX_NAME_SIZE)
+		return reply_error(call->output, "ERR %s must have 1 to %d bytes, not %zu", what,
+				   MAX_NAME_SIZE, name.size);
+	return true;
 }

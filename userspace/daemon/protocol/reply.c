@@ -37,7 +37,7 @@ void reply_status(struct output *output, const char *status)
 	append(output, "\r\n");
 }
 
-void reply_error(struct output *output, const char *format, ...)
+bool reply_error(struct output *output, const char *format, ...)
 {
 	va_list arguments;
 	char text[512];
@@ -50,6 +50,7 @@ void reply_error(struct output *output, const char *format, ...)
 	append(output, "-");
 	append(output, text);
 	append(output, "\r\n");
+	return false;
 }
 
 void reply_integer(struct output *output, int64_t value)

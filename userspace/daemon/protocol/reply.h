@@ -12,8 +12,8 @@ struct output {
 
 void reply_status(struct output *output, const char *status);
 
-/* The text starts with a code, such as ERR. */
-void reply_error(struct output *output, const char *format, ...) __printf(2, 3);
+/* The text starts with a code, such as ERR. Returns false, so that a check can end with it. */
+bool reply_error(struct output *output, const char *format, ...) __printf(2, 3);
 
 void reply_integer(struct output *output, int64_t value);
 void reply_bulk(struct output *output, struct slice value);
