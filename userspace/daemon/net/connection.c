@@ -19,13 +19,14 @@ struct connection {
 		uv_pipe_t pipe;
 		uv_tcp_t tcp;
 	};
-	uv_timer_t take_timer, stall_timer;
+	int fd;
+	uv_timer_t timer; /* for the time-out of DQ.TAKE, and for @stall_check_ns */
+	int64_t stall_check_ns; /* when to check that the client has read something, or TWHEEL_NEVER */
+	size_t unsent_at_last_check;
 	uv_write_t write;
-	uv_shutdown_t shutdown;
 	struct buffer writing;
-	size_t unsent_at_last_look, discarded;
+	size_t discarded;
 	int open_handles;
-	bool reading, shut_down;
 };
 
 static struct server *server_of(const struct connection *connection)
@@ -50,8 +51,7 @@ static void close_connection(struct connection *connection)
 	server_of(connection)->connection_count--;
 	service_remove_client(&connection->client);
 	uv_close(&connection->handle, on_closed);
-	uv_close((uv_handle_t *)&connection->take_timer, on_closed);
-	uv_close((uv_handle_t *)&connection->stall_timer, on_closed);
+	uv_close((uv_handle_t *)&connection->timer, on_closed);
 }
 
 void connection_close_all(struct server *server)
@@ -76,18 +76,12 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 	*buffer = uv_buf_init(scratch, sizeof(scratch));
 }
 
-static void stop_reading(struct connection *connection)
-{
-	uv_read_stop(&connection->stream);
-	connection->reading = false;
-}
-
 /* A client that is still sending the request that was refused gets time to finish, and read why. */
 static void discard(struct connection *connection, size_t size)
 {
 	connection->discarded += size;
 	if (connection->discarded <= client_buffer_limit(&connection->client))
-		uv_timer_stop(&connection->stall_timer);
+		connection->stall_check_ns = TWHEEL_NEVER;
 }
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
@@ -109,7 +103,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 	clients_enforce_buffer_limit(client->shared);
 	/* There may be much more. It can stay in the socket until this has been run. */
 	if (size == READ_SIZE)
-		stop_reading(connection);
+		uv_read_stop(&connection->stream);
 	wake(connection);
 }
 
@@ -155,54 +149,49 @@ static size_t unsent(struct connection *connection)
 	return connection->client.sending + connection->client.output.bytes.size;
 }
 
-static void on_stall_timer(uv_timer_t *timer)
+static void on_timer(uv_timer_t *timer)
 {
 	struct connection *connection = timer->data;
 	struct client *client = &connection->client;
+	/* The loop's clock is coarse, so the timer may be a little early. */
+	int64_t now_ns = twheel_now(CLOCK_MONOTONIC);
+	bool stalled = false;
 
-	if (unsent(connection) == connection->unsent_at_last_look) {
-		if (client->closing) {
-			close_connection(connection);
-			return;
-		}
-		if (client_is_congested(client))
-			client_end_as_slow(client);
+	if (now_ns >= connection->stall_check_ns) {
+		stalled = unsent(connection) == connection->unsent_at_last_check;
+		connection->stall_check_ns = TWHEEL_NEVER;
 	}
-	wake(connection);
-}
-
-static void watch_for_stall(struct connection *connection)
-{
-	if (!connection->client.closing && !client_is_congested(&connection->client)) {
-		uv_timer_stop(&connection->stall_timer);
-	} else if (!uv_is_active((uv_handle_t *)&connection->stall_timer)) {
-		connection->unsent_at_last_look = unsent(connection);
-		uv_timer_start(&connection->stall_timer, on_stall_timer, STALL_MS, 0);
-	}
-}
-
-static void on_take_timer(uv_timer_t *timer)
-{
-	struct connection *connection = timer->data;
-
-	/* The loop's clock is coarse, and may be a little ahead. */
-	if (twheel_now(CLOCK_MONOTONIC) >= connection->client.take_deadline_ns)
-		client_time_out(&connection->client);
-	wake(connection);
-}
-
-static void watch_take(struct connection *connection)
-{
-	const struct client *client = &connection->client;
-	int64_t left_ns;
-
-	if (!client_is_blocked(client) || client->take_deadline_ns == TWHEEL_NEVER) {
-		uv_timer_stop(&connection->take_timer);
+	if (stalled && client->closing) {
+		close_connection(connection);
 		return;
 	}
-	left_ns = MAX(0, client->take_deadline_ns - twheel_now(CLOCK_MONOTONIC));
+	if (stalled && client_is_congested(client))
+		client_end_as_slow(client);
+	if (client_is_blocked(client) && now_ns >= client->take_deadline_ns)
+		client_time_out(client);
+	wake(connection);
+}
+
+static void set_timer(struct connection *connection)
+{
+	const struct client *client = &connection->client;
+	int64_t deadline_ns = client_is_blocked(client) ? client->take_deadline_ns : TWHEEL_NEVER;
+	int64_t left_ns;
+
+	if (!client->closing && !client_is_congested(client)) {
+		connection->stall_check_ns = TWHEEL_NEVER;
+	} else if (connection->stall_check_ns == TWHEEL_NEVER) {
+		connection->stall_check_ns = twheel_now(CLOCK_MONOTONIC) + STALL_MS * TWHEEL_MSEC;
+		connection->unsent_at_last_check = unsent(connection);
+	}
+	deadline_ns = MIN(deadline_ns, connection->stall_check_ns);
+	if (deadline_ns == TWHEEL_NEVER) {
+		uv_timer_stop(&connection->timer);
+		return;
+	}
+	left_ns = MAX(0, deadline_ns - twheel_now(CLOCK_MONOTONIC));
 	uv_update_time(connection->handle.loop);
-	uv_timer_start(&connection->take_timer, on_take_timer, left_ns / TWHEEL_MSEC + 1, 0);
+	uv_timer_start(&connection->timer, on_timer, left_ns / TWHEEL_MSEC + 1, 0);
 }
 
 /* Returns whether there is nothing more to say or to hear. */
@@ -213,9 +202,7 @@ static bool finish_closing(struct connection *connection)
 	if (!client->closing || unsent(connection) || connection->writing.size)
 		return false;
 	/* Closing with input unread would reset the connection, and could lose the last reply. */
-	if (!connection->shut_down)
-		uv_shutdown(&connection->shutdown, &connection->stream, NULL);
-	connection->shut_down = true;
+	shutdown(connection->fd, SHUT_WR);
 	return client->input_ended;
 }
 
@@ -248,34 +235,32 @@ void connection_update(struct client *client)
 		return;
 	}
 	if (has_work && client->input.size - client->consumed > READ_SIZE)
-		stop_reading(connection);
-	else if (!connection->reading && !client->input_ended)
-		connection->reading = !uv_read_start(&connection->stream, on_allocate, on_read);
-	watch_take(connection);
-	watch_for_stall(connection);
+		uv_read_stop(&connection->stream);
+	else if (!client->input_ended)
+		uv_read_start(&connection->stream, on_allocate, on_read);
+	set_timer(connection);
 }
 
 bool connection_has_hung_up(const struct client *client)
 {
 	const struct connection *connection = container_of(client, struct connection, client);
-	struct pollfd peer = { .events = POLLRDHUP };
 
-	return !uv_fileno(&connection->handle, &peer.fd) && poll(&peer, 1, 0) > 0;
+	return poll(&(struct pollfd){ .fd = connection->fd, .events = POLLRDHUP }, 1, 0) > 0;
 }
 
 static void name_peer(struct connection *connection)
 {
 	struct client *client = &connection->client;
-	struct sockaddr_storage address;
+	union address address;
+	socklen_t size = sizeof(address);
 	struct ucred peer;
-	int size = sizeof(address), fd;
 
 	if (connection->handle.type == UV_TCP) {
-		if (!uv_tcp_getpeername(&connection->tcp, (void *)&address, &size))
-			getnameinfo((void *)&address, size, client->peer, sizeof(client->peer),
-				    NULL, 0, NI_NUMERICHOST);
-	} else if (!uv_fileno(&connection->handle, &fd) &&
-		   !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) })) {
+		if (!getpeername(connection->fd, &address.any, &size))
+			getnameinfo(&address.any, size, client->peer, sizeof(client->peer), NULL, 0,
+				    NI_NUMERICHOST);
+	} else if (!getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &peer,
+			       &(socklen_t){ sizeof(peer) })) {
 		snprintf(client->peer, sizeof(client->peer), "process %d of user %u", peer.pid,
 			 peer.uid);
 	}
@@ -297,14 +282,14 @@ void connection_accept(uv_stream_t *listener, int status)
 		uv_tcp_init(&server->loop, &connection->tcp);
 	else
 		uv_pipe_init(&server->loop, &connection->pipe, 0);
-	uv_timer_init(&server->loop, &connection->take_timer);
-	uv_timer_init(&server->loop, &connection->stall_timer);
+	uv_timer_init(&server->loop, &connection->timer);
 	connection->handle.data = connection;
-	connection->take_timer.data = connection;
-	connection->stall_timer.data = connection;
-	connection->open_handles = 3;
+	connection->timer.data = connection;
+	connection->stall_check_ns = TWHEEL_NEVER;
+	connection->open_handles = 2;
 	server->connection_count++;
-	if (uv_accept(listener, &connection->stream)) {
+	if (uv_accept(listener, &connection->stream) ||
+	    uv_fileno(&connection->handle, &connection->fd)) {
 		close_connection(connection);
 		return;
 	}
