@@ -69,34 +69,22 @@ void client_unblock(struct client *client)
 	client->watching = false;
 }
 
-bool client_may_block(const struct client *client)
-{
-	return !client->take_deadline_ns || twheel_now(CLOCK_MONOTONIC) < client->take_deadline_ns;
-}
-
-static int64_t deadline_of(int64_t block)
-{
-	int64_t now_ns = twheel_now(CLOCK_MONOTONIC);
-
-	if (!block || block >= (TWHEEL_NEVER - now_ns) / TWHEEL_MSEC)
-		return TWHEEL_NEVER;
-	return now_ns + block * TWHEEL_MSEC;
-}
-
-void client_block(struct client *client, struct queue *queue, const struct take_options *options,
+bool client_block(struct client *client, struct queue *queue, const struct take_options *options,
 		  size_t request_size)
 {
+	int64_t now_ns = twheel_now(CLOCK_MONOTONIC);
+	bool unlimited = !options->block || options->block >= (TWHEEL_NEVER - now_ns) / TWHEEL_MSEC;
+
+	if (!client->take_deadline_ns)
+		client->take_deadline_ns = unlimited ? TWHEEL_NEVER :
+						       now_ns + options->block * TWHEEL_MSEC;
+	if (now_ns >= client->take_deadline_ns)
+		return false;
 	client->take = *options;
 	client->take_size = request_size;
-	if (!client->take_deadline_ns)
-		client->take_deadline_ns = deadline_of(options->block);
 	client->shared->blocked_count++;
 	queue_wait(client->shared->db, queue, &client->waiter);
-}
-
-void client_defer(struct client *client)
-{
-	client->deferred = true;
+	return true;
 }
 
 void client_drop_plan(struct client *client)
@@ -115,7 +103,7 @@ static void on_backlog_ended(struct waiter *watcher)
 
 void client_await_backlog(struct client *client, struct queue *queue)
 {
-	client_defer(client);
+	client->deferred = true;
 	client->watching = true;
 	client->watcher.serve = on_backlog_ended;
 	queue_watch(client->shared->db, queue, &client->watcher);
@@ -180,9 +168,9 @@ void client_end_as_slow(struct client *client)
 
 void client_save(const struct client *client, struct checkpoint *checkpoint)
 {
-	*checkpoint = (struct checkpoint){ client->consumed, client->output.bytes.size,
-					   client->messages_done, client->take_deadline_ns,
-					   client->transaction };
+	*checkpoint = (struct checkpoint){ client->consumed,	      client->queued.size,
+					   client->output.bytes.size, client->messages_done,
+					   client->take_deadline_ns,  client->transaction };
 }
 
 void client_restore(struct client *client, const struct checkpoint *checkpoint)
@@ -195,7 +183,7 @@ void client_restore(struct client *client, const struct checkpoint *checkpoint)
 	client->take_deadline_ns = checkpoint->take_deadline_ns;
 	client_drop_plan(client);
 	client->transaction = checkpoint->transaction;
-	client->queued.size = client->transaction.end;
+	client->queued.size = checkpoint->queued;
 }
 
 /*
@@ -222,11 +210,8 @@ void client_compact(struct client *client)
 
 	if (drop_front(&client->input, client->closing ? client->input.size : client->consumed))
 		client->consumed = 0;
-	if (drop_front(&client->queued,
-		       client->closing ? client->queued.size : transaction->start)) {
+	if (drop_front(&client->queued, client->closing ? client->queued.size : transaction->start))
 		transaction->start = 0;
-		transaction->end = client->queued.size;
-	}
 }
 
 static void set_buffered(struct client *client, size_t size)

@@ -14,11 +14,11 @@ struct take_options {
 	int64_t block; /* 0 for ever */
 };
 
-/* The requests since MULTI, which are the bytes from @start to @end of the client's @queued. */
+/* The requests since MULTI, which are the bytes of the client's @queued from @start on. */
 struct transaction {
 	bool open;
 	bool aborted; /* a command was refused, so none will run */
-	size_t start, end;
+	size_t start;
 	size_t commands, arguments;
 };
 
@@ -31,7 +31,7 @@ struct plan {
 
 /* The state that a client is rolled back to when a commit fails. */
 struct checkpoint {
-	size_t consumed, output;
+	size_t consumed, queued, output;
 	int64_t messages_done, take_deadline_ns;
 	struct transaction transaction;
 };
@@ -142,16 +142,14 @@ static inline bool client_is_blocked(const struct client *client)
 	return client->waiter.queue;
 }
 
-/* A DQ.TAKE that was rolled back may block only for the rest of its time. */
-bool client_may_block(const struct client *client);
-void client_block(struct client *client, struct queue *queue, const struct take_options *options,
+/*
+ * Makes a DQ.TAKE wait for a message. One that runs again after a rollback keeps its first deadline,
+ * and this returns false if that has passed.
+ */
+bool client_block(struct client *client, struct queue *queue, const struct take_options *options,
 		  size_t request_size);
 
-/*
- * These run the command again later: in the next iteration of the event loop, or once no backlog
- * affects @queue (any queue, if that is NULL).
- */
-void client_defer(struct client *client);
+/* Defers the command until no backlog affects @queue, or any queue if that is NULL. */
 void client_await_backlog(struct client *client, struct queue *queue);
 
 void client_drop_plan(struct client *client);

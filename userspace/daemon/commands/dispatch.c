@@ -167,12 +167,13 @@ static void run(struct call *call)
 /* Stops, and returns false, when @visit does. */
 static bool visit_queued(struct client *client, bool (*visit)(struct call *call))
 {
-	const struct transaction *transaction = &client->transaction;
+	const struct buffer *queued = &client->queued;
 	struct request request = {};
 	bool going = true;
 
-	for (size_t at = transaction->start; going && at < transaction->end; at += request.size) {
-		struct slice rest = { client->queued.data + at, transaction->end - at };
+	for (size_t at = client->transaction.start; going && at < queued->size;
+	     at += request.size) {
+		struct slice rest = { queued->data + at, queued->size - at };
 		struct call call;
 
 		request_parse(&request, rest, client_request_limits(client),

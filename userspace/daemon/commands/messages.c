@@ -19,7 +19,7 @@ static bool remove_duplicates(struct call *call, const struct slice *ids, size_t
 				message_remove_duplicates(call->db, call->queue, ids[i]);
 			if (call->db->budget > 0)
 				continue;
-			client_defer(call->client);
+			call->client->deferred = true;
 			return false;
 		}
 		if (!message_can_cancel(call->db, call->queue, ids[i])) {
@@ -122,9 +122,8 @@ static void dq_take(struct call *call)
 	blocking = block.given && !call->in_transaction;
 	if (blocking && !take.lease && client_end_if_gone(call->client))
 		return;
-	if (blocking && client_may_block(call->client) && !message_next(call->db, call->queue))
-		client_block(call->client, call->queue, &take, call->request_size);
-	else
+	if (!blocking || message_next(call->db, call->queue) ||
+	    !client_block(call->client, call->queue, &take, call->request_size))
 		take_messages(call->client, call->queue, &take);
 }
 

@@ -17,9 +17,7 @@ void multi_begin(struct call *call)
 /* The queued bytes stay until the commit, in case the client is rolled back. */
 void multi_close(struct client *client)
 {
-	size_t end = client->transaction.end;
-
-	client->transaction = (struct transaction){ .start = end, .end = end };
+	client->transaction = (struct transaction){ .start = client->queued.size };
 }
 
 void multi_discard(struct call *call)
@@ -39,7 +37,6 @@ void multi_enqueue(struct call *call)
 	if (!transaction->aborted) {
 		buffer_append(&client->queued, client->input.data + client->consumed,
 			      call->request_size);
-		transaction->end = client->queued.size;
 		transaction->commands++;
 		transaction->arguments += call->argc;
 	}
@@ -51,7 +48,7 @@ bool multi_fits(const struct client *client, const struct request *request)
 	const struct transaction *transaction = &client->transaction;
 
 	return transaction->arguments + request->argc <= MAX_ARGUMENTS &&
-	       transaction->end - transaction->start + request->size <= MAX_REQUEST_SIZE;
+	       client->queued.size - transaction->start + request->size <= MAX_REQUEST_SIZE;
 }
 
 void reply_too_much_work(struct call *call)

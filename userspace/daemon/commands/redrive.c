@@ -114,7 +114,7 @@ static bool redrive(struct call *call, int64_t wanted)
 			if (call->in_transaction)
 				reply_too_much_work(call);
 			else
-				client_defer(call->client);
+				call->client->deferred = true;
 			return false;
 		}
 		if (!plan->full || !plan->entries.size) {
