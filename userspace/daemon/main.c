@@ -14,6 +14,7 @@
 
 #include <malloc.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 
 static void report_fallback(const struct twheel *timers)
@@ -46,10 +47,12 @@ static bool serve(struct settings *settings)
 
 int main(int argc, char **argv)
 {
-	struct settings settings;
-	bool done;
+	static struct settings settings;
 
-	settings_parse(&settings, argc, argv);
+	if (!settings_parse(&settings, argc, argv)) {
+		fputs("Try 'twheeld --help'.\n", stderr);
+		return 2;
+	}
 	/* A vanished client or a limit on file size is an error to handle, not a reason to die. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
@@ -60,15 +63,12 @@ int main(int argc, char **argv)
 	/* Huge pages would round memory up, and gathering them stalls the loop. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	if (settings.task == TASK_REPAIR)
-		done = store_repair(&settings.store);
-	else if (settings.task == TASK_ACCEPT)
-		done = store_accept(&settings.store);
-	else if (settings.task == TASK_BACK_UP)
-		done = store_back_up(&settings.store, settings.backup);
-	else if (settings.task == TASK_COPY)
-		done = store_copy(&settings.store);
-	else
-		done = serve(&settings);
-	settings_release(&settings);
-	return !done;
+		return !store_repair(&settings.store);
+	if (settings.task == TASK_ACCEPT)
+		return !store_accept(&settings.store);
+	if (settings.task == TASK_BACK_UP)
+		return !store_back_up(&settings.store, settings.backup);
+	if (settings.task == TASK_COPY)
+		return !store_copy(&settings.store);
+	return !serve(&settings);
 }

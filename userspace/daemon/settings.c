@@ -109,10 +109,9 @@ static bool parse_address(struct settings *settings)
 /* The URL may hold a password, so it is taken out of what ps shows. */
 static bool take_url(struct settings *settings, char *argument)
 {
-	if (settings->url)
+	if (settings->store.url)
 		return report("give one URL, with --store or --copy-to");
-	settings->url = slice_to_string(slice_of(argument));
-	settings->store.url = settings->url;
+	settings->store.url = slice_to_string(slice_of(argument));
 	memset(argument, '*', strlen(argument));
 	return true;
 }
@@ -175,8 +174,7 @@ static bool parse_option(struct settings *settings, int option)
 		return (*optarg || report("--backup needs a path")) &&
 		       set_task(settings, TASK_BACK_UP);
 	case 's':
-		free(settings->socket);
-		settings->socket = slice_to_string(slice_of(optarg));
+		settings->socket = optarg;
 		return *optarg || report("--socket needs a path");
 	case 'p':
 		return parse_port("--port", optarg, &settings->port);
@@ -201,7 +199,7 @@ static bool parse_option(struct settings *settings, int option)
 	}
 }
 
-static bool parse(struct settings *settings, int argc, char **argv)
+bool settings_parse(struct settings *settings, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "data", required_argument, NULL, 'd' },
@@ -223,6 +221,7 @@ static bool parse(struct settings *settings, int argc, char **argv)
 	};
 	int option;
 
+	*settings = (struct settings){ .store.sync_each_commit = true };
 	/* The colon silences getopt, which would quote a mistyped option whole. */
 	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
 		const char *last = argv[optind - 1];
@@ -248,21 +247,4 @@ static bool parse(struct settings *settings, int argc, char **argv)
 	    asprintf(&settings->socket, "%s/twheeld.sock", settings->store.directory) < 0)
 		out_of_memory();
 	return parse_address(settings);
-}
-
-void settings_parse(struct settings *settings, int argc, char **argv)
-{
-	*settings = (struct settings){ .store.sync_each_commit = true };
-	if (parse(settings, argc, argv))
-		return;
-	fputs("Try 'twheeld --help'.\n", stderr);
-	settings_release(settings);
-	exit(2);
-}
-
-void settings_release(struct settings *settings)
-{
-	free(settings->url);
-	free(settings->socket);
-	free(settings->password);
 }

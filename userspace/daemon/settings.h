@@ -25,7 +25,6 @@ union address {
 struct settings {
 	enum task task;
 	struct store_options store;
-	char *url; /* owns store.url */
 	const char *backup;
 	char *socket; /* or NULL */
 	int port; /* 0 for no TCP */
@@ -36,9 +35,8 @@ struct settings {
 	char *password; /* or NULL */
 };
 
-/* Exits with status 2 for bad usage, and with 0 after --help or --version. */
-void settings_parse(struct settings *settings, int argc, char **argv);
-void settings_release(struct settings *settings);
+/* Logs why it fails, and exits after --help or --version. What it allocates is never freed. */
+bool settings_parse(struct settings *settings, int argc, char **argv);
 
 /* Logs why it fails, and then leaves the password as it was. */
 bool settings_read_password(struct settings *settings);
