@@ -3,6 +3,7 @@
 #include "commands.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -12,67 +13,56 @@ static const char *sync_mode(const struct shared_state *shared)
 	return shared->sync_each_commit ? "always" : "everysec";
 }
 
-static void print_server(FILE *text, struct shared_state *shared)
+/* Returns whether INFO was asked for the section, and if so prints its heading. */
+static bool start_section(const struct call *call, FILE *text, const char *name)
 {
-	bool kernel = twheel_get_backend(shared->db->timers) == TWHEEL_BACKEND_KERNEL;
-	int64_t uptime_ns = twheel_now(CLOCK_MONOTONIC) - shared->db->started_ns;
+	bool wanted = call->argc == 1;
 
-	fprintf(text, "twheeld_version:%s\r\n", twheel_version());
-	fprintf(text, "redis_version:%s\r\nredis_mode:standalone\r\n", REDIS_VERSION);
-	fprintf(text, "timer_backend:%s\r\n", kernel ? "kernel" : "process");
-	fprintf(text, "process_id:%d\r\ntcp_port:%d\r\n", getpid(), shared->port);
-	fprintf(text, "uptime_in_seconds:%lld\r\n", uptime_ns / TWHEEL_SEC);
+	for (size_t i = 1; i < call->argc && !wanted; i++)
+		wanted = slice_is(call->argv[i], name) || slice_is(call->argv[i], "all") ||
+			 slice_is(call->argv[i], "default") ||
+			 slice_is(call->argv[i], "everything");
+	if (wanted)
+		fprintf(text, "%s# %s\r\n", ftell(text) ? "\r\n" : "", name);
+	return wanted;
 }
 
-static void print_clients(FILE *text, struct shared_state *shared)
+static void print_sections(const struct call *call, FILE *text)
 {
-	fprintf(text, "connected_clients:%zu\r\n", shared->client_count);
-	fprintf(text, "blocked_clients:%zu\r\n", shared->blocked_count);
-	fprintf(text, "maxclients:%zu\r\n", shared->max_clients);
-	fprintf(text, "buffered_bytes:%zu\r\n", shared->buffered);
-	fprintf(text, "evicted_clients:%llu\r\n", (unsigned long long)shared->evictions);
-}
+	const struct shared_state *shared = call->client->shared;
+	const struct db *db = call->db;
 
-static void print_persistence(FILE *text, struct shared_state *shared)
-{
-	fprintf(text, "loading:0\r\nsync:%s\r\n", sync_mode(shared));
-	fprintf(text, "commits:%llu\r\n", (unsigned long long)shared->db->store->commits);
-	fprintf(text, "failed_commits:%llu\r\n", (unsigned long long)shared->failed_commits);
-}
+	if (start_section(call, text, "Server")) {
+		bool kernel = twheel_get_backend(db->timers) == TWHEEL_BACKEND_KERNEL;
+		int64_t uptime_ns = twheel_now(CLOCK_MONOTONIC) - db->started_ns;
 
-static void print_stats(FILE *text, struct shared_state *shared)
-{
-	struct db *db = shared->db;
-
-	fprintf(text, "total_connections_received:%llu\r\n",
-		(unsigned long long)shared->connections);
-	fprintf(text, "total_commands_processed:%llu\r\n", (unsigned long long)shared->commands);
-	fprintf(text, "expired_keys:%llu\r\n", (unsigned long long)db->expired_keys);
-	fprintf(text, "keys:%zu\r\nqueues:%zu\r\n", db->keys.count, db->queue_count);
-	fprintf(text, "timers:%llu\r\n", (unsigned long long)db_count_timers(db));
-}
-
-static void print_replication(FILE *text, struct shared_state *shared)
-{
-	fprintf(text, "role:master\r\nconnected_slaves:0\r\n");
-}
-
-static const struct section {
-	const char *name;
-	void (*print)(FILE *text, struct shared_state *shared);
-} sections[] = {
-	{ "Server", print_server },	      { "Clients", print_clients },
-	{ "Persistence", print_persistence }, { "Stats", print_stats },
-	{ "Replication", print_replication },
-};
-
-static bool is_wanted(const struct call *call, const struct section *section)
-{
-	for (size_t i = 1; i < call->argc; i++)
-		if (slice_is(call->argv[i], section->name) || slice_is(call->argv[i], "all") ||
-		    slice_is(call->argv[i], "default") || slice_is(call->argv[i], "everything"))
-			return true;
-	return call->argc == 1;
+		fprintf(text, "twheeld_version:%s\r\n", twheel_version());
+		fprintf(text, "redis_version:%s\r\nredis_mode:standalone\r\n", REDIS_VERSION);
+		fprintf(text, "timer_backend:%s\r\n", kernel ? "kernel" : "process");
+		fprintf(text, "process_id:%d\r\ntcp_port:%d\r\n", getpid(), shared->port);
+		fprintf(text, "uptime_in_seconds:%lld\r\n", uptime_ns / TWHEEL_SEC);
+	}
+	if (start_section(call, text, "Clients")) {
+		fprintf(text, "connected_clients:%zu\r\n", shared->client_count);
+		fprintf(text, "blocked_clients:%zu\r\n", shared->blocked_count);
+		fprintf(text, "maxclients:%zu\r\n", shared->max_clients);
+		fprintf(text, "buffered_bytes:%zu\r\n", shared->buffered);
+		fprintf(text, "evicted_clients:%" PRIu64 "\r\n", shared->evictions);
+	}
+	if (start_section(call, text, "Persistence")) {
+		fprintf(text, "loading:0\r\nsync:%s\r\n", sync_mode(shared));
+		fprintf(text, "commits:%" PRIu64 "\r\n", db->store->commits);
+		fprintf(text, "failed_commits:%" PRIu64 "\r\n", shared->failed_commits);
+	}
+	if (start_section(call, text, "Stats")) {
+		fprintf(text, "total_connections_received:%" PRIu64 "\r\n", shared->connections);
+		fprintf(text, "total_commands_processed:%" PRIu64 "\r\n", shared->commands);
+		fprintf(text, "expired_keys:%" PRIu64 "\r\n", db->expired_keys);
+		fprintf(text, "keys:%zu\r\nqueues:%zu\r\n", db->keys.count, db->queue_count);
+		fprintf(text, "timers:%" PRIu64 "\r\n", db_count_timers(db));
+	}
+	if (start_section(call, text, "Replication"))
+		fprintf(text, "role:master\r\nconnected_slaves:0\r\n");
 }
 
 static void info(struct call *call)
@@ -82,12 +72,7 @@ static void info(struct call *call)
 
 	if (!text)
 		out_of_memory();
-	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
-		if (!is_wanted(call, &sections[i]))
-			continue;
-		fprintf(text, "%s# %s\r\n", ftell(text) ? "\r\n" : "", sections[i].name);
-		sections[i].print(text, call->client->shared);
-	}
+	print_sections(call, text);
 	fclose(text);
 	reply_bulk(call->output, buffer_slice(&buffer));
 	buffer_release(&buffer);
