@@ -6,14 +6,13 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define SYNC_INTERVAL_MS 1000
-#define RETRY_INTERVAL_MS 1000
+/* This is a second, which also suits --sync everysec and the retries of stalled queues. */
+#define MAINTENANCE_INTERVAL_MS STORE_HEARTBEAT_MS
 #define DROP_LOG_INTERVAL_MS 10000
 #define SPARE_DESCRIPTORS 48
 
 static const int handled_signals[] = { SIGTERM, SIGINT, SIGHUP };
 
-static void schedule_sync(struct server *server);
 static void stop(struct server *server);
 
 static void on_synced(uv_fs_t *request)
@@ -27,33 +26,42 @@ static void on_synced(uv_fs_t *request)
 	}
 	uv_fs_req_cleanup(request);
 	server->syncing = false;
-	schedule_sync(server);
 }
 
-static void on_sync_timer(uv_timer_t *timer)
+static bool needs_sync(const struct server *server)
+{
+	const struct store *store = server->service.shared.db->store;
+
+	return !store->is_remote && !server->settings->store.sync_each_commit &&
+	       server->synced_commits != store->commits;
+}
+
+static void on_maintenance(uv_timer_t *timer)
 {
 	struct server *server = timer->loop->data;
-	struct store *store = server->service.shared.db->store;
+	struct db *db = server->service.shared.db;
 
-	server->synced_commits = store->commits;
-	uv_fs_fdatasync(&server->loop, &server->sync_request, store->log_fd, on_synced);
+	if (needs_sync(server) && !server->syncing) {
+		server->syncing = true;
+		server->synced_commits = db->store->commits;
+		uv_fs_fdatasync(&server->loop, &server->sync_request, db->store->log_fd, on_synced);
+	}
+	db_retry_stalled(db);
+	/* Every iteration ends in a commit, so this is also a remote store's heartbeat. */
+	server_stay_awake(server);
 }
 
-static void schedule_sync(struct server *server)
+/* The timer runs only while it has work, so that an idle daemon never wakes. */
+static void schedule_maintenance(struct server *server)
 {
-	struct store *store = server->service.shared.db->store;
+	const struct db *db = server->service.shared.db;
 
-	if (server->service.shared.sync_each_commit || server->syncing || server->stopping ||
-	    store->is_remote || server->synced_commits == store->commits)
-		return;
-	server->syncing = true;
-	uv_timer_start(&server->sync_timer, on_sync_timer, SYNC_INTERVAL_MS, 0);
-}
-
-/* Waking the loop is enough, since every iteration ends in a commit. */
-static void on_heartbeat(uv_timer_t *timer)
-{
-	server_stay_awake(timer->loop->data);
+	if (!db->store->is_remote && !needs_sync(server) && TAILQ_EMPTY(&db->stalled) &&
+	    !db->drops.total)
+		uv_timer_stop(&server->maintenance);
+	else if (!uv_is_active((uv_handle_t *)&server->maintenance))
+		uv_timer_start(&server->maintenance, on_maintenance, MAINTENANCE_INTERVAL_MS,
+			       MAINTENANCE_INTERVAL_MS);
 }
 
 static void on_store_files_changed(uv_poll_t *poll, int status, int events)
@@ -67,39 +75,8 @@ static void on_timers_expired(uv_poll_t *poll, int status, int events)
 {
 	struct server *server = poll->loop->data;
 
-	server->timers_expired = true;
-}
-
-static void on_retry_timer(uv_timer_t *timer)
-{
-	struct server *server = timer->loop->data;
-
-	db_retry_stalled(server->service.shared.db);
-	server_stay_awake(server);
-}
-
-static void schedule_retry(struct server *server)
-{
-	if (!TAILQ_EMPTY(&server->service.shared.db->stalled) &&
-	    !uv_is_active((uv_handle_t *)&server->retry_timer))
-		uv_timer_start(&server->retry_timer, on_retry_timer, RETRY_INTERVAL_MS, 0);
-}
-
-static void on_drop_timer(uv_timer_t *timer)
-{
-	struct server *server = timer->loop->data;
-	struct db *db = server->service.shared.db;
-
-	if (!db->drops.total)
-		uv_timer_stop(timer);
-	db_report_drops(db);
-}
-
-static void schedule_drop_report(struct server *server)
-{
-	if (server->service.shared.db->drops.total &&
-	    !uv_is_active((uv_handle_t *)&server->drop_timer))
-		uv_timer_start(&server->drop_timer, on_drop_timer, 0, DROP_LOG_INTERVAL_MS);
+	/* Timers have a commit of their own, so that no client's failure can delay them. */
+	service_expire(&server->service);
 }
 
 /*
@@ -121,21 +98,20 @@ static void prepare_to_stand_by(struct server *server)
 static void on_after_poll(uv_check_t *check)
 {
 	struct server *server = check->loop->data;
+	struct db *db = server->service.shared.db;
 
 	if (server->store_lost) {
 		server->settings->store.reopening = true;
 		stop(server);
 		return;
 	}
-	/* Timers have a commit of their own, so that no client's failure can delay them. */
-	if (server->timers_expired)
-		service_expire(&server->service);
-	server->timers_expired = false;
 	service_run(&server->service);
-	schedule_sync(server);
-	schedule_retry(server);
-	schedule_drop_report(server);
-	if (server->service.shared.db->store->lost)
+	if (db->drops.total && uv_now(&server->loop) >= server->next_drop_report_ms) {
+		db_report_drops(db);
+		server->next_drop_report_ms = uv_now(&server->loop) + DROP_LOG_INTERVAL_MS;
+	}
+	schedule_maintenance(server);
+	if (db->store->lost)
 		prepare_to_stand_by(server);
 	else if (service_is_busy(&server->service))
 		server_stay_awake(server);
@@ -184,7 +160,6 @@ static void close_handle(uv_handle_t *handle, void *unused)
 /* Between iterations of the loop everything is committed, so there is nothing to finish. */
 static void stop(struct server *server)
 {
-	server->stopping = true;
 	connection_close_all(server);
 	uv_walk(&server->loop, close_handle, NULL);
 }
@@ -244,13 +219,9 @@ static bool start(struct server *server, const struct settings *settings)
 	uv_check_init(loop, &server->after_poll);
 	uv_check_start(&server->after_poll, on_after_poll);
 	uv_idle_init(loop, &server->busy);
-	uv_timer_init(loop, &server->sync_timer);
-	if (store->is_remote)
-		uv_timer_start(&server->sync_timer, on_heartbeat, 0, STORE_HEARTBEAT_MS);
-	else if (!uv_poll_init(loop, &server->store_poll, store->watch_fd))
+	uv_timer_init(loop, &server->maintenance);
+	if (!store->is_remote && !uv_poll_init(loop, &server->store_poll, store->watch_fd))
 		uv_poll_start(&server->store_poll, UV_READABLE, on_store_files_changed);
-	uv_timer_init(loop, &server->retry_timer);
-	uv_timer_init(loop, &server->drop_timer);
 	/* The store may have come with a backlog. */
 	server_stay_awake(server);
 	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++) {

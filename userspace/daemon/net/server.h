@@ -16,12 +16,11 @@ struct server {
 	uv_poll_t timer_poll, store_poll;
 	uv_check_t after_poll; /* runs the service once all that is readable has been read */
 	uv_idle_t busy; /* keeps the loop from sleeping */
-	uv_timer_t retry_timer; /* for stalled queues */
-	uv_timer_t drop_timer; /* while it runs, drops are only counted */
+	uv_timer_t maintenance;
+	uint64_t next_drop_report_ms; /* on the loop's clock */
 	uv_signal_t signals[3];
 	struct settings *settings;
-	bool timers_expired;
-	bool stopping, store_lost;
+	bool store_lost;
 	size_t connection_count; /* including those that are being rejected */
 
 	/* For --metrics-port */
@@ -29,8 +28,7 @@ struct server {
 	uv_poll_t http_poll;
 	uv_timer_t http_timer;
 
-	/* For --sync everysec, or the store's heartbeat */
-	uv_timer_t sync_timer;
+	/* For --sync everysec */
 	uv_fs_t sync_request;
 	bool syncing;
 	uint64_t synced_commits;
