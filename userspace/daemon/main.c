@@ -48,6 +48,7 @@ static bool serve(struct settings *settings)
 int main(int argc, char **argv)
 {
 	static struct settings settings;
+	sigset_t hangup;
 
 	if (!settings_parse(&settings, argc, argv)) {
 		fputs("Try 'twheeld --help'.\n", stderr);
@@ -56,7 +57,10 @@ int main(int argc, char **argv)
 	/* A vanished client or a limit on file size is an error to handle, not a reason to die. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	server_mask_hangup(SIG_BLOCK);
+	/* A SIGHUP that comes while the daemon is not serving waits until it is. */
+	sigemptyset(&hangup);
+	sigaddset(&hangup, SIGHUP);
+	sigprocmask(SIG_BLOCK, &hangup, NULL);
 	/* Merge small blocks as they are freed, not a million at once, and unmap large ones. */
 	mallopt(M_MXFAST, 0);
 	mallopt(M_MMAP_THRESHOLD, MIB);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -11,9 +12,18 @@
 #define DROP_LOG_INTERVAL_MS 10000
 #define SPARE_DESCRIPTORS 48
 
-static const int handled_signals[] = { SIGTERM, SIGINT, SIGHUP };
+static void close_handle(uv_handle_t *handle, void *unused)
+{
+	if (!uv_is_closing(handle))
+		uv_close(handle, NULL);
+}
 
-static void stop(struct server *server);
+/* Between the loop's callbacks everything is committed, so there is nothing to finish. */
+static void stop(struct server *server)
+{
+	connection_close_all(server);
+	uv_walk(&server->loop, close_handle, NULL);
+}
 
 static void on_synced(uv_fs_t *request)
 {
@@ -79,40 +89,20 @@ static void on_timers_expired(uv_poll_t *poll, int status, int events)
 	service_expire(&server->service);
 }
 
-/*
- * The loop polls once more before it stops, to handle any signal that came while the store kept it
- * waiting. Later signals stay pending until server_run() has ended.
- */
-static void prepare_to_stand_by(struct server *server)
-{
-	sigset_t blocked;
-
-	sigemptyset(&blocked);
-	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)
-		sigaddset(&blocked, handled_signals[i]);
-	pthread_sigmask(SIG_BLOCK, &blocked, NULL);
-	server->store_lost = true;
-	server_stay_awake(server);
-}
-
 static void on_after_poll(uv_check_t *check)
 {
 	struct server *server = check->loop->data;
 	struct db *db = server->service.shared.db;
 
-	if (server->store_lost) {
-		server->settings->store.reopening = true;
-		stop(server);
-		return;
-	}
 	service_run(&server->service);
 	if (db->drops.total && uv_now(&server->loop) >= server->next_drop_report_ms) {
 		db_report_drops(db);
 		server->next_drop_report_ms = uv_now(&server->loop) + DROP_LOG_INTERVAL_MS;
 	}
 	schedule_maintenance(server);
+	server->settings->store.reopening = db->store->lost;
 	if (db->store->lost)
-		prepare_to_stand_by(server);
+		stop(server);
 	else if (service_is_busy(&server->service))
 		server_stay_awake(server);
 	else
@@ -151,19 +141,6 @@ void server_stand_by(void)
 	notify_manager("READY=1");
 }
 
-static void close_handle(uv_handle_t *handle, void *unused)
-{
-	if (!uv_is_closing(handle))
-		uv_close(handle, NULL);
-}
-
-/* Between iterations of the loop everything is committed, so there is nothing to finish. */
-static void stop(struct server *server)
-{
-	connection_close_all(server);
-	uv_walk(&server->loop, close_handle, NULL);
-}
-
 static void reload(struct server *server)
 {
 	const struct settings *settings = server->settings;
@@ -179,21 +156,17 @@ static void reload(struct server *server)
 		       settings->password_file ? ", and the password was reread" : "");
 }
 
-void server_mask_hangup(int how)
+static void on_signal(uv_poll_t *poll, int status, int events)
 {
-	sigset_t signals;
+	struct server *server = poll->loop->data;
+	struct signalfd_siginfo signal;
 
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGHUP);
-	pthread_sigmask(how, &signals, NULL);
-}
-
-static void on_signal(uv_signal_t *signal, int number)
-{
-	if (number == SIGHUP)
-		reload(signal->loop->data);
+	if (read(server->signal_fd, &signal, sizeof(signal)) != sizeof(signal))
+		return;
+	if (signal.ssi_signo == SIGHUP)
+		reload(server);
 	else
-		stop(signal->loop->data);
+		stop(server);
 }
 
 static size_t raise_descriptor_limit(void)
@@ -224,11 +197,9 @@ static bool start(struct server *server, const struct settings *settings)
 		uv_poll_start(&server->store_poll, UV_READABLE, on_store_files_changed);
 	/* The store may have come with a backlog. */
 	server_stay_awake(server);
-	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++) {
-		uv_signal_init(loop, &server->signals[i]);
-		uv_signal_start(&server->signals[i], on_signal, handled_signals[i]);
-	}
-	server_mask_hangup(SIG_UNBLOCK);
+	if (server->signal_fd < 0 || uv_poll_init(loop, &server->signal_poll, server->signal_fd))
+		return report("cannot watch for signals: %m");
+	uv_poll_start(&server->signal_poll, UV_READABLE, on_signal);
 	/* The socket comes last, so that once it answers the port does too. */
 	if ((settings->metrics_port && !http_start(server)) ||
 	    (settings->port && !listen_on_port(server, settings)) ||
@@ -258,6 +229,7 @@ bool server_run(struct db *db, struct settings *settings)
 		.service.update = connection_update,
 	};
 	int error = uv_loop_init(&server.loop);
+	sigset_t signals, old_mask;
 	bool started;
 
 	if (error)
@@ -265,6 +237,16 @@ bool server_run(struct db *db, struct settings *settings)
 	server.loop.data = &server;
 	service_init(&server.service);
 	db_report_contents(db, &settings->store);
+	/*
+	 * Signals stay blocked, and are read from a descriptor. One that comes while the store is being
+	 * lost is therefore still pending afterwards, when the daemon stands by.
+	 */
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGHUP);
+	pthread_sigmask(SIG_BLOCK, &signals, &old_mask);
+	server.signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 	started = start(&server, settings);
 	if (!started)
 		stop(&server);
@@ -273,9 +255,9 @@ bool server_run(struct db *db, struct settings *settings)
 	uv_loop_close(&server.loop);
 	http_stop(&server);
 	service_release(&server.service);
-	if (server.store_lost) {
+	close(server.signal_fd);
+	if (settings->store.reopening)
 		server_stand_by();
-		server_mask_hangup(SIG_SETMASK);
-	}
+	pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
 	return started;
 }

@@ -13,14 +13,13 @@ struct server {
 	uv_loop_t loop;
 	uv_pipe_t unix_listener;
 	uv_tcp_t tcp_listener;
-	uv_poll_t timer_poll, store_poll;
+	uv_poll_t timer_poll, store_poll, signal_poll;
 	uv_check_t after_poll; /* runs the service once all that is readable has been read */
 	uv_idle_t busy; /* keeps the loop from sleeping */
 	uv_timer_t maintenance;
 	uint64_t next_drop_report_ms; /* on the loop's clock */
-	uv_signal_t signals[3];
+	int signal_fd;
 	struct settings *settings;
-	bool store_lost;
 	size_t connection_count; /* including those that are being rejected */
 
 	/* For --metrics-port */
@@ -33,9 +32,6 @@ struct server {
 	bool syncing;
 	uint64_t synced_commits;
 };
-
-/* SIG_BLOCK keeps a SIGHUP that comes early for when the server is ready. */
-void server_mask_hangup(int how);
 
 /*
  * Serves until SIGTERM or SIGINT, or until the store is lost, which sets settings->store.reopening.
