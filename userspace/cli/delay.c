@@ -127,7 +127,8 @@ static void add_line(struct waiting_lines *lines, const struct request *request,
 }
 
 /* A delay counts from @now_ns. */
-static void apply(struct waiting_lines *lines, const struct request *request, int64_t now_ns)
+static void apply_request(struct waiting_lines *lines, const struct request *request,
+			  int64_t now_ns)
 {
 	size_t hash = hash_key(lines->seed, request->key, request->key_size);
 
@@ -159,7 +160,7 @@ static size_t read_input(struct input *input)
 	return got < 0 ? 0 : got;
 }
 
-static void take_input(struct input *input, struct waiting_lines *lines)
+static void process_input(struct input *input, struct waiting_lines *lines)
 {
 	size_t added = read_input(input);
 	/* Lines that arrive together count from one instant, so that equal delays tie. */
@@ -176,7 +177,7 @@ static void take_input(struct input *input, struct waiting_lines *lines)
 			warnx("line %" PRIu64 ": %s", input->line_number, request.why);
 			input->failed = true;
 		} else if (request.kind != REQUEST_NOTHING) {
-			apply(lines, &request, now_ns);
+			apply_request(lines, &request, now_ns);
 		}
 	}
 	input->size = end - line;
@@ -250,7 +251,7 @@ int run_delay(const struct arguments *arguments)
 
 	while (!input.ended || lines.count) {
 		if (wait_for_work(&input, &lines))
-			take_input(&input, &lines);
+			process_input(&input, &lines);
 		print_due(&lines, arguments->json);
 		flush_output();
 	}

@@ -96,7 +96,7 @@ static bool take_decimal(const char **at, const char *points, struct decimal *nu
 	return *at != start;
 }
 
-static const char *add(struct duration *sum, const struct decimal *number, int64_t unit_ns)
+static const char *add_term(struct duration *sum, const struct decimal *number, int64_t unit_ns)
 {
 	int64_t term_ns;
 
@@ -130,7 +130,7 @@ static const char *take_terms(const char **at, struct duration *sum)
 		if (*name == 'M' && *at == name + 1)
 			sum->ambiguity =
 				"the unit M could be months or minutes: write m or min for minutes";
-		cause = add(sum, &number, unit->ns);
+		cause = add_term(sum, &number, unit->ns);
 	}
 	return cause;
 }
@@ -162,14 +162,14 @@ static const char *take_iso_duration(const char **at, struct duration *sum)
 			if (++part == ARRAY_SIZE(parts))
 				return syntax;
 		}
-		cause = add(sum, &number, parts[part].ns);
+		cause = add_term(sum, &number, parts[part].ns);
 		if (cause)
 			return cause;
 	} while (++part < ARRAY_SIZE(parts) && isalnum((unsigned char)**at));
 	return NULL;
 }
 
-static const char *take_one(const char **at, struct duration *sum)
+static const char *take_single_duration(const char **at, struct duration *sum)
 {
 	const char *start = *at, *cause;
 
@@ -189,7 +189,7 @@ static const char *take_one(const char **at, struct duration *sum)
 const char *take_duration(const char **at, int64_t *duration_ns)
 {
 	struct duration sum = { 0 };
-	const char *cause = take_one(at, &sum);
+	const char *cause = take_single_duration(at, &sum);
 
 	*duration_ns = sum.ns;
 	return cause ?: sum.ambiguity;
@@ -222,7 +222,8 @@ static bool take_continuation(const char **at, struct duration *sum)
 	    is_spelled(start, length, "&"))
 		start = skip_spaces(start + length);
 	end = start;
-	if (!(sum->unit_ns >= DAY_NS && take_clock_time(&end, &more)) && take_one(&end, &more))
+	if (!(sum->unit_ns >= DAY_NS && take_clock_time(&end, &more)) &&
+	    take_single_duration(&end, &more))
 		return false;
 	/* A 0 without a unit, as in "0 errors", is text. */
 	if (end == start + 1 || !ends_word(end + strspn(end, ",;:.!?)")) ||
@@ -237,7 +238,7 @@ static bool take_continuation(const char **at, struct duration *sum)
 const char *take_spaced_duration(const char **at, int64_t *duration_ns)
 {
 	struct duration sum = { 0 };
-	const char *cause = take_one(at, &sum) ?: sum.ambiguity;
+	const char *cause = take_single_duration(at, &sum) ?: sum.ambiguity;
 
 	while (!cause && take_continuation(at, &sum))
 		;

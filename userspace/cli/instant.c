@@ -98,7 +98,7 @@ static bool may_be_an_offset(const char *at)
 	return digits >= 1 && digits <= 4;
 }
 
-static const char *take_offset(const char **at, int *offset_s)
+static const char *take_zone(const char **at, int *offset_s)
 {
 	const char *start = skip_spaces(*at);
 	bool joined = start == *at;
@@ -140,7 +140,7 @@ const char *take_instant(const char **at, int64_t *realtime_ns)
 		skip_one_of(at, "Tt_");
 	cause = take_time_of_day(at, &time_ns);
 	if (!cause)
-		cause = take_offset(at, &offset_s);
+		cause = take_zone(at, &offset_s);
 	if (cause)
 		return cause;
 	/* Java adds the zone's name, as in +01:00[Europe/Berlin], but the offset has settled it. */

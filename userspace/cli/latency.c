@@ -39,7 +39,7 @@ static void arm_all(const struct run *run, int64_t start_ns)
 	}
 }
 
-static int compare(const void *left, const void *right)
+static int compare_lateness(const void *left, const void *right)
 {
 	const int64_t *a = left, *b = right;
 
@@ -65,7 +65,7 @@ static void measure(struct run *run)
 		for (int i = 0; i < count; i++)
 			run->lateness_ns[done++] = now_ns - events[i].deadline_ns;
 	}
-	qsort(run->lateness_ns, run->count, sizeof(*run->lateness_ns), compare);
+	qsort(run->lateness_ns, run->count, sizeof(*run->lateness_ns), compare_lateness);
 }
 
 static int64_t percentile(const struct run *run, size_t which)

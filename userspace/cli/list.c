@@ -264,7 +264,7 @@ int run_list(const struct arguments *arguments)
 {
 	struct process process = { .pid = number_argument("PID", arguments->operand, 1, INT_MAX) };
 	size_t limit = SIZE_MAX;
-	bool whole = true;
+	bool complete = true;
 
 	if (arguments->count)
 		limit = number_argument("--count", arguments->count, 0, UINT32_MAX);
@@ -278,11 +278,11 @@ int run_list(const struct arguments *arguments)
 	for (size_t i = 0; i < process.queue_count; i++) {
 		if (i)
 			putchar(arguments->json ? ',' : '\n');
-		whole &= show_queue(process.pid, &process.queues[i], limit, arguments->json);
+		complete &= show_queue(process.pid, &process.queues[i], limit, arguments->json);
 		free(process.queues[i].fds);
 	}
 	if (arguments->json)
 		puts("]}");
 	free(process.queues);
-	return whole ? EXIT_SUCCESS : EXIT_FAILURE;
+	return complete ? EXIT_SUCCESS : EXIT_FAILURE;
 }

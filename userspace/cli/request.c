@@ -35,20 +35,20 @@ static const char *take_action(struct request *request, const char **at)
 }
 
 /* Whether the key is the start of a spreadsheet's row, such as a,10ms,text. */
-static bool is_row(const struct request *request)
+static bool is_spreadsheet_row(const struct request *request)
 {
 	const char *key_end = request->key + request->key_size;
 	const char *separator = request->key + strcspn(request->key, ",;| "), *at;
-	struct request second;
+	struct request field;
 
 	if (separator >= key_end)
 		return false;
 	at = separator + 1 + (separator[1] == '"');
-	return !take_action(&second, &at) && (at[*at == '"'] == *separator || at > key_end);
+	return !take_action(&field, &at) && (at[*at == '"'] == *separator || at > key_end);
 }
 
 /* The 30m of "1h 30m" could be part of the delay or of the text. */
-static bool check_delay_is_whole(struct request *request, const char *start, const char *end)
+static bool check_delay_is_not_split(struct request *request, const char *start, const char *end)
 {
 	const char *sum_end = start;
 	char cause[160];
@@ -85,7 +85,7 @@ bool request_parse(struct request *request, const char *line, size_t length)
 			      "lines end in LF or CRLF, so convert CR with \"tr '\\r' '\\n'\"");
 	if (strspn(request->key, "#") == request->key_size) /* a comment, or a blank line */
 		return true;
-	if (is_row(request))
+	if (is_spreadsheet_row(request))
 		return refuse(request, "commas, semicolons and bars do not separate fields");
 
 	start = end = skip_spaces(request->key + request->key_size);
@@ -98,5 +98,5 @@ bool request_parse(struct request *request, const char *line, size_t length)
 	request->text_size = last_word_end(request->text) - request->text;
 	if (request->kind == REQUEST_CANCEL && request->text_size)
 		return refuse(request, "cancel takes no text");
-	return request->kind != REQUEST_DELAY || check_delay_is_whole(request, start, end);
+	return request->kind != REQUEST_DELAY || check_delay_is_not_split(request, start, end);
 }

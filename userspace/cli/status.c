@@ -37,7 +37,7 @@ static bool signatures_are_enforced(void)
 	return enforce[0] == 'Y' || (lockdown[0] && !strstr(lockdown, "[none]"));
 }
 
-static bool is_listed_in(const struct group *group)
+static bool user_is_member(const struct group *group)
 {
 	const struct passwd *user = getpwuid(geteuid());
 
@@ -57,7 +57,7 @@ static const char *advise_on_access(void)
 		return "Create the group with 'groupadd --system twheel', join it, install twheel's udev rule and reload the module.";
 	if (stat(DEVICE, &device) || device.st_gid != group->gr_gid || !(device.st_mode & 0020))
 		return "The device is not open to the group twheel. Install twheel's udev rule, and run 'udevadm trigger --name-match=twheel' as root.";
-	if (is_listed_in(group))
+	if (user_is_member(group))
 		return "You have joined the group twheel since you logged in. Log in again, or run 'newgrp twheel'.";
 	return "Join the group with 'sudo usermod -aG twheel $USER', then log in again.";
 }

@@ -62,7 +62,7 @@ static int find_cpus(struct cpu **cpus)
 	return count;
 }
 
-static void update(struct counter *counter, uint64_t value, struct counter *total)
+static void update_counter(struct counter *counter, uint64_t value, struct counter *total)
 {
 	/* Counters start again from 0 when they are reset, or the module is reloaded. */
 	counter->change = value >= counter->value ? value - counter->value : value;
@@ -88,11 +88,12 @@ static struct cpu read_cpus(struct cpu *cpus, int count)
 		total.timers += cpu->timers;
 		total.longest_ns = MAX(total.longest_ns, cpu->longest_ns);
 		for (size_t i = 0; i < ARRAY_SIZE(counter_names); i++)
-			update(&cpu->counters[i], number_field(text, counter_names[i]),
-			       &total.counters[i]);
+			update_counter(&cpu->counters[i], number_field(text, counter_names[i]),
+				       &total.counters[i]);
 		at = (char *)find_field(text, "lateness_us");
 		for (int i = 0; at && i < BUCKETS; i++)
-			update(&cpu->lateness[i], strtoull(at, &at, 10), &total.lateness[i]);
+			update_counter(&cpu->lateness[i], strtoull(at, &at, 10),
+				       &total.lateness[i]);
 	}
 	return total;
 }

@@ -49,7 +49,7 @@ struct parser {
 #define fail(p, ...) \
 	twheel_text_refuse((p)->why, (p)->field->name, (p)->words[(p)->index], __VA_ARGS__)
 
-static bool is_unspecified(const struct parser *p, int index)
+static bool is_question_mark(const struct parser *p, int index)
 {
 	return !strcmp(p->words[index], "?");
 }
@@ -67,20 +67,20 @@ static bool is_spring_weekday(const struct parser *p)
 /* How much of @text is @name, in full or cut short, or 0. */
 static size_t name_length(const char *text, const char *name)
 {
-	static const char *const longer[] = { "Sept", "Tues", "Thurs", "Thur" };
+	static const char *const long_abbreviations[] = { "Sept", "Tues", "Thurs", "Thur" };
 
 	if (!same_prefix(text, name, 3))
 		return 0;
 	if (same_prefix(text, name, strlen(name)))
 		return strlen(name);
-	for (size_t i = 0; i < sizeof(longer) / sizeof(*longer); i++) {
-		if (same_prefix(text, longer[i], strlen(longer[i])))
-			return strlen(longer[i]);
+	for (size_t i = 0; i < sizeof(long_abbreviations) / sizeof(*long_abbreviations); i++) {
+		if (same_prefix(text, long_abbreviations[i], strlen(long_abbreviations[i])))
+			return strlen(long_abbreviations[i]);
 	}
 	return 3;
 }
 
-static bool fail_with_form(struct parser *p)
+static bool fail_with_syntax(struct parser *p)
 {
 	/* Where Spring and Quartz could both be meant, a day's number would be refused next. */
 	bool names_only = p->dialect == SPRING_OR_QUARTZ && p->index == WEEKDAY;
@@ -103,7 +103,7 @@ static bool take_value(struct parser *p, int *value)
 			return true;
 		}
 	}
-	return take_number(&p->at, field->min, max, value) || fail_with_form(p);
+	return take_number(&p->at, field->min, max, value) || fail_with_syntax(p);
 }
 
 /* A star, a value or a range. Spring's week runs from Monday to Sunday. */
@@ -226,9 +226,9 @@ static bool take_field(struct parser *p, int index, uint64_t *set)
 	p->field = index == WEEKDAY && !reads_as_quartz(p) ? &weekday_from_0 :
 							     &twheel_cron_fields[index];
 	p->at = p->words[index];
-	if (is_unspecified(p, index) && p->dialect == CLASSIC)
+	if (is_question_mark(p, index) && p->dialect == CLASSIC)
 		return fail(p, "five fields take no '?': write '*'");
-	if (is_unspecified(p, index) && (index == DAY || index == WEEKDAY)) {
+	if (is_question_mark(p, index) && (index == DAY || index == WEEKDAY)) {
 		*set = (1ULL << field_size(p->field)) - 1;
 		return true;
 	}
@@ -236,7 +236,7 @@ static bool take_field(struct parser *p, int index, uint64_t *set)
 		if (!take_item(p, set))
 			return false;
 	} while (skip_one_of(&p->at, ","));
-	return !*p->at || fail_with_form(p);
+	return !*p->at || fail_with_syntax(p);
 }
 
 struct weekday_text {
@@ -283,12 +283,12 @@ static bool check_spring_agrees(struct parser *p)
 }
 
 /* To Spring, '?' is a star. */
-static bool is_starred(const struct parser *p, int field)
+static bool starts_with_star(const struct parser *p, int field)
 {
-	return p->words[field][0] == '*' || is_unspecified(p, field);
+	return p->words[field][0] == '*' || is_question_mark(p, field);
 }
 
-static bool is_full(uint64_t set, int field)
+static bool has_every_value(uint64_t set, int field)
 {
 	return __builtin_popcountll(set) == field_size(&twheel_cron_fields[field]);
 }
@@ -302,17 +302,17 @@ static bool take_days(struct parser *p, struct twheel_cron *cron)
 	cron->days.from_start = days;
 	cron->weekdays[CRON_EVERY_WEEK] |= weekdays;
 	if (p->dialect == CLASSIC) {
-		cron->either_day_field = !is_starred(p, DAY) && !is_starred(p, WEEKDAY);
+		cron->either_day_field = !starts_with_star(p, DAY) && !starts_with_star(p, WEEKDAY);
 		return true;
 	}
 	if (p->dialect == SPRING)
-		return (is_starred(p, DAY) && is_full(days, DAY)) ||
-		       (is_starred(p, WEEKDAY) && is_full(weekdays, WEEKDAY)) ||
+		return (starts_with_star(p, DAY) && has_every_value(days, DAY)) ||
+		       (starts_with_star(p, WEEKDAY) && has_every_value(weekdays, WEEKDAY)) ||
 		       fail(p,
 			    "day-of-month is restricted too, and dialects differ on whether both must match or either: make one of them '*'");
-	if (is_unspecified(p, DAY) == is_unspecified(p, WEEKDAY))
+	if (is_question_mark(p, DAY) == is_question_mark(p, WEEKDAY))
 		return fail(p, "exactly one of day-of-month and day-of-week must be '?'%s",
-			    is_unspecified(p, DAY) ?
+			    is_question_mark(p, DAY) ?
 				    "" :
 				    ", since seven fields are Quartz's, in which 1 is Sunday");
 	return p->dialect == QUARTZ || check_spring_agrees(p);
@@ -327,7 +327,7 @@ bool twheel_cron_read_fields(struct twheel_cron *cron, const char *const words[F
 	    !take_field(p, HOUR, &cron->hours) || !take_field(p, MONTH, &cron->months) ||
 	    !take_days(p, cron) || !take_field(p, YEAR, cron->years))
 		return false;
-	cron->is_interval = is_starred(p, MINUTE) || is_full(cron->minutes, MINUTE) ||
-			    is_starred(p, HOUR) || is_full(cron->hours, HOUR);
+	cron->is_interval = starts_with_star(p, MINUTE) || has_every_value(cron->minutes, MINUTE) ||
+			    starts_with_star(p, HOUR) || has_every_value(cron->hours, HOUR);
 	return true;
 }

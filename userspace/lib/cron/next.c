@@ -11,7 +11,7 @@
 #define LAST_SECOND (TWHEEL_NEVER / TWHEEL_SEC)
 #define NONE INT64_MAX
 
-static bool has(uint64_t set, int bit)
+static bool has_member(uint64_t set, int bit)
 {
 	return set >> bit & 1;
 }
@@ -68,13 +68,14 @@ static int64_t next_day(const struct twheel_cron *cron, int64_t from, int64_t la
 {
 	for (int year = MAX(year_of(from), CRON_FIRST_YEAR);
 	     year <= CRON_LAST_YEAR && month_start(year, 1) <= last; year++) {
-		if (!has(cron->years[(year - CRON_FIRST_YEAR) / 64], (year - CRON_FIRST_YEAR) % 64))
+		if (!has_member(cron->years[(year - CRON_FIRST_YEAR) / 64],
+				(year - CRON_FIRST_YEAR) % 64))
 			continue;
 		for (int month = 1; month <= 12; month++) {
 			int64_t first = month_start(year, month);
 			int length = month_length(year, month), day;
 
-			if (!has(cron->months, month - 1) || first + length <= from)
+			if (!has_member(cron->months, month - 1) || first + length <= from)
 				continue;
 			day = next_member(days_of_month(cron, first, length), MAX(from - first, 0));
 			if (day < length)
@@ -90,9 +91,9 @@ static int next_time_of_day(const struct twheel_cron *cron, int from)
 	int hour = from / HOUR_S, minute = from / MINUTE_S % 60, second = from % MINUTE_S;
 
 	for (; hour < 24; hour++, minute = second = 0) {
-		for (; has(cron->hours, hour) && minute < 60; minute++, second = 0) {
+		for (; has_member(cron->hours, hour) && minute < 60; minute++, second = 0) {
 			second = next_member(cron->seconds, second);
-			if (has(cron->minutes, minute) && second < 60)
+			if (has_member(cron->minutes, minute) && second < 60)
 				return hour * HOUR_S + minute * MINUTE_S + second;
 		}
 	}

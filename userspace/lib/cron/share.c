@@ -27,7 +27,7 @@ static void unlock_zones(void)
 }
 
 /* Without this, a child of fork() could inherit the lock from a thread that it does not have. */
-static void watch_forks(void)
+static void register_fork_handlers(void)
 {
 	pthread_atfork(lock_zones, unlock_zones, unlock_zones);
 }
@@ -42,22 +42,22 @@ static int compare_zones(const void *left, const void *right)
 		      (const char *)&a->changes[a->count] - (const char *)&a->count);
 }
 
-int twheel_zone_share(struct zone **zone, struct zone *fresh)
+int twheel_zone_share(struct zone **zone, struct zone *new_zone)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct zone **node, *shared = NULL;
 
-	pthread_once(&once, watch_forks);
+	pthread_once(&once, register_fork_handlers);
 	lock_zones();
-	node = tsearch(fresh, &zones, compare_zones);
+	node = tsearch(new_zone, &zones, compare_zones);
 	if (node) {
 		shared = *node;
 		shared->users++;
 	}
 	unlock_zones();
 
-	if (shared != fresh)
-		free(fresh);
+	if (shared != new_zone)
+		free(new_zone);
 	*zone = shared;
 	return shared ? 0 : -ENOMEM;
 }

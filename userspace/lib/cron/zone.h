@@ -61,8 +61,8 @@ int twheel_zone_fixed(struct zone **zone, int offset);
 /* Where the database is. */
 const char *twheel_zone_directory(void);
 
-/* Takes ownership of @fresh, and sets *@zone to the shared copy of its rules. */
-int twheel_zone_share(struct zone **zone, struct zone *fresh);
+/* Takes ownership of @new_zone, and sets *@zone to the shared copy of its rules. */
+int twheel_zone_share(struct zone **zone, struct zone *new_zone);
 
 /* Accepts NULL. */
 void twheel_zone_release(struct zone *zone);
