@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the parts of the twheel command share. */
+/* The subcommands of twheel(1), and the helpers that they share. */
 #ifndef TWHEEL_CLI_H
 #define TWHEEL_CLI_H
 
@@ -21,7 +21,7 @@ struct arguments {
 	bool json;
 };
 
-/* Each returns the exit status. */
+/* Each subcommand returns the exit status. */
 int run_cron(const struct arguments *arguments);
 int run_delay(const struct arguments *arguments);
 int run_latency(const struct arguments *arguments);
@@ -29,9 +29,9 @@ int run_list(const struct arguments *arguments);
 int run_status(const struct arguments *arguments);
 int run_top(const struct arguments *arguments);
 
-/* In common.c. A function that cannot return an error prints it and exits. */
+/* The helpers are in common.c. All but read_text() print an error and exit if they fail. */
 
-/* Returns @result, a library function's, unless it is an error. */
+/* Checks and returns the @result of a library function. The error reads "cannot @action". */
 int must(int result, const char *action);
 void *must_resize(void *array, size_t count, size_t size);
 void flush_output(void);
@@ -45,7 +45,7 @@ const char *backend_name(const struct twheel *queue);
 /* Reads a small file of /proc or /sys as a string. Returns 0 or a negative errno. */
 int read_text(int directory, const char *path, char *text, size_t size);
 
-/* What follows "@name:" at the start of a line of @text, or NULL. */
+/* Finds the line of @text that starts with "@name:". Returns what follows the colon, or NULL. */
 const char *find_field(const char *text, const char *name);
 uint64_t number_field(const char *text, const char *name);
 

@@ -108,7 +108,7 @@ uint64_t number_field(const char *text, const char *name)
 	return strtoull(value, NULL, 0);
 }
 
-/* The length of the UTF-8 character at @text, or 0 if there is none. */
+/* Returns the length of the UTF-8 character at @text, or 0 if the bytes are not valid UTF-8. */
 static int character_length(const unsigned char *text)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };

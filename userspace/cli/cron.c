@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* twheel cron */
+/* twheel cron: prints the next firings of a cron expression. */
 
 #include <errno.h>
 #include <stdio.h>

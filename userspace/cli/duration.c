@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Durations: 1h30m, 30 min, or ISO 8601's PT30M. Not strtod(), which would lose nanoseconds. */
+/* Reads and prints durations, such as 1h30m, 30 min or PT30M. strtod() would lose nanoseconds. */
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -13,11 +13,11 @@
 
 struct unit {
 	const char *symbol;
-	int64_t ns; /* 0 if it varies */
-	const char *names[4]; /* which may have an s added */
+	int64_t ns; /* 0 for months and years, whose length varies */
+	const char *names[4]; /* in the singular; a final s is accepted too */
 };
 
-/* Those that are printed come first, from the largest down to 1 ns. */
+/* The units that are used for printing come first, from the largest down to 1 ns. */
 static const struct unit units[] = {
 	{ "d", DAY_NS, { "day" } },
 	{ "h", HOUR_NS, { "hr", "hour" } },
@@ -34,7 +34,7 @@ static const struct unit units[] = {
 
 struct duration {
 	int64_t ns;
-	int64_t unit_ns; /* of its last number, or 0 */
+	int64_t unit_ns; /* the unit of its last number, or 0 if that has no fixed one */
 	const char *ambiguity; /* why it could mean something else, or NULL */
 };
 
@@ -53,6 +53,7 @@ static const struct unit *take_unit(const char **at)
 		length++;
 	singular = length - (length && tolower((unsigned char)text[length - 1]) == 's');
 	*at += length;
+	/* Symbols are by far the most common, so they are all tried before any name. */
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
 		if (is_spelled(text, length, units[i].symbol))
 			return &units[i];
@@ -110,7 +111,7 @@ static const char *add_term(struct duration *sum, const struct decimal *number, 
 	return NULL;
 }
 
-/* Numbers with units. Only the first number may have a space before its unit. */
+/* Reads numbers with units, as in 1h30m. Only the first may have a space before its unit. */
 static const char *take_terms(const char **at, struct duration *sum)
 {
 	const char *cause = NULL;
@@ -135,7 +136,7 @@ static const char *take_terms(const char **at, struct duration *sum)
 	return cause;
 }
 
-/* What follows the P of P1DT2H30M. */
+/* Reads what follows the P of an ISO 8601 duration, such as P1DT2H30M. */
 static const char *take_iso_duration(const char **at, struct duration *sum)
 {
 	static const struct {
@@ -179,7 +180,7 @@ static const char *take_single_duration(const char **at, struct duration *sum)
 	}
 	cause = take_terms(at, sum);
 	if (cause && *start == '0' && !isalnum((unsigned char)start[1]) && start[1] != '.') {
-		*sum = (struct duration){ 0 }; /* zero may leave out its unit */
+		*sum = (struct duration){ 0 }; /* Zero needs no unit. */
 		*at = start + 1;
 		return NULL;
 	}
@@ -195,7 +196,7 @@ const char *take_duration(const char **at, int64_t *duration_ns)
 	return cause ?: sum.ambiguity;
 }
 
-/* The 01:30:00 of "1 day 01:30:00", as PostgreSQL prints it. */
+/* Reads the 01:30:00 of "1 day 01:30:00", which is how PostgreSQL prints an interval. */
 static bool take_clock_time(const char **at, struct duration *duration)
 {
 	const char *end = *at;
@@ -211,7 +212,10 @@ static bool take_clock_time(const char **at, struct duration *duration)
 	return true;
 }
 
-/* Adds the next words if they continue the duration. A larger unit, as in "1s 5 days", does not. */
+/*
+ * Adds the next words to @sum if they look like more of the duration, as "30m" does after "1h".
+ * A larger unit that stands apart from its number does not: in "1s 5 days left", it is text.
+ */
 static bool take_continuation(const char **at, struct duration *sum)
 {
 	const char *start = skip_spaces(*at), *end;

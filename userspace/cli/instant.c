@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Instants in the forms of ISO 8601 and its near relations. Not strptime(), whose %z and white
- * space differ between C libraries, and which knows no fractions.
+ * Reads and prints dates and times in the forms of ISO 8601, and common variants of them.
+ * strptime() cannot read fractions, and C libraries differ on its %z and on white space.
  */
 
 #include <stdio.h>
@@ -13,7 +13,7 @@
 #define NO_DATE "there is no such date"
 #define NO_TIME "there is no such time of day"
 
-/* 05-7 or 057, after the W. Week 1 is the one with 4 January, and a week's year is its Thursday's. */
+/* Reads the 05-7 or 057 after a W. Week 1 holds 4 January, and a week is in its Thursday's year. */
 static const char *take_week_date(const char **at, int year, int64_t *date)
 {
 	int64_t january_4 = month_start(year, 1) + 3, thursday;
@@ -30,8 +30,8 @@ static const char *take_week_date(const char **at, int year, int64_t *date)
 }
 
 /*
- * 2027-01-31, 2027/1/31, 20270131, the day of the year as in 2027-031, or 2027-W04-7.
- * *@date counts days from 1970-01-01.
+ * Reads 2027-01-31, 2027/1/31, 20270131, a day of the year such as 2027-031, or a week date such as
+ * 2027-W04-7. *@date counts days from 1970-01-01.
  */
 static const char *take_date(const char **at, int64_t *date)
 {
@@ -60,7 +60,7 @@ static const char *take_date(const char **at, int64_t *date)
 	return NULL;
 }
 
-/* 14:00:00 or 140000. It may stop after the hour or the minute, and end with a fraction. */
+/* Reads 14:00:00 or 140000. The time may stop after the hour or minute, and end with a fraction. */
 static const char *take_time_of_day(const char **at, int64_t *time_ns)
 {
 	static const int64_t units_ns[] = { HOUR_NS, MINUTE_NS, TWHEEL_SEC };
@@ -79,13 +79,13 @@ static const char *take_time_of_day(const char **at, int64_t *time_ns)
 			break;
 	}
 	if ((**at == '.' || **at == ',') && is_digit((*at)[1])) {
-		/* To ISO 8601 that is 14:18, but whoever writes it means 14:30. */
+		/* In ISO 8601, 14.30 is 14:18, but whoever writes it means 14:30. */
 		if (!part)
 			return "write a colon after the hour, as in 14:30";
 		*time_ns += fraction_of(units_ns[part], ++*at);
 		*at += strspn(*at, DIGITS);
 	}
-	/* 24:00 is the day's end. */
+	/* 24:00 is the end of the day, and the only valid time in that hour. */
 	return hour == 24 && *time_ns > DAY_NS ? NO_TIME : NULL;
 }
 
@@ -116,7 +116,7 @@ static const char *take_zone(const char **at, int *offset_s)
 			return NULL;
 		return "POSIX and Java read a sign after UTC or GMT in opposite ways: write the offset alone, as +08:00 for a zone ahead of UTC";
 	}
-	/* In "14:00 -10 degrees", the number could be an offset or text. */
+	/* "14:00 -10 degrees" is refused, because the number could be an offset or text. */
 	if (take_utc_offset(at, offset_s) &&
 	    (joined || *at - strpbrk(start, DIGITS) > 2 || !*skip_spaces(*at)))
 		return NULL;
@@ -143,7 +143,7 @@ const char *take_instant(const char **at, int64_t *realtime_ns)
 		cause = take_zone(at, &offset_s);
 	if (cause)
 		return cause;
-	/* Java adds the zone's name, as in +01:00[Europe/Berlin], but the offset has settled it. */
+	/* Java adds the zone's name, as in +01:00[Europe/Berlin]. The offset is enough. */
 	if (**at == '[' && skip_word(*at)[-1] == ']')
 		*at = skip_word(*at);
 

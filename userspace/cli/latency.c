@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* twheel latency: how long after its deadline a program learns of a timer. */
+/* twheel latency: measures how long after a timer's deadline a program reads its event. */
 
 #include <errno.h>
 #include <inttypes.h>
@@ -25,13 +25,13 @@ struct run {
 	struct twheel *queue;
 	size_t count;
 	int64_t duration_ns, resolution_ns;
-	int64_t *lateness_ns; /* sorted, in the end */
+	int64_t *lateness_ns; /* of each timer; measure() sorts them */
 };
 
 static void arm_all(const struct run *run, int64_t start_ns)
 {
 	for (size_t i = 0; i < run->count; i++) {
-		/* At random, so that deadlines fall all over the tick. */
+		/* The deadlines are random, so that they fall evenly within the tick. */
 		int64_t deadline_ns = start_ns + (int64_t)(drand48() * (double)run->duration_ns);
 		struct twheel_op op = twheel_op_arm_at(i, 0, CLOCK_MONOTONIC, deadline_ns);
 
@@ -75,7 +75,7 @@ static int64_t percentile(const struct run *run, size_t which)
 	return run->lateness_ns[rank ? rank - 1 : 0];
 }
 
-/* Each bucket ends at twice where the last did. */
+/* The upper limit doubles from each bucket to the next. */
 static void print_histogram(const struct run *run, bool json)
 {
 	int64_t below_ns = TWHEEL_USEC;

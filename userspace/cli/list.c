@@ -37,7 +37,7 @@ struct process {
 struct timers {
 	struct twheel_op *ops;
 	size_t count;
-	int64_t now_ns[CLOCK_BOOTTIME + 1];
+	int64_t now_ns[CLOCK_BOOTTIME + 1]; /* on each clock, when the timers were sorted */
 };
 
 static void add_descriptor(struct process *process, int fd, const char *fdinfo)
@@ -45,6 +45,7 @@ static void add_descriptor(struct process *process, int fd, const char *fdinfo)
 	struct queue *queue;
 	size_t i = 0;
 
+	/* Several descriptors may refer to one queue, and then kcmp() returns 0. */
 	while (i < process->queue_count && syscall(SYS_kcmp, process->pid, process->pid, KCMP_FILE,
 						   fd, process->queues[i].fds[0]))
 		i++;
@@ -86,7 +87,7 @@ static void find_queues(struct process *process)
 	if (!directory)
 		exit_unreadable(process->pid, errno);
 	while ((entry = readdir(directory))) {
-		/* Any other error is a descriptor that has just been closed, or a dot. */
+		/* Other errors come from "." and "..", or a descriptor that was just closed. */
 		if (read_text(dirfd(directory), entry->d_name, fdinfo, sizeof(fdinfo)) == -EACCES)
 			exit_unreadable(process->pid, EACCES);
 		if (find_field(fdinfo, "twheel-pending"))
@@ -182,6 +183,7 @@ static void print_fds(const struct queue *queue)
 		printf("%s%d", i ? "," : "", queue->fds[i]);
 }
 
+/* In both printers, @timers is NULL if they could not be listed. */
 static void print_plain(const struct queue *queue, const struct timers *timers)
 {
 	const struct twheel_info *info = &queue->info;
@@ -244,7 +246,7 @@ static void print_json(const struct queue *queue, const struct timers *timers)
 	fputs(timers ? "]}" : "}", stdout);
 }
 
-/* Returns whether it could show the timers too. */
+/* Returns false if it could show only the queue's counts, and not its timers. */
 static bool show_queue(pid_t pid, const struct queue *queue, size_t limit, bool json)
 {
 	struct timers timers = { 0 };

@@ -53,7 +53,7 @@ static const struct command commands[] = {
 	  run_latency },
 };
 
-/* Those with a value come first, in the order of values[] in run(). */
+/* The options that take a value come first, in the same order as values[] in run(). */
 static const struct option options[] = {
 	{ "count", required_argument, NULL, 'v' },
 	{ "duration", required_argument, NULL, 'v' },
@@ -93,7 +93,7 @@ static const struct command *find_command(const char *name)
 	errx(EXIT_USAGE, "unknown command '%s'; see twheel --help", name);
 }
 
-/* Spaces come with what is pasted, and with what ps prints. */
+/* Pasted text often has spaces around it, and so does a PID that ps has printed. */
 static const char *trim(char *argument)
 {
 	const char *start = skip_spaces(argument);
@@ -144,7 +144,7 @@ static int run(int argc, char **argv)
 		case ':':
 			errx(EXIT_USAGE, "%s needs a value; see twheel --help", argv[optind - 1]);
 		default:
-			/* optopt is a bad letter, or else a flag that was given a value. */
+			/* optopt holds an unknown letter, or a long option's if it got a value. */
 			if (optopt && !(strchr("hjV", optopt) && strchr(argv[optind - 1], '=')))
 				errx(EXIT_USAGE, "bad option '-%c'; see twheel --help", optopt);
 			errx(EXIT_USAGE, "bad option '%s'; see twheel --help", argv[optind - 1]);
@@ -172,7 +172,7 @@ int main(int argc, char **argv)
 {
 	int status;
 
-	/* So that each message is one write(), and those of a pipeline do not interleave. */
+	/* With one write() for each message, the messages of a pipeline do not interleave. */
 	setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
 	status = run(argc, argv);
 	flush_output();

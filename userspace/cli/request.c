@@ -34,7 +34,7 @@ static const char *take_action(struct request *request, const char **at)
 	return (request->kind == REQUEST_AT ? take_instant : take_duration)(at, &request->time_ns);
 }
 
-/* Whether the key is the start of a spreadsheet's row, such as a,10ms,text. */
+/* Detects a line such as a,10ms,text, whose first word would otherwise be read as a key. */
 static bool is_spreadsheet_row(const struct request *request)
 {
 	const char *key_end = request->key + request->key_size;
@@ -47,7 +47,7 @@ static bool is_spreadsheet_row(const struct request *request)
 	return !take_action(&field, &at) && (at[*at == '"'] == *separator || at > key_end);
 }
 
-/* The 30m of "1h 30m" could be part of the delay or of the text. */
+/* Refuses "1h 30m", because the 30m could be part of the delay or of the text. */
 static bool check_delay_is_not_split(struct request *request, const char *start, const char *end)
 {
 	const char *sum_end = start;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* One line of twheel delay's input. */
+/* Parses one line of the input of twheel delay. */
 #ifndef TWHEEL_CLI_REQUEST_H
 #define TWHEEL_CLI_REQUEST_H
 
@@ -16,11 +16,11 @@ struct request {
 	} kind;
 	const char *key, *text; /* within the line, and not terminated */
 	size_t key_size, text_size;
-	int64_t time_ns;
+	int64_t time_ns; /* the delay, or for REQUEST_AT the time on CLOCK_REALTIME */
 	char why[384];
 };
 
-/* @line ends with a NUL, at @length. If it is bad, @request->why says why. */
+/* @line[@length] must be NUL. Returns false if the line is bad, with the cause in @request->why. */
 bool request_parse(struct request *request, const char *line, size_t length);
 
 #endif

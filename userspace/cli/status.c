@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* twheel status */
+/* twheel status: says whether the module can be used, and what to do if it cannot. */
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Durations and instants as text. */
+/* Reads and prints durations and instants. An instant is a date and time on the wall clock. */
 #ifndef TWHEEL_CLI_TIMES_H
 #define TWHEEL_CLI_TIMES_H
 
@@ -22,19 +22,19 @@ struct time_text {
 const char *take_duration(const char **at, int64_t *duration_ns);
 const char *take_instant(const char **at, int64_t *realtime_ns);
 
-/* Like take_duration(), but adds the words that continue it, as in "1h 30m" or "1 hour and 5 min". */
+/* Like take_duration(), but also reads parts after spaces, as in "1h 30m" or "1 hour and 5 min". */
 const char *take_spaced_duration(const char **at, int64_t *duration_ns);
 
-/* The part of @unit_ns that the digits after a point stand for, rounded up: never early. */
+/* Returns @unit_ns times 0.@digits. It rounds up, so that a deadline is never early. */
 int64_t fraction_of(int64_t unit_ns, const char *digits);
 
-/* Rounded, for people. */
+/* Rounds to four digits and one unit, as in 1.5h. */
 struct time_text format_duration(int64_t duration_ns);
 
-/* As in 1h30m. */
+/* Uses as many units as are needed, as in 1h30m. */
 struct time_text format_exact_duration(int64_t duration_ns);
 
-/* RFC 3339, in UTC and whole seconds. Not before 1970. */
+/* Writes RFC 3339, in UTC and whole seconds. @realtime_ns must not be negative. */
 struct time_text format_instant(int64_t realtime_ns);
 
 #endif

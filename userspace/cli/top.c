@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* twheel top: the difference between two readings of the module's counters. */
+/* twheel top: shows how the module's counters change on each CPU. */
 
 #include <dirent.h>
 #include <errno.h>
@@ -15,14 +15,14 @@
 #include "times.h"
 
 #define COUNTERS "/sys/kernel/debug/twheel"
-#define BUCKETS 24 /* bucket i counts what was under 2^i us late; the last, the rest */
+#define BUCKETS 24 /* Bucket i of the lateness ends at 2^i us, but the last has no end. */
 #define CLEAR_SCREEN "\033[H\033[J"
 
 static const char *const counter_names[] = { "expiries",      "callbacks", "cascades",
 					     "postponements", "exhausted", "flushes" };
 
 struct counter {
-	uint64_t value, change; /* The change is since the reading before. */
+	uint64_t value, change; /* at the latest reading, and since the one before */
 };
 
 struct cpu {
@@ -134,7 +134,7 @@ static void print_plain(const struct cpu *cpus, int count, const struct cpu *tot
 {
 	puts(" CPU    TIMERS  EXPIRE/s    RUNS/s CASCADE/s  POSTPN/s EXHAUST/s   FLUSH/s  LONGEST P99 LATE");
 	for (const struct cpu *cpu = cpus; cpu < cpus + count; cpu++) {
-		/* A large machine lists many CPUs that it could have and does not use. */
+		/* The module lists every possible CPU, and a large machine has many unused. */
 		if (cpu->timers || cpu->longest_ns || count <= 16)
 			print_row(cpu, interval_ns);
 	}

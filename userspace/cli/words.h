@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* Words, and the spaces between them. Editors and input methods type more spaces than ASCII's. */
+/* Splits UTF-8 text into words. Editors and input methods also type spaces that are not ASCII. */
 #ifndef TWHEEL_CLI_WORDS_H
 #define TWHEEL_CLI_WORDS_H
 
 #include "../lib/scan.h"
 
-/* The length of the space at @at, or 0. */
+/* Returns the length in bytes of the space at @at, or 0 if there is none. */
 static inline size_t space_at(const char *at)
 {
-	/* No-break, narrow no-break and ideographic. */
+	/* These are the no-break, narrow no-break and ideographic spaces. */
 	static const char *const wide[] = { "\xc2\xa0", "\xe2\x80\xaf", "\xe3\x80\x80" };
 
 	if ((unsigned char)*at < 0xc2)

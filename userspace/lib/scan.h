@@ -39,7 +39,7 @@ static inline bool skip_one_of(const char **at, const char *characters)
 	return true;
 }
 
-/* A number from @min to @max, which is at most MAX_NUMBER. */
+/* Reads a number from @min to @max. @max must not exceed MAX_NUMBER. */
 static inline bool take_number(const char **at, int min, int max, int *value)
 {
 	const char *start = *at;
@@ -49,7 +49,7 @@ static inline bool take_number(const char **at, int min, int max, int *value)
 	return *at != start && *value >= min && *value <= max;
 }
 
-/* A number of at least @min digits. It stops after @max of them. */
+/* Reads a number of at least @min digits, and stops after @max of them. */
 static inline bool take_digits(const char **at, int min, int max, int *value)
 {
 	int count = 0;

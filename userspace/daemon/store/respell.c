@@ -39,7 +39,7 @@ static void write_fields(FILE *out, char *text)
 	size_t count = twheel_text_join_lists(text);
 	int field = count == 5 ? MINUTE : SECOND;
 
-	/* A step of the field's size fires at the first value only, as any longer step did. */
+	/* Long steps are cut to the field's size, since both fire at the first value only. */
 	for (char *at = text; *at;) {
 		field += *at == ' ';
 		fputc(*at, out);
@@ -49,7 +49,7 @@ static void write_fields(FILE *out, char *text)
 			fprintf(out, "%ld", MIN(step, field_size(&twheel_cron_fields[field])));
 		}
 	}
-	/* With a '?', the days of the week were always Quartz's, and a year field says so. */
+	/* In an old store, a '?' meant Quartz's numbering of days. A year field keeps it. */
 	if (count == 6 && strchr(text, '?') && !is_valid(text))
 		fputs(" *", out);
 }
@@ -66,7 +66,7 @@ char *respell_expression(struct slice expression, struct slice zone)
 
 		if (!out)
 			out_of_memory();
-		/* Where both name a zone, they agreed, and one is enough. */
+		/* If the schedule has a separate zone too, the two agreed, and that one is kept. */
 		if (own_zone && !zone.size)
 			fprintf(out, "CRON_TZ=%s ", own_offset ?: own_zone);
 		write_fields(out, fields);

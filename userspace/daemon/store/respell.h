@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * For migrating to SQLite store 3 and PostgreSQL schema 2. Earlier versions hold schedules in
- * spellings that are now refused as ambiguous. These give a spelling with the same firings.
+ * Stores older than SQLite format 3 and PostgreSQL schema 2 may hold schedules in spellings that
+ * are now refused as ambiguous. Their migration uses these to get a spelling with the same firings.
  */
 #ifndef TWHEELD_RESPELL_H
 #define TWHEELD_RESPELL_H

@@ -27,7 +27,7 @@ static const struct field weekday_from_0 = {
 	"day-of-week", "week", 0, 6, "0 to 7, or SUN to SAT", weekday_names,
 };
 
-/* A missing or extra word moves the others, so a message says how they were counted. */
+/* A missing or extra field shifts the others, so messages say which layout was assumed. */
 static const char *const layouts[] = {
 	[CLASSIC] = "5 fields are MINUTE HOUR DAY MONTH WEEKDAY",
 	[SPRING] = "6 fields are SECOND MINUTE HOUR DAY MONTH WEEKDAY",
@@ -64,7 +64,7 @@ static bool is_spring_weekday(const struct parser *p)
 	return p->dialect == SPRING && p->index == WEEKDAY;
 }
 
-/* How much of @text is @name, in full or cut short, or 0. */
+/* Returns the length of @name or its abbreviation at the start of @text, or else 0. */
 static size_t name_length(const char *text, const char *name)
 {
 	static const char *const long_abbreviations[] = { "Sept", "Tues", "Thurs", "Thur" };
@@ -106,7 +106,7 @@ static bool take_value(struct parser *p, int *value)
 	return take_number(&p->at, field->min, max, value) || fail_with_syntax(p);
 }
 
-/* A star, a value or a range. Spring's week runs from Monday to Sunday. */
+/* Reads a star, a value or a range. Spring's week runs from Monday (1) to Sunday (7). */
 static bool take_bounds(struct parser *p, int *first, int *last)
 {
 	*first = p->field->min + is_spring_weekday(p);
@@ -126,7 +126,7 @@ static bool take_bounds(struct parser *p, int *first, int *last)
 static bool take_step(struct parser *p, int *step)
 {
 	const struct field *field = p->field;
-	/* Every 60 minutes is once an hour, but Quartz stops at the field's last value. */
+	/* A step of 60 minutes means once an hour, but Quartz allows only up to 59. */
 	int max = reads_as_quartz(p) ? field->max : field_size(field);
 
 	if (p->index == YEAR)
@@ -164,7 +164,7 @@ static bool take_range(struct parser *p, uint64_t *set)
 	return true;
 }
 
-/* Whether the list's next item has one of @characters. */
+/* Checks whether the next item of the list has one of @characters, in any case. */
 static bool item_has(const struct parser *p, const char *characters)
 {
 	for (const char *at = p->at; *at && *at != ','; at++) {
@@ -174,7 +174,7 @@ static bool item_has(const struct parser *p, const char *characters)
 	return false;
 }
 
-/* A range, or L, L-3, 15W, LW or L-3W. */
+/* Reads an item of day-of-month: a range, or L, L-3, 15W, LW or L-3W. */
 static bool take_day(struct parser *p, uint64_t *set)
 {
 	struct cron_days *days = item_has(p, "W") ? &p->cron->workdays : &p->cron->days;
@@ -196,7 +196,7 @@ static bool take_day(struct parser *p, uint64_t *set)
 	       fail(p, "L and W take no range or step: write L, L-3, LW or 15W");
 }
 
-/* A range, or FRIL or FRI#3. */
+/* Reads an item of day-of-week: a range, or FRIL or FRI#3. */
 static bool take_weekday(struct parser *p, uint64_t *set)
 {
 	int weekday = p->field->max, nth = CRON_EVERY_WEEK;
@@ -282,7 +282,7 @@ static bool check_spring_agrees(struct parser *p)
 		name_weekdays(p->cron->weekdays).text, name_weekdays(spring.weekdays).text);
 }
 
-/* To Spring, '?' is a star. */
+/* A '?' counts too, because Spring reads it as a star. */
 static bool starts_with_star(const struct parser *p, int field)
 {
 	return p->words[field][0] == '*' || is_question_mark(p, field);

@@ -28,13 +28,13 @@ enum dialect {
 
 struct field {
 	const char *name;
-	const char *period; /* in which a step starts over */
+	const char *period; /* the larger unit in which a step starts over */
 	int min, max;
 	const char *values; /* as a message describes them */
 	const char *const *names;
 };
 
-/* The fields' ranges in Quartz. The other dialects differ only in the day of the week. */
+/* These are the fields of Quartz. The other dialects differ only in the day of the week. */
 extern const struct field twheel_cron_fields[FIELDS];
 
 static inline int field_size(const struct field *field)

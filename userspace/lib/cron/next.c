@@ -16,7 +16,7 @@ static bool has_member(uint64_t set, int bit)
 	return set >> bit & 1;
 }
 
-/* The first member of @set from @bit on, or 64. */
+/* Returns the first member of @set from @bit on, or 64 if there is none. */
 static int next_member(uint64_t set, int bit)
 {
 	return set >> bit ? bit + __builtin_ctzll(set >> bit) : 64;
@@ -63,7 +63,7 @@ static uint64_t days_of_month(const struct twheel_cron *cron, int64_t first, int
 	return cron->either_day_field ? by_date | by_weekday : by_date & by_weekday;
 }
 
-/* The first day in [@from, @last] with a firing, or one after that, or NONE. */
+/* Returns the first matching day from @from on, or NONE. It searches to the end of @last's year. */
 static int64_t next_day(const struct twheel_cron *cron, int64_t from, int64_t last)
 {
 	for (int year = MAX(year_of(from), CRON_FIRST_YEAR);
@@ -85,7 +85,7 @@ static int64_t next_day(const struct twheel_cron *cron, int64_t from, int64_t la
 	return NONE;
 }
 
-/* The first time of day from @from on, or -1. */
+/* Returns the first matching second of the day from @from on, or -1. */
 static int next_time_of_day(const struct twheel_cron *cron, int from)
 {
 	int hour = from / HOUR_S, minute = from / MINUTE_S % 60, second = from % MINUTE_S;
@@ -100,7 +100,7 @@ static int next_time_of_day(const struct twheel_cron *cron, int from)
 	return -1;
 }
 
-/* The first local time in [@from, @until) that matches, or NONE. */
+/* Returns the first matching local time in [@from, @until), or NONE. */
 static int64_t next_local(const struct twheel_cron *cron, int64_t from, int64_t until)
 {
 	int64_t day = floor_div(from, DAY_S), local;

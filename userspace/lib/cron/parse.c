@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Takes a cron expression apart, and tells its dialect: classic, Spring's or Quartz's. */
+/* Splits a cron expression into its zone and its fields, and decides which dialect it is in. */
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The TZ string that ends a zone's file and covers the years after its table. See tzfile(5). */
+/* A zone's file ends with a POSIX TZ string, which is the rule for the years after its table. */
 
 #include "../scan.h"
 #include "calendar.h"
@@ -16,7 +16,7 @@ static bool take_name(const char **at)
 	return length && (!quoted || skip_one_of(at, ">"));
 }
 
-/* [+-]hh[:mm[:ss]] */
+/* Reads [+-]hh[:mm[:ss]] as seconds. */
 static bool take_time(const char **at, int max_hours, int *time)
 {
 	int hours, minutes = 0, seconds = 0;
@@ -34,7 +34,7 @@ static bool take_offset(const char **at, int *offset)
 {
 	if (!take_time(at, 24, offset))
 		return false;
-	*offset = -*offset; /* POSIX counts westward */
+	*offset = -*offset; /* POSIX counts offsets westward. */
 	return true;
 }
 
@@ -97,7 +97,10 @@ int twheel_zone_rule_offset(const struct zone_rule *rule, int64_t time, int64_t 
 	if (!rule->has_daylight)
 		return offset;
 
-	/* A change can spill into a neighbouring year. Of two at one instant, the later wins. */
+	/*
+	 * A change may fall in a neighbouring year. If one year's end and the next one's start
+	 * coincide, the start wins, which gives daylight saving all year.
+	 */
 	for (int year = this_year - 2; year <= this_year + 2; year++) {
 		for (int ends = 0; ends < 2; ends++) {
 			const struct zone_date *date = ends ? &rule->end : &rule->start;

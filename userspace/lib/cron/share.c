@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * One copy of each zone's rules, however many expressions use them. Copies are found by their
+ * Keeps one copy of each zone's rules, however many expressions use them. Copies are found by their
  * content and not by name, so a file that has changed is simply another zone.
  */
 
@@ -12,7 +12,7 @@
 
 #include "zone.h"
 
-/* Guards the tree, and the users of each zone in it. */
+/* This lock guards the tree of zones, and each zone's count of users. */
 static pthread_mutex_t zones_lock = PTHREAD_MUTEX_INITIALIZER;
 static void *zones;
 

@@ -9,7 +9,7 @@
 
 #define KEEP (-1)
 
-/* What web pages, word processors and input methods mean by a character: ASCII, 0 for nothing, or KEEP. */
+/* Returns the ASCII character that a code point looks like, 0 if it is invisible, or else KEEP. */
 static int ascii_of(unsigned int code)
 {
 	switch (code) {
@@ -73,7 +73,10 @@ char *twheel_text_normalize(char *text)
 	return memmove(text, start, end - start + 1);
 }
 
-/* Whether a space is within a field. It is not before "-1" or Quartz's "/5", nor in "1, *". */
+/*
+ * Decides whether a space lies within one field. A space before "-1" or Quartz's "/5", or the one
+ * in "1, *", does not: joining those could give a valid expression with another meaning.
+ */
 static bool is_inside_field(char before, const char *after)
 {
 	if (strchr(",-/", before) && (is_digit(*after) || is_letter(*after)))

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* Text as people paste it, and messages about it. Nothing here depends on the locale. */
+/* Tidies text that people have pasted, and writes refusals. Nothing here depends on the locale. */
 #ifndef TWHEEL_CRON_TEXT_H
 #define TWHEEL_CRON_TEXT_H
 
 #include "../scan.h"
 
-/* The size of every buffer called @why, which receives the reason for a refusal. */
+/* A parameter called @why is a buffer of this size, which receives the reason for a refusal. */
 #define WHY_SIZE 256
 
-/* Whether the first @length characters are the same, in any case. */
+/* This and same_text() ignore case. Unlike strncasecmp(), they do so alike in every locale. */
 static inline bool same_prefix(const char *text, const char *other, size_t length)
 {
 	for (size_t i = 0; i < length; i++) {

@@ -15,7 +15,7 @@
 #define HEADER_SIZE 44
 #define TYPE_SIZE 6
 
-/* A header and its data. A file has two: one with 32-bit times for old readers, then one with 64. */
+/* A block is a header and its data. A file has one with 32-bit times, then one with 64-bit. */
 struct block {
 	const uint8_t *times, *type_indices, *types, *end;
 	size_t time_count, type_count, leap_count;
@@ -164,7 +164,7 @@ int twheel_zone_load(struct zone **zone, const char *name)
 	FILE *file;
 	int error;
 
-	/* The name may come from a network client. */
+	/* The name may come from a network client, so it must not lead out of the database. */
 	if (name[0] == '/' || strstr(name, ".."))
 		return -ENOENT;
 	if (snprintf(path, sizeof(path), "%s/%s", directory, name) >= (int)sizeof(path))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Zones of the tz database. The C library can only use the one that the whole process shares,
- * and cannot say when its offset next changes.
+ * Reads zones from the tz database. The C library will not do, because it has only one zone for the
+ * whole process, and cannot say when that zone's offset next changes.
  *
  * Times here are seconds since 1970, and offsets are seconds east of UTC.
  */
@@ -15,7 +15,7 @@
 /* No offset is further from UTC. */
 #define ZONE_MAX_OFFSET (26 * 3600)
 
-/* When daylight saving starts or ends each year. The time may be negative, or over 24 hours. */
+/* The date on which daylight saving starts or ends. Its time may be negative, or over 24 hours. */
 struct zone_date {
 	enum {
 		ZONE_DAY_FROM_0,
@@ -26,7 +26,7 @@ struct zone_date {
 	int time;
 };
 
-/* What a POSIX TZ string says. */
+/* A parsed POSIX TZ string, such as "CET-1CEST,M3.5.0,M10.5.0/3". */
 struct zone_rule {
 	int standard, daylight;
 	bool has_daylight;
@@ -38,7 +38,7 @@ struct zone_change {
 	int offset;
 };
 
-/* Allocated zeroed, because zones are compared as bytes, from count on. */
+/* A zone must be allocated zeroed, because share.c compares its bytes from count on. */
 struct zone {
 	size_t users;
 	size_t count;
@@ -58,7 +58,6 @@ int twheel_zone_load(struct zone **zone, const char *name);
 /* Makes the zone that always has @offset. */
 int twheel_zone_fixed(struct zone **zone, int offset);
 
-/* Where the database is. */
 const char *twheel_zone_directory(void);
 
 /* Takes ownership of @new_zone, and sets *@zone to the shared copy of its rules. */
@@ -67,7 +66,7 @@ int twheel_zone_share(struct zone **zone, struct zone *new_zone);
 /* Accepts NULL. */
 void twheel_zone_release(struct zone *zone);
 
-/* The offset at @time, which holds at least up to *@until. A NULL zone is UTC. */
+/* These return the offset at @time, which holds at least up to *@until. A NULL zone is UTC. */
 int twheel_zone_offset(const struct zone *zone, int64_t time, int64_t *until);
 int twheel_zone_rule_offset(const struct zone_rule *rule, int64_t time, int64_t *until);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Zones as people name them: a name of the tz database in any case, or an offset from UTC. */
+/* Finds the zone that a person has typed: a name from the tz database in any case, or an offset. */
 
 #include <dirent.h>
 #include <errno.h>
