@@ -11,7 +11,7 @@ static void create_timers(struct db *db, const struct change *changes, size_t co
 
 	for (size_t i = 0; i < count; i++)
 		if (!changes[i].before.has_timer)
-			timer_add(db, changes[i].item);
+			timer_update(db, changes[i].item);
 	error = timer_flush(db);
 	if (error)
 		store_fail(db->store, "cannot set a timer: %s", twheel_strerror(error));
@@ -20,7 +20,7 @@ static void create_timers(struct db *db, const struct change *changes, size_t co
 static void keep(struct db *db, const struct change *change)
 {
 	if (change->before.has_timer)
-		timer_change(db, change->item);
+		timer_update(db, change->item);
 	change->item->in_journal = false;
 }
 
@@ -28,9 +28,10 @@ static void undo(struct db *db, const struct change *change)
 {
 	struct item *item = change->item;
 
-	if (item->has_timer && !change->before.has_timer)
-		timer_cancel(db, item);
 	item_move(db, item, ITEM_GONE);
+	/* This cancels any timer that create_timers() gave it. */
+	if (!change->before.has_timer)
+		timer_update(db, item);
 	*item = change->before;
 	item->state = ITEM_GONE;
 	item_move(db, item, change->before.state);

@@ -77,10 +77,8 @@ int64_t message_last_moment(const struct item *message);
 bool timer_open(struct db *db);
 void timer_close(struct db *db);
 
-/* These queue the operation that makes the item's timer match its state, and set has_timer. */
-void timer_add(struct db *db, struct item *item);
-void timer_change(struct db *db, struct item *item);
-void timer_cancel(struct db *db, struct item *item);
+/* Queues the operation, if any, that makes the item's timer match its state, and sets has_timer. */
+void timer_update(struct db *db, struct item *item);
 
 /* Applies what was queued. Returns 0 or the first error. */
 int timer_flush(struct db *db);

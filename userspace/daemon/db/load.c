@@ -10,25 +10,16 @@
 
 struct load {
 	struct db *db;
-	size_t count;
 	int timer_error;
 	bool cycle, clock_went_back;
 };
 
-static void flush_timers(struct load *load)
-{
-	int error = timer_flush(load->db);
-
-	if (error)
-		load->timer_error = error;
-}
-
 static void install(struct load *load, struct item *item, enum item_state state)
 {
 	item_move(load->db, item, state);
-	timer_add(load->db, item);
-	if (++load->count % TIMERS_PER_CALL == 0)
-		flush_timers(load);
+	timer_update(load->db, item);
+	if (load->db->item_count % TIMERS_PER_CALL == 0)
+		load->timer_error = timer_flush(load->db) ?: load->timer_error;
 }
 
 static void load_queue(void *context, const struct queue_row *row)
@@ -115,7 +106,7 @@ static bool load_all(struct db *db)
 	db->clock_offset_ns = db->now_ns - db->started_ns;
 	if (!db->store->engine->load(db->store, &visitor, &load))
 		return false;
-	flush_timers(&load);
+	load.timer_error = timer_flush(db) ?: load.timer_error;
 	if (load.cycle)
 		return report("the store is damaged: its dead-letter queues form a cycle");
 	if (load.timer_error == -EDQUOT)

@@ -42,9 +42,6 @@ static int open_shard(struct db *db, enum twheel_backend backend)
 
 bool timer_open(struct db *db)
 {
-	struct itimerspec never = { .it_value.tv_sec = sizeof(time_t) < 8 ?
-							       INT32_MAX :
-							       FAR_FUTURE_NS / TWHEEL_SEC };
 	int error;
 
 	db->poll_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -55,7 +52,8 @@ bool timer_open(struct db *db)
 	 * If a sandbox forbids this, a change of the clock is noticed at the next command or
 	 * expiry.
 	 */
-	timerfd_settime(db->step_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &never, NULL);
+	timerfd_settime(db->step_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
+			&(struct itimerspec){}, NULL);
 	error = open_shard(db, TWHEEL_BACKEND_BEST);
 	db->timers = db->shards[0].timers;
 	return !error || report("cannot open a timer queue: %s", twheel_strerror(error));
@@ -133,45 +131,24 @@ static int64_t deadline_ns(const struct item *item)
 	return item->state == ITEM_LEASED ? item->lease_end_ns : to_ns(item->due);
 }
 
-static void queue_op(struct db *db, const struct item *item, struct twheel_op op)
-{
-	buffer_append(&db->shards[item->shard].ops, &op, sizeof(op));
-}
-
-static void arm(struct db *db, struct item *item, int64_t time_ns)
+void timer_update(struct db *db, struct item *item)
 {
 	int clock = item->state == ITEM_LEASED ? CLOCK_MONOTONIC : CLOCK_REALTIME;
-	struct twheel_op op = twheel_op_arm_at((uintptr_t)item, 0, clock, time_ns);
-
-	op.interval_ns = RETRY_NS;
-	queue_op(db, item, op);
-	item->has_timer = true;
-}
-
-void timer_add(struct db *db, struct item *item)
-{
 	int64_t time_ns = deadline_ns(item);
+	struct twheel_op op;
 
-	if (time_ns == TWHEEL_NEVER)
+	if (time_ns != TWHEEL_NEVER) {
+		op = twheel_op_arm_at((uintptr_t)item, 0, clock, time_ns);
+		op.interval_ns = RETRY_NS;
+		if (!item->has_timer)
+			item->shard = choose_shard(db, item->queue);
+	} else if (item->has_timer) {
+		op = twheel_op_cancel((uintptr_t)item);
+	} else {
 		return;
-	item->shard = choose_shard(db, item->queue);
-	arm(db, item, time_ns);
-}
-
-void timer_cancel(struct db *db, struct item *item)
-{
-	queue_op(db, item, twheel_op_cancel((uintptr_t)item));
-	item->has_timer = false;
-}
-
-void timer_change(struct db *db, struct item *item)
-{
-	int64_t time_ns = deadline_ns(item);
-
-	if (time_ns == TWHEEL_NEVER)
-		timer_cancel(db, item);
-	else
-		arm(db, item, time_ns);
+	}
+	item->has_timer = time_ns != TWHEEL_NEVER;
+	buffer_append(&db->shards[item->shard].ops, &op, sizeof(op));
 }
 
 /* At the user's limit, another shard may still have unused capacity from its peak. */
