@@ -2,10 +2,6 @@
 /* A binary heap whose items know their positions. */
 #include "item.h"
 
-#include <stdlib.h>
-
-#define MIN_CAPACITY 8
-
 static bool precedes(const struct item *a, const struct item *b)
 {
 	int64_t first = a->state == ITEM_DYING ? a->rank : a->due;
@@ -40,16 +36,9 @@ static void sift(struct heap *heap, size_t position, struct item *item)
 	place(heap, position, item);
 }
 
-static void set_capacity(struct heap *heap, size_t capacity)
-{
-	heap->capacity = capacity;
-	heap->items = reallocate(heap->items, capacity * sizeof(*heap->items));
-}
-
 void heap_add(struct heap *heap, struct item *item)
 {
-	if (heap->count == heap->capacity)
-		set_capacity(heap, MAX(MIN_CAPACITY, 2 * heap->capacity));
+	heap->items = fit_array(heap->items, &heap->capacity, heap->count + 1);
 	sift(heap, heap->count++, item);
 }
 
@@ -57,8 +46,7 @@ static void remove_at(struct heap *heap, size_t position)
 {
 	if (position < --heap->count)
 		sift(heap, position, heap->items[heap->count]);
-	if (heap->capacity > MIN_CAPACITY && heap->count < heap->capacity / 4)
-		set_capacity(heap, heap->capacity / 2);
+	heap->items = fit_array(heap->items, &heap->capacity, heap->count);
 }
 
 void heap_remove(struct heap *heap, struct item *item)

@@ -3,9 +3,6 @@
 #include "item.h"
 
 #include <search.h>
-#include <stdlib.h>
-
-#define MIN_BUCKETS 4
 
 static size_t highest_bit(size_t value)
 {
@@ -48,27 +45,20 @@ static void rehash_bucket(struct index *index, size_t bucket)
 	}
 }
 
-static void set_capacity(struct index *index, size_t capacity)
-{
-	index->capacity = capacity;
-	index->buckets = reallocate(index->buckets, capacity * sizeof(*index->buckets));
-}
-
 static void grow(struct index *index)
 {
 	size_t added = index->bucket_count++;
 
-	if (added == index->capacity)
-		set_capacity(index, 2 * index->capacity);
+	index->buckets = fit_array(index->buckets, &index->capacity, index->bucket_count);
 	index->buckets[added] = NULL;
-	rehash_bucket(index, added - highest_bit(added));
+	if (added)
+		rehash_bucket(index, added - highest_bit(added));
 }
 
 static void shrink(struct index *index)
 {
 	rehash_bucket(index, --index->bucket_count);
-	if (index->bucket_count < index->capacity / 4)
-		set_capacity(index, index->capacity / 2);
+	index->buckets = fit_array(index->buckets, &index->capacity, index->bucket_count);
 }
 
 static int compare_digests(const struct digest *a, const struct digest *b)
@@ -86,11 +76,6 @@ static int compare_twins(const void *first, const void *second)
 
 void index_add(struct index *index, struct item *item)
 {
-	if (!index->buckets) {
-		index->buckets = allocate(MIN_BUCKETS * sizeof(*index->buckets));
-		index->bucket_count = MIN_BUCKETS;
-		index->capacity = MIN_BUCKETS;
-	}
 	if (++index->count > index->bucket_count)
 		grow(index);
 	push(index, item);
@@ -108,7 +93,7 @@ void index_remove(struct index *index, struct item *item)
 	if (item->is_duplicate)
 		tdelete(item, &index->duplicates, compare_twins);
 	index->count--;
-	while (index->bucket_count > MAX(MIN_BUCKETS, 2 * index->count))
+	while (index->bucket_count > 2 * index->count + 1)
 		shrink(index);
 }
 
@@ -116,13 +101,13 @@ static void leave_alone(void *duplicate)
 {
 }
 
-void index_release(struct index *index, void (*free_item)(struct item *item))
+void index_release(struct index *index)
 {
 	tdestroy(index->duplicates, leave_alone);
 	for (size_t i = 0; i < index->bucket_count; i++) {
 		for (struct item *item = index->buckets[i], *next; item; item = next) {
 			next = item->next;
-			free_item(item);
+			item_free(item);
 		}
 	}
 	free(index->buckets);
@@ -177,7 +162,7 @@ uint32_t index_scan(const struct index *index, uint32_t cursor,
 	cursor &= mask;
 	for (struct item *item = index->buckets[cursor]; item; item = item->next)
 		visit(context, item);
-	for (bit = mask / 2 + 1; cursor & bit; bit /= 2)
+	for (bit = mask - mask / 2; cursor & bit; bit /= 2)
 		cursor ^= bit;
 	return cursor | bit;
 }

@@ -46,7 +46,7 @@ void queue_signal(struct db *db, struct queue *queue);
 void queue_clear_signal(struct db *db, struct queue *queue);
 void queue_store_changes(struct db *db);
 void queue_end_transaction(struct db *db, bool committed);
-void queue_free(struct queue *queue, void (*free_item)(struct item *item));
+void queue_free(void *queue);
 
 /* item.c */
 
@@ -56,7 +56,6 @@ struct item *db_find(struct db *db, struct queue *queue, enum item_kind kind, st
 /* Returns an item that is ITEM_GONE. Reusing @gone, unless it is NULL, keeps its timer. */
 struct item *item_new(struct item *gone, struct queue *queue, enum item_kind kind,
 		      struct digest digest);
-void item_free(struct item *item);
 void item_set_size(struct item *item, struct slice name, struct slice content);
 
 /* Call it before changing an item, and to have its timer set afresh. */

@@ -3,7 +3,6 @@
 #include "internal.h"
 
 #include <sodium.h>
-#include <stdlib.h>
 
 struct digest db_digest(const struct db *db, struct slice id)
 {
@@ -50,13 +49,6 @@ void item_set_size(struct item *item, struct slice name, struct slice content)
 {
 	item->pages = (name.size + content.size) / WORK_PAGE_SIZE;
 	item->has_body = store_needs_body(name, content);
-}
-
-void item_free(struct item *item)
-{
-	if (item->kind == ITEM_SCHEDULE)
-		twheel_cron_free(item->cron);
-	free(item);
 }
 
 void item_touch(struct db *db, struct item *item)

@@ -5,6 +5,9 @@
 
 #include "../base.h"
 
+#include <stdlib.h>
+#include <twheel.h>
+
 enum item_kind {
 	ITEM_MESSAGE,
 	ITEM_KEY,
@@ -65,6 +68,22 @@ struct item {
 
 _Static_assert(sizeof(struct item) <= 72, "with malloc's header, 80 of a message's 200 bytes");
 
+static inline void item_free(struct item *item)
+{
+	if (item->kind == ITEM_SCHEDULE)
+		twheel_cron_free(item->cron);
+	free(item);
+}
+
+/* Returns @array, reallocated if @count items would overflow it or fill less than a quarter of it. */
+static inline struct item **fit_array(struct item **array, size_t *capacity, size_t count)
+{
+	if (count <= *capacity && count >= *capacity / 4)
+		return array;
+	*capacity = MAX(3, 2 * count);
+	return reallocate(array, *capacity * sizeof(*array));
+}
+
 /* A hash table that grows and shrinks a bucket at a time, and so never pauses. Starts as zeros. */
 struct index {
 	struct item **buckets;
@@ -75,7 +94,9 @@ struct index {
 
 void index_add(struct index *index, struct item *item);
 void index_remove(struct index *index, struct item *item);
-void index_release(struct index *index, void (*free_item)(struct item *item));
+
+/* Frees the items too. */
+void index_release(struct index *index);
 
 /* Of the items that have @digest, the one with the lowest number above @after. */
 struct item *index_find(const struct index *index, const struct digest *digest, int64_t after);

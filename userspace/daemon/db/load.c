@@ -140,18 +140,13 @@ struct db *db_open(const struct store_options *options)
 	return NULL;
 }
 
-static void free_queue(void *queue)
-{
-	queue_free(queue, item_free);
-}
-
 void db_close(struct db *db)
 {
 	if (db->store)
 		db->store->engine->close(db->store);
 	timer_close(db);
-	index_release(&db->keys, item_free);
-	tdestroy(db->queues, free_queue);
+	index_release(&db->keys);
+	tdestroy(db->queues, queue_free);
 	totals_release(db);
 	buffer_release(&db->loaded_receipts);
 	buffer_release(&db->journal);

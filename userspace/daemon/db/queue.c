@@ -33,10 +33,12 @@ struct queue *queue_get(struct db *db, struct slice name)
 	return queue;
 }
 
-void queue_free(struct queue *queue, void (*free_item)(struct item *item))
+void queue_free(void *node)
 {
-	index_release(&queue->messages, free_item);
-	index_release(&queue->schedules, free_item);
+	struct queue *queue = node;
+
+	index_release(&queue->messages);
+	index_release(&queue->schedules);
 	free(queue->heap.items);
 	free(queue->dying.items);
 	free(queue);
@@ -269,7 +271,7 @@ static void forget(struct db *db, struct queue *queue)
 	db->shards[queue->shard].owners -= !!queue->shard;
 	tdelete(queue, &db->queues, compare_names);
 	db->queue_count--;
-	queue_free(queue, NULL);
+	queue_free(queue);
 }
 
 void queue_end_transaction(struct db *db, bool committed)

@@ -238,5 +238,5 @@ TEST(a_scan_reaches_all_that_stay_while_the_index_grows_and_shrinks)
 		CHECK(index_find(&index, &items[0].digest, (int64_t)i - 3) == &items[i]);
 	while (count)
 		index_remove(&index, &items[--count]);
-	index_release(&index, NULL);
+	index_release(&index);
 }
