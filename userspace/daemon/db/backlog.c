@@ -125,32 +125,27 @@ static void sweep_message(void *context, struct item *message)
 		item_touch(db, message);
 }
 
-static void sweep_messages(struct db *db, struct queue *queue)
-{
-	struct sweeps *sweeps = &queue->sweeps;
-
-	db_spend(db, 1);
-	sweeps->message_cursor = index_scan(&queue->messages, sweeps->message_cursor, sweep_message,
-					    db);
-	if (sweeps->message_cursor)
-		return;
-	sweeps->deaths = false;
-	sweeps->timers = false;
-}
-
 static void sweep_schedule(void *db, struct item *schedule)
 {
 	schedule_review(db, schedule);
 }
 
-static void sweep_schedules(struct db *db, struct queue *queue)
+/* Visits one bucket of messages or, once those are done, of schedules. */
+static void sweep(struct db *db, struct queue *queue)
 {
 	struct sweeps *sweeps = &queue->sweeps;
 
 	db_spend(db, 1);
-	sweeps->schedule_cursor = index_scan(&queue->schedules, sweeps->schedule_cursor,
-					     sweep_schedule, db);
-	sweeps->schedules = sweeps->schedule_cursor;
+	if (sweeps->deaths || sweeps->timers) {
+		sweeps->message_cursor = index_scan(&queue->messages, sweeps->message_cursor,
+						    sweep_message, db);
+		sweeps->deaths = sweeps->deaths && sweeps->message_cursor;
+		sweeps->timers = sweeps->timers && sweeps->message_cursor;
+	} else {
+		sweeps->schedule_cursor = index_scan(&queue->schedules, sweeps->schedule_cursor,
+						     sweep_schedule, db);
+		sweeps->schedules = sweeps->schedule_cursor;
+	}
 }
 
 /*
@@ -167,12 +162,10 @@ static bool take_step(struct db *db, struct queue *queue)
 		message_mark_dying(db, first, REASON_MAXLEN);
 	else if (db->retrying && queue_has_backlog(queue))
 		db->budget = 0;
-	else if (queue->sweeps.deaths || (queue->sweeps.timers && !queue->dying.count))
-		sweep_messages(db, queue);
-	else if (queue->dying.count)
+	else if (queue->dying.count && !queue->sweeps.deaths)
 		message_store_death(db, heap_first(&queue->dying));
-	else if (queue->sweeps.schedules)
-		sweep_schedules(db, queue);
+	else if (queue->sweeps.deaths || queue->sweeps.timers || queue->sweeps.schedules)
+		sweep(db, queue);
 	else
 		return false;
 	return true;

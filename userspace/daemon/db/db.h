@@ -110,7 +110,6 @@ struct db {
 	uint64_t expired_keys;
 	struct drops drops, committed_drops;
 	size_t subscription_count; /* each makes a key's expiry more work */
-	uint64_t id_offset; /* of generated ids */
 	struct buffer loaded_receipts; /* see receipt.c */
 	int64_t started_ns; /* CLOCK_MONOTONIC */
 	int64_t now_ns, now;

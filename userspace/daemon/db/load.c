@@ -100,7 +100,6 @@ static bool load_all(struct db *db)
 	struct load load = { .db = db };
 
 	db->rows = db->store->engine->rows;
-	db->id_offset = (uint64_t)(db->store->run | 0x80000000) << 32;
 	db->started_ns = twheel_now(CLOCK_MONOTONIC);
 	db_read_clock(db);
 	db->clock_offset_ns = db->now_ns - db->started_ns;

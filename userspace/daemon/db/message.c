@@ -123,7 +123,8 @@ size_t message_remove_duplicates(struct db *db, struct queue *queue, struct slic
 /* Unique in the store, and offset so as not to look like an id that a client would choose. */
 static void generate_id(const struct db *db, struct new_message *message, int64_t number)
 {
-	uint64_t id = htobe64(db->id_offset + number);
+	uint64_t offset = (uint64_t)(db->store->run | 0x80000000) << 32;
+	uint64_t id = htobe64(offset + number);
 
 	sodium_bin2hex(message->generated_id, GENERATED_ID_SIZE + 1, (const void *)&id, sizeof(id));
 	message->id = (struct slice){ message->generated_id, GENERATED_ID_SIZE };
