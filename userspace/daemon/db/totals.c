@@ -6,8 +6,10 @@
 #include <search.h>
 #include <stdlib.h>
 
-const double lateness_bounds[LATENESS_BUCKETS] = {
-	0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600, INFINITY,
+const struct lateness_bound lateness_bounds[LATENESS_BUCKETS] = {
+	{ 0.001, "0.001" }, { 0.005, "0.005" },	  { 0.025, "0.025" }, { 0.1, "0.1" },
+	{ 0.5, "0.5" },	    { 2.5, "2.5" },	  { 10, "10" },	      { 60, "60" },
+	{ 600, "600" },	    { INFINITY, "+Inf" },
 };
 
 struct note {
@@ -51,16 +53,14 @@ static struct totals *totals_of(struct db *db, struct slice name)
 static void count(struct db *db, const struct note *note)
 {
 	struct queue *queue = note->queue;
-	size_t bucket = 0;
 
 	if (!queue->totals)
 		queue->totals = totals_of(db, queue->name);
 	queue->totals->counts[note->total]++;
 	if (note->lateness < 0)
 		return;
-	while (note->lateness > lateness_bounds[bucket])
-		bucket++;
-	queue->totals->late[bucket]++;
+	for (size_t i = 0; i < LATENESS_BUCKETS; i++)
+		queue->totals->late[i] += note->lateness <= lateness_bounds[i].seconds;
 	queue->totals->lateness_sum += note->lateness;
 }
 

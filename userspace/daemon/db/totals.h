@@ -20,14 +20,17 @@ enum total {
 
 #define LATENESS_BUCKETS 10
 
-/* Their upper bounds, in seconds. The last is infinite. */
-extern const double lateness_bounds[LATENESS_BUCKETS];
+/* The upper bounds of the histogram's buckets. */
+extern const struct lateness_bound {
+	double seconds;
+	const char *label;
+} lateness_bounds[LATENESS_BUCKETS];
 
 struct totals {
 	struct slice name; /* first, as in a queue */
 	struct totals *next;
 	uint64_t counts[TOTAL_COUNT];
-	uint64_t late[LATENESS_BUCKETS];
+	uint64_t late[LATENESS_BUCKETS]; /* first deliveries that were no later than each bound */
 	double lateness_sum;
 };
 

@@ -5,9 +5,7 @@
 #include "../commands/commands.h"
 
 #include <iconv.h>
-#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #define QUEUES_PER_PART 8
 
@@ -57,17 +55,15 @@ struct page {
 	size_t sent; /* of @part */
 	const struct db *db;
 	iconv_t from_utf8;
-	const char *family;
 	struct buffer samples, names;
 	struct buffer totals; /* copies, whose names last as long as @db */
-	enum family next_family;
+	enum family family;
 	size_t next_sample;
 };
 
 static void start_family(struct page *page, const char *name, const char *type, const char *help)
 {
 	fprintf(page->text, "# HELP twheeld_%s %s\n# TYPE twheeld_%s %s\n", name, help, name, type);
-	page->family = name;
 }
 
 static bool is_text(const struct page *page, struct slice name)
@@ -79,12 +75,17 @@ static bool is_text(const struct page *page, struct slice name)
 	       iconv(page->from_utf8, &in, &name.size, &out, &capacity) != (size_t)-1;
 }
 
-/* Leaves the braces open for more labels. One label that is not UTF-8 would spoil the scrape. */
-static void start_sample(const struct page *page, const char *suffix, struct slice queue)
+/*
+ * Prints one line of the current family, with a second label unless @label is NULL. A name that is
+ * not UTF-8 is printed in hexadecimal, because Prometheus would otherwise reject the whole page.
+ */
+static void print_line(const struct page *page, const char *suffix, struct slice queue,
+		       const char *label, const char *label_value, double value)
 {
 	bool text = is_text(page, queue);
 
-	fprintf(page->text, "twheeld_%s%s{queue%s=\"", page->family, suffix, text ? "" : "_hex");
+	fprintf(page->text, "twheeld_%s%s{queue%s=\"", families[page->family][0], suffix,
+		text ? "" : "_hex");
 	for (const char *at = queue.data; at < queue.data + queue.size; at++) {
 		if (!text)
 			fprintf(page->text, "%02x", (uint8_t)*at);
@@ -93,21 +94,9 @@ static void start_sample(const struct page *page, const char *suffix, struct sli
 		else
 			fputc(*at, page->text);
 	}
-	fputc('"', page->text);
-}
-
-static void print_sample(const struct page *page, const char *suffix, struct slice queue,
-			 double value)
-{
-	start_sample(page, suffix, queue);
-	fprintf(page->text, "} %.16g\n", value);
-}
-
-static void print_labelled(const struct page *page, struct slice queue, const char *label,
-			   const char *name, uint64_t value)
-{
-	start_sample(page, "", queue);
-	fprintf(page->text, ",%s=\"%s\"} %llu\n", label, name, (unsigned long long)value);
+	if (label)
+		fprintf(page->text, "\",%s=\"%s", label, label_value);
+	fprintf(page->text, "\"} %.16g\n", value);
 }
 
 static void copy_queue(void *context, struct queue *queue)
@@ -133,52 +122,46 @@ static void print_queue(const struct page *page, const struct sample *sample)
 {
 	struct slice name = { page->names.data + sample->name_at, sample->name_size };
 
-	if (page->next_family != MESSAGES) {
-		print_sample(page, "", name, sample->values[page->next_family]);
+	if (page->family != MESSAGES) {
+		print_line(page, "", name, NULL, NULL, sample->values[page->family]);
 		return;
 	}
-	print_labelled(page, name, "state", "delayed", sample->delayed);
-	print_labelled(page, name, "state", "ready", sample->ready);
-	print_labelled(page, name, "state", "leased", sample->leased);
+	print_line(page, "", name, "state", "delayed", sample->delayed);
+	print_line(page, "", name, "state", "ready", sample->ready);
+	print_line(page, "", name, "state", "leased", sample->leased);
 }
 
 static void print_lateness(const struct page *page, const struct totals *totals)
 {
-	unsigned long long count = 0;
-
-	for (size_t i = 0; i < LATENESS_BUCKETS; i++) {
-		count += totals->late[i];
-		start_sample(page, "_bucket", totals->name);
-		if (isinf(lateness_bounds[i]))
-			fprintf(page->text, ",le=\"+Inf\"} %llu\n", count);
-		else
-			fprintf(page->text, ",le=\"%g\"} %llu\n", lateness_bounds[i], count);
-	}
-	print_sample(page, "_sum", totals->name, totals->lateness_sum);
-	print_sample(page, "_count", totals->name, count);
+	for (size_t i = 0; i < LATENESS_BUCKETS; i++)
+		print_line(page, "_bucket", totals->name, "le", lateness_bounds[i].label,
+			   totals->late[i]);
+	print_line(page, "_sum", totals->name, NULL, NULL, totals->lateness_sum);
+	print_line(page, "_count", totals->name, NULL, NULL, totals->late[LATENESS_BUCKETS - 1]);
 }
 
 static void print_totals(const struct page *page, const struct totals *totals)
 {
-	if (page->next_family == LATENESS)
+	if (page->family == LATENESS)
 		print_lateness(page, totals);
-	else if (page->next_family == DIED)
+	else if (page->family == DIED)
 		for (size_t reason = 1; reason < REASON_COUNT; reason++)
-			print_labelled(page, totals->name, "reason", reason_names[reason],
-				       totals->counts[TOTAL_DIED + reason - 1]);
+			print_line(page, "", totals->name, "reason", reason_names[reason],
+				   totals->counts[TOTAL_DIED + reason - 1]);
 	else
-		print_sample(page, "", totals->name, totals->counts[page->next_family - TOTALS]);
+		print_line(page, "", totals->name, NULL, NULL,
+			   totals->counts[page->family - TOTALS]);
 }
 
 static void print_more(struct page *page)
 {
 	const struct sample *samples = (const void *)page->samples.data;
 	const struct totals *totals = (const void *)page->totals.data;
-	bool of_totals = page->next_family >= TOTALS;
+	bool of_totals = page->family >= TOTALS;
 	size_t count = of_totals ? page->totals.size / sizeof(*totals) :
 				   page->samples.size / sizeof(*samples);
 	size_t end = MIN(page->next_sample + QUEUES_PER_PART, count);
-	const char *const *family = families[page->next_family];
+	const char *const *family = families[page->family];
 
 	if (!page->next_sample)
 		start_family(page, family[0], family[1], family[2]);
@@ -189,14 +172,14 @@ static void print_more(struct page *page)
 			print_queue(page, &samples[page->next_sample]);
 	}
 	if (end == count) {
-		page->next_family++;
+		page->family++;
 		page->next_sample = 0;
 	}
 }
 
 size_t metrics_read(struct page *page, char *bytes, size_t capacity)
 {
-	while (!page->sent && page->next_family < FAMILIES && (size_t)ftell(page->text) < capacity)
+	while (!page->sent && page->family < FAMILIES && (size_t)ftell(page->text) < capacity)
 		print_more(page);
 	if (fflush(page->text) || ferror(page->text))
 		out_of_memory();
