@@ -50,6 +50,15 @@ char *slice_to_string(struct slice slice)
 	return memcpy(string, slice.data, slice.size);
 }
 
+void to_hex(char *text, const void *data, size_t size)
+{
+	for (const uint8_t *byte = data; size--; byte++) {
+		*text++ = "0123456789abcdef"[*byte / 16];
+		*text++ = "0123456789abcdef"[*byte % 16];
+	}
+	*text = 0;
+}
+
 void out_of_memory(void)
 {
 	report("out of memory");

@@ -64,6 +64,9 @@ bool slice_to_integer(struct slice slice, int64_t *value);
 /* Returns a string to be freed, or NULL if @slice holds a NUL. */
 char *slice_to_string(struct slice slice);
 
+/* Writes two digits for each byte, and a NUL. */
+void to_hex(char *text, const void *data, size_t size);
+
 /* Lack of memory ends the process. All that it has promised is on disk. */
 _Noreturn void out_of_memory(void);
 void *allocate(size_t size) __attribute__((returns_nonnull));

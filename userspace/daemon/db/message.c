@@ -3,7 +3,6 @@
 #include "internal.h"
 
 #include <endian.h>
-#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -126,7 +125,7 @@ static void generate_id(const struct db *db, struct new_message *message, int64_
 	uint64_t offset = (uint64_t)(db->store->run | 0x80000000) << 32;
 	uint64_t id = htobe64(offset + number);
 
-	sodium_bin2hex(message->generated_id, GENERATED_ID_SIZE + 1, (const void *)&id, sizeof(id));
+	to_hex(message->generated_id, &id, sizeof(id));
 	message->id = (struct slice){ message->generated_id, GENERATED_ID_SIZE };
 }
 

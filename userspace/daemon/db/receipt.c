@@ -2,7 +2,6 @@
 /* Receipts, which prove a delivery. */
 #include "internal.h"
 
-#include <sodium.h>
 #include <stdlib.h>
 
 /* Names one delivery. Replacing or moving a message changes its number. */
@@ -52,20 +51,29 @@ void message_receipt(const struct db *db, const struct item *message, char text[
 {
 	struct receipt receipt = { message->number, last_delivery(db, message), message->digest };
 
-	sodium_bin2hex(text, RECEIPT_SIZE + 1, (const void *)&receipt, sizeof(receipt));
+	to_hex(text, &receipt, sizeof(receipt));
+}
+
+/* It need not reject other characters, because the caller compares the whole text afterwards. */
+static unsigned int digit_value(char digit)
+{
+	return digit <= '9' ? digit - '0' : digit - 'a' + 10;
 }
 
 struct item *message_of_receipt(struct db *db, struct queue *queue, struct slice text)
 {
-	struct receipt receipt = {};
+	char expected[RECEIPT_SIZE + 1];
+	struct receipt receipt;
+	uint8_t *bytes = (uint8_t *)&receipt;
 	struct item *message;
 
-	if (text.size != RECEIPT_SIZE || sodium_hex2bin((void *)&receipt, sizeof(receipt),
-							text.data, text.size, NULL, NULL, NULL))
+	if (text.size != RECEIPT_SIZE)
 		return NULL;
+	for (size_t i = 0; i < sizeof(receipt); i++)
+		bytes[i] = 16 * digit_value(text.data[2 * i]) + digit_value(text.data[2 * i + 1]);
 	message = index_find(&queue->messages, &receipt.digest, MAX(receipt.number, 0) - 1);
-	if (!message || message->number != receipt.number || !message->has_receipt ||
-	    last_delivery(db, message) != receipt.delivery)
+	if (!message || !message->has_receipt)
 		return NULL;
-	return message;
+	message_receipt(db, message, expected);
+	return memcmp(expected, text.data, RECEIPT_SIZE) ? NULL : message;
 }
