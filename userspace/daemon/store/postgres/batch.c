@@ -20,12 +20,6 @@ struct array_header {
 	uint32_t dimensions, has_nulls, type, count, first_index;
 };
 
-static struct array_header array_header(char type, size_t count)
-{
-	return (struct array_header){ htobe32(1), 0, htobe32(type == 'i' ? BIGINT_OID : BYTEA_OID),
-				      htobe32(count), htobe32(1) };
-}
-
 static struct slice encode(char type, const union value *value, uint64_t *space)
 {
 	if (type == 'b')
@@ -34,69 +28,50 @@ static struct slice encode(char type, const union value *value, uint64_t *space)
 	return (struct slice){ (const char *)space, sizeof(*space) };
 }
 
-/* Returns its size. */
-static size_t append_element(struct buffer *array, char type, const union value *value)
+void batch_append(struct postgres *pg, enum statement which, const union value *values)
 {
-	uint64_t space;
-	struct slice element = encode(type, value, &space);
-	uint32_t size = htobe32(element.size);
+	const char *types = statement_texts[which].types;
+	struct batch *batch = &pg->batches[which];
 
-	buffer_append(array, &size, sizeof(size));
-	buffer_append(array, element.data, element.size);
-	return element.size;
-}
+	batch->count++;
+	for (int i = 0; types[i]; i++) {
+		struct array_header header = { htobe32(1), 0,
+					       htobe32(types[i] == 'i' ? BIGINT_OID : BYTEA_OID),
+					       htobe32(batch->count), htobe32(1) };
+		struct buffer *array = &batch->columns[i];
+		uint64_t space;
+		struct slice element = encode(types[i], &values[i], &space);
+		uint32_t size = htobe32(element.size);
 
-void batch_encode(struct buffer *array, const int64_t *integers, size_t count)
-{
-	struct array_header header = array_header('i', count);
-
-	buffer_append(array, &header, sizeof(header));
-	for (size_t i = 0; i < count; i++)
-		append_element(array, 'i', &(union value){ integers[i] });
+		if (array->size)
+			memcpy(array->data, &header, sizeof(header));
+		else
+			buffer_append(array, &header, sizeof(header));
+		buffer_append(array, &size, sizeof(size));
+		buffer_append(array, element.data, element.size);
+		batch->size += element.size;
+	}
 }
 
 void batch_begin(struct postgres *pg)
 {
-	uint64_t fence[2];
-
-	if (pg->begun)
+	if (pg->begun || pg->store.failed)
 		return;
-	fence[0] = htobe64(pg->token);
-	fence[1] = htobe64(clock_ms(CLOCK_REALTIME) - MAX_CLOCK_SKEW_MS);
-	statement_send(pg, BEGIN, 0, NULL, NULL);
-	statement_send(pg, FENCE, 2, (const char *[]){ (char *)&fence[0], (char *)&fence[1] },
-		       (int[]){ sizeof(*fence), sizeof(*fence) });
+	statement_send(pg, BEGIN);
+	batch_append(pg, FENCE,
+		     VALUES({ pg->token }, { clock_ms(CLOCK_REALTIME) - MAX_CLOCK_SKEW_MS }));
+	statement_send(pg, FENCE);
 	pg->begun = true;
-}
-
-static void send_batch(struct postgres *pg, enum statement which)
-{
-	struct batch *batch = &pg->batches[which];
-	const char *types = statement_texts[which].types, *values[MAX_COLUMNS];
-	int sizes[MAX_COLUMNS], count = 0;
-
-	for (; types[count]; count++) {
-		struct array_header header = array_header(types[count], batch->count);
-
-		values[count] = memcpy(batch->columns[count].data, &header, sizeof(header));
-		sizes[count] = batch->columns[count].size;
-	}
-	if (!pg->store.failed) {
-		batch_begin(pg);
-		statement_send(pg, which, count, values, sizes);
-		pg->unanswered += batch->size;
-	}
-	while (count--)
-		buffer_clear(&batch->columns[count]);
-	batch->count = 0;
-	batch->size = 0;
 }
 
 void batch_send_all(struct postgres *pg)
 {
-	for (int which = 0; which < FIRST_READ; which++)
-		if (pg->batches[which].count)
-			send_batch(pg, which);
+	for (int which = 0; which < FIRST_READ; which++) {
+		if (pg->batches[which].count) {
+			batch_begin(pg);
+			statement_send(pg, which);
+		}
+	}
 	if (pg->unanswered > MAX_UNANSWERED)
 		PQclear(statements_wait(pg));
 }
@@ -117,33 +92,27 @@ static bool holds(const struct buffer *column, struct slice key)
 static bool must_follow_held_update(struct postgres *pg, enum statement which,
 				    const union value *values)
 {
-	const struct batch *held = &pg->batches[pg->held_update];
+	const struct buffer *columns = pg->batches[which].columns;
 	uint64_t space;
 	struct slice key = encode(statement_texts[which].types[0], values, &space);
 
+	for (enum statement other = FIRST_UPDATE; other < FIRST_DELETE; other++)
+		if (other != which && pg->batches[other].count)
+			return true;
 	/* A move gives its row the number in the second column. */
-	return held->count && (which != pg->held_update || holds(&held->columns[0], key) ||
-			       (which == MOVE_MESSAGES && holds(&held->columns[1], key)));
+	return holds(&columns[0], key) || (which == MOVE_MESSAGES && holds(&columns[1], key));
 }
 
 void batch_add(struct postgres *pg, enum statement which, const union value *values)
 {
-	const char *types = statement_texts[which].types;
 	struct batch *batch = &pg->batches[which];
 
 	pg->store.writing = true;
-	if (which >= FIRST_UPDATE && which < FIRST_DELETE) {
-		if (must_follow_held_update(pg, which, values))
-			batch_send_all(pg);
-		pg->held_update = which;
-	}
-	for (int i = 0; types[i]; i++) {
-		if (!batch->count)
-			buffer_append(&batch->columns[i], &(struct array_header){},
-				      sizeof(struct array_header));
-		batch->size += append_element(&batch->columns[i], types[i], &values[i]);
-	}
-	if (++batch->count == BATCH_ROWS || batch->size >= BATCH_SIZE) {
+	if (which >= FIRST_UPDATE && which < FIRST_DELETE &&
+	    must_follow_held_update(pg, which, values))
+		batch_send_all(pg);
+	batch_append(pg, which, values);
+	if (batch->count == BATCH_ROWS || batch->size >= BATCH_SIZE) {
 		batch_send_all(pg);
 		link_check(pg, PQflush(pg->connection) >= 0);
 	}

@@ -188,12 +188,12 @@ static void send_commit(struct postgres *pg, bool beating)
 	batch_begin(pg);
 	/* A heartbeat always waits for the disk, and so for every commit before it. */
 	if (beating)
-		statement_send(pg, BEAT, 0, NULL, NULL);
+		statement_send(pg, BEAT);
 	else if (!pg->options.sync_each_commit)
-		statement_send(pg, DO_NOT_WAIT, 0, NULL, NULL);
-	statement_send(pg, COMMIT, 0, NULL, NULL);
+		statement_send(pg, DO_NOT_WAIT);
+	statement_send(pg, COMMIT);
 	/* This comes last, since a commit stops waiting when the replica is taken off the list. */
-	statement_send(pg, READ_STATUS, 0, NULL, NULL);
+	statement_send(pg, READ_STATUS);
 	if (check_status(pg, statements_wait(pg), asked_ms)) {
 		if (beating)
 			pg->beat_ms = started_ms;
@@ -214,9 +214,8 @@ void election_end_transaction(struct store *store)
 	if (store->failed && pg->begun && !store->lost) {
 		/* An error would have the server skip all else up to the next wait. */
 		if (PQtransactionStatus(pg->connection) == PQTRANS_ACTIVE)
-			PQclear(statements_wait(pg));
-		statement_send(pg, ROLLBACK, 0, NULL, NULL);
-		if (!succeeded(statements_wait(pg)))
+			PQclear(link_wait(pg));
+		if (!succeeded(link_ask(pg, "ROLLBACK")))
 			statements_lose_store(pg);
 	}
 	pg->begun = false;

@@ -56,7 +56,6 @@ enum statement {
 	DO_NOT_WAIT,
 	COMMIT,
 	READ_STATUS,
-	ROLLBACK,
 	STATEMENT_COUNT,
 };
 
@@ -93,8 +92,7 @@ struct postgres {
 	/* The transaction */
 	bool begun;
 	size_t unanswered; /* bytes sent */
-	enum statement held_update; /* the last kind */
-	struct batch batches[FIRST_READ];
+	struct batch batches[STATEMENT_COUNT];
 	struct buffer expected; /* of struct expected_row */
 	struct readahead readaheads[FIRST_CONTROL - FIRST_READ];
 };
@@ -162,14 +160,15 @@ static inline int64_t clock_ms(clockid_t clock)
 
 struct statement_text {
 	const char *sql;
-	const char *types; /* 'i' for an array of integers, 'b' of bytes, 'n' for one integer */
+	char types[MAX_COLUMNS + 1]; /* each parameter is an array: 'i' of bigint, 'b' of bytea */
 };
 
 extern const struct statement_text statement_texts[STATEMENT_COUNT];
 
 bool statements_prepare(struct postgres *pg);
-void statement_send(struct postgres *pg, enum statement which, int count, const char *const *values,
-		    const int *sizes);
+
+/* Queues the statement with its batch, unless the transaction has failed. Empties the batch. */
+void statement_send(struct postgres *pg, enum statement which);
 
 /* As link_wait(), for a leader: a failure fails the transaction, and a broken link loses the store. */
 PGresult *statements_wait(struct postgres *pg);
@@ -184,8 +183,10 @@ union value {
 	struct slice bytes;
 };
 
-/* Appends the binary form of an array of these. */
-void batch_encode(struct buffer *array, const int64_t *integers, size_t count);
+#define VALUES(...) ((const union value[]){ __VA_ARGS__ })
+
+/* Appends one value to each of the statement's arrays. */
+void batch_append(struct postgres *pg, enum statement which, const union value *values);
 
 void batch_begin(struct postgres *pg);
 void batch_add(struct postgres *pg, enum statement which, const union value *values);

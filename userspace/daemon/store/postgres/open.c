@@ -155,8 +155,8 @@ static bool begin_copy(struct postgres *pg, const struct store *from)
 		return report("cannot read store '%s': %s", pg->options.name, pg->why);
 	if (!empty)
 		return report("store '%s' is not empty; nothing was copied", pg->options.name);
-	batch_add(pg, SET_SECRET, &(union value){ .bytes = secret });
-	batch_add(pg, SET_NUMBER_LIMIT, &(union value){ from->number_limit });
+	batch_add(pg, SET_SECRET, VALUES({ .bytes = secret }));
+	batch_add(pg, SET_NUMBER_LIMIT, VALUES({ from->number_limit }));
 	return true;
 }
 
@@ -170,7 +170,6 @@ struct store *postgres_open(const struct store_options *options, const struct st
 	pg->store.is_remote = true;
 	pg->options = *options;
 	pg->copying = from;
-	pg->held_update = FIRST_UPDATE;
 	snprintf(pg->schema, sizeof(pg->schema), SCHEMA_PREFIX "%s", options->name);
 	if (store_start_hashing() && election_take_lock(pg) &&
 	    (schema_open(pg) || pg->store.lost) && (!from || begin_copy(pg, from)))

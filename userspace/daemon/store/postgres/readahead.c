@@ -46,33 +46,29 @@ static bool is_whole(const struct readahead *readahead)
 	return !PQgetisnull(readahead->rows, readahead->at, PQnfields(readahead->rows) - 1);
 }
 
-/* Fills @numbers with @number and, if it is expected, those that come after it. Returns how many. */
-static size_t list_wanted(struct postgres *pg, struct readahead *readahead, int64_t number,
-			  int64_t numbers[MAX_EXPECTED_ROWS])
+/* Asks for row @number and, if it is expected, for the rows that are expected after it. */
+static void send_read(struct postgres *pg, enum statement which, int64_t number, int limit)
 {
+	struct readahead *readahead = readahead_of(pg, which);
 	const struct expected_row *rows = (const void *)pg->expected.data;
-	size_t end = pg->expected.size / sizeof(*rows), at = readahead->next_expected;
-	size_t count = 1, size = 0;
+	size_t end = pg->expected.size / sizeof(*rows), at = readahead->next_expected, size = 0;
 
-	numbers[0] = number;
+	batch_append(pg, which, VALUES({ number }, { limit }));
 	while (at < end && rows[at].number != number)
 		at++;
-	while (++at < end && count < MAX_EXPECTED_ROWS) {
+	while (++at < end && pg->batches[which].count < MAX_EXPECTED_ROWS) {
 		size += rows[at].size;
 		if (size > MAX_EXPECTED_SIZE)
 			break;
-		numbers[count++] = rows[at].number;
+		batch_append(pg, which, VALUES({ rows[at].number }, { limit }));
 		readahead->next_expected = at + 1;
 	}
-	return count;
+	statement_send(pg, which);
 }
 
 static void fetch(struct postgres *pg, enum statement which, int64_t number, int following)
 {
 	struct readahead *readahead = readahead_of(pg, which);
-	uint64_t limit = htobe64(1 + following);
-	int64_t numbers[MAX_EXPECTED_ROWS];
-	struct buffer array = {};
 
 	forget(readahead);
 	readahead->at = 0;
@@ -80,10 +76,7 @@ static void fetch(struct postgres *pg, enum statement which, int64_t number, int
 	batch_send_visible(pg);
 	if (pg->store.failed)
 		return;
-	batch_encode(&array, numbers, list_wanted(pg, readahead, number, numbers));
-	statement_send(pg, which, 2, (const char *[]){ array.data, (char *)&limit },
-		       (int[]){ array.size, sizeof(limit) });
-	buffer_release(&array);
+	send_read(pg, which, number, 1 + following);
 	pg->store.round_trips++;
 	readahead->rows = statements_wait(pg);
 	if (!PQntuples(readahead->rows))

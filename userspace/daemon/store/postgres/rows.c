@@ -2,8 +2,7 @@
 /* Reading and writing single rows. PostgreSQL sets large values aside itself, so none has a body. */
 #include "internal.h"
 
-#define WRITE(store, which, ...) \
-	batch_add(postgres_of(store), which, (const union value[]){ __VA_ARGS__ })
+#define WRITE(store, which, ...) batch_add(postgres_of(store), which, VALUES(__VA_ARGS__))
 
 static void set_number_limit(struct store *store, int64_t limit)
 {

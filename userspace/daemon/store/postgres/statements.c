@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 /* Of PostgreSQL's catalog, where they are fixed */
-#define BIGINT_OID 20
 #define BYTEA_ARRAY_OID 1001
 #define BIGINT_ARRAY_OID 1016
 
@@ -19,15 +18,17 @@
 #define FROM(table)                                                                              \
 	" FROM unnest($1) WITH ORDINALITY AS t (wanted, place), LATERAL (SELECT * FROM " table   \
 	"\n WHERE number BETWEEN wanted AND CASE place WHEN cardinality($1) THEN " INT64_MAX_SQL \
-	"\n ELSE wanted END ORDER BY number LIMIT $2) AS r ORDER BY place, number"
+	"\n ELSE wanted END ORDER BY number LIMIT $2[1]) AS r ORDER BY place, number"
 
 /* The same for an array of one number, which spares a start the sorting of every row. */
 #define FROM_ONE(table)                               \
 	" FROM (SELECT $1[1] AS wanted) AS t, " table \
-	" WHERE number >= wanted ORDER BY number LIMIT $2"
+	" WHERE number >= wanted ORDER BY number LIMIT $2[1]"
 #define IF_SMALL(size, column) \
 	" CASE WHEN number = wanted OR " size " <= " SMALL " THEN " column " END"
 #define DATABASE_CLOCK_MS "(date_part('epoch', clock_timestamp()) * 1000)::bigint"
+#define KEY_NAME IF_SMALL("length(name)", "name")
+#define KEY_VALUE IF_SMALL("length(value)", "value")
 #define ID_AND_PAYLOAD                                 \
 	IF_SMALL("length(id) + length(payload)", "id") \
 	"," IF_SMALL("length(id) + length(payload)", "payload")
@@ -88,34 +89,33 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 	[DELETE_KEYS] = { "DELETE FROM keys WHERE number = ANY ($1)", "i" },
 	[DELETE_SCHEDULES] = { "DELETE FROM schedules WHERE number = ANY ($1)", "i" },
 
-	[READ_MESSAGES] = { "SELECT number, reason, source, error," ID_AND_PAYLOAD FROM(
-		"messages") },
-	[READ_KEY_NAMES] = { "SELECT number," IF_SMALL("length(name)", "name") FROM("keys") },
-	[READ_KEY_VALUES] = { "SELECT number," IF_SMALL("length(value)", "value") FROM("keys") },
-	[READ_SCHEDULES] = { "SELECT number, next, planned, ran_from, ran_to, ran_from_2,\n"
-			     " ran_to_2, queue, expression, zone," ID_AND_PAYLOAD FROM(
-				     "schedules") },
+	[READ_MESSAGES] = { "SELECT number, reason, source, error," ID_AND_PAYLOAD FROM("messages"),
+			    "ii" },
+	[READ_KEY_NAMES] = { "SELECT number," KEY_NAME FROM("keys"), "ii" },
+	[READ_KEY_VALUES] = { "SELECT number," KEY_VALUE FROM("keys"), "ii" },
+	[READ_SCHEDULES] = { "SELECT number, next, planned, ran_from, ran_to, ran_from_2, ran_to_2,\n"
+			     " queue, expression, zone," ID_AND_PAYLOAD FROM("schedules"),
+			     "ii" },
 	[LOAD_MESSAGES] = { "SELECT number, due, ttl, attempt, lease, lease_end, reason, queue,\n"
 			    " source, error, length(payload)::bigint, run,\n"
-			    " undelivered," IF_SMALL("length(id)", "id") FROM_ONE("messages") },
-	[LOAD_KEYS] = { "SELECT number, expires, length(value)::bigint," IF_SMALL("length(name)",
-										  "name")
-				FROM_ONE("keys") },
+			    " undelivered," IF_SMALL("length(id)", "id") FROM_ONE("messages"),
+			    "ii" },
+	[LOAD_KEYS] = { "SELECT number, expires, length(value)::bigint," KEY_NAME FROM_ONE("keys"),
+			"ii" },
 
 	[BEGIN] = { "BEGIN" },
 	/*
 	 * Fails the transaction unless the token $1 is the leader's, and the time $2 is not in the
 	 * future. The row's lock keeps a successor from writing its token before the commit.
 	 */
-	[FENCE] = { "SELECT 1 / count(*) FROM (SELECT FROM meta WHERE leader = $1\n"
-		    " AND $2 <= " DATABASE_CLOCK_MS " FOR SHARE) AS ours",
-		    "nn" },
+	[FENCE] = { "SELECT 1 / count(*) FROM (SELECT FROM meta WHERE leader = $1[1]\n"
+		    " AND $2[1] <= " DATABASE_CLOCK_MS " FOR SHARE) AS ours",
+		    "ii" },
 	[BEAT] = { "UPDATE meta SET beat = beat + 1" },
 	[DO_NOT_WAIT] = { "SET LOCAL synchronous_commit = off" },
 	[COMMIT] = { "COMMIT" },
 	[READ_STATUS] = { "SELECT " DATABASE_CLOCK_MS ",\n"
 			  " length(current_setting('synchronous_standby_names'))::bigint" },
-	[ROLLBACK] = { "ROLLBACK" },
 };
 
 static const char *name_of(enum statement which, char name[8])
@@ -128,29 +128,39 @@ bool statements_prepare(struct postgres *pg)
 {
 	for (int which = 0; which < STATEMENT_COUNT; which++) {
 		const struct statement_text *text = &statement_texts[which];
-		bool is_read = which >= FIRST_READ && which < FIRST_CONTROL;
+		int count = strlen(text->types);
 		Oid types[MAX_COLUMNS];
-		int count = 0;
 		char name[8];
 
-		for (const char *type = is_read ? "in" : text->types; type && *type; type++)
-			types[count++] = *type == 'n' ? BIGINT_OID :
-					 *type == 'i' ? BIGINT_ARRAY_OID :
-							BYTEA_ARRAY_OID;
+		for (int i = 0; i < count; i++)
+			types[i] = text->types[i] == 'i' ? BIGINT_ARRAY_OID : BYTEA_ARRAY_OID;
 		link_check(pg, PQsendPrepare(pg->connection, name_of(which, name), text->sql, count,
 					     types));
 	}
 	return succeeded(link_wait(pg));
 }
 
-void statement_send(struct postgres *pg, enum statement which, int count, const char *const *values,
-		    const int *sizes)
+void statement_send(struct postgres *pg, enum statement which)
 {
 	static const int binary[MAX_COLUMNS] = { [0 ... MAX_COLUMNS - 1] = true };
+	int count = strlen(statement_texts[which].types), sizes[MAX_COLUMNS];
+	struct batch *batch = &pg->batches[which];
+	const char *arrays[MAX_COLUMNS];
 	char name[8];
 
-	link_check(pg, PQsendQueryPrepared(pg->connection, name_of(which, name), count, values,
-					   sizes, binary, true));
+	for (int i = 0; i < count; i++) {
+		arrays[i] = batch->columns[i].data;
+		sizes[i] = batch->columns[i].size;
+	}
+	if (!pg->store.failed) {
+		link_check(pg, PQsendQueryPrepared(pg->connection, name_of(which, name), count,
+						   arrays, sizes, binary, true));
+		pg->unanswered += batch->size;
+	}
+	for (int i = 0; i < count; i++)
+		buffer_clear(&batch->columns[i]);
+	batch->count = 0;
+	batch->size = 0;
 }
 
 void statements_lose_store(struct postgres *pg)
