@@ -42,6 +42,19 @@ def test_a_store_of_schema_1_opens_whole_even_if_it_is_published():
     equal(server.sql("SELECT version FROM twheeld_default.meta"), "2")
 
 
+def test_a_migration_that_fails_at_its_end_changes_nothing():
+    server = postgres()
+    restore_schema_1(server)
+    server.sql("UPDATE twheeld_default.schedules SET zone = 'EST'",
+               "ALTER TABLE twheeld_default.meta ADD CONSTRAINT stays CHECK (version = 1)")
+    status, said = fails_to_start("--store", server.url, "--socket", scratch() / "s")
+    assert status == 1 and 'violates check constraint "stays"' in said, said
+    equal(server.sql("SELECT DISTINCT encode(zone, 'escape') FROM twheeld_default.schedules"), "EST")
+    server.sql("ALTER TABLE twheeld_default.meta DROP CONSTRAINT stays")
+    Node(server.url).connect()
+    equal(server.sql("SELECT DISTINCT encode(zone, 'escape') FROM twheeld_default.schedules"), "-05:00")
+
+
 def test_all_tables_can_be_published_while_it_runs():
     server = postgres("wal_level=logical")
     dq = Node(server.url).connect()

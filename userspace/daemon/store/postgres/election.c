@@ -25,8 +25,6 @@
 #define SILENCE_MS 8000
 #define TRY_INTERVAL_MS 100
 #define LOOK_INTERVAL_MS 1000
-#define STANDBY_PATIENCE_MS 5000
-#define LEADER_PATIENCE_MS 15000
 
 _Static_assert(TERM_MS < STORE_HEARTBEAT_MS, "each tick of an idle leader must beat");
 
@@ -36,7 +34,7 @@ static const char no_replica[] =
 /* What a standby knows */
 struct standby {
 	uint32_t key[2]; /* of the lock */
-	int64_t pid, beat, asked;
+	int64_t pid, progress;
 	int64_t looked_ms, changed_ms;
 	char said[400];
 };
@@ -45,18 +43,6 @@ struct standby {
 static int64_t now_ms(void)
 {
 	return clock_ms(CLOCK_BOOTTIME);
-}
-
-/* Several hosts mean that the database fails over, which loses what no replica has. */
-static bool needs_replica(const struct postgres *pg)
-{
-	return pg->has_several_hosts && pg->options.sync_each_commit;
-}
-
-static bool refuse(struct postgres *pg, const char *why)
-{
-	snprintf(pg->why, sizeof(pg->why), "%s", why);
-	return false;
 }
 
 /*
@@ -71,10 +57,10 @@ static bool check_status(struct postgres *pg, PGresult *status, int64_t asked_ms
 	if (!succeeded(status))
 		return false;
 	if (database_ms < MIN(asked_ms, answered_ms) - MAX_CLOCK_SKEW_MS)
-		return refuse(pg, "this machine's clock is over 2 s ahead of the database's");
+		return link_fail(pg, "this machine's clock is over 2 s ahead of the database's");
 	if (database_ms > MAX(asked_ms, answered_ms) + MAX_CLOCK_SKEW_MS)
-		return refuse(pg, "this machine's clock is over 2 s behind the database's");
-	return has_replica || !needs_replica(pg) || refuse(pg, no_replica);
+		return link_fail(pg, "this machine's clock is over 2 s behind the database's");
+	return has_replica || !pg->needs_replica || link_fail(pg, no_replica);
 }
 
 /* A role without pg_read_all_stats sees that there are replicas, but not their state. */
@@ -86,29 +72,28 @@ static bool may_lead(struct postgres *pg)
 
 	if (!check_status(pg, link_ask(pg, "%s", statement_texts[READ_STATUS].sql), asked_ms))
 		return false;
-	return !needs_replica(pg) || integer_of(link_ask(pg, "%s", replicas)) ||
-	       (!pg->broken && refuse(pg, no_replica));
+	return !pg->needs_replica || integer_of(link_ask(pg, "%s", replicas)) ||
+	       (!pg->broken && link_fail(pg, no_replica));
 }
 
 static void watch_leader(struct postgres *pg, struct standby *standby)
 {
-	static const char holder[] =
-		"FROM pg_locks l, pg_database d WHERE locktype = 'advisory' AND granted\n"
-		" AND objsubid = 2 AND l.database = d.oid AND datname = current_database()";
-	static const char last_statement[] =
-		"SELECT extract(epoch FROM query_start)::bigint FROM pg_stat_activity";
-	int64_t looked_ms = now_ms(), pid, beat, asked;
+	int64_t looked_ms = now_ms();
+	/* The time of the last statement is NULL on a server that does not track activities. */
+	PGresult *holder = link_ask(
+		pg,
+		"SELECT max(pid)::bigint, extract(epoch FROM max(query_start))::bigint\n"
+		" FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE datname = current_database()\n"
+		" AND locktype = 'advisory' AND granted AND (classid, objid, objsubid) = (%u, %u, 2)",
+		standby->key[0], standby->key[1]);
+	int64_t beat = integer_of(link_ask(pg, "SELECT beat FROM meta"));
+	int64_t pid = field_integer(holder, 0, 0), progress = field_integer(holder, 0, 1) + beat;
 
-	pid = integer_of(link_ask(pg, "SELECT pid::bigint %s AND classid = %u AND objid = %u",
-				  holder, standby->key[0], standby->key[1]));
-	beat = integer_of(link_ask(pg, "SELECT beat FROM meta"));
-	/* This is 0 on a server that does not track activities. */
-	asked = integer_of(link_ask(pg, "%s WHERE pid = %d", last_statement, (int)pid));
+	PQclear(holder);
 	standby->looked_ms = looked_ms;
-	if (!pid || pid != standby->pid || beat != standby->beat || asked != standby->asked) {
+	if (!pid || pid != standby->pid || progress != standby->progress) {
 		standby->pid = pid;
-		standby->beat = beat;
-		standby->asked = asked;
+		standby->progress = progress;
 		standby->changed_ms = now_ms();
 	} else if (looked_ms - standby->changed_ms >= SILENCE_MS) {
 		report("the leader of store '%s' is silent: ending its session", pg->options.name);
@@ -127,7 +112,7 @@ static bool try_lock(struct postgres *pg, struct standby *standby)
 		return true;
 	if (!pg->broken && now_ms() - standby->looked_ms >= LOOK_INTERVAL_MS)
 		watch_leader(pg, standby);
-	return !pg->broken && refuse(pg, "another daemon leads it");
+	return !pg->broken && link_fail(pg, "another daemon leads it");
 }
 
 static void stand_by(struct postgres *pg, struct standby *standby)
@@ -152,7 +137,6 @@ bool election_take_lock(struct postgres *pg)
 	crypto_hash_sha256((uint8_t *)hash, (const uint8_t *)pg->schema, strlen(pg->schema));
 	standby.key[0] = be32toh(hash[0]) >> 1;
 	standby.key[1] = be32toh(hash[1]) >> 1;
-	pg->patience_ms = STANDBY_PATIENCE_MS;
 	/* This gives the standbys a head start, and paces the attempts if the same happens again. */
 	if (pg->options.reopening)
 		usleep(1000 * 3 * TRY_INTERVAL_MS);
@@ -165,14 +149,22 @@ bool election_take_lock(struct postgres *pg)
 		stand_by(pg, &standby);
 	}
 	randombytes_buf(&pg->token, sizeof(pg->token));
-	pg->patience_ms = LEADER_PATIENCE_MS;
-	pg->beat_ms = now_ms() - TERM_MS;
 	return true;
 }
 
-void election_note_predecessor(struct postgres *pg)
+bool election_write_token(struct postgres *pg)
 {
-	pg->serve_from_ms = now_ms() + SUCCESSION_MS;
+	/* Taking the tables' locks first keeps a daemon from serving while it could not write. */
+	PGresult *written = link_ask(
+		pg,
+		"DO $$ BEGIN LOCK meta, queues, messages, keys, schedules IN ROW EXCLUSIVE MODE;\n"
+		" UPDATE meta SET leader = %lld; END $$",
+		(long long)pg->token);
+
+	/* A leader that did not resign may go on serving for a moment after it has lost the lock. */
+	if (written && !integer_of(link_ask(pg, "SELECT count(*) FROM meta WHERE beat = 0")))
+		pg->serve_from_ms = now_ms() + SUCCESSION_MS;
+	return succeeded(written);
 }
 
 void election_outwait_predecessor(struct postgres *pg)
@@ -196,7 +188,7 @@ static void send_commit(struct postgres *pg, bool beating)
 	statement_send(pg, READ_STATUS);
 	if (check_status(pg, statements_wait(pg), asked_ms)) {
 		if (beating)
-			pg->beat_ms = started_ms;
+			pg->serve_until_ms = started_ms + TERM_MS;
 	} else if (PQtransactionStatus(pg->connection) != PQTRANS_INERROR) {
 		/* The commit may have been made, so neither success nor an error may be replied. */
 		statements_lose_store(pg);
@@ -206,7 +198,7 @@ static void send_commit(struct postgres *pg, bool beating)
 void election_end_transaction(struct store *store)
 {
 	struct postgres *pg = postgres_of(store);
-	bool beating = now_ms() - pg->beat_ms >= TERM_MS;
+	bool beating = now_ms() >= pg->serve_until_ms;
 
 	batch_send_all(pg);
 	if (!store->failed && (pg->begun || beating))

@@ -78,16 +78,15 @@ struct postgres {
 	struct store_options options;
 	char schema[64];
 	PGconn *connection;
-	int patience_ms; /* with a server that says nothing */
 	bool broken;
 	bool behind_pooler; /* of the kind that shares sessions */
-	bool has_several_hosts;
+	bool needs_replica; /* a synchronous one, in order to lead */
 	char why[400]; /* of the last failure */
 
 	int64_t token; /* random; the column meta.leader holds it while this daemon leads */
 	bool copying, loaded;
-	int64_t beat_ms; /* before the last heartbeat that was committed */
 	int64_t serve_from_ms; /* when the last leader can no longer be serving */
+	int64_t serve_until_ms; /* after this, no reply may leave before another heartbeat */
 
 	/* The transaction */
 	bool begun;
@@ -125,6 +124,9 @@ bool link_connect(struct postgres *pg);
 
 /* After link_connect() failed: whether the servers are only down, or have no primary yet. */
 bool link_may_recover(struct postgres *pg);
+
+/* Sets pg->why, and returns false. */
+bool link_fail(struct postgres *pg, const char *why);
 
 /* Takes the link for broken unless a call of libpq was @done. */
 void link_check(struct postgres *pg, bool done);
@@ -228,9 +230,7 @@ void rows_get_schedule(const struct readahead *readahead, struct schedule_row *r
 /* election.c: the first logs why it fails */
 
 bool election_take_lock(struct postgres *pg);
-
-/* A daemon that did not resign may go on serving for a moment after it has lost the lock. */
-void election_note_predecessor(struct postgres *pg);
+bool election_write_token(struct postgres *pg);
 void election_outwait_predecessor(struct postgres *pg);
 
 void election_end_transaction(struct store *store);

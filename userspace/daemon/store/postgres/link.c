@@ -8,6 +8,8 @@
 #include <stdlib.h>
 
 #define POOLER_PROBES 8
+#define STANDBY_PATIENCE_MS 5000
+#define LEADER_PATIENCE_MS 15000
 
 /* The SQLSTATE codes of errors that are not the fault of any one command */
 #define DIVISION_BY_ZERO "22012"
@@ -33,16 +35,17 @@ bool link_check_url(const char *url)
 		      "write @ / % & in a name or password as %40 %2F %25 %26");
 }
 
-/* The log and replies turn its line breaks into spaces. */
-static void note_why(struct postgres *pg, const char *text)
+/* The log and replies turn the line breaks in @why into spaces. */
+bool link_fail(struct postgres *pg, const char *why)
 {
-	snprintf(pg->why, sizeof(pg->why), "%s", text);
+	snprintf(pg->why, sizeof(pg->why), "%s", why);
+	return false;
 }
 
 static void break_link(struct postgres *pg, const char *why)
 {
 	if (!pg->broken)
-		note_why(pg, why);
+		link_fail(pg, why);
 	pg->broken = true;
 }
 
@@ -113,7 +116,7 @@ static int64_t session_pid(struct postgres *pg)
  */
 static bool shares_sessions(struct postgres *pg)
 {
-	struct postgres second = { .options = pg->options, .patience_ms = pg->patience_ms };
+	struct postgres second = { .options = pg->options };
 	int64_t pid = session_pid(pg);
 	bool shared = false;
 
@@ -149,7 +152,8 @@ bool link_connect(struct postgres *pg)
 		break_link(
 			pg,
 			"a pooler shares its sessions among clients, as PgBouncer does in transaction mode; connect directly, or use pool_mode = session");
-	pg->has_several_hosts = has_several_hosts(pg->connection);
+	/* Several hosts mean that the database fails over, which loses what no replica has. */
+	pg->needs_replica = pg->options.sync_each_commit && has_several_hosts(pg->connection);
 	pg->broken = pg->broken || !configure(pg);
 	return !pg->broken;
 }
@@ -170,13 +174,13 @@ bool link_may_recover(struct postgres *pg)
  * With TLS or GSSAPI, libpq may hold decrypted bytes that it has not consumed, and does not say so.
  * A quiet socket therefore proves nothing, and libpq is asked again at growing intervals.
  */
-static void wait_for_result(struct postgres *pg)
+static bool wait_for_result(struct postgres *pg)
 {
-	int quiet_ms = 0;
+	int patience_ms = pg->token ? LEADER_PATIENCE_MS : STANDBY_PATIENCE_MS, quiet_ms = 0;
 
 	while (!pg->broken && PQisBusy(pg->connection)) {
 		int unsent = PQflush(pg->connection);
-		int wait_ms = MIN(quiet_ms + 1, pg->patience_ms - quiet_ms);
+		int wait_ms = MIN(quiet_ms + 1, patience_ms - quiet_ms);
 		short events = unsent ? POLLIN | POLLOUT : POLLIN;
 		struct pollfd server = { PQsocket(pg->connection), events, 0 };
 
@@ -184,9 +188,10 @@ static void wait_for_result(struct postgres *pg)
 		if (unsent >= 0 && PQisBusy(pg->connection))
 			quiet_ms = poll(&server, 1, wait_ms) ? 0 : quiet_ms + wait_ms;
 		link_check(pg, unsent >= 0 && PQconsumeInput(pg->connection));
-		if (quiet_ms == pg->patience_ms)
+		if (quiet_ms == patience_ms)
 			break_link(pg, "the server has stopped answering, or waits for a replica");
 	}
+	return !pg->broken;
 }
 
 static void note_error(struct postgres *pg, const PGresult *result)
@@ -204,34 +209,33 @@ static void note_error(struct postgres *pg, const PGresult *result)
 	else if (!strcmp(code, READ_ONLY_TRANSACTION))
 		break_link(pg, message);
 	else
-		note_why(pg, message);
+		link_fail(pg, message);
 }
 
 PGresult *link_wait(struct postgres *pg)
 {
-	bool done = false, failed = false;
 	PGresult *last = NULL;
+	bool failed = false;
 
 	pg->unanswered = 0;
 	link_check(pg, PQpipelineSync(pg->connection));
-	while (!done && !pg->broken) {
-		PGresult *result;
+	while (wait_for_result(pg)) {
+		PGresult *result = PQgetResult(pg->connection);
 
-		wait_for_result(pg);
-		if (pg->broken)
-			break;
-		result = PQgetResult(pg->connection);
 		if (!result) {
 			link_check(pg, PQstatus(pg->connection) == CONNECTION_OK);
 			continue;
 		}
-		done = PQresultStatus(result) == PGRES_PIPELINE_SYNC;
+		if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
+			PQclear(result);
+			break;
+		}
 		if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
 			note_error(pg, result);
 			failed = true;
 		}
-		PQclear(done ? result : last);
-		last = done ? last : result;
+		PQclear(last);
+		last = result;
 	}
 	if (!failed && !pg->broken)
 		return last;

@@ -57,48 +57,46 @@ static bool create_if_missing(struct postgres *pg)
 		pg->schema, pg->schema, pg->schema, version_1));
 }
 
-/* Sends the change without waiting for it, and frees @text, which is NULL for no change. */
-static void change_schedule(struct postgres *pg, const char *sql, struct slice number, char *text)
+/* Queues the update, and does not wait for it. A NULL leaves its column as it is. */
+static void respell_schedule(struct postgres *pg, const PGresult *rows, int row)
 {
-	if (text)
-		link_check(pg, PQsendQueryParams(pg->connection, sql, 2, NULL,
-						 (const char *[]){ number.data, text },
-						 (int[]){ number.size, strlen(text) },
-						 (int[]){ true, true }, true));
-	free(text);
+	static const char update[] = "UPDATE schedules SET expression = coalesce($2, expression),\n"
+				     " zone = coalesce($3, zone) WHERE number = $1";
+	char *expression = respell_expression(field_slice(rows, row, 1), field_slice(rows, row, 2));
+	char *zone = respell_zone(field_slice(rows, row, 2));
+	const char *values[] = { PQgetvalue(rows, row, 0), expression, zone };
+	const int sizes[] = { sizeof(int64_t), strlen(expression ?: ""), strlen(zone ?: "") };
+
+	if (expression || zone)
+		link_check(pg, PQsendQueryParams(pg->connection, update, 3, NULL, values, sizes,
+						 (int[]){ true, true, true }, true));
+	free(expression);
+	free(zone);
 }
 
-static bool respell_schedules(struct postgres *pg)
+/* All statements that are sent between two waits form one transaction. */
+static bool migrate_to_version_2(struct postgres *pg)
 {
 	PGresult *rows = link_ask(pg, "SELECT number, expression, zone FROM schedules");
 
-	for (int i = 0; i < PQntuples(rows); i++) {
-		struct slice number = field_slice(rows, i, 0), zone = field_slice(rows, i, 2);
-
-		change_schedule(pg, "UPDATE schedules SET expression = $2 WHERE number = $1",
-				number, respell_expression(field_slice(rows, i, 1), zone));
-		change_schedule(pg, "UPDATE schedules SET zone = $2 WHERE number = $1", number,
-				respell_zone(zone));
-	}
-	return succeeded(rows);
+	for (int i = 0; i < PQntuples(rows); i++)
+		respell_schedule(pg, rows, i);
+	return succeeded(rows) && succeeded(link_ask(pg, "DO $$ BEGIN %s END $$", version_2));
 }
 
-/* This is one transaction. After a failure the connection is closed, which rolls it back. */
-static bool migrate_to_version_2(struct postgres *pg)
+static bool read_meta(struct postgres *pg)
 {
-	return succeeded(link_ask(pg, "BEGIN")) &&
-	       succeeded(link_ask(pg, "DO $$ BEGIN %s END $$", version_2)) &&
-	       respell_schedules(pg) && succeeded(link_ask(pg, "COMMIT"));
-}
+	struct store *store = &pg->store;
+	PGresult *meta = link_ask(pg, "SELECT secret, greatest(number_limit,\n"
+				      " (SELECT max(number) + 1 FROM messages),\n"
+				      " (SELECT max(number) + 1 FROM keys),\n"
+				      " (SELECT max(number) + 1 FROM schedules)) FROM meta");
+	struct slice secret = field_slice(meta, 0, 0);
 
-/* Taking the tables' locks first keeps a daemon from serving while it could not write. */
-static bool write_token(struct postgres *pg)
-{
-	return succeeded(link_ask(
-		pg,
-		"DO $$ BEGIN LOCK meta, queues, messages, keys, schedules IN ROW EXCLUSIVE MODE;\n"
-		" UPDATE meta SET leader = %lld; END $$",
-		(long long)pg->token));
+	memcpy(store->secret, secret.data, MIN(secret.size, sizeof(store->secret)));
+	store->number_limit = field_integer(meta, 0, 1);
+	store->next_number = store->number_limit;
+	return succeeded(meta);
 }
 
 bool schema_refuse(struct postgres *pg)
@@ -109,45 +107,21 @@ bool schema_refuse(struct postgres *pg)
 	return false;
 }
 
-static bool bring_up_to_date(struct postgres *pg)
+bool schema_open(struct postgres *pg)
 {
-	PGresult *meta = link_ask(pg, "SELECT version FROM meta");
+	PGresult *meta = create_if_missing(pg) ? link_ask(pg, "SELECT version FROM meta") : NULL;
 	int64_t version = PQntuples(meta) == 1 ? field_integer(meta, 0, 0) : 0;
 
 	if (!succeeded(meta) || (version == 1 && !migrate_to_version_2(pg)))
 		return schema_refuse(pg);
 	if (version > SCHEMA_VERSION)
 		return report(
-			"store '%s' has schema version %lld, newer than this twheeld's %d; %s",
-			pg->options.name, (long long)version, SCHEMA_VERSION,
-			"it was left untouched");
-	return version > 0 || report("store '%s' is damaged (the table meta is wrong); %s",
-				     pg->options.name, "it was left untouched");
-}
-
-bool schema_open(struct postgres *pg)
-{
-	struct store *store = &pg->store;
-	PGresult *meta;
-
-	if (!create_if_missing(pg))
-		return schema_refuse(pg);
-	if (!bring_up_to_date(pg))
-		return false;
-	if (!write_token(pg))
-		return schema_refuse(pg);
-	meta = link_ask(pg, "SELECT secret, beat, greatest(number_limit,\n"
-			    " (SELECT max(number) + 1 FROM messages),\n"
-			    " (SELECT max(number) + 1 FROM keys),\n"
-			    " (SELECT max(number) + 1 FROM schedules)) FROM meta");
-	if (meta) {
-		struct slice secret = field_slice(meta, 0, 0);
-
-		memcpy(store->secret, secret.data, MIN(secret.size, sizeof(store->secret)));
-		if (field_integer(meta, 0, 1))
-			election_note_predecessor(pg);
-		store->next_number = field_integer(meta, 0, 2);
-		store->number_limit = store->next_number;
-	}
-	return (succeeded(meta) && statements_prepare(pg)) || schema_refuse(pg);
+			"store '%s' has schema version %lld, newer than this twheeld's %d; it was left untouched",
+			pg->options.name, (long long)version, SCHEMA_VERSION);
+	if (version < 1)
+		return report(
+			"store '%s' is damaged (the table meta is wrong); it was left untouched",
+			pg->options.name);
+	return (election_write_token(pg) && read_meta(pg) && statements_prepare(pg)) ||
+	       schema_refuse(pg);
 }
