@@ -73,7 +73,7 @@ void batch_send_all(struct postgres *pg)
 		}
 	}
 	if (pg->unanswered > MAX_UNANSWERED)
-		PQclear(statements_wait(pg));
+		PQclear(statements_wait(pg).result);
 }
 
 void batch_send_visible(struct postgres *pg)

@@ -49,10 +49,10 @@ static int64_t now_ms(void)
  * Whether the answer to READ_STATUS allows this daemon to lead. The database read its clock at some
  * time since @asked_ms, so a slow answer is not taken for a wrong clock.
  */
-static bool check_status(struct postgres *pg, PGresult *status, int64_t asked_ms)
+static bool check_status(struct postgres *pg, struct row status, int64_t asked_ms)
 {
-	int64_t answered_ms = clock_ms(CLOCK_REALTIME), database_ms = field_integer(status, 0, 0);
-	bool has_replica = field_integer(status, 0, 1);
+	int64_t answered_ms = clock_ms(CLOCK_REALTIME), database_ms = row_integer(status, 0);
+	bool has_replica = row_integer(status, 1);
 
 	if (!succeeded(status))
 		return false;
@@ -80,16 +80,16 @@ static void watch_leader(struct postgres *pg, struct standby *standby)
 {
 	int64_t looked_ms = now_ms();
 	/* The time of the last statement is NULL on a server that does not track activities. */
-	PGresult *holder = link_ask(
+	struct row holder = link_ask(
 		pg,
 		"SELECT max(pid)::bigint, extract(epoch FROM max(query_start))::bigint\n"
 		" FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE datname = current_database()\n"
 		" AND locktype = 'advisory' AND granted AND (classid, objid, objsubid) = (%u, %u, 2)",
 		standby->key[0], standby->key[1]);
 	int64_t beat = integer_of(link_ask(pg, "SELECT beat FROM meta"));
-	int64_t pid = field_integer(holder, 0, 0), progress = field_integer(holder, 0, 1) + beat;
+	int64_t pid = row_integer(holder, 0), progress = row_integer(holder, 1) + beat;
 
-	PQclear(holder);
+	PQclear(holder.result);
 	standby->looked_ms = looked_ms;
 	if (!pid || pid != standby->pid || progress != standby->progress) {
 		standby->pid = pid;
@@ -155,16 +155,16 @@ bool election_take_lock(struct postgres *pg)
 bool election_write_token(struct postgres *pg)
 {
 	/* Taking the tables' locks first keeps a daemon from serving while it could not write. */
-	PGresult *written = link_ask(
-		pg,
-		"DO $$ BEGIN LOCK meta, queues, messages, keys, schedules IN ROW EXCLUSIVE MODE;\n"
-		" UPDATE meta SET leader = %lld; END $$",
-		(long long)pg->token);
-
+	if (!succeeded(link_ask(
+		    pg,
+		    "DO $$ BEGIN LOCK meta, queues, messages, keys, schedules IN ROW EXCLUSIVE MODE;\n"
+		    " UPDATE meta SET leader = %lld; END $$",
+		    (long long)pg->token)))
+		return false;
 	/* A leader that did not resign may go on serving for a moment after it has lost the lock. */
-	if (written && !integer_of(link_ask(pg, "SELECT count(*) FROM meta WHERE beat = 0")))
+	if (!integer_of(link_ask(pg, "SELECT count(*) FROM meta WHERE beat = 0")))
 		pg->serve_from_ms = now_ms() + SUCCESSION_MS;
-	return succeeded(written);
+	return true;
 }
 
 void election_outwait_predecessor(struct postgres *pg)
@@ -206,7 +206,7 @@ void election_end_transaction(struct store *store)
 	if (store->failed && pg->begun && !store->lost) {
 		/* An error would have the server skip all else up to the next wait. */
 		if (PQtransactionStatus(pg->connection) == PQTRANS_ACTIVE)
-			PQclear(link_wait(pg));
+			PQclear(link_wait(pg).result);
 		if (!succeeded(link_ask(pg, "ROLLBACK")))
 			statements_lose_store(pg);
 	}

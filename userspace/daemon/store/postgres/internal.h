@@ -46,11 +46,11 @@ enum statement {
 	READ_KEY_NAMES,
 	READ_KEY_VALUES,
 	READ_SCHEDULES,
+	LAST_READ = READ_SCHEDULES,
+
 	LOAD_MESSAGES,
 	LOAD_KEYS,
-
-	FIRST_CONTROL,
-	BEGIN = FIRST_CONTROL,
+	BEGIN,
 	FENCE,
 	BEAT,
 	DO_NOT_WAIT,
@@ -65,10 +65,16 @@ struct batch {
 	struct buffer columns[MAX_COLUMNS];
 };
 
-/* The rows that one statement last fetched. Those before @at are never used again. */
+/* One row of a query's result. If the query failed, @result is NULL and every column is empty. */
+struct row {
+	PGresult *result;
+	int index;
+};
+
+/* The rows that one statement last fetched. Those before @current are never used again. */
 struct readahead {
-	PGresult *rows;
-	int at, hits;
+	struct row current;
+	int hits;
 	int64_t asked;
 	size_t next_expected; /* the first of the expected rows that it has not fetched */
 };
@@ -93,7 +99,7 @@ struct postgres {
 	size_t unanswered; /* bytes sent */
 	struct batch batches[STATEMENT_COUNT];
 	struct buffer expected; /* of struct expected_row */
-	struct readahead readaheads[FIRST_CONTROL - FIRST_READ];
+	struct readahead readaheads[LAST_READ - FIRST_READ + 1];
 };
 
 static inline struct postgres *postgres_of(struct store *store)
@@ -101,20 +107,31 @@ static inline struct postgres *postgres_of(struct store *store)
 	return container_of(store, struct postgres, store);
 }
 
+static inline bool row_exists(struct row row)
+{
+	return row.index < PQntuples(row.result);
+}
+
 /* Results are binary, and every integer is a bigint. NULL gives 0, or no bytes. */
-static inline int64_t field_integer(const PGresult *rows, int row, int column)
+static inline int64_t row_integer(struct row row, int column)
 {
 	uint64_t value = 0;
 
-	if (PQgetlength(rows, row, column) == sizeof(value))
-		memcpy(&value, PQgetvalue(rows, row, column), sizeof(value));
+	if (PQgetlength(row.result, row.index, column) == sizeof(value))
+		memcpy(&value, PQgetvalue(row.result, row.index, column), sizeof(value));
 	return be64toh(value);
 }
 
-static inline struct slice field_slice(const PGresult *rows, int row, int column)
+static inline struct slice row_slice(struct row row, int column)
 {
-	return (struct slice){ rows ? PQgetvalue(rows, row, column) : "",
-			       PQgetlength(rows, row, column) };
+	return (struct slice){ row.result ? PQgetvalue(row.result, row.index, column) : "",
+			       PQgetlength(row.result, row.index, column) };
+}
+
+/* A read leaves out the last column of a large row that it was not asked for. */
+static inline bool row_is_complete(struct row row)
+{
+	return !PQgetisnull(row.result, row.index, PQnfields(row.result) - 1);
 }
 
 /* link.c: a failure leaves its cause in pg->why */
@@ -131,25 +148,25 @@ bool link_fail(struct postgres *pg, const char *why);
 /* Takes the link for broken unless a call of libpq was @done. */
 void link_check(struct postgres *pg, bool done);
 
-/* Waits for all that was sent. Returns the last result, to be cleared, or NULL if any failed. */
-PGresult *link_wait(struct postgres *pg);
+/* Waits for all that was sent. Returns the first row of the last result, to be freed. */
+struct row link_wait(struct postgres *pg);
 
 /* Sends one statement and waits. Nothing that a client or a URL gave may be in @format's text. */
-PGresult *link_ask(struct postgres *pg, const char *format, ...) __printf(2, 3);
+struct row link_ask(struct postgres *pg, const char *format, ...) __printf(2, 3);
 
-/* Clears @result, and returns whether there was one. */
-static inline bool succeeded(PGresult *result)
+/* Frees the row's result, and returns whether its query succeeded. */
+static inline bool succeeded(struct row row)
 {
-	PQclear(result);
-	return result;
+	PQclear(row.result);
+	return row.result;
 }
 
-/* Clears @result, and returns its first field, or 0 if it has none. */
-static inline int64_t integer_of(PGresult *result)
+/* Frees the row's result, and returns the first column, or 0 if there is no row. */
+static inline int64_t integer_of(struct row row)
 {
-	int64_t value = PQntuples(result) ? field_integer(result, 0, 0) : 0;
+	int64_t value = row_exists(row) ? row_integer(row, 0) : 0;
 
-	PQclear(result);
+	PQclear(row.result);
 	return value;
 }
 
@@ -173,7 +190,7 @@ bool statements_prepare(struct postgres *pg);
 void statement_send(struct postgres *pg, enum statement which);
 
 /* As link_wait(), for a leader: a failure fails the transaction, and a broken link loses the store. */
-PGresult *statements_wait(struct postgres *pg);
+struct row statements_wait(struct postgres *pg);
 
 /* Logs pg->why, and has every transaction fail from now on. */
 void statements_lose_store(struct postgres *pg);
@@ -201,31 +218,18 @@ void batch_send_visible(struct postgres *pg);
 
 /* readahead.c */
 
-/* For loading: steps to the next row, whose number is at least @number. At the end it has none. */
-const struct readahead *readahead_seek(struct postgres *pg, enum statement which, int64_t number);
-
 /* Steps to exactly that row. The transaction fails if it is missing. */
-const struct readahead *readahead_read(struct postgres *pg, enum statement which, int64_t number);
+struct row readahead_read(struct postgres *pg, enum statement which, int64_t number);
 
 void readahead_expect(struct store *store, int64_t number, size_t size);
 void readahead_note_change(struct postgres *pg, enum statement which, int64_t number);
 void readahead_end_transaction(struct postgres *pg);
 
-static inline int64_t readahead_integer(const struct readahead *readahead, int column)
-{
-	return field_integer(readahead->rows, readahead->at, column);
-}
-
-static inline struct slice readahead_slice(const struct readahead *readahead, int column)
-{
-	return field_slice(readahead->rows, readahead->at, column);
-}
-
 /* rows.c */
 
 extern const struct row_operations postgres_rows;
 
-void rows_get_schedule(const struct readahead *readahead, struct schedule_row *row);
+void rows_get_schedule(struct row found, struct schedule_row *row);
 
 /* election.c: the first logs why it fails */
 

@@ -212,7 +212,7 @@ static void note_error(struct postgres *pg, const PGresult *result)
 		link_fail(pg, message);
 }
 
-PGresult *link_wait(struct postgres *pg)
+struct row link_wait(struct postgres *pg)
 {
 	PGresult *last = NULL;
 	bool failed = false;
@@ -238,12 +238,12 @@ PGresult *link_wait(struct postgres *pg)
 		last = result;
 	}
 	if (!failed && !pg->broken)
-		return last;
+		return (struct row){ last };
 	PQclear(last);
-	return NULL;
+	return (struct row){};
 }
 
-PGresult *link_ask(struct postgres *pg, const char *format, ...)
+struct row link_ask(struct postgres *pg, const char *format, ...)
 {
 	va_list arguments;
 	char *sql;

@@ -7,6 +7,7 @@
 
 #define SCHEMA_PREFIX "twheeld_"
 #define MAX_STORE_NAME 50
+#define MAX_PAGE_ROWS 4096
 
 struct load {
 	const struct store_visitor *visitor;
@@ -15,84 +16,97 @@ struct load {
 
 static bool load_queues(struct postgres *pg, const struct load *load)
 {
-	PGresult *rows = link_ask(pg, "SELECT * FROM queues");
+	struct row found = link_ask(pg, "SELECT * FROM queues");
 
-	for (int i = 0; i < PQntuples(rows); i++) {
+	for (; row_exists(found); found.index++) {
 		struct queue_row row = {
-			.name = field_slice(rows, i, 0),
-			.dead_letter = field_slice(rows, i, 1),
-			.ttl = field_integer(rows, i, 2),
-			.max_length = field_integer(rows, i, 3),
-			.max_attempts = field_integer(rows, i, 4),
-			.dropped = field_integer(rows, i, 5),
-			.backoff_first = field_integer(rows, i, 6),
-			.backoff_max = field_integer(rows, i, 7),
-			.paused = field_integer(rows, i, 8),
-			.purged_below = field_integer(rows, i, 9),
+			.name = row_slice(found, 0),
+			.dead_letter = row_slice(found, 1),
+			.ttl = row_integer(found, 2),
+			.max_length = row_integer(found, 3),
+			.max_attempts = row_integer(found, 4),
+			.dropped = row_integer(found, 5),
+			.backoff_first = row_integer(found, 6),
+			.backoff_max = row_integer(found, 7),
+			.paused = row_integer(found, 8),
+			.purged_below = row_integer(found, 9),
 		};
 
 		load->visitor->queue(load->context, &row);
 	}
-	return succeeded(rows);
+	return succeeded(found);
 }
 
-static void load_message(const struct load *load, const struct readahead *readahead)
+static void load_message(const struct load *load, struct row found)
 {
 	struct message_row row = {
-		.number = readahead_integer(readahead, 0),
-		.due = readahead_integer(readahead, 1),
-		.ttl = readahead_integer(readahead, 2),
-		.attempt = readahead_integer(readahead, 3),
-		.lease = readahead_integer(readahead, 4),
-		.lease_end = readahead_integer(readahead, 5),
-		.reason = (uint64_t)readahead_integer(readahead, 6) % REASON_COUNT,
-		.queue = readahead_slice(readahead, 7),
-		.source = readahead_slice(readahead, 8),
-		.error = readahead_slice(readahead, 9),
-		.payload.size = readahead_integer(readahead, 10),
-		.run = readahead_integer(readahead, 11),
-		.undelivered = readahead_integer(readahead, 12),
-		.id = readahead_slice(readahead, 13),
+		.number = row_integer(found, 0),
+		.due = row_integer(found, 1),
+		.ttl = row_integer(found, 2),
+		.attempt = row_integer(found, 3),
+		.lease = row_integer(found, 4),
+		.lease_end = row_integer(found, 5),
+		.reason = (uint64_t)row_integer(found, 6) % REASON_COUNT,
+		.queue = row_slice(found, 7),
+		.source = row_slice(found, 8),
+		.error = row_slice(found, 9),
+		.payload.size = row_integer(found, 10),
+		.run = row_integer(found, 11),
+		.undelivered = row_integer(found, 12),
+		.id = row_slice(found, 13),
 	};
 
 	load->visitor->message(load->context, &row);
 }
 
-static void load_key(const struct load *load, const struct readahead *readahead)
+static void load_key(const struct load *load, struct row found)
 {
 	struct key_row row = {
-		.number = readahead_integer(readahead, 0),
-		.expires = readahead_integer(readahead, 1),
-		.value.size = readahead_integer(readahead, 2),
-		.name = readahead_slice(readahead, 3),
+		.number = row_integer(found, 0),
+		.expires = row_integer(found, 1),
+		.value.size = row_integer(found, 2),
+		.name = row_slice(found, 3),
 	};
 
 	load->visitor->key(load->context, &row);
 }
 
-static void load_schedule(const struct load *load, const struct readahead *readahead)
+static void load_schedule(const struct load *load, struct row found)
 {
 	struct schedule_row row;
 
-	rows_get_schedule(readahead, &row);
+	rows_get_schedule(found, &row);
 	load->visitor->schedule(load->context, &row);
 }
 
+/* A page ends at its first incomplete row. The next starts there, and may be twice as long. */
 static bool load_table(struct postgres *pg, const struct load *load, enum statement which,
-		       void (*load_row)(const struct load *load, const struct readahead *readahead))
+		       void (*load_row)(const struct load *load, struct row found))
 {
-	for (int64_t number = 0; !pg->store.failed;) {
-		const struct readahead *readahead = readahead_seek(pg, which, number);
+	int64_t number = 0;
+	int limit = 1;
 
-		if (!readahead->rows)
-			break;
-		number = readahead_integer(readahead, 0) + 1;
-		load_row(load, readahead);
+	while (!pg->store.failed) {
+		struct row row;
+
+		batch_append(pg, which, VALUES({ number }, { limit }));
+		statement_send(pg, which);
+		row = statements_wait(pg);
+		if (!row_exists(row))
+			return succeeded(row);
+		for (; row_exists(row); row.index++) {
+			number = row_integer(row, 0);
+			if (!row_is_complete(row))
+				break;
+			load_row(load, row);
+			number++;
+		}
+		limit = MIN(2 * row.index + 1, MAX_PAGE_ROWS);
+		PQclear(row.result);
 		/* Without heartbeats, a standby would take a long load for a freeze. */
-		if (!readahead->at)
-			election_end_transaction(&pg->store);
+		election_end_transaction(&pg->store);
 	}
-	return !pg->store.failed;
+	return false;
 }
 
 static bool load_all(struct store *store, const struct store_visitor *visitor, void *context)
@@ -123,7 +137,7 @@ static void close_store(struct store *store)
 		for (size_t column = 0; column < MAX_COLUMNS; column++)
 			buffer_release(&pg->batches[i].columns[column]);
 	for (size_t i = 0; i < ARRAY_SIZE(pg->readaheads); i++)
-		PQclear(pg->readaheads[i].rows);
+		PQclear(pg->readaheads[i].current.result);
 	buffer_release(&pg->expected);
 	free(pg);
 }
@@ -146,12 +160,12 @@ bool store_check_remote_options(const struct store_options *options)
 static bool begin_copy(struct postgres *pg, const struct store *from)
 {
 	struct slice secret = { (const char *)from->secret, sizeof(from->secret) };
-	PGresult *rows = link_ask(pg,
-				  "SELECT FROM queues UNION ALL SELECT FROM messages UNION ALL\n"
-				  " SELECT FROM keys UNION ALL SELECT FROM schedules LIMIT 1");
-	bool empty = !PQntuples(rows);
+	struct row found = link_ask(pg,
+				    "SELECT FROM queues UNION ALL SELECT FROM messages UNION ALL\n"
+				    " SELECT FROM keys UNION ALL SELECT FROM schedules LIMIT 1");
+	bool empty = !row_exists(found);
 
-	if (!succeeded(rows))
+	if (!succeeded(found))
 		return report("cannot read store '%s': %s", pg->options.name, pg->why);
 	if (!empty)
 		return report("store '%s' is not empty; nothing was copied", pg->options.name);

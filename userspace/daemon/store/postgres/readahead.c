@@ -6,7 +6,6 @@
 #include "internal.h"
 
 #define MAX_ROWS 256
-#define MAX_ROWS_TO_LOAD 4096
 #define MAX_EXPECTED_ROWS 1024
 #define MAX_EXPECTED_SIZE (8 * MIB)
 /* Queues share the numbers, so those of one queue have gaps. */
@@ -25,25 +24,20 @@ static struct readahead *readahead_of(struct postgres *pg, enum statement which)
 
 static void forget(struct readahead *readahead)
 {
-	PQclear(readahead->rows);
-	readahead->rows = NULL;
+	PQclear(readahead->current.result);
+	readahead->current = (struct row){};
 }
 
 /* Stays where it is if the row is not ahead. */
 static bool step_to(struct readahead *readahead, int64_t number)
 {
-	for (int at = readahead->at; at < PQntuples(readahead->rows); at++) {
-		if (field_integer(readahead->rows, at, 0) == number) {
-			readahead->at = at;
+	for (struct row row = readahead->current; row_exists(row); row.index++) {
+		if (row_integer(row, 0) == number) {
+			readahead->current = row;
 			return true;
 		}
 	}
 	return false;
-}
-
-static bool is_whole(const struct readahead *readahead)
-{
-	return !PQgetisnull(readahead->rows, readahead->at, PQnfields(readahead->rows) - 1);
 }
 
 /* Asks for row @number and, if it is expected, for the rows that are expected after it. */
@@ -71,46 +65,30 @@ static void fetch(struct postgres *pg, enum statement which, int64_t number, int
 	struct readahead *readahead = readahead_of(pg, which);
 
 	forget(readahead);
-	readahead->at = 0;
 	readahead->hits = 0;
 	batch_send_visible(pg);
 	if (pg->store.failed)
 		return;
 	send_read(pg, which, number, 1 + following);
 	pg->store.round_trips++;
-	readahead->rows = statements_wait(pg);
-	if (!PQntuples(readahead->rows))
-		forget(readahead);
-}
-
-const struct readahead *readahead_seek(struct postgres *pg, enum statement which, int64_t number)
-{
-	struct readahead *readahead = readahead_of(pg, which);
-	int following = MIN(2 * readahead->hits, MAX_ROWS_TO_LOAD);
-
-	if (++readahead->at >= PQntuples(readahead->rows))
-		fetch(pg, which, number, following);
-	if (readahead->rows && !is_whole(readahead))
-		fetch(pg, which, readahead_integer(readahead, 0), following);
-	readahead->hits++;
-	return readahead;
-}
-
-const struct readahead *readahead_read(struct postgres *pg, enum statement which, int64_t number)
-{
-	struct readahead *readahead = readahead_of(pg, which);
-	bool in_order = number > readahead->asked && number - readahead->asked <= MAX_GAP;
-
-	if (!step_to(readahead, number) || !is_whole(readahead))
-		fetch(pg, which, number, in_order ? MIN(4 * readahead->hits, MAX_ROWS) : 0);
-	readahead->asked = number;
-	readahead->hits += readahead->hits < MAX_ROWS;
-	if (readahead_integer(readahead, 0) != number) {
+	readahead->current = statements_wait(pg);
+	if (!step_to(readahead, number)) {
 		store_fail(&pg->store, "the store is damaged: row %lld is missing",
 			   (long long)number);
 		forget(readahead);
 	}
-	return readahead;
+}
+
+struct row readahead_read(struct postgres *pg, enum statement which, int64_t number)
+{
+	struct readahead *readahead = readahead_of(pg, which);
+	bool in_order = number > readahead->asked && number - readahead->asked <= MAX_GAP;
+
+	if (!step_to(readahead, number) || !row_is_complete(readahead->current))
+		fetch(pg, which, number, in_order ? MIN(4 * readahead->hits, MAX_ROWS) : 0);
+	readahead->asked = number;
+	readahead->hits += readahead->hits < MAX_ROWS;
+	return readahead->current;
 }
 
 void readahead_expect(struct store *store, int64_t number, size_t size)
@@ -125,17 +103,18 @@ void readahead_note_change(struct postgres *pg, enum statement which, int64_t nu
 	struct readahead *readahead = readahead_of(pg, which);
 
 	while (step_to(readahead, number))
-		readahead->at++;
+		readahead->current.index++;
 }
 
 void readahead_end_transaction(struct postgres *pg)
 {
 	buffer_clear(&pg->expected);
-	for (size_t i = 0; pg->loaded && i < ARRAY_SIZE(pg->readaheads); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(pg->readaheads); i++) {
 		struct readahead *readahead = &pg->readaheads[i];
 
 		readahead->next_expected = 0;
-		if (pg->store.failed || PQresultMemorySize(readahead->rows) > MAX_KEPT_SIZE)
+		if (pg->store.failed ||
+		    PQresultMemorySize(readahead->current.result) > MAX_KEPT_SIZE)
 			forget(readahead);
 	}
 }

@@ -11,13 +11,13 @@ static void set_number_limit(struct store *store, int64_t limit)
 
 static void read_message(struct store *store, int64_t number, struct message_row *row)
 {
-	const struct readahead *found = readahead_read(postgres_of(store), READ_MESSAGES, number);
+	struct row found = readahead_read(postgres_of(store), READ_MESSAGES, number);
 
-	row->reason = (uint64_t)readahead_integer(found, 1) % REASON_COUNT;
-	row->source = readahead_slice(found, 2);
-	row->error = readahead_slice(found, 3);
-	row->id = readahead_slice(found, 4);
-	row->payload = readahead_slice(found, 5);
+	row->reason = (uint64_t)row_integer(found, 1) % REASON_COUNT;
+	row->source = row_slice(found, 2);
+	row->error = row_slice(found, 3);
+	row->id = row_slice(found, 4);
+	row->payload = row_slice(found, 5);
 }
 
 static void add_message(struct store *store, const struct message_row *row)
@@ -63,12 +63,12 @@ static void delete_message(struct store *store, int64_t number, bool has_body)
 
 static struct slice read_key_name(struct store *store, int64_t number)
 {
-	return readahead_slice(readahead_read(postgres_of(store), READ_KEY_NAMES, number), 1);
+	return row_slice(readahead_read(postgres_of(store), READ_KEY_NAMES, number), 1);
 }
 
 static struct slice read_key_value(struct store *store, int64_t number)
 {
-	return readahead_slice(readahead_read(postgres_of(store), READ_KEY_VALUES, number), 1);
+	return row_slice(readahead_read(postgres_of(store), READ_KEY_VALUES, number), 1);
 }
 
 static void add_key(struct store *store, const struct key_row *row)
@@ -87,20 +87,20 @@ static void delete_key(struct store *store, int64_t number, bool has_body)
 	WRITE(store, DELETE_KEYS, { number });
 }
 
-void rows_get_schedule(const struct readahead *readahead, struct schedule_row *row)
+void rows_get_schedule(struct row found, struct schedule_row *row)
 {
-	row->number = readahead_integer(readahead, 0);
-	row->next = readahead_integer(readahead, 1);
-	row->planned = readahead_integer(readahead, 2);
+	row->number = row_integer(found, 0);
+	row->next = row_integer(found, 1);
+	row->planned = row_integer(found, 2);
 	for (int i = 0; i < 2; i++) {
-		row->ran[i].from = readahead_integer(readahead, 3 + 2 * i);
-		row->ran[i].to = readahead_integer(readahead, 4 + 2 * i);
+		row->ran[i].from = row_integer(found, 3 + 2 * i);
+		row->ran[i].to = row_integer(found, 4 + 2 * i);
 	}
-	row->queue = readahead_slice(readahead, 7);
-	row->expression = readahead_slice(readahead, 8);
-	row->zone = readahead_slice(readahead, 9);
-	row->id = readahead_slice(readahead, 10);
-	row->payload = readahead_slice(readahead, 11);
+	row->queue = row_slice(found, 7);
+	row->expression = row_slice(found, 8);
+	row->zone = row_slice(found, 9);
+	row->id = row_slice(found, 10);
+	row->payload = row_slice(found, 11);
 }
 
 static void read_schedule(struct store *store, int64_t number, struct schedule_row *row)

@@ -58,13 +58,13 @@ static bool create_if_missing(struct postgres *pg)
 }
 
 /* Queues the update, and does not wait for it. A NULL leaves its column as it is. */
-static void respell_schedule(struct postgres *pg, const PGresult *rows, int row)
+static void respell_schedule(struct postgres *pg, struct row row)
 {
 	static const char update[] = "UPDATE schedules SET expression = coalesce($2, expression),\n"
 				     " zone = coalesce($3, zone) WHERE number = $1";
-	char *expression = respell_expression(field_slice(rows, row, 1), field_slice(rows, row, 2));
-	char *zone = respell_zone(field_slice(rows, row, 2));
-	const char *values[] = { PQgetvalue(rows, row, 0), expression, zone };
+	char *expression = respell_expression(row_slice(row, 1), row_slice(row, 2));
+	char *zone = respell_zone(row_slice(row, 2));
+	const char *values[] = { row_slice(row, 0).data, expression, zone };
 	const int sizes[] = { sizeof(int64_t), strlen(expression ?: ""), strlen(zone ?: "") };
 
 	if (expression || zone)
@@ -77,24 +77,24 @@ static void respell_schedule(struct postgres *pg, const PGresult *rows, int row)
 /* All statements that are sent between two waits form one transaction. */
 static bool migrate_to_version_2(struct postgres *pg)
 {
-	PGresult *rows = link_ask(pg, "SELECT number, expression, zone FROM schedules");
+	struct row row = link_ask(pg, "SELECT number, expression, zone FROM schedules");
 
-	for (int i = 0; i < PQntuples(rows); i++)
-		respell_schedule(pg, rows, i);
-	return succeeded(rows) && succeeded(link_ask(pg, "DO $$ BEGIN %s END $$", version_2));
+	for (; row_exists(row); row.index++)
+		respell_schedule(pg, row);
+	return succeeded(row) && succeeded(link_ask(pg, "DO $$ BEGIN %s END $$", version_2));
 }
 
 static bool read_meta(struct postgres *pg)
 {
 	struct store *store = &pg->store;
-	PGresult *meta = link_ask(pg, "SELECT secret, greatest(number_limit,\n"
-				      " (SELECT max(number) + 1 FROM messages),\n"
-				      " (SELECT max(number) + 1 FROM keys),\n"
-				      " (SELECT max(number) + 1 FROM schedules)) FROM meta");
-	struct slice secret = field_slice(meta, 0, 0);
+	struct row meta = link_ask(pg, "SELECT secret, greatest(number_limit,\n"
+				       " (SELECT max(number) + 1 FROM messages),\n"
+				       " (SELECT max(number) + 1 FROM keys),\n"
+				       " (SELECT max(number) + 1 FROM schedules)) FROM meta");
+	struct slice secret = row_slice(meta, 0);
 
 	memcpy(store->secret, secret.data, MIN(secret.size, sizeof(store->secret)));
-	store->number_limit = field_integer(meta, 0, 1);
+	store->number_limit = row_integer(meta, 1);
 	store->next_number = store->number_limit;
 	return succeeded(meta);
 }
@@ -109,9 +109,12 @@ bool schema_refuse(struct postgres *pg)
 
 bool schema_open(struct postgres *pg)
 {
-	PGresult *meta = create_if_missing(pg) ? link_ask(pg, "SELECT version FROM meta") : NULL;
-	int64_t version = PQntuples(meta) == 1 ? field_integer(meta, 0, 0) : 0;
+	struct row meta = {};
+	int64_t version;
 
+	if (create_if_missing(pg))
+		meta = link_ask(pg, "SELECT version FROM meta");
+	version = PQntuples(meta.result) == 1 ? row_integer(meta, 0) : 0;
 	if (!succeeded(meta) || (version == 1 && !migrate_to_version_2(pg)))
 		return schema_refuse(pg);
 	if (version > SCHEMA_VERSION)

@@ -174,13 +174,13 @@ void statements_lose_store(struct postgres *pg)
 	pg->store.lost = true;
 }
 
-PGresult *statements_wait(struct postgres *pg)
+struct row statements_wait(struct postgres *pg)
 {
-	PGresult *result = link_wait(pg);
+	struct row row = link_wait(pg);
 
 	if (pg->broken)
 		statements_lose_store(pg);
-	if (!result)
+	if (!row.result)
 		store_fail(&pg->store, "cannot write to the store: %s", pg->why);
-	return result;
+	return row;
 }
