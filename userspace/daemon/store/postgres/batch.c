@@ -10,7 +10,7 @@
 /* Small enough that the server works on one batch while the next is being filled. */
 #define BATCH_ROWS 256
 #define BATCH_SIZE (256 * KIB)
-#define MAX_UNANSWERED (4 * MIB)
+#define MAX_BYTES_IN_FLIGHT (4 * MIB)
 
 #define BYTEA_OID 17
 #define BIGINT_OID 20
@@ -72,7 +72,7 @@ void batch_send_all(struct postgres *pg)
 			statement_send(pg, which);
 		}
 	}
-	if (pg->unanswered > MAX_UNANSWERED)
+	if (pg->bytes_in_flight > MAX_BYTES_IN_FLIGHT)
 		PQclear(statements_wait(pg).result);
 }
 
@@ -84,13 +84,13 @@ void batch_send_visible(struct postgres *pg)
 }
 
 /* A match that straddles two elements only sends the batch early. */
-static bool holds(const struct buffer *column, struct slice key)
+static bool contains(const struct buffer *column, struct slice key)
 {
 	return column->size && memmem(column->data, column->size, key.data, key.size);
 }
 
-static bool must_follow_held_update(struct postgres *pg, enum statement which,
-				    const union value *values)
+static bool must_follow_pending_update(struct postgres *pg, enum statement which,
+				       const union value *values)
 {
 	const struct buffer *columns = pg->batches[which].columns;
 	uint64_t space;
@@ -100,7 +100,7 @@ static bool must_follow_held_update(struct postgres *pg, enum statement which,
 		if (other != which && pg->batches[other].count)
 			return true;
 	/* A move gives its row the number in the second column. */
-	return holds(&columns[0], key) || (which == MOVE_MESSAGES && holds(&columns[1], key));
+	return contains(&columns[0], key) || (which == MOVE_MESSAGES && contains(&columns[1], key));
 }
 
 void batch_add(struct postgres *pg, enum statement which, const union value *values)
@@ -109,11 +109,11 @@ void batch_add(struct postgres *pg, enum statement which, const union value *val
 
 	pg->store.writing = true;
 	if (which >= FIRST_UPDATE && which < FIRST_DELETE &&
-	    must_follow_held_update(pg, which, values))
+	    must_follow_pending_update(pg, which, values))
 		batch_send_all(pg);
 	batch_append(pg, which, values);
 	if (batch->count == BATCH_ROWS || batch->size >= BATCH_SIZE) {
 		batch_send_all(pg);
-		link_check(pg, PQflush(pg->connection) >= 0);
+		session_check(pg, PQflush(pg->connection) >= 0);
 	}
 }

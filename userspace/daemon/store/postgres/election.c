@@ -6,12 +6,12 @@
  * transaction checks that token first, so only one daemon can commit even if two believe that they
  * hold the lock.
  *
- * Replies that only read are fenced by time: none leaves more than TERM_MS after the start of a
+ * Replies that only read are fenced by time: none leaves more than LEADER_LEASE_MS after the start of a
  * heartbeat that was committed, and a successor first waits for longer than that. A heartbeat is a
  * write, so it also fails on a primary whose replica has been promoted.
  *
  * A leader that is frozen or cut off keeps its session, and so the lock. A standby that sees no
- * statement from it for SILENCE_MS ends that session. Heartbeats alone would not do, since one
+ * statement from it for MAX_SILENCE_MS ends that session. Heartbeats alone would not do, since one
  * command can read for longer.
  */
 #include "internal.h"
@@ -20,23 +20,23 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define TERM_MS 500
-#define SUCCESSION_MS (2 * TERM_MS)
-#define SILENCE_MS 8000
+#define LEADER_LEASE_MS 500
+#define TAKEOVER_DELAY_MS (2 * LEADER_LEASE_MS)
+#define MAX_SILENCE_MS 8000
 #define TRY_INTERVAL_MS 100
-#define LOOK_INTERVAL_MS 1000
+#define WATCH_INTERVAL_MS 1000
 
-_Static_assert(TERM_MS < STORE_HEARTBEAT_MS, "each tick of an idle leader must beat");
+_Static_assert(LEADER_LEASE_MS < STORE_HEARTBEAT_MS, "each tick of an idle leader must beat");
 
 static const char no_replica[] =
 	"the URL names several hosts, but no replica is synchronous, so a failover would lose confirmed writes; set synchronous_standby_names, or accept that with --sync everysec";
 
 /* What a standby knows */
 struct standby {
-	uint32_t key[2]; /* of the lock */
+	uint32_t lock_key[2];
 	int64_t pid, progress;
-	int64_t looked_ms, changed_ms;
-	char said[400];
+	int64_t watched_ms, changed_ms;
+	char logged_why[400];
 };
 
 /* This clock runs on while the machine is suspended. */
@@ -57,10 +57,10 @@ static bool check_status(struct postgres *pg, struct row status, int64_t asked_m
 	if (!succeeded(status))
 		return false;
 	if (database_ms < MIN(asked_ms, answered_ms) - MAX_CLOCK_SKEW_MS)
-		return link_fail(pg, "this machine's clock is over 2 s ahead of the database's");
+		return session_fail(pg, "this machine's clock is over 2 s ahead of the database's");
 	if (database_ms > MAX(asked_ms, answered_ms) + MAX_CLOCK_SKEW_MS)
-		return link_fail(pg, "this machine's clock is over 2 s behind the database's");
-	return has_replica || !pg->needs_replica || link_fail(pg, no_replica);
+		return session_fail(pg, "this machine's clock is over 2 s behind the database's");
+	return has_replica || !pg->needs_replica || session_fail(pg, no_replica);
 }
 
 /* A role without pg_read_all_stats sees that there are replicas, but not their state. */
@@ -70,34 +70,34 @@ static bool may_lead(struct postgres *pg)
 				       " WHERE coalesce(sync_state, 'sync') IN ('sync', 'quorum')";
 	int64_t asked_ms = clock_ms(CLOCK_REALTIME);
 
-	if (!check_status(pg, link_ask(pg, "%s", statement_texts[READ_STATUS].sql), asked_ms))
+	if (!check_status(pg, session_query(pg, "%s", statement_texts[READ_STATUS].sql), asked_ms))
 		return false;
-	return !pg->needs_replica || integer_of(link_ask(pg, "%s", replicas)) ||
-	       (!pg->broken && link_fail(pg, no_replica));
+	return !pg->needs_replica || take_integer(session_query(pg, "%s", replicas)) ||
+	       (!pg->broken && session_fail(pg, no_replica));
 }
 
 static void watch_leader(struct postgres *pg, struct standby *standby)
 {
-	int64_t looked_ms = now_ms();
+	int64_t watched_ms = now_ms();
 	/* The time of the last statement is NULL on a server that does not track activities. */
-	struct row holder = link_ask(
+	struct row holder = session_query(
 		pg,
 		"SELECT max(pid)::bigint, extract(epoch FROM max(query_start))::bigint\n"
 		" FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE datname = current_database()\n"
 		" AND locktype = 'advisory' AND granted AND (classid, objid, objsubid) = (%u, %u, 2)",
-		standby->key[0], standby->key[1]);
-	int64_t beat = integer_of(link_ask(pg, "SELECT beat FROM meta"));
+		standby->lock_key[0], standby->lock_key[1]);
+	int64_t beat = take_integer(session_query(pg, "SELECT beat FROM meta"));
 	int64_t pid = row_integer(holder, 0), progress = row_integer(holder, 1) + beat;
 
 	PQclear(holder.result);
-	standby->looked_ms = looked_ms;
+	standby->watched_ms = watched_ms;
 	if (!pid || pid != standby->pid || progress != standby->progress) {
 		standby->pid = pid;
 		standby->progress = progress;
 		standby->changed_ms = now_ms();
-	} else if (looked_ms - standby->changed_ms >= SILENCE_MS) {
+	} else if (watched_ms - standby->changed_ms >= MAX_SILENCE_MS) {
 		report("the leader of store '%s' is silent: ending its session", pg->options.name);
-		if (!succeeded(link_ask(pg, "SELECT pg_terminate_backend(%d)", (int)pid)))
+		if (!succeeded(session_query(pg, "SELECT pg_terminate_backend(%d)", (int)pid)))
 			report("cannot end it: %s", pg->why);
 		standby->pid = 0;
 	}
@@ -107,25 +107,25 @@ static bool try_lock(struct postgres *pg, struct standby *standby)
 {
 	if (pg->broken || !may_lead(pg))
 		return false;
-	if (integer_of(link_ask(pg, "SELECT pg_try_advisory_lock(%u, %u)::int::bigint",
-				standby->key[0], standby->key[1])))
+	if (take_integer(session_query(pg, "SELECT pg_try_advisory_lock(%u, %u)::int::bigint",
+				       standby->lock_key[0], standby->lock_key[1])))
 		return true;
-	if (!pg->broken && now_ms() - standby->looked_ms >= LOOK_INTERVAL_MS)
+	if (!pg->broken && now_ms() - standby->watched_ms >= WATCH_INTERVAL_MS)
 		watch_leader(pg, standby);
-	return !pg->broken && link_fail(pg, "another daemon leads it");
+	return !pg->broken && session_fail(pg, "another daemon leads it");
 }
 
 static void stand_by(struct postgres *pg, struct standby *standby)
 {
-	if (!*standby->said && pg->options.standing_by)
+	if (!*standby->logged_why && pg->options.standing_by)
 		pg->options.standing_by();
-	if (strcmp(standby->said, pg->why) != 0)
+	if (strcmp(standby->logged_why, pg->why) != 0)
 		report("standing by for store '%s': %s", pg->options.name, pg->why);
-	snprintf(standby->said, sizeof(standby->said), "%s", pg->why);
+	snprintf(standby->logged_why, sizeof(standby->logged_why), "%s", pg->why);
 	usleep(1000 * (pg->broken ? 3 * TRY_INTERVAL_MS : TRY_INTERVAL_MS));
 	if (pg->broken) {
 		standby->pid = 0;
-		link_connect(pg);
+		session_open(pg);
 	}
 }
 
@@ -135,13 +135,14 @@ bool election_take_lock(struct postgres *pg)
 	uint32_t hash[crypto_hash_sha256_BYTES / sizeof(uint32_t)];
 
 	crypto_hash_sha256((uint8_t *)hash, (const uint8_t *)pg->schema, strlen(pg->schema));
-	standby.key[0] = be32toh(hash[0]) >> 1;
-	standby.key[1] = be32toh(hash[1]) >> 1;
+	standby.lock_key[0] = be32toh(hash[0]) >> 1;
+	standby.lock_key[1] = be32toh(hash[1]) >> 1;
 	/* This gives the standbys a head start, and paces the attempts if the same happens again. */
 	if (pg->options.reopening)
 		usleep(1000 * 3 * TRY_INTERVAL_MS);
 	/* Waiting would hide a mistake in the settings, such as a wrong password. */
-	if (!link_connect(pg) && !pg->options.reopening && (pg->copying || !link_may_recover(pg)))
+	if (!session_open(pg) && !pg->options.reopening &&
+	    (pg->copying || !session_may_recover(pg)))
 		return report("cannot connect to PostgreSQL: %s", pg->why);
 	while (!try_lock(pg, &standby)) {
 		if (pg->copying)
@@ -155,40 +156,40 @@ bool election_take_lock(struct postgres *pg)
 bool election_write_token(struct postgres *pg)
 {
 	/* Taking the tables' locks first keeps a daemon from serving while it could not write. */
-	if (!succeeded(link_ask(
+	if (!succeeded(session_query(
 		    pg,
 		    "DO $$ BEGIN LOCK meta, queues, messages, keys, schedules IN ROW EXCLUSIVE MODE;\n"
 		    " UPDATE meta SET leader = %lld; END $$",
 		    (long long)pg->token)))
 		return false;
 	/* A leader that did not resign may go on serving for a moment after it has lost the lock. */
-	if (!integer_of(link_ask(pg, "SELECT count(*) FROM meta WHERE beat = 0")))
-		pg->serve_from_ms = now_ms() + SUCCESSION_MS;
+	if (!take_integer(session_query(pg, "SELECT count(*) FROM meta WHERE beat = 0")))
+		pg->serve_from_ms = now_ms() + TAKEOVER_DELAY_MS;
 	return true;
 }
 
-void election_outwait_predecessor(struct postgres *pg)
+void election_wait_for_predecessor(struct postgres *pg)
 {
 	while (now_ms() < pg->serve_from_ms)
 		usleep(10000);
 }
 
-static void send_commit(struct postgres *pg, bool beating)
+static void send_commit(struct postgres *pg, bool with_heartbeat)
 {
 	int64_t started_ms = now_ms(), asked_ms = clock_ms(CLOCK_REALTIME);
 
 	batch_begin(pg);
 	/* A heartbeat always waits for the disk, and so for every commit before it. */
-	if (beating)
-		statement_send(pg, BEAT);
+	if (with_heartbeat)
+		statement_send(pg, HEARTBEAT);
 	else if (!pg->options.sync_each_commit)
-		statement_send(pg, DO_NOT_WAIT);
+		statement_send(pg, MAKE_COMMIT_ASYNC);
 	statement_send(pg, COMMIT);
 	/* This comes last, since a commit stops waiting when the replica is taken off the list. */
 	statement_send(pg, READ_STATUS);
 	if (check_status(pg, statements_wait(pg), asked_ms)) {
-		if (beating)
-			pg->serve_until_ms = started_ms + TERM_MS;
+		if (with_heartbeat)
+			pg->serve_until_ms = started_ms + LEADER_LEASE_MS;
 	} else if (PQtransactionStatus(pg->connection) != PQTRANS_INERROR) {
 		/* The commit may have been made, so neither success nor an error may be replied. */
 		statements_lose_store(pg);
@@ -198,16 +199,16 @@ static void send_commit(struct postgres *pg, bool beating)
 void election_end_transaction(struct store *store)
 {
 	struct postgres *pg = postgres_of(store);
-	bool beating = now_ms() >= pg->serve_until_ms;
+	bool with_heartbeat = now_ms() >= pg->serve_until_ms;
 
 	batch_send_all(pg);
-	if (!store->failed && (pg->begun || beating))
-		send_commit(pg, beating);
+	if (!store->failed && (pg->begun || with_heartbeat))
+		send_commit(pg, with_heartbeat);
 	if (store->failed && pg->begun && !store->lost) {
 		/* An error would have the server skip all else up to the next wait. */
 		if (PQtransactionStatus(pg->connection) == PQTRANS_ACTIVE)
-			PQclear(link_wait(pg).result);
-		if (!succeeded(link_ask(pg, "ROLLBACK")))
+			PQclear(session_wait(pg).result);
+		if (!succeeded(session_query(pg, "ROLLBACK")))
 			statements_lose_store(pg);
 	}
 	pg->begun = false;
@@ -216,7 +217,7 @@ void election_end_transaction(struct store *store)
 
 void election_resign(struct postgres *pg)
 {
-	if (!succeeded(link_ask(pg, "UPDATE meta SET beat = 0 WHERE leader = %lld",
-				(long long)pg->token)))
+	if (!succeeded(session_query(pg, "UPDATE meta SET beat = 0 WHERE leader = %lld",
+				     (long long)pg->token)))
 		report("cannot resign from store '%s': %s", pg->options.name, pg->why);
 }

@@ -19,8 +19,8 @@
 
 /* Held writes are sent in this order, which is one that no row can tell from the true one. */
 enum statement {
+	ADD_NEW_MESSAGES,
 	ADD_MESSAGES,
-	ADD_WHOLE_MESSAGES,
 	ADD_KEYS,
 	ADD_SCHEDULES,
 
@@ -52,8 +52,8 @@ enum statement {
 	LOAD_KEYS,
 	BEGIN,
 	FENCE,
-	BEAT,
-	DO_NOT_WAIT,
+	HEARTBEAT,
+	MAKE_COMMIT_ASYNC,
 	COMMIT,
 	READ_STATUS,
 	STATEMENT_COUNT,
@@ -75,7 +75,7 @@ struct row {
 struct readahead {
 	struct row current;
 	int hits;
-	int64_t asked;
+	int64_t last_number;
 	size_t next_expected; /* the first of the expected rows that it has not fetched */
 };
 
@@ -96,7 +96,7 @@ struct postgres {
 
 	/* The transaction */
 	bool begun;
-	size_t unanswered; /* bytes sent */
+	size_t bytes_in_flight; /* bytes sent */
 	struct batch batches[STATEMENT_COUNT];
 	struct buffer expected; /* of struct expected_row */
 	struct readahead readaheads[LAST_READ - FIRST_READ + 1];
@@ -134,25 +134,25 @@ static inline bool row_is_complete(struct row row)
 	return !PQgetisnull(row.result, row.index, PQnfields(row.result) - 1);
 }
 
-/* link.c: a failure leaves its cause in pg->why */
+/* session.c: a failure leaves its cause in pg->why */
 
-bool link_check_url(const char *url);
-bool link_connect(struct postgres *pg);
+bool session_check_url(const char *url);
+bool session_open(struct postgres *pg);
 
-/* After link_connect() failed: whether the servers are only down, or have no primary yet. */
-bool link_may_recover(struct postgres *pg);
+/* After session_open() failed: whether the servers are only down, or have no primary yet. */
+bool session_may_recover(struct postgres *pg);
 
 /* Sets pg->why, and returns false. */
-bool link_fail(struct postgres *pg, const char *why);
+bool session_fail(struct postgres *pg, const char *why);
 
 /* Takes the link for broken unless a call of libpq was @done. */
-void link_check(struct postgres *pg, bool done);
+void session_check(struct postgres *pg, bool done);
 
 /* Waits for all that was sent. Returns the first row of the last result, to be freed. */
-struct row link_wait(struct postgres *pg);
+struct row session_wait(struct postgres *pg);
 
 /* Sends one statement and waits. Nothing that a client or a URL gave may be in @format's text. */
-struct row link_ask(struct postgres *pg, const char *format, ...) __printf(2, 3);
+struct row session_query(struct postgres *pg, const char *format, ...) __printf(2, 3);
 
 /* Frees the row's result, and returns whether its query succeeded. */
 static inline bool succeeded(struct row row)
@@ -162,7 +162,7 @@ static inline bool succeeded(struct row row)
 }
 
 /* Frees the row's result, and returns the first column, or 0 if there is no row. */
-static inline int64_t integer_of(struct row row)
+static inline int64_t take_integer(struct row row)
 {
 	int64_t value = row_exists(row) ? row_integer(row, 0) : 0;
 
@@ -189,7 +189,7 @@ bool statements_prepare(struct postgres *pg);
 /* Queues the statement with its batch, unless the transaction has failed. Empties the batch. */
 void statement_send(struct postgres *pg, enum statement which);
 
-/* As link_wait(), for a leader: a failure fails the transaction, and a broken link loses the store. */
+/* As session_wait(), for a leader: a failure fails the transaction, and a broken link loses the store. */
 struct row statements_wait(struct postgres *pg);
 
 /* Logs pg->why, and has every transaction fail from now on. */
@@ -235,7 +235,7 @@ void rows_get_schedule(struct row found, struct schedule_row *row);
 
 bool election_take_lock(struct postgres *pg);
 bool election_write_token(struct postgres *pg);
-void election_outwait_predecessor(struct postgres *pg);
+void election_wait_for_predecessor(struct postgres *pg);
 
 void election_end_transaction(struct store *store);
 void election_resign(struct postgres *pg);
@@ -243,7 +243,7 @@ void election_resign(struct postgres *pg);
 /* schema.c */
 
 /* Logs pg->why, and returns false. If waiting may help, the store is lost, and so opened again. */
-bool schema_refuse(struct postgres *pg);
+bool schema_fail_to_open(struct postgres *pg);
 
 /* Creates or migrates the tables, writes the token, and reads meta. Logs why it fails. */
 bool schema_open(struct postgres *pg);

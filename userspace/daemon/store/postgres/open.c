@@ -16,7 +16,7 @@ struct load {
 
 static bool load_queues(struct postgres *pg, const struct load *load)
 {
-	struct row found = link_ask(pg, "SELECT * FROM queues");
+	struct row found = session_query(pg, "SELECT * FROM queues");
 
 	for (; row_exists(found); found.index++) {
 		struct queue_row row = {
@@ -120,8 +120,8 @@ static bool load_all(struct store *store, const struct store_visitor *visitor, v
 	    !load_table(pg, &load, LOAD_MESSAGES, load_message) ||
 	    !load_table(pg, &load, LOAD_KEYS, load_key) ||
 	    !load_table(pg, &load, READ_SCHEDULES, load_schedule))
-		return schema_refuse(pg);
-	election_outwait_predecessor(pg);
+		return schema_fail_to_open(pg);
+	election_wait_for_predecessor(pg);
 	pg->loaded = true;
 	return true;
 }
@@ -154,15 +154,15 @@ static bool check_name(const char *name)
 
 bool store_check_remote_options(const struct store_options *options)
 {
-	return link_check_url(options->url) && check_name(options->name);
+	return session_check_url(options->url) && check_name(options->name);
 }
 
 static bool begin_copy(struct postgres *pg, const struct store *from)
 {
 	struct slice secret = { (const char *)from->secret, sizeof(from->secret) };
-	struct row found = link_ask(pg,
-				    "SELECT FROM queues UNION ALL SELECT FROM messages UNION ALL\n"
-				    " SELECT FROM keys UNION ALL SELECT FROM schedules LIMIT 1");
+	struct row found =
+		session_query(pg, "SELECT FROM queues UNION ALL SELECT FROM messages UNION ALL\n"
+				  " SELECT FROM keys UNION ALL SELECT FROM schedules LIMIT 1");
 	bool empty = !row_exists(found);
 
 	if (!succeeded(found))

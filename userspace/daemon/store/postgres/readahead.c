@@ -5,12 +5,12 @@
  */
 #include "internal.h"
 
-#define MAX_ROWS 256
+#define MAX_FOLLOWING_ROWS 256
 #define MAX_EXPECTED_ROWS 1024
 #define MAX_EXPECTED_SIZE (8 * MIB)
 /* Queues share the numbers, so those of one queue have gaps. */
 #define MAX_GAP 32
-#define MAX_KEPT_SIZE MIB
+#define MAX_CACHED_SIZE MIB
 
 struct expected_row {
 	int64_t number;
@@ -22,7 +22,7 @@ static struct readahead *readahead_of(struct postgres *pg, enum statement which)
 	return &pg->readaheads[which - FIRST_READ];
 }
 
-static void forget(struct readahead *readahead)
+static void discard(struct readahead *readahead)
 {
 	PQclear(readahead->current.result);
 	readahead->current = (struct row){};
@@ -64,7 +64,7 @@ static void fetch(struct postgres *pg, enum statement which, int64_t number, int
 {
 	struct readahead *readahead = readahead_of(pg, which);
 
-	forget(readahead);
+	discard(readahead);
 	readahead->hits = 0;
 	batch_send_visible(pg);
 	if (pg->store.failed)
@@ -75,19 +75,21 @@ static void fetch(struct postgres *pg, enum statement which, int64_t number, int
 	if (!step_to(readahead, number)) {
 		store_fail(&pg->store, "the store is damaged: row %lld is missing",
 			   (long long)number);
-		forget(readahead);
+		discard(readahead);
 	}
 }
 
 struct row readahead_read(struct postgres *pg, enum statement which, int64_t number)
 {
 	struct readahead *readahead = readahead_of(pg, which);
-	bool in_order = number > readahead->asked && number - readahead->asked <= MAX_GAP;
+	bool in_order = number > readahead->last_number &&
+			number - readahead->last_number <= MAX_GAP;
 
 	if (!step_to(readahead, number) || !row_is_complete(readahead->current))
-		fetch(pg, which, number, in_order ? MIN(4 * readahead->hits, MAX_ROWS) : 0);
-	readahead->asked = number;
-	readahead->hits += readahead->hits < MAX_ROWS;
+		fetch(pg, which, number,
+		      in_order ? MIN(4 * readahead->hits, MAX_FOLLOWING_ROWS) : 0);
+	readahead->last_number = number;
+	readahead->hits += readahead->hits < MAX_FOLLOWING_ROWS;
 	return readahead->current;
 }
 
@@ -114,7 +116,7 @@ void readahead_end_transaction(struct postgres *pg)
 
 		readahead->next_expected = 0;
 		if (pg->store.failed ||
-		    PQresultMemorySize(readahead->current.result) > MAX_KEPT_SIZE)
-			forget(readahead);
+		    PQresultMemorySize(readahead->current.result) > MAX_CACHED_SIZE)
+			discard(readahead);
 	}
 }

@@ -24,7 +24,7 @@ static void add_message(struct store *store, const struct message_row *row)
 {
 	bool is_new = !row->attempt && !row->lease && !row->reason && !row->error.size;
 
-	WRITE(store, is_new ? ADD_MESSAGES : ADD_WHOLE_MESSAGES, { row->number }, { row->due },
+	WRITE(store, is_new ? ADD_NEW_MESSAGES : ADD_MESSAGES, { row->number }, { row->due },
 	      { row->ttl }, { .bytes = row->queue }, { .bytes = row->id },
 	      { .bytes = row->payload }, { row->undelivered }, { row->attempt }, { row->lease },
 	      { row->lease_end }, { row->reason }, { .bytes = row->source },

@@ -46,7 +46,7 @@ static const char version_2[] =
 /* A role that may not create a schema can be given an empty one. */
 static bool create_if_missing(struct postgres *pg)
 {
-	return succeeded(link_ask(
+	return succeeded(session_query(
 		pg,
 		"DO $$ BEGIN\n"
 		" IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '%s') THEN\n"
@@ -68,8 +68,8 @@ static void respell_schedule(struct postgres *pg, struct row row)
 	const int sizes[] = { sizeof(int64_t), strlen(expression ?: ""), strlen(zone ?: "") };
 
 	if (expression || zone)
-		link_check(pg, PQsendQueryParams(pg->connection, update, 3, NULL, values, sizes,
-						 (int[]){ true, true, true }, true));
+		session_check(pg, PQsendQueryParams(pg->connection, update, 3, NULL, values, sizes,
+						    (int[]){ true, true, true }, true));
 	free(expression);
 	free(zone);
 }
@@ -77,20 +77,20 @@ static void respell_schedule(struct postgres *pg, struct row row)
 /* All statements that are sent between two waits form one transaction. */
 static bool migrate_to_version_2(struct postgres *pg)
 {
-	struct row row = link_ask(pg, "SELECT number, expression, zone FROM schedules");
+	struct row row = session_query(pg, "SELECT number, expression, zone FROM schedules");
 
 	for (; row_exists(row); row.index++)
 		respell_schedule(pg, row);
-	return succeeded(row) && succeeded(link_ask(pg, "DO $$ BEGIN %s END $$", version_2));
+	return succeeded(row) && succeeded(session_query(pg, "DO $$ BEGIN %s END $$", version_2));
 }
 
 static bool read_meta(struct postgres *pg)
 {
 	struct store *store = &pg->store;
-	struct row meta = link_ask(pg, "SELECT secret, greatest(number_limit,\n"
-				       " (SELECT max(number) + 1 FROM messages),\n"
-				       " (SELECT max(number) + 1 FROM keys),\n"
-				       " (SELECT max(number) + 1 FROM schedules)) FROM meta");
+	struct row meta = session_query(pg, "SELECT secret, greatest(number_limit,\n"
+					    " (SELECT max(number) + 1 FROM messages),\n"
+					    " (SELECT max(number) + 1 FROM keys),\n"
+					    " (SELECT max(number) + 1 FROM schedules)) FROM meta");
 	struct slice secret = row_slice(meta, 0);
 
 	memcpy(store->secret, secret.data, MIN(secret.size, sizeof(store->secret)));
@@ -99,7 +99,7 @@ static bool read_meta(struct postgres *pg)
 	return succeeded(meta);
 }
 
-bool schema_refuse(struct postgres *pg)
+bool schema_fail_to_open(struct postgres *pg)
 {
 	if (pg->copying || !(pg->broken || pg->options.reopening))
 		return report("cannot open store '%s': %s", pg->options.name, pg->why);
@@ -113,10 +113,10 @@ bool schema_open(struct postgres *pg)
 	int64_t version;
 
 	if (create_if_missing(pg))
-		meta = link_ask(pg, "SELECT version FROM meta");
+		meta = session_query(pg, "SELECT version FROM meta");
 	version = PQntuples(meta.result) == 1 ? row_integer(meta, 0) : 0;
 	if (!succeeded(meta) || (version == 1 && !migrate_to_version_2(pg)))
-		return schema_refuse(pg);
+		return schema_fail_to_open(pg);
 	if (version > SCHEMA_VERSION)
 		return report(
 			"store '%s' has schema version %lld, newer than this twheeld's %d; it was left untouched",
@@ -126,5 +126,5 @@ bool schema_open(struct postgres *pg)
 			"store '%s' is damaged (the table meta is wrong); it was left untouched",
 			pg->options.name);
 	return (election_write_token(pg) && read_meta(pg) && statements_prepare(pg)) ||
-	       schema_refuse(pg);
+	       schema_fail_to_open(pg);
 }

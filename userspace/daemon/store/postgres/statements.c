@@ -9,23 +9,23 @@
 #define BIGINT_ARRAY_OID 1016
 
 #define INT64_MAX_SQL "9223372036854775807"
-#define SMALL "2048" /* bytes */
+#define MAX_SMALL_SIZE "2048" /* bytes */
 
 /*
  * A read gives the rows whose numbers are in the array $1, and $2 rows from the last of those on.
  * The last column is NULL in a large row that is not in $1.
  */
-#define FROM(table)                                                                              \
+#define FROM_WANTED(table)                                                                       \
 	" FROM unnest($1) WITH ORDINALITY AS t (wanted, place), LATERAL (SELECT * FROM " table   \
 	"\n WHERE number BETWEEN wanted AND CASE place WHEN cardinality($1) THEN " INT64_MAX_SQL \
 	"\n ELSE wanted END ORDER BY number LIMIT $2[1]) AS r ORDER BY place, number"
 
 /* The same for an array of one number, which spares a start the sorting of every row. */
-#define FROM_ONE(table)                               \
+#define FROM_PAGE(table)                              \
 	" FROM (SELECT $1[1] AS wanted) AS t, " table \
 	" WHERE number >= wanted ORDER BY number LIMIT $2[1]"
 #define IF_SMALL(size, column) \
-	" CASE WHEN number = wanted OR " size " <= " SMALL " THEN " column " END"
+	" CASE WHEN number = wanted OR " size " <= " MAX_SMALL_SIZE " THEN " column " END"
 #define DATABASE_CLOCK_MS "(date_part('epoch', clock_timestamp()) * 1000)::bigint"
 #define KEY_NAME IF_SMALL("length(name)", "name")
 #define KEY_VALUE IF_SMALL("length(value)", "value")
@@ -35,17 +35,17 @@
 
 /* In a select list, unnest() streams its rows, where in FROM it would store them first. */
 const struct statement_text statement_texts[STATEMENT_COUNT] = {
+	[ADD_NEW_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload,\n"
+			       " undelivered)\n"
+			       " SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5),\n"
+			       " unnest($6), unnest($7)",
+			       "iiibbbi" },
 	[ADD_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload,\n"
-			   " undelivered)\n"
-			   " SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5),\n"
-			   " unnest($6), unnest($7)",
-			   "iiibbbi" },
-	[ADD_WHOLE_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload,\n"
-				 " undelivered, attempt, lease, lease_end, reason, source, error,\n"
-				 " run)\n"
-				 " SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,\n"
-				 " $12, $13, $14)",
-				 "iiibbbiiiiibbi" },
+			   " undelivered, attempt, lease, lease_end, reason, source, error,\n"
+			   " run)\n"
+			   " SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,\n"
+			   " $12, $13, $14)",
+			   "iiibbbiiiiibbi" },
 	[ADD_KEYS] = { "INSERT INTO keys SELECT unnest($1), unnest($2), unnest($3), unnest($4)",
 		       "iibb" },
 	[ADD_SCHEDULES] = { "INSERT INTO schedules SELECT *\n"
@@ -89,18 +89,19 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 	[DELETE_KEYS] = { "DELETE FROM keys WHERE number = ANY ($1)", "i" },
 	[DELETE_SCHEDULES] = { "DELETE FROM schedules WHERE number = ANY ($1)", "i" },
 
-	[READ_MESSAGES] = { "SELECT number, reason, source, error," ID_AND_PAYLOAD FROM("messages"),
+	[READ_MESSAGES] = { "SELECT number, reason, source, error," ID_AND_PAYLOAD FROM_WANTED(
+				    "messages"),
 			    "ii" },
-	[READ_KEY_NAMES] = { "SELECT number," KEY_NAME FROM("keys"), "ii" },
-	[READ_KEY_VALUES] = { "SELECT number," KEY_VALUE FROM("keys"), "ii" },
+	[READ_KEY_NAMES] = { "SELECT number," KEY_NAME FROM_WANTED("keys"), "ii" },
+	[READ_KEY_VALUES] = { "SELECT number," KEY_VALUE FROM_WANTED("keys"), "ii" },
 	[READ_SCHEDULES] = { "SELECT number, next, planned, ran_from, ran_to, ran_from_2, ran_to_2,\n"
-			     " queue, expression, zone," ID_AND_PAYLOAD FROM("schedules"),
+			     " queue, expression, zone," ID_AND_PAYLOAD FROM_WANTED("schedules"),
 			     "ii" },
 	[LOAD_MESSAGES] = { "SELECT number, due, ttl, attempt, lease, lease_end, reason, queue,\n"
 			    " source, error, length(payload)::bigint, run,\n"
-			    " undelivered," IF_SMALL("length(id)", "id") FROM_ONE("messages"),
+			    " undelivered," IF_SMALL("length(id)", "id") FROM_PAGE("messages"),
 			    "ii" },
-	[LOAD_KEYS] = { "SELECT number, expires, length(value)::bigint," KEY_NAME FROM_ONE("keys"),
+	[LOAD_KEYS] = { "SELECT number, expires, length(value)::bigint," KEY_NAME FROM_PAGE("keys"),
 			"ii" },
 
 	[BEGIN] = { "BEGIN" },
@@ -111,8 +112,8 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 	[FENCE] = { "SELECT 1 / count(*) FROM (SELECT FROM meta WHERE leader = $1[1]\n"
 		    " AND $2[1] <= " DATABASE_CLOCK_MS " FOR SHARE) AS ours",
 		    "ii" },
-	[BEAT] = { "UPDATE meta SET beat = beat + 1" },
-	[DO_NOT_WAIT] = { "SET LOCAL synchronous_commit = off" },
+	[HEARTBEAT] = { "UPDATE meta SET beat = beat + 1" },
+	[MAKE_COMMIT_ASYNC] = { "SET LOCAL synchronous_commit = off" },
 	[COMMIT] = { "COMMIT" },
 	[READ_STATUS] = { "SELECT " DATABASE_CLOCK_MS ",\n"
 			  " length(current_setting('synchronous_standby_names'))::bigint" },
@@ -134,10 +135,10 @@ bool statements_prepare(struct postgres *pg)
 
 		for (int i = 0; i < count; i++)
 			types[i] = text->types[i] == 'i' ? BIGINT_ARRAY_OID : BYTEA_ARRAY_OID;
-		link_check(pg, PQsendPrepare(pg->connection, name_of(which, name), text->sql, count,
-					     types));
+		session_check(pg, PQsendPrepare(pg->connection, name_of(which, name), text->sql,
+						count, types));
 	}
-	return succeeded(link_wait(pg));
+	return succeeded(session_wait(pg));
 }
 
 void statement_send(struct postgres *pg, enum statement which)
@@ -153,9 +154,9 @@ void statement_send(struct postgres *pg, enum statement which)
 		sizes[i] = batch->columns[i].size;
 	}
 	if (!pg->store.failed) {
-		link_check(pg, PQsendQueryPrepared(pg->connection, name_of(which, name), count,
-						   arrays, sizes, binary, true));
-		pg->unanswered += batch->size;
+		session_check(pg, PQsendQueryPrepared(pg->connection, name_of(which, name), count,
+						      arrays, sizes, binary, true));
+		pg->bytes_in_flight += batch->size;
 	}
 	for (int i = 0; i < count; i++)
 		buffer_clear(&batch->columns[i]);
@@ -176,7 +177,7 @@ void statements_lose_store(struct postgres *pg)
 
 struct row statements_wait(struct postgres *pg)
 {
-	struct row row = link_wait(pg);
+	struct row row = session_wait(pg);
 
 	if (pg->broken)
 		statements_lose_store(pg);

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 #define POOLER_PROBES 8
-#define STANDBY_PATIENCE_MS 5000
-#define LEADER_PATIENCE_MS 15000
+#define STANDBY_TIMEOUT_MS 5000
+#define LEADER_TIMEOUT_MS 15000
 
 /* The SQLSTATE codes of errors that are not the fault of any one command */
 #define DIVISION_BY_ZERO "22012"
@@ -17,17 +17,17 @@
 #define LOCK_NOT_AVAILABLE "55P03"
 
 /* libpq's own complaints quote the URL, or whatever part of a password it took for a host. */
-bool link_check_url(const char *url)
+bool session_check_url(const char *url)
 {
 	PQconninfoOption *parsed = PQconninfoParse(url, NULL);
-	const char *rest = strstr(url, "://");
+	const char *tail = strstr(url, "://");
 
 	PQconninfoFree(parsed);
-	if (parsed && rest) {
-		rest += strlen("://");
-		rest += strcspn(rest, "@/");
-		rest += *rest == '@';
-		if (rest[strcspn(rest, "@?")] != '@')
+	if (parsed && tail) {
+		tail += strlen("://");
+		tail += strcspn(tail, "@/");
+		tail += *tail == '@';
+		if (tail[strcspn(tail, "@?")] != '@')
 			return true;
 	}
 	return report("the store's URL is not valid: %s; %s",
@@ -36,23 +36,23 @@ bool link_check_url(const char *url)
 }
 
 /* The log and replies turn the line breaks in @why into spaces. */
-bool link_fail(struct postgres *pg, const char *why)
+bool session_fail(struct postgres *pg, const char *why)
 {
 	snprintf(pg->why, sizeof(pg->why), "%s", why);
 	return false;
 }
 
-static void break_link(struct postgres *pg, const char *why)
+static void break_session(struct postgres *pg, const char *why)
 {
 	if (!pg->broken)
-		link_fail(pg, why);
+		session_fail(pg, why);
 	pg->broken = true;
 }
 
-void link_check(struct postgres *pg, bool done)
+void session_check(struct postgres *pg, bool done)
 {
 	if (!done)
-		break_link(pg, PQerrorMessage(pg->connection));
+		break_session(pg, PQerrorMessage(pg->connection));
 }
 
 /* A commit whose wait for a replica is cancelled "succeeds", with only a warning. */
@@ -62,7 +62,7 @@ static void on_notice(void *context, const PGresult *notice)
 	const char *message = PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY);
 
 	if (function && !strcmp(function, "SyncRepWaitForLSN"))
-		break_link(context, message);
+		break_session(context, message);
 	else
 		report("PostgreSQL says: %s", message);
 }
@@ -74,7 +74,7 @@ static void on_notice(void *context, const PGresult *notice)
  */
 static bool configure(struct postgres *pg)
 {
-	return succeeded(link_ask(
+	return succeeded(session_query(
 		pg,
 		"SELECT set_config(name, value, false) FROM (VALUES ('search_path', '\"%s\"'),\n"
 		" ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('jit', 'off'),\n"
@@ -99,15 +99,15 @@ static bool open_connection(struct postgres *pg, const char *target)
 	pg->broken = false;
 	pg->connection = PQconnectdbParams(parameters, values, true);
 	PQsetNoticeReceiver(pg->connection, on_notice, pg);
-	link_check(pg, PQstatus(pg->connection) == CONNECTION_OK &&
-			       !PQsetnonblocking(pg->connection, true) &&
-			       PQenterPipelineMode(pg->connection));
+	session_check(pg, PQstatus(pg->connection) == CONNECTION_OK &&
+				  !PQsetnonblocking(pg->connection, true) &&
+				  PQenterPipelineMode(pg->connection));
 	return !pg->broken;
 }
 
 static int64_t session_pid(struct postgres *pg)
 {
-	return integer_of(link_ask(pg, "SELECT pg_backend_pid()::bigint"));
+	return take_integer(session_query(pg, "SELECT pg_backend_pid()::bigint"));
 }
 
 /*
@@ -144,12 +144,12 @@ static bool has_several_hosts(PGconn *connection)
 	return several;
 }
 
-bool link_connect(struct postgres *pg)
+bool session_open(struct postgres *pg)
 {
 	/* A replica would grant the lock to anyone. */
 	pg->behind_pooler = open_connection(pg, "read-write") && shares_sessions(pg);
 	if (pg->behind_pooler)
-		break_link(
+		break_session(
 			pg,
 			"a pooler shares its sessions among clients, as PgBouncer does in transaction mode; connect directly, or use pool_mode = session");
 	/* Several hosts mean that the database fails over, which loses what no replica has. */
@@ -158,7 +158,7 @@ bool link_connect(struct postgres *pg)
 	return !pg->broken;
 }
 
-bool link_may_recover(struct postgres *pg)
+bool session_may_recover(struct postgres *pg)
 {
 	const char *const values[] = { "3", "twheeld", pg->options.url, "any", NULL };
 	struct postgres second = { .options = pg->options };
@@ -176,20 +176,21 @@ bool link_may_recover(struct postgres *pg)
  */
 static bool wait_for_result(struct postgres *pg)
 {
-	int patience_ms = pg->token ? LEADER_PATIENCE_MS : STANDBY_PATIENCE_MS, quiet_ms = 0;
+	int timeout_ms = pg->token ? LEADER_TIMEOUT_MS : STANDBY_TIMEOUT_MS, quiet_ms = 0;
 
 	while (!pg->broken && PQisBusy(pg->connection)) {
 		int unsent = PQflush(pg->connection);
-		int wait_ms = MIN(quiet_ms + 1, patience_ms - quiet_ms);
+		int wait_ms = MIN(quiet_ms + 1, timeout_ms - quiet_ms);
 		short events = unsent ? POLLIN | POLLOUT : POLLIN;
 		struct pollfd server = { PQsocket(pg->connection), events, 0 };
 
 		/* Sending may have read the answer. */
 		if (unsent >= 0 && PQisBusy(pg->connection))
 			quiet_ms = poll(&server, 1, wait_ms) ? 0 : quiet_ms + wait_ms;
-		link_check(pg, unsent >= 0 && PQconsumeInput(pg->connection));
-		if (quiet_ms == patience_ms)
-			break_link(pg, "the server has stopped answering, or waits for a replica");
+		session_check(pg, unsent >= 0 && PQconsumeInput(pg->connection));
+		if (quiet_ms == timeout_ms)
+			break_session(pg,
+				      "the server has stopped answering, or waits for a replica");
 	}
 	return !pg->broken;
 }
@@ -201,29 +202,30 @@ static void note_error(struct postgres *pg, const PGresult *result)
 	const char *code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
 
 	if (!severity || strcmp(severity, "ERROR") != 0 || !code || pg->broken)
-		break_link(pg, message ? message : PQresultErrorMessage(result));
+		break_session(pg, message ? message : PQresultErrorMessage(result));
 	else if (!strcmp(code, DIVISION_BY_ZERO)) /* which is how FENCE fails */
-		break_link(pg, "another daemon has taken over, or this machine's clock has jumped");
+		break_session(pg,
+			      "another daemon has taken over, or this machine's clock has jumped");
 	else if (!strcmp(code, LOCK_NOT_AVAILABLE))
-		break_link(pg, "another session holds a lock on its tables");
+		break_session(pg, "another session holds a lock on its tables");
 	else if (!strcmp(code, READ_ONLY_TRANSACTION))
-		break_link(pg, message);
+		break_session(pg, message);
 	else
-		link_fail(pg, message);
+		session_fail(pg, message);
 }
 
-struct row link_wait(struct postgres *pg)
+struct row session_wait(struct postgres *pg)
 {
 	PGresult *last = NULL;
 	bool failed = false;
 
-	pg->unanswered = 0;
-	link_check(pg, PQpipelineSync(pg->connection));
+	pg->bytes_in_flight = 0;
+	session_check(pg, PQpipelineSync(pg->connection));
 	while (wait_for_result(pg)) {
 		PGresult *result = PQgetResult(pg->connection);
 
 		if (!result) {
-			link_check(pg, PQstatus(pg->connection) == CONNECTION_OK);
+			session_check(pg, PQstatus(pg->connection) == CONNECTION_OK);
 			continue;
 		}
 		if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
@@ -243,7 +245,7 @@ struct row link_wait(struct postgres *pg)
 	return (struct row){};
 }
 
-struct row link_ask(struct postgres *pg, const char *format, ...)
+struct row session_query(struct postgres *pg, const char *format, ...)
 {
 	va_list arguments;
 	char *sql;
@@ -252,7 +254,7 @@ struct row link_ask(struct postgres *pg, const char *format, ...)
 	if (vasprintf(&sql, format, arguments) < 0)
 		out_of_memory();
 	va_end(arguments);
-	link_check(pg, PQsendQueryParams(pg->connection, sql, 0, NULL, NULL, NULL, NULL, true));
+	session_check(pg, PQsendQueryParams(pg->connection, sql, 0, NULL, NULL, NULL, NULL, true));
 	free(sql);
-	return link_wait(pg);
+	return session_wait(pg);
 }
