@@ -19,15 +19,18 @@ bool store_start_hashing(void);
 /* Logs why, and ends the process before any reply can leave. The next start reloads the store. */
 _Noreturn void store_abandon(const char *format, ...) __printf(1, 2);
 
-/* These log why they fail. */
+/* The functions below log why they fail. */
 struct store *sqlite_open(const struct store_options *options, bool to_serve);
-bool sqlite_check_nothing_left(
-	const struct store_options *options); /* fails if --store would hide rows */
-bool sqlite_mark_copied(struct store *store, enum copied *copied); /* gets the old value */
+
+/* Fails if the directory holds rows that were not copied, which --store would hide. */
+bool sqlite_check_nothing_left(const struct store_options *options);
+
+/* Stores the state in @copied, and leaves the previous state there. */
+bool sqlite_mark_copied(struct store *store, enum copied *copied);
 
 /*
- * With a store to copy @from, it returns an empty store that has the same secret and row numbers,
- * and fails instead of standing by.
+ * If @from is set, this opens the target of a copy. That must be empty, and gets the secret and the
+ * row numbers of @from. It then fails instead of standing by.
  */
 struct store *postgres_open(const struct store_options *options, const struct store *from);
 

@@ -12,7 +12,7 @@ struct store *store_open(const struct store_options *options)
 {
 	struct store *store;
 
-	/* Even if the store is elsewhere, the socket may be there. */
+	/* With PostgreSQL, the directory may still be needed for the socket. */
 	if (options->directory && mkdir(options->directory, 0700) && errno != EEXIST) {
 		report("cannot create %s: %m", options->directory);
 		return NULL;

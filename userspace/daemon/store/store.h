@@ -14,7 +14,7 @@
 #define STORE_SECRET_SIZE 16
 #define STORE_HEARTBEAT_MS 1000
 
-/* These numbers are stored. */
+/* Why a message became a dead letter. These numbers are stored. */
 enum reason {
 	REASON_NONE,
 	REASON_EXPIRED,
@@ -33,17 +33,17 @@ static inline bool store_needs_body(struct slice name, struct slice content)
 	return name.size + content.size > KIB;
 }
 
-/* Instants are Unix milliseconds, and a limit of 0 is none. */
+/* In all rows, times are in Unix milliseconds, and a limit of 0 means no limit. */
 struct message_row {
 	int64_t number;
 	struct slice queue, id, payload;
 	int64_t due, ttl, attempt;
-	int64_t lease, lease_end; /* 0 unless a receipt is out */
+	int64_t lease, lease_end; /* the length and end; 0 unless a consumer holds a receipt */
 	int64_t run; /* the store.run of its last delivery, or 0 */
 	enum reason reason;
 	bool undelivered; /* known to have had no delivery besides those that @attempt counts */
-	struct slice source, error; /* the queue where it died, and why it last came back */
-	int64_t body; /* its number, or 0; the store sets it */
+	struct slice source, error; /* a dead letter's original queue; the last DQ.NACK's text */
+	int64_t body; /* the number of its body, or 0; the store sets it */
 };
 
 struct key_row {
@@ -61,7 +61,7 @@ struct schedule_row {
 	int64_t number;
 	struct slice queue, id, payload, expression, zone;
 	int64_t next;
-	int64_t planned; /* the clock, when @next was worked out */
+	int64_t planned; /* the time at which @next was computed */
 	struct span ran[2]; /* firings that must not be repeated */
 };
 
@@ -74,7 +74,7 @@ struct queue_row {
 	int64_t purged_below; /* messages with lower numbers are still to be deleted */
 };
 
-/* Of a message's payload and a key's value, a visitor can count only on the size. */
+/* Receives the rows during a load. For a payload or a key's value, only the size may be set. */
 struct store_visitor {
 	void (*queue)(void *context, const struct queue_row *row);
 	void (*message)(void *context, const struct message_row *row);
@@ -86,12 +86,9 @@ struct store_options {
 	const char *directory; /* for SQLite */
 	const char *url, *name; /* for PostgreSQL, unless @url is NULL */
 	bool sync_each_commit;
-	bool reopening; /* after the store was lost, so a failure is no mistake in these options */
+	bool reopening; /* the store was lost; these options have worked, so failures are retried */
 
-	/*
-	 * Called, unless it is NULL, when store_open() begins to wait until it can become the
-	 * leader.
-	 */
+	/* If set, this is called when store_open() begins to wait to become the leader. */
 	void (*standing_by)(void);
 };
 
@@ -107,7 +104,7 @@ struct row_operations {
 
 	void (*add_message)(struct store *store, const struct message_row *row);
 
-	/* If @attempt differs from the stored one, this is a new delivery, and stores store.run too. */
+	/* A changed @attempt means a new delivery, so the row then records store.run too. */
 	void (*lease_message)(struct store *store, int64_t number, int64_t attempt, int64_t lease,
 			      int64_t lease_end);
 	void (*return_message)(struct store *store, int64_t number, int64_t due, int64_t ttl,
@@ -171,7 +168,7 @@ struct store {
 	int log_fd; /* syncing it makes every commit so far durable */
 	int watch_fd; /* or -1; call store_check_files() when it is readable */
 
-	/* The rest is private to store/. Row numbers below the limit may be in use. */
+	/* The fields below are private to store/. Numbers below the stored limit may be in use. */
 	int64_t next_number, number_limit;
 
 	/* The transaction */

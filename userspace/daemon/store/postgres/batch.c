@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * Writes, held back so that one statement makes many.
+ * Batching writes, so that one statement writes many rows.
  *
- * A row is added before all else that befalls it and deleted after, so adds and deletes gather
- * side by side. Updates keep their order: only one kind is held, and each row at most once.
+ * Pending writes are sent as inserts first, then updates, then deletes. That reorders them, but
+ * not for any one row, since a row's number is never used again. Updates must keep their order. So
+ * only one kind of update is pending at a time, and it names each row at most once.
  */
 #include "internal.h"
 
-/* Small enough that the server works on one batch while the next is being filled. */
+/* Batches are small, so that the server works on one while the next is being filled. */
 #define BATCH_ROWS 256
 #define BATCH_SIZE (256 * KIB)
 #define MAX_BYTES_IN_FLIGHT (4 * MIB)
@@ -15,7 +16,7 @@
 #define BYTEA_OID 17
 #define BIGINT_OID 20
 
-/* Of the binary form of an array. Each element follows, after its size. */
+/* This begins the binary form of an array. Each element follows, preceded by its size. */
 struct array_header {
 	uint32_t dimensions, has_nulls, type, count, first_index;
 };
@@ -83,7 +84,7 @@ void batch_send_visible(struct postgres *pg)
 			batch_send_all(pg);
 }
 
-/* A match that straddles two elements only sends the batch early. */
+/* A false match, such as one across two elements, only sends the batch early. */
 static bool contains(const struct buffer *column, struct slice key)
 {
 	return column->size && memmem(column->data, column->size, key.data, key.size);
@@ -99,7 +100,7 @@ static bool must_follow_pending_update(struct postgres *pg, enum statement which
 	for (enum statement other = FIRST_UPDATE; other < FIRST_DELETE; other++)
 		if (other != which && pg->batches[other].count)
 			return true;
-	/* A move gives its row the number in the second column. */
+	/* A move renumbers its row, and the second column has the new number. */
 	return contains(&columns[0], key) || (which == MOVE_MESSAGES && contains(&columns[1], key));
 }
 

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: MIT
 /*
- * Becoming the leader, and proving to be it still.
+ * Leader election, and the commits with which a leader proves that it still leads.
  *
  * The daemon that gets an advisory lock leads, and writes its token to the table meta. Every
  * transaction checks that token first, so only one daemon can commit even if two believe that they
  * hold the lock.
  *
- * Replies that only read are fenced by time: none leaves more than LEADER_LEASE_MS after the start of a
- * heartbeat that was committed, and a successor first waits for longer than that. A heartbeat is a
- * write, so it also fails on a primary whose replica has been promoted.
+ * A reply that follows no write is protected by a lease instead. A committed heartbeat lets the
+ * leader reply until LEADER_LEASE_MS after that heartbeat began, and a new leader waits for longer
+ * than that before it serves. A heartbeat is a write, so it also fails on a primary whose
+ * synchronous replica has been promoted.
  *
  * A leader that is frozen or cut off keeps its session, and so the lock. A standby that sees no
- * statement from it for MAX_SILENCE_MS ends that session. Heartbeats alone would not do, since one
- * command can read for longer.
+ * statement from it for MAX_SILENCE_MS ends that session. Watching only the heartbeats would not
+ * do, since one command can read for longer than that.
  */
 #include "internal.h"
 
@@ -26,28 +27,28 @@
 #define TRY_INTERVAL_MS 100
 #define WATCH_INTERVAL_MS 1000
 
-_Static_assert(LEADER_LEASE_MS < STORE_HEARTBEAT_MS, "each tick of an idle leader must beat");
+_Static_assert(LEADER_LEASE_MS < STORE_HEARTBEAT_MS, "each idle commit must be a heartbeat");
 
 static const char no_replica[] =
 	"the URL names several hosts, but no replica is synchronous, so a failover would lose confirmed writes; set synchronous_standby_names, or accept that with --sync everysec";
 
-/* What a standby knows */
 struct standby {
 	uint32_t lock_key[2];
-	int64_t pid, progress;
-	int64_t watched_ms, changed_ms;
+	int64_t pid; /* of the leader's session, or 0 */
+	int64_t progress; /* changes with each of the leader's statements and heartbeats */
+	int64_t watched_ms, changed_ms; /* when those two were last read, and last differed */
 	char logged_why[400];
 };
 
-/* This clock runs on while the machine is suspended. */
+/* A lease must also run out while the machine is suspended, and this clock counts that time. */
 static int64_t now_ms(void)
 {
 	return clock_ms(CLOCK_BOOTTIME);
 }
 
 /*
- * Whether the answer to READ_STATUS allows this daemon to lead. The database read its clock at some
- * time since @asked_ms, so a slow answer is not taken for a wrong clock.
+ * Returns whether the result of READ_STATUS allows this daemon to lead, and frees it. The database
+ * read its clock at any time since @asked_ms, so a slow answer must not pass for a wrong clock.
  */
 static bool check_status(struct postgres *pg, struct row status, int64_t asked_ms)
 {
@@ -83,8 +84,9 @@ static void watch_leader(struct postgres *pg, struct standby *standby)
 	struct row holder = session_query(
 		pg,
 		"SELECT max(pid)::bigint, extract(epoch FROM max(query_start))::bigint\n"
-		" FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE datname = current_database()\n"
-		" AND locktype = 'advisory' AND granted AND (classid, objid, objsubid) = (%u, %u, 2)",
+		" FROM pg_locks JOIN pg_stat_activity USING (pid)\n"
+		" WHERE datname = current_database() AND locktype = 'advisory' AND granted\n"
+		" AND (classid, objid, objsubid) = (%u, %u, 2)",
 		standby->lock_key[0], standby->lock_key[1]);
 	int64_t beat = take_integer(session_query(pg, "SELECT beat FROM meta"));
 	int64_t pid = row_integer(holder, 0), progress = row_integer(holder, 1) + beat;
@@ -137,10 +139,10 @@ bool election_take_lock(struct postgres *pg)
 	crypto_hash_sha256((uint8_t *)hash, (const uint8_t *)pg->schema, strlen(pg->schema));
 	standby.lock_key[0] = be32toh(hash[0]) >> 1;
 	standby.lock_key[1] = be32toh(hash[1]) >> 1;
-	/* This gives the standbys a head start, and paces the attempts if the same happens again. */
+	/* A deposed leader gives the standbys a head start. This also paces repeated failures. */
 	if (pg->options.reopening)
 		usleep(1000 * 3 * TRY_INTERVAL_MS);
-	/* Waiting would hide a mistake in the settings, such as a wrong password. */
+	/* At the first start, standing by would hide a mistake such as a wrong password. */
 	if (!session_open(pg) && !pg->options.reopening &&
 	    (pg->copying || !session_may_recover(pg)))
 		return report("cannot connect to PostgreSQL: %s", pg->why);
@@ -156,13 +158,13 @@ bool election_take_lock(struct postgres *pg)
 bool election_write_token(struct postgres *pg)
 {
 	/* Taking the tables' locks first keeps a daemon from serving while it could not write. */
-	if (!succeeded(session_query(
-		    pg,
-		    "DO $$ BEGIN LOCK meta, queues, messages, keys, schedules IN ROW EXCLUSIVE MODE;\n"
-		    " UPDATE meta SET leader = %lld; END $$",
-		    (long long)pg->token)))
+	static const char update[] =
+		"DO $$ BEGIN LOCK meta, queues, messages, keys, schedules IN ROW EXCLUSIVE MODE;\n"
+		" UPDATE meta SET leader = %lld; END $$";
+
+	if (!succeeded(session_query(pg, update, (long long)pg->token)))
 		return false;
-	/* A leader that did not resign may go on serving for a moment after it has lost the lock. */
+	/* A leader that did not resign may go on serving until its lease ends. */
 	if (!take_integer(session_query(pg, "SELECT count(*) FROM meta WHERE beat = 0")))
 		pg->serve_from_ms = now_ms() + TAKEOVER_DELAY_MS;
 	return true;
@@ -179,13 +181,13 @@ static void send_commit(struct postgres *pg, bool with_heartbeat)
 	int64_t started_ms = now_ms(), asked_ms = clock_ms(CLOCK_REALTIME);
 
 	batch_begin(pg);
-	/* A heartbeat always waits for the disk, and so for every commit before it. */
+	/* A heartbeat always commits synchronously, which makes all earlier commits durable. */
 	if (with_heartbeat)
 		statement_send(pg, HEARTBEAT);
 	else if (!pg->options.sync_each_commit)
 		statement_send(pg, MAKE_COMMIT_ASYNC);
 	statement_send(pg, COMMIT);
-	/* This comes last, since a commit stops waiting when the replica is taken off the list. */
+	/* This comes last, since emptying synchronous_standby_names ends a commit's wait. */
 	statement_send(pg, READ_STATUS);
 	if (check_status(pg, statements_wait(pg), asked_ms)) {
 		if (with_heartbeat)
@@ -205,7 +207,7 @@ void election_end_transaction(struct store *store)
 	if (!store->failed && (pg->begun || with_heartbeat))
 		send_commit(pg, with_heartbeat);
 	if (store->failed && pg->begun && !store->lost) {
-		/* An error would have the server skip all else up to the next wait. */
+		/* After an error, the server would skip a ROLLBACK in the same pipeline. */
 		if (PQtransactionStatus(pg->connection) == PQTRANS_ACTIVE)
 			PQclear(session_wait(pg).result);
 		if (!succeeded(session_query(pg, "ROLLBACK")))
@@ -215,6 +217,7 @@ void election_end_transaction(struct store *store)
 	readahead_end_transaction(pg);
 }
 
+/* A heartbeat count of 0 tells the next leader that it need not wait for this one's lease. */
 void election_resign(struct postgres *pg)
 {
 	if (!succeeded(session_query(pg, "UPDATE meta SET beat = 0 WHERE leader = %lld",

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The store in PostgreSQL. One connection holds the store's lock and makes every write. Each file
- * uses only those that come before it here.
+ * The store in PostgreSQL. One session holds the store's lock and makes every write. Each source
+ * file uses only the files whose functions are declared before its own below.
  */
 #ifndef TWHEELD_POSTGRES_INTERNAL_H
 #define TWHEELD_POSTGRES_INTERNAL_H
@@ -14,10 +14,10 @@
 
 #define MAX_COLUMNS 14
 
-/* How far a leader's clock may be from the database's */
+/* A daemon does not lead if its clock is further than this from the database's. */
 #define MAX_CLOCK_SKEW_MS 2000
 
-/* Held writes are sent in this order, which is one that no row can tell from the true one. */
+/* The prepared statements. Pending writes are sent in this order; batch.c says why that is safe. */
 enum statement {
 	ADD_NEW_MESSAGES,
 	ADD_MESSAGES,
@@ -59,9 +59,9 @@ enum statement {
 	STATEMENT_COUNT,
 };
 
-/* Rows for one statement, as an array for each column. */
+/* The parameters for a statement's next run: one array for each column, in binary form. */
 struct batch {
-	size_t count, size;
+	size_t count, size; /* in rows, and in bytes */
 	struct buffer columns[MAX_COLUMNS];
 };
 
@@ -71,12 +71,12 @@ struct row {
 	int index;
 };
 
-/* The rows that one statement last fetched. Those before @current are never used again. */
+/* The rows that one read statement last fetched. Those before @current are never used again. */
 struct readahead {
 	struct row current;
-	int hits;
-	int64_t last_number;
-	size_t next_expected; /* the first of the expected rows that it has not fetched */
+	int hits; /* reads since the fetch */
+	int64_t last_number; /* of the row that was read last */
+	size_t next_expected; /* the index in pg->expected of the first row not yet fetched */
 };
 
 struct postgres {
@@ -84,19 +84,19 @@ struct postgres {
 	struct store_options options;
 	char schema[64];
 	PGconn *connection;
-	bool broken;
-	bool behind_pooler; /* of the kind that shares sessions */
-	bool needs_replica; /* a synchronous one, in order to lead */
-	char why[400]; /* of the last failure */
+	bool broken; /* the session cannot be used any more */
+	bool behind_pooler; /* a pooler shares the session with other clients */
+	bool needs_replica; /* this daemon may lead only while a replica is synchronous */
+	char why[400]; /* the cause of the last failure */
 
-	int64_t token; /* random; the column meta.leader holds it while this daemon leads */
+	int64_t token; /* random, or 0 on a standby; the column meta.leader holds the leader's */
 	bool copying, loaded;
-	int64_t serve_from_ms; /* when the last leader can no longer be serving */
-	int64_t serve_until_ms; /* after this, no reply may leave before another heartbeat */
+	int64_t serve_from_ms; /* when the previous leader's lease has certainly ended */
+	int64_t serve_until_ms; /* when this leader's lease ends, unless a heartbeat renews it */
 
 	/* The transaction */
 	bool begun;
-	size_t bytes_in_flight; /* bytes sent */
+	size_t bytes_in_flight; /* sent since the last wait */
 	struct batch batches[STATEMENT_COUNT];
 	struct buffer expected; /* of struct expected_row */
 	struct readahead readaheads[LAST_READ - FIRST_READ + 1];
@@ -136,22 +136,25 @@ static inline bool row_is_complete(struct row row)
 
 /* session.c: a failure leaves its cause in pg->why */
 
-bool session_check_url(const char *url);
+bool session_check_url(const char *url); /* logs why it fails */
 bool session_open(struct postgres *pg);
 
-/* After session_open() failed: whether the servers are only down, or have no primary yet. */
+/* After session_open() failed, tells whether the servers are only down or have no primary yet. */
 bool session_may_recover(struct postgres *pg);
 
 /* Sets pg->why, and returns false. */
 bool session_fail(struct postgres *pg, const char *why);
 
-/* Takes the link for broken unless a call of libpq was @done. */
-void session_check(struct postgres *pg, bool done);
+/* Marks the session as broken unless @ok, which is the outcome of a call to libpq. */
+void session_check(struct postgres *pg, bool ok);
 
-/* Waits for all that was sent. Returns the first row of the last result, to be freed. */
+/*
+ * Waits for every statement that was sent. Returns the first row of the last result, which the
+ * caller must free. That result is NULL if any of the statements failed.
+ */
 struct row session_wait(struct postgres *pg);
 
-/* Sends one statement and waits. Nothing that a client or a URL gave may be in @format's text. */
+/* Sends one statement and waits. Nothing is quoted, so never pass text from a client or a URL. */
 struct row session_query(struct postgres *pg, const char *format, ...) __printf(2, 3);
 
 /* Frees the row's result, and returns whether its query succeeded. */
@@ -189,10 +192,10 @@ bool statements_prepare(struct postgres *pg);
 /* Queues the statement with its batch, unless the transaction has failed. Empties the batch. */
 void statement_send(struct postgres *pg, enum statement which);
 
-/* As session_wait(), for a leader: a failure fails the transaction, and a broken link loses the store. */
+/* Like session_wait(), but an error fails the transaction, and a broken session loses the store. */
 struct row statements_wait(struct postgres *pg);
 
-/* Logs pg->why, and has every transaction fail from now on. */
+/* Logs pg->why, and makes every transaction fail from now on. */
 void statements_lose_store(struct postgres *pg);
 
 /* batch.c */
@@ -207,21 +210,26 @@ union value {
 /* Appends one value to each of the statement's arrays. */
 void batch_append(struct postgres *pg, enum statement which, const union value *values);
 
+/* Opens the transaction and checks the leader's token, unless that is done already. */
 void batch_begin(struct postgres *pg);
+
+/* Adds a pending write of one row. */
 void batch_add(struct postgres *pg, enum statement which, const union value *values);
 
-/* Sends what is held, or drops it if the transaction has failed. */
+/* Sends the pending writes, or drops them if the transaction has failed. */
 void batch_send_all(struct postgres *pg);
 
-/* The same, unless no read could tell: none asks for a deleted row, or for a lease. */
+/* Does the same if a read could see them. No read asks for a deleted row, or for a lease. */
 void batch_send_visible(struct postgres *pg);
 
 /* readahead.c */
 
-/* Steps to exactly that row. The transaction fails if it is missing. */
+/* The row lasts until the next read or commit. If it is missing, the transaction fails. */
 struct row readahead_read(struct postgres *pg, enum statement which, int64_t number);
 
 void readahead_expect(struct store *store, int64_t number, size_t size);
+
+/* Call this when a write changes a column that statement @which reads. */
 void readahead_note_change(struct postgres *pg, enum statement which, int64_t number);
 void readahead_end_transaction(struct postgres *pg);
 
@@ -231,8 +239,9 @@ extern const struct row_operations postgres_rows;
 
 void rows_get_schedule(struct row found, struct schedule_row *row);
 
-/* election.c: the first logs why it fails */
+/* election.c */
 
+/* Stands by until this daemon holds the lock. Logs why it fails. */
 bool election_take_lock(struct postgres *pg);
 bool election_write_token(struct postgres *pg);
 void election_wait_for_predecessor(struct postgres *pg);
@@ -242,7 +251,7 @@ void election_resign(struct postgres *pg);
 
 /* schema.c */
 
-/* Logs pg->why, and returns false. If waiting may help, the store is lost, and so opened again. */
+/* Logs pg->why and returns false. If a retry may help, it also marks the store as lost. */
 bool schema_fail_to_open(struct postgres *pg);
 
 /* Creates or migrates the tables, writes the token, and reads meta. Logs why it fails. */

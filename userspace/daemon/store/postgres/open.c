@@ -79,7 +79,11 @@ static void load_schedule(const struct load *load, struct row found)
 	load->visitor->schedule(load->context, &row);
 }
 
-/* A page ends at its first incomplete row. The next starts there, and may be twice as long. */
+/*
+ * Reads a table in pages. A page brings a large row only if it starts at that row, which bounds its
+ * size. So the next page starts at the first incomplete row, and asks for about twice as many rows
+ * as this one gave.
+ */
 static bool load_table(struct postgres *pg, const struct load *load, enum statement which,
 		       void (*load_row)(const struct load *load, struct row found))
 {
@@ -103,7 +107,7 @@ static bool load_table(struct postgres *pg, const struct load *load, enum statem
 		}
 		limit = MIN(2 * row.index + 1, MAX_PAGE_ROWS);
 		PQclear(row.result);
-		/* Without heartbeats, a standby would take a long load for a freeze. */
+		/* Without heartbeats, a standby would take this daemon for frozen. */
 		election_end_transaction(&pg->store);
 	}
 	return false;
@@ -114,7 +118,7 @@ static bool load_all(struct store *store, const struct store_visitor *visitor, v
 	struct postgres *pg = postgres_of(store);
 	struct load load = { visitor, context };
 
-	/* The first heartbeat also waits until a replica has all that is about to be read. */
+	/* The first heartbeat also waits until a replica has every row that will be read. */
 	election_end_transaction(store);
 	if (store->failed || !load_queues(pg, &load) ||
 	    !load_table(pg, &load, LOAD_MESSAGES, load_message) ||
@@ -142,7 +146,7 @@ static void close_store(struct store *store)
 	free(pg);
 }
 
-/* It becomes part of the SQL, so it may hold nothing that needs quoting there. */
+/* The name becomes part of SQL text, so it may hold nothing that needs escaping. */
 static bool check_name(const char *name)
 {
 	size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-");

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT
 /*
- * Reads. Each fetch costs a round trip, so it brings more than the row that was asked for: the rows
- * that store_expect() has announced and, while rows are asked for in order, those that follow.
+ * Reading ahead. Each fetch costs a round trip, so it brings more than the row that was asked for.
+ * It adds the rows that readahead_expect() has announced. While rows are read in the order of their
+ * numbers, it also adds those that follow.
  */
 #include "internal.h"
 
 #define MAX_FOLLOWING_ROWS 256
 #define MAX_EXPECTED_ROWS 1024
 #define MAX_EXPECTED_SIZE (8 * MIB)
-/* Queues share the numbers, so those of one queue have gaps. */
+/* All queues share the row numbers, so reads count as in order despite gaps up to this. */
 #define MAX_GAP 32
 #define MAX_CACHED_SIZE MIB
 
@@ -28,7 +29,7 @@ static void discard(struct readahead *readahead)
 	readahead->current = (struct row){};
 }
 
-/* Stays where it is if the row is not ahead. */
+/* Makes row @number the current one, if it was fetched and has not been passed. */
 static bool step_to(struct readahead *readahead, int64_t number)
 {
 	for (struct row row = readahead->current; row_exists(row); row.index++) {
@@ -82,12 +83,11 @@ static void fetch(struct postgres *pg, enum statement which, int64_t number, int
 struct row readahead_read(struct postgres *pg, enum statement which, int64_t number)
 {
 	struct readahead *readahead = readahead_of(pg, which);
-	bool in_order = number > readahead->last_number &&
-			number - readahead->last_number <= MAX_GAP;
+	int64_t gap = number - readahead->last_number;
+	int following = MIN(4 * readahead->hits, MAX_FOLLOWING_ROWS);
 
 	if (!step_to(readahead, number) || !row_is_complete(readahead->current))
-		fetch(pg, which, number,
-		      in_order ? MIN(4 * readahead->hits, MAX_FOLLOWING_ROWS) : 0);
+		fetch(pg, which, number, gap > 0 && gap <= MAX_GAP ? following : 0);
 	readahead->last_number = number;
 	readahead->hits += readahead->hits < MAX_FOLLOWING_ROWS;
 	return readahead->current;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Reading and writing single rows. PostgreSQL sets large values aside itself, so none has a body. */
+/* Reading and writing single rows. No row has a body, since TOAST stores large values apart. */
 #include "internal.h"
 
 #define WRITE(store, which, ...) batch_add(postgres_of(store), which, VALUES(__VA_ARGS__))

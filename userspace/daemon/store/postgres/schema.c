@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The tables. Their constraints keep out the rows that a start would have to refuse. */
+/* Creating and migrating the tables. Their constraints reject rows that could not be loaded. */
 #include "internal.h"
 
 #include <stdlib.h>
@@ -43,7 +43,7 @@ static const char version_2[] =
 	" ADD undelivered bigint NOT NULL DEFAULT 0;\n"
 	"UPDATE meta SET version = 2;\n";
 
-/* A role that may not create a schema can be given an empty one. */
+/* The schema may exist and be empty, which serves a role that may not create one. */
 static bool create_if_missing(struct postgres *pg)
 {
 	return succeeded(session_query(

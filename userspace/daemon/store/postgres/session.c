@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The connection. Statements are pipelined, and no wait for the server is without a limit. */
+/* The session with the server. Statements are pipelined, and every wait has a time limit. */
 #include "internal.h"
 
 #include <poll.h>
@@ -16,7 +16,10 @@
 #define READ_ONLY_TRANSACTION "25006"
 #define LOCK_NOT_AVAILABLE "55P03"
 
-/* libpq's own complaints quote the URL, or whatever part of a password it took for a host. */
+/*
+ * libpq's own errors would show the password, since they quote the URL. An '@' or '/' that is not
+ * escaped can also make libpq take a part of the password for the host, and quote that.
+ */
 bool session_check_url(const char *url)
 {
 	PQconninfoOption *parsed = PQconninfoParse(url, NULL);
@@ -49,13 +52,13 @@ static void break_session(struct postgres *pg, const char *why)
 	pg->broken = true;
 }
 
-void session_check(struct postgres *pg, bool done)
+void session_check(struct postgres *pg, bool ok)
 {
-	if (!done)
+	if (!ok)
 		break_session(pg, PQerrorMessage(pg->connection));
 }
 
-/* A commit whose wait for a replica is cancelled "succeeds", with only a warning. */
+/* If the wait for a replica is cancelled, PostgreSQL reports the commit as done and only warns. */
 static void on_notice(void *context, const PGresult *notice)
 {
 	const char *function = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
@@ -68,9 +71,9 @@ static void on_notice(void *context, const PGresult *notice)
 }
 
 /*
- * Rows are only ever found by key, whatever the tables held when a statement was planned. A server
- * that confirms commits early is overruled; one that waits for more is not. The wait for a lock
- * ends before our patience does, or each attempt would leave a session behind that still waits.
+ * The planner must use the primary keys even if the tables were small when it made its plan.
+ * synchronous_commit is raised to "on", but never lowered. lock_timeout is shorter than our own
+ * time limits, or each attempt would leave behind a session that still waits for the lock.
  */
 static bool configure(struct postgres *pg)
 {
@@ -87,7 +90,7 @@ static bool configure(struct postgres *pg)
 		pg->schema));
 }
 
-/* The URL overrides the parameters that come before it. */
+/* The URL is passed as dbname, so it overrides the parameters before that one. */
 static const char *const parameters[] = { "connect_timeout", "fallback_application_name", "dbname",
 					  "target_session_attrs", NULL };
 
@@ -111,8 +114,9 @@ static int64_t session_pid(struct postgres *pg)
 }
 
 /*
- * A pooler makes up the process id that it announces. One that shares sessions also moves us to
- * another session, or gives ours to a second client. Nothing here changes a session.
+ * A pooler announces a process id that is not the server's. If it shares sessions, it will also
+ * move this client to another session, or give this session to a second client. These probes
+ * change no setting, since that would leak to the pooler's other clients.
  */
 static bool shares_sessions(struct postgres *pg)
 {
@@ -129,7 +133,7 @@ static bool shares_sessions(struct postgres *pg)
 	return shared && !pg->broken;
 }
 
-/* The list may also come from PGHOST or a service file, so libpq is asked. */
+/* This asks libpq, since the hosts may also come from PGHOST or a service file. */
 static bool has_several_hosts(PGconn *connection)
 {
 	PQconninfoOption *options = PQconninfo(connection);
@@ -146,13 +150,13 @@ static bool has_several_hosts(PGconn *connection)
 
 bool session_open(struct postgres *pg)
 {
-	/* A replica would grant the lock to anyone. */
+	/* Only the primary will do, since each replica has advisory locks of its own. */
 	pg->behind_pooler = open_connection(pg, "read-write") && shares_sessions(pg);
 	if (pg->behind_pooler)
 		break_session(
 			pg,
 			"a pooler shares its sessions among clients, as PgBouncer does in transaction mode; connect directly, or use pool_mode = session");
-	/* Several hosts mean that the database fails over, which loses what no replica has. */
+	/* Several hosts imply failovers, and a failover loses the commits that no replica has. */
 	pg->needs_replica = pg->options.sync_each_commit && has_several_hosts(pg->connection);
 	pg->broken = pg->broken || !configure(pg);
 	return !pg->broken;
@@ -184,7 +188,7 @@ static bool wait_for_result(struct postgres *pg)
 		short events = unsent ? POLLIN | POLLOUT : POLLIN;
 		struct pollfd server = { PQsocket(pg->connection), events, 0 };
 
-		/* Sending may have read the answer. */
+		/* PQflush() also reads, so the result may have arrived. */
 		if (unsent >= 0 && PQisBusy(pg->connection))
 			quiet_ms = poll(&server, 1, wait_ms) ? 0 : quiet_ms + wait_ms;
 		session_check(pg, unsent >= 0 && PQconsumeInput(pg->connection));
@@ -240,7 +244,7 @@ struct row session_wait(struct postgres *pg)
 		last = result;
 	}
 	if (!failed && !pg->broken)
-		return (struct row){ last };
+		return (struct row){ .result = last };
 	PQclear(last);
 	return (struct row){};
 }

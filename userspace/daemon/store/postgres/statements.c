@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* The SQL that a leader runs. A write takes an array for each column, and so makes many rows. */
+/* The leader's prepared statements. A write takes an array for each column, to write many rows. */
 #include "internal.h"
 
 #include <stdio.h>
 
-/* Of PostgreSQL's catalog, where they are fixed */
+/* PostgreSQL's catalog fixes these numbers. */
 #define BYTEA_ARRAY_OID 1001
 #define BIGINT_ARRAY_OID 1016
 
@@ -12,15 +12,15 @@
 #define MAX_SMALL_SIZE "2048" /* bytes */
 
 /*
- * A read gives the rows whose numbers are in the array $1, and $2 rows from the last of those on.
- * The last column is NULL in a large row that is not in $1.
+ * A read returns the rows whose numbers are in $1, in that order. Starting at the last of them, it
+ * returns up to $2[1] consecutive rows. IF_SMALL() gives NULL in a large row that is not in $1.
  */
 #define FROM_WANTED(table)                                                                       \
 	" FROM unnest($1) WITH ORDINALITY AS t (wanted, place), LATERAL (SELECT * FROM " table   \
 	"\n WHERE number BETWEEN wanted AND CASE place WHEN cardinality($1) THEN " INT64_MAX_SQL \
 	"\n ELSE wanted END ORDER BY number LIMIT $2[1]) AS r ORDER BY place, number"
 
-/* The same for an array of one number, which spares a start the sorting of every row. */
+/* This does the same for a single number, without a sort, which would slow down loading. */
 #define FROM_PAGE(table)                              \
 	" FROM (SELECT $1[1] AS wanted) AS t, " table \
 	" WHERE number >= wanted ORDER BY number LIMIT $2[1]"
@@ -36,13 +36,11 @@
 /* In a select list, unnest() streams its rows, where in FROM it would store them first. */
 const struct statement_text statement_texts[STATEMENT_COUNT] = {
 	[ADD_NEW_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload,\n"
-			       " undelivered)\n"
-			       " SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5),\n"
-			       " unnest($6), unnest($7)",
+			       " undelivered) SELECT unnest($1), unnest($2), unnest($3),\n"
+			       " unnest($4), unnest($5), unnest($6), unnest($7)",
 			       "iiibbbi" },
 	[ADD_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload,\n"
-			   " undelivered, attempt, lease, lease_end, reason, source, error,\n"
-			   " run)\n"
+			   " undelivered, attempt, lease, lease_end, reason, source, error, run)\n"
 			   " SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,\n"
 			   " $12, $13, $14)",
 			   "iiibbbiiiiibbi" },
@@ -94,8 +92,9 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 			    "ii" },
 	[READ_KEY_NAMES] = { "SELECT number," KEY_NAME FROM_WANTED("keys"), "ii" },
 	[READ_KEY_VALUES] = { "SELECT number," KEY_VALUE FROM_WANTED("keys"), "ii" },
-	[READ_SCHEDULES] = { "SELECT number, next, planned, ran_from, ran_to, ran_from_2, ran_to_2,\n"
-			     " queue, expression, zone," ID_AND_PAYLOAD FROM_WANTED("schedules"),
+	[READ_SCHEDULES] = { "SELECT number, next, planned, ran_from, ran_to, ran_from_2,\n"
+			     " ran_to_2, queue, expression, zone," ID_AND_PAYLOAD FROM_WANTED(
+				     "schedules"),
 			     "ii" },
 	[LOAD_MESSAGES] = { "SELECT number, due, ttl, attempt, lease, lease_end, reason, queue,\n"
 			    " source, error, length(payload)::bigint, run,\n"
@@ -106,8 +105,9 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 
 	[BEGIN] = { "BEGIN" },
 	/*
-	 * Fails the transaction unless the token $1 is the leader's, and the time $2 is not in the
-	 * future. The row's lock keeps a successor from writing its token before the commit.
+	 * This divides by zero, and so fails the transaction, unless $1 is the leader's token and
+	 * the time $2 is not in the future. FOR SHARE keeps the next leader from writing its token
+	 * before this transaction ends.
 	 */
 	[FENCE] = { "SELECT 1 / count(*) FROM (SELECT FROM meta WHERE leader = $1[1]\n"
 		    " AND $2[1] <= " DATABASE_CLOCK_MS " FOR SHARE) AS ours",
