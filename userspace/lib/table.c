@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Opening a table, and the programs' half of the protocol in <linux/twheel.h>. */
 #include "table.h"
 
 #include <errno.h>
@@ -7,6 +8,9 @@
 #include <sys/param.h>
 
 #include "backend.h"
+
+/* Entries are reserved this many at a time, which is no more than a page of them. */
+#define TABLE_BLOCK 256U
 
 /* Places of the inbox that a thread takes at a time: a cache line. */
 #define RUN 16U
@@ -172,12 +176,18 @@ static __attribute__((noinline, cold)) int flush(struct twheel_table *table, uin
 	}
 }
 
-inline __attribute__((always_inline)) int twheel_table_announce(struct twheel_table *table,
-								uint32_t entry, int64_t deadline,
-								int state)
+/* Tells the kernel of an entry that has been given @deadline. Returns @state, or an error. */
+static inline __attribute__((always_inline)) int announce(struct twheel_table *table,
+							  uint32_t entry, int64_t deadline,
+							  int state)
 {
-	uint32_t *cursor = &cursors[table->cursor], next = *cursor, *place;
+	uint32_t *cursor = &cursors[table->cursor], next, *place;
+	uint64_t watch = __atomic_load_n(&table->entries[entry].watch_ns, __ATOMIC_SEQ_CST);
 
+	/* No watch wraps round to the latest. */
+	if (watch - 1 < (uint64_t)deadline)
+		return state;
+	next = *cursor;
 	if (__builtin_expect(next % RUN != 0, 1)) {
 		*cursor = next + 1;
 	} else if (table->cursor == NO_RUNS) {
@@ -190,6 +200,13 @@ inline __attribute__((always_inline)) int twheel_table_announce(struct twheel_ta
 	if (!fill_place(place, entry))
 		return flush(table, entry, deadline, state, place);
 	return will_be_seen(table, deadline) ? state : flush(table, entry, deadline, state, NULL);
+}
+
+/* Whether @entry exists and is known to have memory. Once it has been armed here, it has. */
+static bool table_has(const struct twheel_table *table, uint32_t entry)
+{
+	return entry < table->layout.entries &&
+	       __atomic_load_n(&table->reserved[entry / TABLE_BLOCK], __ATOMIC_RELAXED);
 }
 
 /* Makes it safe to touch @entry, which would otherwise be SIGBUS past the user's limit. */
@@ -222,8 +239,8 @@ static __attribute__((noinline, cold)) int arm_first(struct twheel_table *table,
 	if (entry >= table->layout.entries)
 		return -EINVAL;
 	if (!reserve(table, entry, 1 + blocks_ahead(table, entry)))
-		return table_arm(table, entry, deadline);
-	return reserve(table, entry, 1) ?: table_arm(table, entry, deadline);
+		return twheel_table_arm(table, entry, deadline);
+	return reserve(table, entry, 1) ?: twheel_table_arm(table, entry, deadline);
 }
 
 /* Another process may have armed it. If not, this takes no memory. */
@@ -235,23 +252,40 @@ static __attribute__((noinline, cold)) int change_first(struct twheel_table *tab
 	if (state <= TWHEEL_ABSENT)
 		return state;
 	return reserve(table, entry, 1) ?:
-		       (renew ? table_renew(table, entry, deadline) : table_cancel(table, entry));
+					  (renew ? twheel_table_renew(table, entry, deadline) :
+						   twheel_table_cancel(table, entry));
 }
 
 int twheel_table_arm(struct twheel_table *table, uint32_t entry, int64_t deadline_ns)
 {
-	return table_has(table, entry) ? table_arm(table, entry, deadline_ns) :
-					 arm_first(table, entry, deadline_ns);
+	int64_t deadline = MAX(deadline_ns, 1), old;
+
+	if (!table_has(table, entry))
+		return arm_first(table, entry, deadline_ns);
+	old = __atomic_exchange_n(&table->entries[entry].deadline_ns, deadline, __ATOMIC_SEQ_CST);
+	return announce(table, entry, deadline, old ? TWHEEL_PENDING : TWHEEL_ABSENT);
 }
 
 int twheel_table_renew(struct twheel_table *table, uint32_t entry, int64_t deadline_ns)
 {
-	return table_has(table, entry) ? table_renew(table, entry, deadline_ns) :
-					 change_first(table, entry, deadline_ns, true);
+	int64_t deadline = MAX(deadline_ns, 1);
+	__s64 *shared, old;
+
+	if (!table_has(table, entry))
+		return change_first(table, entry, deadline_ns, true);
+	shared = &table->entries[entry].deadline_ns;
+	old = __atomic_load_n(shared, __ATOMIC_ACQUIRE);
+	do {
+		if (!old)
+			return TWHEEL_ABSENT;
+	} while (!__atomic_compare_exchange_n(shared, &old, deadline, false, __ATOMIC_SEQ_CST,
+					      __ATOMIC_ACQUIRE));
+	return announce(table, entry, deadline, TWHEEL_PENDING);
 }
 
 int twheel_table_cancel(struct twheel_table *table, uint32_t entry)
 {
-	return table_has(table, entry) ? table_cancel(table, entry) :
-					 change_first(table, entry, 0, false);
+	if (!table_has(table, entry))
+		return change_first(table, entry, 0, false);
+	return __atomic_exchange_n(&table->entries[entry].deadline_ns, 0, __ATOMIC_SEQ_CST) != 0;
 }
