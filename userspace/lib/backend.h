@@ -41,10 +41,9 @@ struct twheel_cell_store {
 	pthread_mutex_t lock;
 	int64_t *cells; /* NULL until first needed */
 	uint32_t count;
-	uint32_t fresh; /* this one and those after it were never handed out */
-	uint32_t nr_returned;
-	uint32_t *returned;
-	bool *in_use;
+	uint32_t unscanned; /* every free cell below this one is on the free list */
+	uint32_t free_list; /* the index of its first cell plus 1, or 0 if it is empty */
+	uint32_t *links; /* for each cell, either CELL_IN_USE or the rest of the free list */
 };
 
 struct twheel {

@@ -9,6 +9,11 @@
 #include "backend.h"
 #include "cell.h"
 
+#define CELL_IN_USE UINT32_MAX
+
+/* The fewest that a page holds on any machine. */
+#define CELLS_PER_PAGE (4096 / sizeof(int64_t))
+
 static int map_once(struct twheel *queue)
 {
 	struct twheel_cell_store *store = &queue->store;
@@ -23,6 +28,10 @@ static int map_once(struct twheel *queue)
 		return error;
 	if (!info.cells)
 		return -ENOBUFS;
+	if (!store->links)
+		store->links = calloc(info.cells, sizeof(*store->links));
+	if (!store->links)
+		return -ENOMEM;
 	error = queue->ops->map(queue, info.cells * sizeof(*store->cells), &memory);
 	if (error)
 		return error;
@@ -45,68 +54,52 @@ static int populate(int64_t *cell)
 	return errno == ENOMEM ? -ENOMEM : 0;
 }
 
-/* Adds the next cell that was never handed out to those that are free. */
-static int add_fresh(struct twheel_cell_store *store)
-{
-	int64_t *next = &store->cells[store->fresh];
-	int error;
-
-	if (!store->returned)
-		store->returned = calloc(store->count, sizeof(*store->returned));
-	if (!store->in_use)
-		store->in_use = calloc(store->count, sizeof(*store->in_use));
-	if (!store->returned || !store->in_use)
-		return -ENOMEM;
-	if (store->fresh == store->count)
-		return -ENOBUFS;
-	error = (uintptr_t)next % 4096 ? 0 : populate(next);
-	if (!error)
-		store->returned[store->nr_returned++] = store->fresh++;
-	return error;
-}
-
 static void start_using(struct twheel_cell_store *store, uint32_t index)
 {
-	store->in_use[index] = true;
+	store->links[index] = CELL_IN_USE;
 	__atomic_store_n(&store->cells[index], 0, __ATOMIC_RELAXED);
 }
 
-static int hand_out(struct twheel_cell_store *store, struct twheel_cell *cell)
+/* Returns the index of a free cell that is safe to store to, or an error. */
+static int take_free_cell(struct twheel_cell_store *store)
 {
-	int error = store->nr_returned ? 0 : add_fresh(store);
 	uint32_t index;
+	int error;
 
-	if (error)
-		return error;
-	index = store->returned[--store->nr_returned];
-	start_using(store, index);
-	*cell = (struct twheel_cell){ &store->cells[index], index };
-	return 0;
+	if (store->free_list) {
+		index = store->free_list - 1;
+		store->free_list = store->links[index];
+		return index;
+	}
+	while (store->unscanned < store->count && store->links[store->unscanned] == CELL_IN_USE)
+		store->unscanned++;
+	index = store->unscanned;
+	if (index == store->count)
+		return -ENOBUFS;
+	error = index % CELLS_PER_PAGE ? 0 : populate(&store->cells[index]);
+	return error ?: (int)index;
 }
 
 static int claim(struct twheel *queue, const struct twheel_op *ops, size_t count)
 {
 	struct twheel_cell_store *store = &queue->store;
-	uint32_t end = 0, kept = 0;
+	uint32_t end = 0;
 	int error;
 
 	for (const struct twheel_op *op = ops; op < ops + count; op++)
 		if (op->flags & TWHEEL_F_CELL && op->cell >= end)
 			end = op->cell + 1;
-	if (!end)
-		return 0;
-	error = map_once(queue);
-	while (!error && store->fresh < end)
-		error = add_fresh(store);
+	error = end ? map_once(queue) : 0;
+	for (uint32_t index = 0; !error && index < end; index += CELLS_PER_PAGE)
+		error = populate(&store->cells[index]);
 	if (error)
 		return error;
 	for (const struct twheel_op *op = ops; op < ops + count; op++)
-		if (op->flags & TWHEEL_F_CELL && !store->in_use[op->cell])
+		if (op->flags & TWHEEL_F_CELL && store->links[op->cell] != CELL_IN_USE)
 			start_using(store, op->cell);
-	for (uint32_t i = 0; i < store->nr_returned; i++)
-		if (!store->in_use[store->returned[i]])
-			store->returned[kept++] = store->returned[i];
-	store->nr_returned = kept;
+	/* The free list may hold claimed cells, so forget it and scan for free ones again. */
+	store->free_list = 0;
+	store->unscanned = 0;
 	return 0;
 }
 
@@ -122,12 +115,17 @@ int twheel_cells_claim(struct twheel *queue, const struct twheel_op *ops, size_t
 
 int twheel_cell_alloc(struct twheel *queue, struct twheel_cell *cell)
 {
-	int error;
+	struct twheel_cell_store *store = &queue->store;
+	int index;
 
-	pthread_mutex_lock(&queue->store.lock);
-	error = map_once(queue) ?: hand_out(&queue->store, cell);
-	pthread_mutex_unlock(&queue->store.lock);
-	return error;
+	pthread_mutex_lock(&store->lock);
+	index = map_once(queue) ?: take_free_cell(store);
+	if (index >= 0) {
+		start_using(store, index);
+		*cell = (struct twheel_cell){ &store->cells[index], index };
+	}
+	pthread_mutex_unlock(&store->lock);
+	return index < 0 ? index : 0;
 }
 
 int twheel_cell_free(struct twheel *queue, const struct twheel_cell *cell)
@@ -136,10 +134,10 @@ int twheel_cell_free(struct twheel *queue, const struct twheel_cell *cell)
 	int error = -EINVAL;
 
 	pthread_mutex_lock(&store->lock);
-	if (cell->index < store->fresh && store->in_use[cell->index] &&
+	if (cell->index < store->count && store->links[cell->index] == CELL_IN_USE &&
 	    cell->deadline_ns == &store->cells[cell->index]) {
-		store->in_use[cell->index] = false;
-		store->returned[store->nr_returned++] = cell->index;
+		store->links[cell->index] = store->free_list;
+		store->free_list = cell->index + 1;
 		error = 0;
 	}
 	pthread_mutex_unlock(&store->lock);

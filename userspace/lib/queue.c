@@ -97,8 +97,7 @@ void twheel_close(struct twheel *queue)
 {
 	if (!queue)
 		return;
-	free(queue->store.returned);
-	free(queue->store.in_use);
+	free(queue->store.links);
 	pthread_mutex_destroy(&queue->store.lock);
 	queue->ops->close(queue);
 }
