@@ -118,6 +118,8 @@ int twheel_cell_alloc(struct twheel *queue, struct twheel_cell *cell)
 	struct twheel_cell_store *store = &queue->store;
 	int index;
 
+	if (queue_is_inherited(queue))
+		return -ECHILD;
 	pthread_mutex_lock(&store->lock);
 	index = map_once(queue) ?: take_free_cell(store);
 	if (index >= 0) {
@@ -133,6 +135,8 @@ int twheel_cell_free(struct twheel *queue, const struct twheel_cell *cell)
 	struct twheel_cell_store *store = &queue->store;
 	int error = -EINVAL;
 
+	if (queue_is_inherited(queue))
+		return -ECHILD;
 	pthread_mutex_lock(&store->lock);
 	if (cell->index < store->count && store->links[cell->index] == CELL_IN_USE &&
 	    cell->deadline_ns == &store->cells[cell->index]) {
@@ -149,6 +153,8 @@ int twheel_cell_at(struct twheel *queue, uint32_t index, struct twheel_cell *cel
 	struct twheel_cell_store *store = &queue->store;
 	int error;
 
+	if (queue_is_inherited(queue))
+		return -ECHILD;
 	pthread_mutex_lock(&store->lock);
 	error = map_once(queue);
 	pthread_mutex_unlock(&store->lock);

@@ -20,6 +20,9 @@ static void use_inherited(void *queue)
 	CHECK_EQ(twheel_take_timers(queue, &op, 1), -ECHILD);
 	CHECK_EQ(twheel_configure(queue, &(struct twheel_config){ .max_timers = 1 }), -ECHILD);
 	CHECK_EQ(twheel_cell_reset(queue, &cell, &op), -ECHILD);
+	CHECK_EQ(twheel_cell_at(queue, 0, &cell), -ECHILD);
+	CHECK_EQ(twheel_cell_free(queue, &cell), -ECHILD);
+	CHECK_EQ(twheel_cell_alloc(queue, &cell), -ECHILD);
 	twheel_cell_touch(&cell, TWHEEL_NEVER);
 	twheel_close(queue);
 }
