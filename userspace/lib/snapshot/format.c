@@ -112,8 +112,7 @@ void twheel_snapshot_encode(struct snapshot *snapshot, FILE *file)
 	code_integer(&codec, ~codec.crc, CRC_SIZE);
 }
 
-static int decode_header(struct codec *codec, struct snapshot *snapshot, uint64_t size,
-			 const struct snapshot_report *report)
+static int decode_header(struct codec *codec, struct snapshot *snapshot, uint64_t size)
 {
 	size_t compared = size < MAGIC_SIZE ? size : MAGIC_SIZE;
 	uint64_t version, count = 0, records_size;
@@ -123,28 +122,28 @@ static int decode_header(struct codec *codec, struct snapshot *snapshot, uint64_
 	version = code_integer(codec, 0, sizeof(uint32_t));
 	code_header(codec, snapshot, version, &count);
 	if (ferror(codec->file))
-		return twheel_snapshot_fail_errno(report, "read it");
+		return twheel_snapshot_fail_errno(snapshot, "read it");
 	if (memcmp(magic, MAGIC, compared) != 0)
-		return twheel_snapshot_fail(report, -EBADMSG, "not a twheel snapshot");
+		return twheel_snapshot_fail(snapshot, -EBADMSG, "not a twheel snapshot");
 	if (version > NEWEST_VERSION)
-		return twheel_snapshot_fail(report, -EPROTONOSUPPORT,
+		return twheel_snapshot_fail(snapshot, -EPROTONOSUPPORT,
 					    "format version %" PRIu64 " needs a newer libtwheel",
 					    version);
 	if (size < HEADER_SIZE(version) + CRC_SIZE)
-		return twheel_snapshot_fail(report, -EBADMSG, "truncated within its header");
+		return twheel_snapshot_fail(snapshot, -EBADMSG, "truncated within its header");
 	records_size = size - HEADER_SIZE(version) - CRC_SIZE;
 	if (count > records_size / RECORD_SIZE)
-		return twheel_snapshot_fail(report, -EBADMSG,
+		return twheel_snapshot_fail(snapshot, -EBADMSG,
 					    "truncated: too short for its %" PRIu64 " timers",
 					    count);
 	if (!version || count * RECORD_SIZE != records_size)
-		return twheel_snapshot_fail(report, -EBADMSG, "damaged: wrong %s",
+		return twheel_snapshot_fail(snapshot, -EBADMSG, "damaged: wrong %s",
 					    version ? "length" : "version");
 	if (snapshot->config.flags & ~TWHEEL_CONFIG_FINE)
-		return twheel_snapshot_fail(report, -EBADMSG, "damaged: unknown flags");
+		return twheel_snapshot_fail(snapshot, -EBADMSG, "damaged: unknown flags");
 	snapshot->count = count;
 	snapshot->ops = count < SIZE_MAX ? calloc(count + 1, sizeof(*snapshot->ops)) : NULL;
-	return snapshot->ops ? 0 : twheel_snapshot_fail(report, -ENOMEM, "out of memory");
+	return snapshot->ops ? 0 : twheel_snapshot_fail(snapshot, -ENOMEM, "out of memory");
 }
 
 /* Accepts only the kind of operation that twheel_list_timers() gives. The queue checks the rest. */
@@ -153,8 +152,7 @@ static bool is_listed_timer(const struct twheel_op *op)
 	return op->opcode == TWHEEL_OP_ARM && (op->flags & ~TWHEEL_F_CELL) == TWHEEL_F_ABS;
 }
 
-int twheel_snapshot_decode(struct snapshot *snapshot, FILE *file, uint64_t size,
-			   const struct snapshot_report *report)
+int twheel_snapshot_decode(struct snapshot *snapshot, FILE *file, uint64_t size)
 {
 	uint32_t computed, stored = 0;
 	struct codec codec;
@@ -162,7 +160,7 @@ int twheel_snapshot_decode(struct snapshot *snapshot, FILE *file, uint64_t size,
 	int error;
 
 	codec_init(&codec, file, false);
-	error = decode_header(&codec, snapshot, size, report);
+	error = decode_header(&codec, snapshot, size);
 	if (error)
 		return error;
 	for (size_t i = 0; i < snapshot->count; i++) {
@@ -172,8 +170,9 @@ int twheel_snapshot_decode(struct snapshot *snapshot, FILE *file, uint64_t size,
 	computed = ~codec.crc;
 	CODE(&codec, stored);
 	if (ferror(file))
-		return twheel_snapshot_fail_errno(report, "read it");
+		return twheel_snapshot_fail_errno(snapshot, "read it");
 	if (stored != computed)
-		return twheel_snapshot_fail(report, -EBADMSG, "damaged: wrong checksum");
-	return valid ? 0 : twheel_snapshot_fail(report, -EBADMSG, "damaged: a record is no timer");
+		return twheel_snapshot_fail(snapshot, -EBADMSG, "damaged: wrong checksum");
+	return valid ? 0 :
+		       twheel_snapshot_fail(snapshot, -EBADMSG, "damaged: a record is no timer");
 }

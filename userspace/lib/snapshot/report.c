@@ -5,7 +5,7 @@
 
 #include "snapshot.h"
 
-int twheel_snapshot_fail(const struct snapshot_report *report, int error, const char *format, ...)
+int twheel_snapshot_fail(const struct snapshot *snapshot, int error, const char *format, ...)
 {
 	char message[256];
 	va_list args;
@@ -13,14 +13,14 @@ int twheel_snapshot_fail(const struct snapshot_report *report, int error, const 
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
-	if (report->why)
-		snprintf(report->why, report->size, "%s: %s", report->path, message);
+	if (snapshot->why)
+		snprintf(snapshot->why, snapshot->why_size, "%s: %s", snapshot->path, message);
 	return error;
 }
 
-int twheel_snapshot_fail_errno(const struct snapshot_report *report, const char *what)
+int twheel_snapshot_fail_errno(const struct snapshot *snapshot, const char *what)
 {
 	int error = errno ? errno : EIO;
 
-	return twheel_snapshot_fail(report, -error, "cannot %s: %s", what, strerror(error));
+	return twheel_snapshot_fail(snapshot, -error, "cannot %s: %s", what, strerror(error));
 }

@@ -47,20 +47,19 @@ static struct twheel_config chosen_settings(const struct twheel_info *info)
 
 int64_t twheel_save(struct twheel *queue, const char *path, char *why, size_t why_size)
 {
-	struct snapshot_report report = { path, why, why_size };
-	struct snapshot snapshot = { 0 };
+	struct snapshot snapshot = { .path = path, .why = why, .why_size = why_size };
 	struct twheel_info info;
 	int error = twheel_get_info(queue, &info);
 
 	if (!error)
 		error = list_all(queue, &snapshot, info.pending + info.expired);
 	if (error) {
-		twheel_snapshot_fail(&report, error, "cannot list the timers: %s",
+		twheel_snapshot_fail(&snapshot, error, "cannot list the timers: %s",
 				     twheel_strerror(error));
 	} else {
 		snapshot.config = chosen_settings(&info);
 		twheel_snapshot_record_clocks(&snapshot, queue);
-		error = twheel_snapshot_write(&snapshot, &report);
+		error = twheel_snapshot_write(&snapshot);
 	}
 	free(snapshot.ops);
 	return error ? error : (int64_t)snapshot.count;
@@ -125,36 +124,36 @@ static int64_t configure_and_arm(struct twheel *queue, const struct twheel_info 
 }
 
 static int check_fit(const struct twheel *queue, const struct twheel_info *info,
-		     const struct snapshot *snapshot, const struct snapshot_report *report)
+		     const struct snapshot *snapshot)
 {
 	if (info->pending || info->expired)
-		return twheel_snapshot_fail(report, -EBUSY, "the queue is not empty");
+		return twheel_snapshot_fail(snapshot, -EBUSY, "the queue is not empty");
 	if (queue->table)
-		return twheel_snapshot_check_entries(snapshot, queue->table, report);
+		return twheel_snapshot_check_entries(snapshot, queue->table);
 	if (info->cells && info->cells < snapshot->config.cells)
-		return twheel_snapshot_fail(report, -EINVAL, "needs %u cells, and the queue has %u",
+		return twheel_snapshot_fail(snapshot, -EINVAL,
+					    "needs %u cells, and the queue has %u",
 					    snapshot->config.cells, info->cells);
 	return 0;
 }
 
-static int64_t restore_into(struct twheel *queue, struct snapshot *snapshot, unsigned int flags,
-			    const struct snapshot_report *report)
+static int64_t restore_into(struct twheel *queue, struct snapshot *snapshot, unsigned int flags)
 {
 	struct twheel_info info;
 	int64_t result = twheel_get_info(queue, &info);
 
 	if (!result) {
-		result = check_fit(queue, &info, snapshot, report);
+		result = check_fit(queue, &info, snapshot);
 		if (result)
 			return result;
 		twheel_snapshot_rebase(snapshot, queue, flags & TWHEEL_RESTORE_PAUSED);
 		result = configure_and_arm(queue, &info, snapshot);
 	}
 	if (result == -EBUSY && queue->table)
-		twheel_snapshot_fail(report, result,
+		twheel_snapshot_fail(snapshot, result,
 				     "has another resolution, which a used table cannot take");
 	else if (result < 0)
-		twheel_snapshot_fail(report, result, "cannot restore its %zu timers: %s",
+		twheel_snapshot_fail(snapshot, result, "cannot restore its %zu timers: %s",
 				     snapshot->count, twheel_strerror(result));
 	return result;
 }
@@ -162,15 +161,14 @@ static int64_t restore_into(struct twheel *queue, struct snapshot *snapshot, uns
 int64_t twheel_restore(struct twheel *queue, const char *path, unsigned int flags, char *why,
 		       size_t why_size)
 {
-	struct snapshot_report report = { path, why, why_size };
-	struct snapshot snapshot = { 0 };
+	struct snapshot snapshot = { .path = path, .why = why, .why_size = why_size };
 	int64_t result;
 
 	if (flags & ~TWHEEL_RESTORE_PAUSED)
-		return twheel_snapshot_fail(&report, -EINVAL, "unknown flags %#x", flags);
-	result = twheel_snapshot_read(&snapshot, &report);
+		return twheel_snapshot_fail(&snapshot, -EINVAL, "unknown flags %#x", flags);
+	result = twheel_snapshot_read(&snapshot);
 	if (!result)
-		result = restore_into(queue, &snapshot, flags, &report);
+		result = restore_into(queue, &snapshot, flags);
 	free(snapshot.ops);
 	return result;
 }

@@ -20,39 +20,36 @@ struct snapshot_moment {
 	struct snapshot_clock monotonic, boottime;
 };
 
+/* The state of one save or restore. */
 struct snapshot {
+	const char *path;
+	char *why; /* the caller's buffer for the cause of an error, or NULL */
+	size_t why_size;
+
 	struct twheel_config config; /* zero where the queue had the default */
 	struct snapshot_moment saved;
 	struct twheel_op *ops; /* from malloc() */
 	size_t count;
 };
 
-/* The caller's buffer for the cause of an error. */
-struct snapshot_report {
-	const char *path;
-	char *why;
-	size_t size;
-};
-
-/* Writes "PATH: message" into the report and returns @error. */
-int twheel_snapshot_fail(const struct snapshot_report *report, int error, const char *format, ...)
+/* Writes "PATH: message" into @snapshot->why, and returns @error. */
+int twheel_snapshot_fail(const struct snapshot *snapshot, int error, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
 /* The same for a call that has failed to do @what, and has set errno. */
-int twheel_snapshot_fail_errno(const struct snapshot_report *report, const char *what);
+int twheel_snapshot_fail_errno(const struct snapshot *snapshot, const char *what);
 
 /* format.c: the bytes. After encoding, the stream's state tells of any error. */
 void twheel_snapshot_encode(struct snapshot *snapshot, FILE *file);
-int twheel_snapshot_decode(struct snapshot *snapshot, FILE *file, uint64_t size,
-			   const struct snapshot_report *report);
+int twheel_snapshot_decode(struct snapshot *snapshot, FILE *file, uint64_t size);
 
-/* file.c: the file that the report names. */
-int twheel_snapshot_write(struct snapshot *snapshot, const struct snapshot_report *report);
-int twheel_snapshot_read(struct snapshot *snapshot, const struct snapshot_report *report);
+/* file.c: the file that @snapshot->path names. */
+int twheel_snapshot_write(struct snapshot *snapshot);
+int twheel_snapshot_read(struct snapshot *snapshot);
 
 /* entries.c: restoring into a table. Arming returns how many, or an error and leaves none. */
-int twheel_snapshot_check_entries(const struct snapshot *snapshot, const struct twheel_table *table,
-				  const struct snapshot_report *report);
+int twheel_snapshot_check_entries(const struct snapshot *snapshot,
+				  const struct twheel_table *table);
 int64_t twheel_snapshot_arm_entries(const struct snapshot *snapshot, struct twheel_table *table);
 
 /* rebase.c: the clocks. */
