@@ -5,7 +5,6 @@
  * boots only the wall clock can say how much time has passed.
  */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -13,50 +12,26 @@
 #include "../saturate.h"
 #include "snapshot.h"
 
-static bool read_text(const char *path, char *text, size_t size)
+static bool read_boot_id(uint8_t id[BOOT_ID_SIZE])
 {
-	FILE *file = fopen(path, "re");
+	FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+	int count = 0;
 
 	if (!file)
 		return false;
-	text[fread(text, 1, size - 1, file)] = '\0';
+	/* The format skips a dash after the byte if there is one. */
+	while (count < BOOT_ID_SIZE && fscanf(file, "%2hhx-", &id[count]) == 1)
+		count++;
 	fclose(file);
-	return true;
-}
-
-static bool read_boot_id(uint8_t id[BOOT_ID_SIZE])
-{
-	char text[64];
-	const char *next = text;
-
-	if (!read_text("/proc/sys/kernel/random/boot_id", text, sizeof(text)) || strlen(text) < 36)
-		return false;
-	for (int i = 0; i < BOOT_ID_SIZE; i++, next += 2) {
-		char digits[3] = "";
-
-		next += *next == '-';
-		memcpy(digits, next, 2);
-		id[i] = strtoul(digits, NULL, 16);
-	}
-	return true;
-}
-
-/* From a line of "NAME SECONDS NANOSECONDS". */
-static bool parse_offset(const char *text, const char *name, struct snapshot_clock *clock)
-{
-	char *next = strstr(text, name);
-
-	if (!next)
-		return false;
-	clock->offset_ns = strtoll(next + strlen(name), &next, 10) * TWHEEL_SEC;
-	clock->offset_ns += strtoll(next, NULL, 10);
-	return true;
+	return count == BOOT_ID_SIZE;
 }
 
 static bool read_offsets(struct snapshot_moment *moment)
 {
+	long long seconds[2] = {}, nanoseconds[2] = {};
 	struct stat own, listed;
-	char text[256];
+	FILE *file;
+	int count;
 
 	/* A kernel without time namespaces has no offsets. */
 	if (stat("/proc/thread-self/ns/time", &own))
@@ -64,9 +39,15 @@ static bool read_offsets(struct snapshot_moment *moment)
 	/* The file shows the namespace of future children, which unshare() sets apart. */
 	if (stat("/proc/self/ns/time_for_children", &listed) || own.st_ino != listed.st_ino)
 		return false;
-	return read_text("/proc/self/timens_offsets", text, sizeof(text)) &&
-	       parse_offset(text, "monotonic", &moment->monotonic) &&
-	       parse_offset(text, "boottime", &moment->boottime);
+	file = fopen("/proc/self/timens_offsets", "re");
+	if (!file)
+		return false;
+	count = fscanf(file, "monotonic %lld %lld boottime %lld %lld", &seconds[0], &nanoseconds[0],
+		       &seconds[1], &nanoseconds[1]);
+	fclose(file);
+	moment->monotonic.offset_ns = seconds[0] * TWHEEL_SEC + nanoseconds[0];
+	moment->boottime.offset_ns = seconds[1] * TWHEEL_SEC + nanoseconds[1];
+	return count == 4;
 }
 
 /* Returns whether it found the boot id and the offsets. A manual clock has neither. */
