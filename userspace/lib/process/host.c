@@ -6,14 +6,11 @@ static struct twheel_host *host_of(struct twheel_queue *queue)
 	return container_of(queue, struct twheel_host, queue);
 }
 
+/* A wheel set for no clocks takes no memory, so this cannot fail. */
 static void clear_wheelset(struct twheel_host *host)
 {
-	host->wheelset = (struct twheel_wheelset){ .base = &host->base,
-						   .tick_ns = host->base.tick_ns };
-	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++) {
-		host->wheelset.wheels[clock].next = TWHEEL_TICK_NONE;
-		host->wheelset.wheels[clock].soonest = TWHEEL_TICK_NONE;
-	}
+	twheel_wheelset_init(&host->wheelset, &host->base, host->base.tick_ns, 0, host->wheel_size,
+			     0);
 }
 
 void twheel_host_init(struct twheel_host *host, u64 tick_ns, unsigned int wheel_size)
@@ -56,16 +53,4 @@ void twheel_queue_follow(struct twheel_queue *queue)
 void twheel_wheelset_schedule(struct twheel_wheelset *wheelset, enum twheel_clock clock)
 {
 	wheelset->scheduled[clock] = 0;
-}
-
-bool twheel_host_run(struct twheel_host *host, enum twheel_clock clock, s64 now, int budget)
-{
-	return host->wheelset.wheels[clock].next != TWHEEL_TICK_NONE &&
-	       twheel_wheelset_run(&host->wheelset, clock, now, budget);
-}
-
-s64 twheel_host_next(const struct twheel_host *host, enum twheel_clock clock)
-{
-	return twheel_tick_time(twheel_wheelset_next(&host->wheelset, clock),
-				host->wheelset.tick_ns);
 }

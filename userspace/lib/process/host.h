@@ -16,9 +16,18 @@ struct twheel_host {
 void twheel_host_init(struct twheel_host *host, u64 tick_ns, unsigned int wheel_size);
 
 /* Gives a wheel a round. Returns whether work may remain. */
-bool twheel_host_run(struct twheel_host *host, enum twheel_clock clock, s64 now, int budget);
+static inline bool twheel_host_run(struct twheel_host *host, enum twheel_clock clock, s64 now,
+				   int budget)
+{
+	return host->wheelset.wheels[clock].next != TWHEEL_TICK_NONE &&
+	       twheel_wheelset_run(&host->wheelset, clock, now, budget);
+}
 
 /* When the wheel must next be run, on its clock. */
-s64 twheel_host_next(const struct twheel_host *host, enum twheel_clock clock);
+static inline s64 twheel_host_next(const struct twheel_host *host, enum twheel_clock clock)
+{
+	return twheel_tick_time(twheel_wheelset_next(&host->wheelset, clock),
+				host->wheelset.tick_ns);
+}
 
 #endif
