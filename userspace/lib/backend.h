@@ -96,4 +96,10 @@ int twheel_wait_readable(int fd, int64_t timeout_ns);
 /* Turns an ARM operation's delay into a deadline, as the device would have now. */
 void twheel_op_pin(const struct twheel *queue, struct twheel_op *op);
 
+/*
+ * Counts the cells of @ops as handed out: all of them, or after an error none. The queue must have
+ * accepted the operations, which vouches for their indices.
+ */
+int twheel_cells_claim(struct twheel *queue, const struct twheel_op *ops, size_t count);
+
 #endif

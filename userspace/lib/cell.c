@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "backend.h"
-#include "cell.h"
 
 #define CELL_IN_USE UINT32_MAX
 

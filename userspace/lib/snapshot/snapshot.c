@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "../backend.h"
-#include "../cell.h"
 
 /* The number of timers in each call. It limits how long other users of the queue wait. */
 #define CHUNK 1024

@@ -169,6 +169,28 @@ TEST(snapshot_keeps_a_postponement_and_its_cell)
 	twheel_close(queue);
 }
 
+TEST(snapshot_claims_a_cell_that_had_been_freed)
+{
+	struct twheel *queue = open_configured((struct twheel_config){ .cells = 2 });
+	struct twheel_op op = twheel_op_arm(1, 0, HOUR);
+	struct twheel_cell used, spare, cell;
+
+	enter_scratch_directory();
+	CHECK_EQ(twheel_cell_alloc(queue, &spare), 0);
+	CHECK_EQ(twheel_cell_alloc(queue, &used), 0);
+	CHECK_EQ(twheel_cell_reset(queue, &used, &op), TWHEEL_ABSENT);
+	CHECK_EQ(save(queue, "timers"), 1);
+	CHECK_EQ(twheel_cancel(queue, 1), TWHEEL_PENDING);
+	CHECK_EQ(twheel_cell_free(queue, &spare), 0);
+	CHECK_EQ(twheel_cell_free(queue, &used), 0);
+
+	CHECK_EQ(restore(queue, "timers", 0), 1);
+	CHECK_EQ(twheel_cell_alloc(queue, &cell), 0);
+	CHECK_EQ(cell.index, spare.index);
+	CHECK_EQ(twheel_cell_alloc(queue, &cell), -ENOBUFS);
+	twheel_close(queue);
+}
+
 /* The wall-clock time that a deadline on another clock stands for, give or take a little. */
 static void check_wall_time(struct twheel_op op, int64_t wanted_ns)
 {
