@@ -110,7 +110,7 @@ int twheel_alarm_open(struct twheel_alarm **result, enum twheel_backend backend,
 static int reapply(struct alarm *alarm, int64_t deadline);
 
 /* Ends a set. If a handler or a thread has set the alarm meanwhile, we may just have undone that. */
-static int confirm(struct alarm *alarm, int64_t deadline)
+static int recheck(struct alarm *alarm, int64_t deadline)
 {
 	int64_t latest;
 
@@ -129,7 +129,7 @@ static __attribute__((noinline)) int announce(struct alarm *alarm, int64_t deadl
 			queue_command(alarm->queue, TWHEEL_IOC_TABLE_FLUSH, &never);
 		queue_command(alarm->queue, TWHEEL_IOC_TABLE_FLUSH, &never);
 	}
-	return confirm(alarm, deadline);
+	return recheck(alarm, deadline);
 }
 
 /* Arms the entry for @time, which is positive, on behalf of @deadline. */
@@ -141,7 +141,7 @@ static inline int set_entry(struct alarm *alarm, int64_t deadline, int64_t time)
 	__atomic_exchange_n(&entry->deadline_ns, time, __ATOMIC_SEQ_CST);
 	watch = __atomic_load_n(&entry->watch_ns, __ATOMIC_SEQ_CST);
 	/* No watch wraps round to the latest. */
-	return watch - 1 < (uint64_t)time ? confirm(alarm, deadline) : announce(alarm, deadline);
+	return watch - 1 < (uint64_t)time ? recheck(alarm, deadline) : announce(alarm, deadline);
 }
 
 static __attribute__((noinline)) int set_timer(struct alarm *alarm, int64_t deadline)
@@ -155,7 +155,7 @@ static __attribute__((noinline)) int set_timer(struct alarm *alarm, int64_t dead
 	}
 	if (alarm->has_timer)
 		timer_settime(alarm->timer, TIMER_ABSTIME, &setting, NULL);
-	return confirm(alarm, deadline);
+	return recheck(alarm, deadline);
 }
 
 static inline int apply(struct alarm *alarm, int64_t deadline)

@@ -94,7 +94,7 @@ int twheel_kernel_wait(struct twheel *queue, int64_t deadline_ns);
 int twheel_wait_readable(int fd, int64_t timeout_ns);
 
 /* Turns an ARM operation's delay into a deadline, as the device would have now. */
-void twheel_op_pin(const struct twheel *queue, struct twheel_op *op);
+void twheel_op_make_absolute(const struct twheel *queue, struct twheel_op *op);
 
 /*
  * Counts the cells of @ops as handed out: all of them, or after an error none. The queue must have

@@ -11,7 +11,7 @@ struct twheel_batch {
 	struct twheel_op *ops;
 	size_t first;
 	size_t end;
-	size_t room;
+	size_t capacity;
 };
 
 int twheel_batch_new(struct twheel_batch **batch, struct twheel *queue)
@@ -35,18 +35,18 @@ size_t twheel_batch_count(const struct twheel_batch *batch)
 	return batch->end - batch->first;
 }
 
-static int make_room(struct twheel_batch *batch)
+static int make_space(struct twheel_batch *batch)
 {
 	size_t count = twheel_batch_count(batch);
 
-	if (count >= batch->room / 2) {
-		size_t room = batch->room ? 2 * batch->room : 256;
-		struct twheel_op *ops = reallocarray(batch->ops, room, sizeof(*ops));
+	if (count >= batch->capacity / 2) {
+		size_t capacity = batch->capacity ? 2 * batch->capacity : 256;
+		struct twheel_op *ops = reallocarray(batch->ops, capacity, sizeof(*ops));
 
 		if (!ops)
 			return -ENOMEM;
 		batch->ops = ops;
-		batch->room = room;
+		batch->capacity = capacity;
 	}
 	if (batch->first)
 		memmove(batch->ops, batch->ops + batch->first, count * sizeof(*batch->ops));
@@ -57,10 +57,10 @@ static int make_room(struct twheel_batch *batch)
 
 int twheel_batch_add(struct twheel_batch *batch, const struct twheel_op *op)
 {
-	if (batch->end == batch->room && make_room(batch))
+	if (batch->end == batch->capacity && make_space(batch))
 		return -ENOMEM;
 	batch->ops[batch->end] = *op;
-	twheel_op_pin(batch->queue, &batch->ops[batch->end++]);
+	twheel_op_make_absolute(batch->queue, &batch->ops[batch->end++]);
 	return 0;
 }
 

@@ -174,7 +174,7 @@ int twheel_cell_reset(struct twheel *queue, const struct twheel_cell *cell,
 	if (op->opcode != TWHEEL_OP_ARM || op->interval_ns ||
 	    op->flags & (TWHEEL_F_IF_ABSENT | TWHEEL_F_IF_PRESENT))
 		return -EINVAL;
-	twheel_op_pin(queue, &arm);
+	twheel_op_make_absolute(queue, &arm);
 	arm.flags |= TWHEEL_F_CELL;
 	arm.cell = cell->index;
 	stored = arm.time_ns;

@@ -80,7 +80,7 @@ static bool stays_in_range(int64_t time_ns, int64_t by_ns)
 	return by_ns >= -time_ns && by_ns < TWHEEL_NEVER - time_ns;
 }
 
-static int move(struct twheel_manual *manual, int64_t elapsed_ns, int64_t wall_ns)
+static int move_clocks(struct twheel_manual *manual, int64_t elapsed_ns, int64_t wall_ns)
 {
 	struct twheel_listener *listener;
 	bool valid;
@@ -101,10 +101,10 @@ static int move(struct twheel_manual *manual, int64_t elapsed_ns, int64_t wall_n
 
 int twheel_manual_advance(struct twheel_manual *manual, int64_t by_ns)
 {
-	return by_ns < 0 ? -EINVAL : move(manual, by_ns, by_ns);
+	return by_ns < 0 ? -EINVAL : move_clocks(manual, by_ns, by_ns);
 }
 
 int twheel_manual_step(struct twheel_manual *manual, int64_t by_ns)
 {
-	return move(manual, 0, by_ns);
+	return move_clocks(manual, 0, by_ns);
 }

@@ -28,7 +28,7 @@ int64_t twheel_queue_now(const struct twheel *queue, int clock)
 	return is_clock(clock) ? clock_read(queue->manual, clock) : -EINVAL;
 }
 
-void twheel_op_pin(const struct twheel *queue, struct twheel_op *op)
+void twheel_op_make_absolute(const struct twheel *queue, struct twheel_op *op)
 {
 	if (op->opcode != TWHEEL_OP_ARM || op->flags & TWHEEL_F_ABS)
 		return;

@@ -13,7 +13,7 @@
 #define TABLE_BLOCK 256U
 
 /* Places of the inbox that a thread takes at a time: a cache line. */
-#define RUN 16U
+#define RUN_LENGTH 16U
 
 /* A thread that uses more tables than this in turn makes more system calls. */
 #define CURSORS 8U
@@ -24,9 +24,9 @@
  */
 #define NO_RUNS CURSORS
 
-#define MOST_AHEAD 15U
+#define MAX_BLOCKS_AHEAD 15U
 
-/* The next place of the thread's run, or a multiple of RUN if it has none. */
+/* The next place of the thread's run, or a multiple of RUN_LENGTH if it has none. */
 static __thread uint32_t cursors[CURSORS + 1] FAST_TLS;
 
 static size_t flags_size(const struct twheel_table *table)
@@ -57,7 +57,8 @@ int twheel_table_map(struct twheel *queue, struct twheel_table_layout *layout, v
 }
 
 /* With no @entries, @queue is a table already. */
-static int wrap(struct twheel_table **result, struct twheel *queue, int clock, uint32_t entries)
+static int new_table(struct twheel_table **result, struct twheel *queue, int clock,
+		     uint32_t entries)
 {
 	static unsigned int opened;
 	struct twheel_table *table = malloc(sizeof(*table));
@@ -91,8 +92,9 @@ static int wrap(struct twheel_table **result, struct twheel *queue, int clock, u
 static int make_table(struct twheel_table **table, struct twheel *queue, int clock,
 		      uint32_t entries)
 {
-	int error = entries && entries <= TWHEEL_MAX_ENTRIES ? wrap(table, queue, clock, entries) :
-							       -EINVAL;
+	int error = entries && entries <= TWHEEL_MAX_ENTRIES ?
+			    new_table(table, queue, clock, entries) :
+			    -EINVAL;
 
 	if (error)
 		twheel_close(queue);
@@ -123,7 +125,7 @@ int twheel_table_adopt(struct twheel_table **table, int fd)
 	int error;
 
 	*table = NULL;
-	error = twheel_adopt(&queue, fd) ?: wrap(table, queue, 0, 0);
+	error = twheel_adopt(&queue, fd) ?: new_table(table, queue, 0, 0);
 	if (error && queue) {
 		queue->fd = -1; /* still the caller's */
 		twheel_close(queue);
@@ -153,7 +155,7 @@ static bool fill_place(uint32_t *place, uint32_t entry)
 					   __ATOMIC_RELAXED);
 }
 
-static bool will_be_seen(const struct twheel_table *table, int64_t deadline)
+static bool is_noticed_in_time(const struct twheel_table *table, int64_t deadline)
 {
 	return deadline >= __atomic_load_n(&table->header->look_by_ns, __ATOMIC_SEQ_CST) ||
 	       deadline <= __atomic_load_n(&table->header->overdue_ns, __ATOMIC_SEQ_CST);
@@ -170,7 +172,7 @@ static __attribute__((noinline, cold)) int flush(struct twheel_table *table, uin
 			return error ?: state;
 		if (!fill_place(place, entry))
 			continue;
-		if (will_be_seen(table, deadline))
+		if (is_noticed_in_time(table, deadline))
 			return state;
 		place = NULL;
 	}
@@ -188,22 +190,23 @@ static inline __attribute__((always_inline)) int announce(struct twheel_table *t
 	if (watch - 1 < (uint64_t)deadline)
 		return state;
 	next = *cursor;
-	if (__builtin_expect(next % RUN != 0, 1)) {
+	if (__builtin_expect(next % RUN_LENGTH != 0, 1)) {
 		*cursor = next + 1;
 	} else if (table->cursor == NO_RUNS) {
 		next = __atomic_fetch_add(&table->header->next_place, 1, __ATOMIC_RELAXED);
 	} else {
-		next = __atomic_fetch_add(&table->header->next_place, RUN, __ATOMIC_RELAXED);
+		next = __atomic_fetch_add(&table->header->next_place, RUN_LENGTH, __ATOMIC_RELAXED);
 		*cursor = next + 1;
 	}
 	place = &table->inbox[next & table->inbox_mask];
 	if (!fill_place(place, entry))
 		return flush(table, entry, deadline, state, place);
-	return will_be_seen(table, deadline) ? state : flush(table, entry, deadline, state, NULL);
+	return is_noticed_in_time(table, deadline) ? state :
+						     flush(table, entry, deadline, state, NULL);
 }
 
 /* Whether @entry exists and is known to have memory. Once it has been armed here, it has. */
-static bool table_has(const struct twheel_table *table, uint32_t entry)
+static bool is_reserved(const struct twheel_table *table, uint32_t entry)
 {
 	return entry < table->layout.entries &&
 	       __atomic_load_n(&table->reserved[entry / TABLE_BLOCK], __ATOMIC_RELAXED);
@@ -227,14 +230,14 @@ static uint32_t blocks_ahead(const struct twheel_table *table, uint32_t entry)
 {
 	uint32_t behind = 0;
 
-	while (behind < 4 * MOST_AHEAD && entry >= (behind + 1) * TABLE_BLOCK &&
-	       table_has(table, entry - (behind + 1) * TABLE_BLOCK))
+	while (behind < 4 * MAX_BLOCKS_AHEAD && entry >= (behind + 1) * TABLE_BLOCK &&
+	       is_reserved(table, entry - (behind + 1) * TABLE_BLOCK))
 		behind++;
 	return behind / 4;
 }
 
-static __attribute__((noinline, cold)) int arm_first(struct twheel_table *table, uint32_t entry,
-						     int64_t deadline)
+static __attribute__((noinline, cold)) int reserve_and_arm(struct twheel_table *table,
+							   uint32_t entry, int64_t deadline)
 {
 	if (entry >= table->layout.entries)
 		return -EINVAL;
@@ -244,8 +247,9 @@ static __attribute__((noinline, cold)) int arm_first(struct twheel_table *table,
 }
 
 /* Another process may have armed it. If not, this takes no memory. */
-static __attribute__((noinline, cold)) int change_first(struct twheel_table *table, uint32_t entry,
-							int64_t deadline, bool renew)
+static __attribute__((noinline, cold)) int reserve_and_change(struct twheel_table *table,
+							      uint32_t entry, int64_t deadline,
+							      bool renew)
 {
 	int state = entry < table->layout.entries ? twheel_get(table->queue, entry, NULL) : -EINVAL;
 
@@ -260,8 +264,8 @@ int twheel_table_arm(struct twheel_table *table, uint32_t entry, int64_t deadlin
 {
 	int64_t deadline = MAX(deadline_ns, 1), old;
 
-	if (!table_has(table, entry))
-		return arm_first(table, entry, deadline_ns);
+	if (!is_reserved(table, entry))
+		return reserve_and_arm(table, entry, deadline_ns);
 	old = __atomic_exchange_n(&table->entries[entry].deadline_ns, deadline, __ATOMIC_SEQ_CST);
 	return announce(table, entry, deadline, old ? TWHEEL_PENDING : TWHEEL_ABSENT);
 }
@@ -271,8 +275,8 @@ int twheel_table_renew(struct twheel_table *table, uint32_t entry, int64_t deadl
 	int64_t deadline = MAX(deadline_ns, 1);
 	__s64 *shared, old;
 
-	if (!table_has(table, entry))
-		return change_first(table, entry, deadline_ns, true);
+	if (!is_reserved(table, entry))
+		return reserve_and_change(table, entry, deadline_ns, true);
 	shared = &table->entries[entry].deadline_ns;
 	old = __atomic_load_n(shared, __ATOMIC_ACQUIRE);
 	do {
@@ -285,7 +289,7 @@ int twheel_table_renew(struct twheel_table *table, uint32_t entry, int64_t deadl
 
 int twheel_table_cancel(struct twheel_table *table, uint32_t entry)
 {
-	if (!table_has(table, entry))
-		return change_first(table, entry, 0, false);
+	if (!is_reserved(table, entry))
+		return reserve_and_change(table, entry, 0, false);
 	return __atomic_exchange_n(&table->entries[entry].deadline_ns, 0, __ATOMIC_SEQ_CST) != 0;
 }

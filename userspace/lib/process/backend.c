@@ -22,13 +22,13 @@
 
 /* Few enough timers that they are still in the cache when their events are read. */
 #define ROUND_BUDGET 1024
-#define BRIEF_ROUNDS 4
+#define DUE_IN_ROUNDS 4
 
 /* More spare pages than this are worth a wake-up to free them. */
-#define IDLE_PAGES 16
+#define MAX_SPARE_PAGES 16
 
 /* Of a table's memory: whole pages on any machine, and few mappings if its entries are sparse. */
-#define TABLE_STRETCH (256UL << 10)
+#define TABLE_ACCESS_UNIT (256UL << 10)
 
 struct process_queue {
 	struct twheel handle;
@@ -41,9 +41,9 @@ struct process_queue {
 	s64 wake_ups[TWHEEL_CLOCKS]; /* that the timerfd was set for */
 	s64 wall_offset; /* when it was set */
 	int timerfd_flags;
-	bool stale; /* the timerfd must be set again */
-	bool held_readable; /* it was set to the past */
-	bool behind; /* a wheel has work now */
+	bool timerfd_stale; /* the timerfd must be set again */
+	bool forced_readable; /* it was set to the past */
+	bool has_work; /* a wheel has work now */
 	bool stepped; /* the manual clock has, since the last read */
 	bool wakes_to_shrink; /* stays set until that time, so that the wake-up gets cleared */
 };
@@ -67,7 +67,7 @@ static bool run_wheels(struct process_queue *queue)
 	struct twheel_host *host = &queue->host;
 	bool overdue = false;
 
-	queue->behind = false;
+	queue->has_work = false;
 	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++) {
 		struct twheel_wheel *wheel = &host->wheelset.wheels[clock];
 		u64 cascades = host->base.stats.cascades;
@@ -76,11 +76,11 @@ static bool run_wheels(struct process_queue *queue)
 		if (wheel->next == TWHEEL_TICK_NONE && queue->wake_ups[clock] == TWHEEL_NEVER)
 			continue;
 		now = twheel_clock_now(clock);
-		queue->stale |= now >= queue->wake_ups[clock];
+		queue->timerfd_stale |= now >= queue->wake_ups[clock];
 		if (now < twheel_tick_time(wheel->next, host->wheelset.tick_ns))
 			continue;
 		if (twheel_host_run(host, clock, now, ROUND_BUDGET)) {
-			queue->behind = true;
+			queue->has_work = true;
 			/* A cascade that is ahead of time can wait for later calls. */
 			overdue |= wheel->cursor < (u64)now / host->wheelset.tick_ns ||
 				   host->base.stats.cascades == cascades;
@@ -141,31 +141,32 @@ static void update_timerfd(struct process_queue *queue, bool new_edge)
 {
 	const struct twheel_queue *core = &queue->host.queue;
 	bool shrinks = core->shrink.due &&
-		       core->pool.capacity - core->count > IDLE_PAGES * TWHEEL_POOL_PER_PAGE;
+		       core->pool.capacity - core->count > MAX_SPARE_PAGES * TWHEEL_POOL_PER_PAGE;
 
 	for (int clock = 0; clock < TWHEEL_CLOCKS; clock++)
-		queue->stale |= twheel_host_next(&queue->host, clock) < queue->wake_ups[clock];
-	queue->stale |= shrinks && !queue->wakes_to_shrink;
+		queue->timerfd_stale |= twheel_host_next(&queue->host, clock) <
+					queue->wake_ups[clock];
+	queue->timerfd_stale |= shrinks && !queue->wakes_to_shrink;
 	queue->wakes_to_shrink |= shrinks;
-	if (queue->behind || queue->stepped || twheel_queue_ready(core)) {
+	if (queue->has_work || queue->stepped || twheel_queue_ready(core)) {
 		struct pollfd readable = { .fd = queue->handle.fd, .events = POLLIN };
 		int cancel_state;
 
-		if (queue->held_readable && !new_edge)
+		if (queue->forced_readable && !new_edge)
 			return;
 		set_timerfd(queue, 0);
 		/* Even that takes an interrupt, and the caller may poll before it comes. */
 		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 		poll(&readable, 1, 100);
 		pthread_setcancelstate(cancel_state, NULL);
-		queue->held_readable = true;
-	} else if (queue->stale || queue->held_readable ||
+		queue->forced_readable = true;
+	} else if (queue->timerfd_stale || queue->forced_readable ||
 		   (new_edge && queue->wall_offset != read_wall_offset())) {
 		do
 			queue->wall_offset = read_wall_offset();
 		while (set_timerfd(queue, next_wake_up(queue)) == -ECANCELED);
-		queue->held_readable = false;
-		queue->stale = false;
+		queue->forced_readable = false;
+		queue->timerfd_stale = false;
 	}
 }
 
@@ -177,7 +178,7 @@ static void lock(struct process_queue *queue)
 	current_clock = queue->handle.manual;
 	if (shrink->due && twheel_clock_now(TWHEEL_MONOTONIC) >= shrink->due) {
 		shrink->due = 0;
-		queue->stale |= queue->wakes_to_shrink;
+		queue->timerfd_stale |= queue->wakes_to_shrink;
 		queue->wakes_to_shrink = false;
 		shrink->work.function(&shrink->work);
 	}
@@ -204,7 +205,7 @@ static void follow_manual_clock(struct twheel_listener *listener, bool stepped)
 	/* To the last cascade, so that the descriptor is readable only if something is due. */
 	do
 		run_wheels(queue);
-	while (queue->behind);
+	while (queue->has_work);
 	queue->stepped |= stepped;
 	unlock(queue, false);
 }
@@ -234,12 +235,12 @@ static int submit(struct twheel_queue *core, const struct twheel_submit *batch)
 	const struct twheel_op *ops = (void *)(uintptr_t)batch->ops;
 	s32 *results = (void *)(uintptr_t)batch->results;
 	struct twheel_request request = { .queue = core };
-	s32 unwanted[TWHEEL_CHUNK];
+	s32 discarded[TWHEEL_CHUNK];
 	unsigned int done = 0;
 
 	while (done < batch->count) {
 		unsigned int wanted = min(batch->count - done, TWHEEL_CHUNK);
-		s32 *states = results ? results + done : unwanted;
+		s32 *states = results ? results + done : discarded;
 		unsigned int applied = twheel_keyed_submit(&request, ops + done, states, wanted);
 
 		done += applied;
@@ -262,8 +263,8 @@ static int list_timers(struct twheel_queue *core, struct twheel_list *list)
 /* A table is mapped without access until it is used, or mlockall() would take its whole ceiling. */
 static int allow_access(const struct process_queue *queue, size_t start, size_t end)
 {
-	start -= start % TABLE_STRETCH;
-	end = min(DIV_ROUND_UP(end, TABLE_STRETCH) * TABLE_STRETCH, queue->table_size);
+	start -= start % TABLE_ACCESS_UNIT;
+	end = min(DIV_ROUND_UP(end, TABLE_ACCESS_UNIT) * TABLE_ACCESS_UNIT, queue->table_size);
 	if (mprotect(queue->table_memory + start, end - start, PROT_READ | PROT_WRITE))
 		return -errno;
 	return 0;
@@ -291,7 +292,8 @@ static int set_up_table(struct process_queue *queue, struct twheel_table_layout 
 static int reserve_entries(struct process_queue *queue, const struct twheel_table_range *range)
 {
 	size_t end = entry_offset((size_t)range->first + range->count);
-	int error = end > TABLE_STRETCH ? allow_access(queue, entry_offset(range->first), end) : 0;
+	int error = end > TABLE_ACCESS_UNIT ? allow_access(queue, entry_offset(range->first), end) :
+					      0;
 
 	return error ?: twheel_table_reserve(&queue->host.queue, range->first, range->count);
 }
@@ -320,7 +322,7 @@ static int execute(struct process_queue *queue, unsigned int number, void *argum
 		return twheel_queue_info(core, argument, NULL);
 	case TWHEEL_IOC_DUE_IN:
 		/* A wheel that is still behind answers 0, which is early at worst. */
-		catch_up(queue, BRIEF_ROUNDS);
+		catch_up(queue, DUE_IN_ROUNDS);
 		*(s64 *)argument = twheel_queue_due_in(core);
 		return 0;
 	case TWHEEL_IOC_TABLE_SETUP:

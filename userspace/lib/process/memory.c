@@ -8,7 +8,7 @@
 #include "core/storage/pages.h"
 
 #define HUGE_PAGE_SIZE (2UL << 20)
-#define FIRST_RUN 8U
+#define FIRST_EXTENT 8U
 
 u64 twheel_shim_random(void)
 {
@@ -27,48 +27,48 @@ static void *map(size_t size)
 }
 
 /* Huge pages spare a large queue most of its TLB misses, and need an aligned address. */
-static char *map_run(size_t size)
+static char *map_extent(size_t size)
 {
-	char *memory, *run;
+	char *memory, *extent;
 
 	if (size < HUGE_PAGE_SIZE)
 		return map(size);
 	memory = map(size + HUGE_PAGE_SIZE);
 	if (!memory)
 		return NULL;
-	run = memory + -(uintptr_t)memory % HUGE_PAGE_SIZE;
-	munmap(memory, run - memory);
-	munmap(run + size, memory + HUGE_PAGE_SIZE - run);
-	madvise(run, size, MADV_HUGEPAGE);
-	return run;
+	extent = memory + -(uintptr_t)memory % HUGE_PAGE_SIZE;
+	munmap(memory, extent - memory);
+	munmap(extent + size, memory + HUGE_PAGE_SIZE - extent);
+	madvise(extent, size, MADV_HUGEPAGE);
+	return extent;
 }
 
 /* Pages come in runs, each as long as all before it. Only those in use take memory. */
-static unsigned int run_length(unsigned int first)
+static unsigned int extent_length(unsigned int first)
 {
-	return first ?: FIRST_RUN;
+	return first ?: FIRST_EXTENT;
 }
 
-static bool add_run(struct twheel_pages *pages)
+static bool add_extent(struct twheel_pages *pages)
 {
-	unsigned int length = run_length(pages->capacity);
+	unsigned int length = extent_length(pages->capacity);
 	void **page = reallocarray(pages->page, pages->capacity + length, sizeof(*page));
-	char *run;
+	char *extent;
 
 	if (!page)
 		return false;
 	pages->page = page;
-	run = map_run(length * PAGE_SIZE);
-	if (!run)
+	extent = map_extent(length * PAGE_SIZE);
+	if (!extent)
 		return false;
 	for (unsigned int i = 0; i < length; i++)
-		page[pages->capacity++] = run + i * PAGE_SIZE;
+		page[pages->capacity++] = extent + i * PAGE_SIZE;
 	return true;
 }
 
 void *twheel_pages_add(struct twheel_pages *pages)
 {
-	if (pages->count == pages->capacity && !add_run(pages))
+	if (pages->count == pages->capacity && !add_extent(pages))
 		return NULL;
 	return pages->page[pages->count++];
 }
@@ -86,11 +86,11 @@ static void discard(char *start, char *end)
 void twheel_pages_trim(struct twheel_pages *pages, unsigned int count)
 {
 	while (pages->capacity) {
-		unsigned int first = pages->capacity > FIRST_RUN ? pages->capacity / 2 : 0;
+		unsigned int first = pages->capacity > FIRST_EXTENT ? pages->capacity / 2 : 0;
 
 		if (first < count)
 			break;
-		munmap(pages->page[first], run_length(first) * PAGE_SIZE);
+		munmap(pages->page[first], extent_length(first) * PAGE_SIZE);
 		pages->capacity = first;
 	}
 	pages->count = min(pages->count, pages->capacity);

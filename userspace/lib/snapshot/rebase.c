@@ -71,8 +71,8 @@ void twheel_snapshot_record_clocks(struct snapshot *snapshot, const struct twhee
 	saved->realtime_ns = twheel_queue_now(queue, CLOCK_REALTIME);
 }
 
-static int64_t shift(const struct snapshot_clock *saved, const struct snapshot_clock *now,
-		     bool exact, int64_t passed_ns)
+static int64_t deadline_shift(const struct snapshot_clock *saved, const struct snapshot_clock *now,
+			      bool exact, int64_t passed_ns)
 {
 	if (exact)
 		return saturating_sub(now->offset_ns, saved->offset_ns);
@@ -93,8 +93,8 @@ void twheel_snapshot_rebase(struct snapshot *snapshot, const struct twheel *queu
 	/* A machine without a battery may boot into the past. */
 	if (!paused && now.realtime_ns > saved->realtime_ns)
 		passed_ns = saturating_sub(now.realtime_ns, saved->realtime_ns);
-	monotonic_ns = shift(&saved->monotonic, &now.monotonic, exact, passed_ns);
-	boottime_ns = shift(&saved->boottime, &now.boottime, exact, passed_ns);
+	monotonic_ns = deadline_shift(&saved->monotonic, &now.monotonic, exact, passed_ns);
+	boottime_ns = deadline_shift(&saved->boottime, &now.boottime, exact, passed_ns);
 	for (struct twheel_op *op = snapshot->ops; op < snapshot->ops + snapshot->count; op++) {
 		if (op->clock == CLOCK_MONOTONIC)
 			op->time_ns = saturating_add(op->time_ns, monotonic_ns);

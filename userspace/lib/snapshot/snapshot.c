@@ -104,8 +104,8 @@ static int64_t configure_and_arm(struct twheel *queue, const struct twheel_info 
 		.cells = own.cells ? 0 : snapshot->config.cells,
 		.flags = own.resolution_ns ? 0 : snapshot->config.flags,
 	};
-	struct twheel_config cap = { .max_timers = own.max_timers ? 0 :
-								    snapshot->config.max_timers };
+	struct twheel_config limit = { .max_timers = own.max_timers ? 0 :
+								      snapshot->config.max_timers };
 	int64_t result = twheel_configure(queue, &geometry);
 
 	if (result)
@@ -118,7 +118,7 @@ static int64_t configure_and_arm(struct twheel *queue, const struct twheel_info 
 	while (result < 0 && twheel_take_timers(queue, snapshot->ops, snapshot->count) > 0)
 		;
 	/* max_timers is set last, because it may have been lowered below the number of timers. */
-	twheel_configure(queue, result < 0 ? &undo : &cap);
+	twheel_configure(queue, result < 0 ? &undo : &limit);
 	return result;
 }
 
