@@ -29,7 +29,7 @@ extern "C" {
 #define TWHEEL_VERSION_MINOR 2
 #define TWHEEL_VERSION_PATCH 0
 
-/* For #if: 10200 is 1.2.0. */
+/* The version as one number, for #if: 10200 is 1.2.0. */
 #define TWHEEL_VERSION_NUMBER \
 	(TWHEEL_VERSION_MAJOR * 10000 + TWHEEL_VERSION_MINOR * 100 + TWHEEL_VERSION_PATCH)
 
@@ -57,7 +57,7 @@ struct twheel;
 enum twheel_backend {
 	TWHEEL_BACKEND_KERNEL, /* /dev/twheel, or an error */
 	TWHEEL_BACKEND_PROCESS, /* the same wheel, inside this process */
-	TWHEEL_BACKEND_BEST, /* $TWHEEL_BACKEND if set, else the kernel if it is there and open to us */
+	TWHEEL_BACKEND_BEST, /* $TWHEEL_BACKEND if set, else the module if it is usable */
 };
 
 #define TWHEEL_OPEN_INHERIT (1U << 0) /* keep the descriptor open across exec */
@@ -70,13 +70,13 @@ int twheel_adopt(struct twheel **queue, int fd);
 /* Accepts NULL. */
 void twheel_close(struct twheel *queue);
 
-/* Readable when twheel_read() should be called, which may then return 0. */
+/* The descriptor is readable when twheel_read() should be called, which may then return 0. */
 int twheel_fd(const struct twheel *queue);
 
 /* TWHEEL_BACKEND_KERNEL or TWHEEL_BACKEND_PROCESS. */
 enum twheel_backend twheel_get_backend(const struct twheel *queue);
 
-/* The error that kept TWHEEL_BACKEND_BEST from the kernel, or 0. */
+/* Returns the error that kept TWHEEL_BACKEND_BEST from using the module, or 0. */
 int twheel_fallback_error(const struct twheel *queue);
 
 /* Nanoseconds until twheel_read() should be called: 0 for now, TWHEEL_NEVER, or an error. */
@@ -88,7 +88,7 @@ int64_t twheel_queue_now(const struct twheel *queue, int clock);
 int twheel_configure(struct twheel *queue, const struct twheel_config *config);
 int twheel_get_info(const struct twheel *queue, struct twheel_info *info);
 
-/* Has @eventfd signalled whenever events are added; -1 detaches. Kernel only. */
+/* Makes the queue signal @eventfd whenever it gains events; -1 stops that. Needs the module. */
 int twheel_set_eventfd(struct twheel *queue, int eventfd);
 
 /* Timers */
@@ -141,7 +141,7 @@ int twheel_get(struct twheel *queue, uint64_t key, struct twheel_op *op);
 /* Lists timers as twheel_get() would, from *@cursor = 0. Returns how many; 0 at the end. */
 int twheel_list_timers(struct twheel *queue, uint64_t *cursor, struct twheel_op *ops, size_t count);
 
-/* The same, but removes the timers that it lists. */
+/* Like twheel_list_timers(), but removes the timers that it lists. */
 int twheel_take_timers(struct twheel *queue, struct twheel_op *ops, size_t count);
 
 /* Batches: operations that are buffered until they are flushed */
@@ -172,8 +172,8 @@ struct twheel_cell {
 };
 
 /*
- * Hands out a cleared cell. The record of which are free is this handle's own, so among
- * processes that share a queue, one hands them out and the others use twheel_cell_at().
+ * Allocates a cell and clears it. Each handle keeps its own record of which cells are free. So if
+ * processes share a queue, only one of them may allocate, and the others use twheel_cell_at().
  */
 int twheel_cell_alloc(struct twheel *queue, struct twheel_cell *cell);
 
@@ -184,8 +184,8 @@ int twheel_cell_free(struct twheel *queue, const struct twheel_cell *cell);
 int twheel_cell_at(struct twheel *queue, uint32_t index, struct twheel_cell *cell);
 
 /*
- * Arms @op, an unconditional one-shot timer, on @cell and sets the cell to its deadline, be that
- * earlier or later than before. Returns as twheel_apply() does.
+ * Arms @op, an unconditional one-shot timer, on @cell. It also sets the cell to that timer's
+ * deadline, even if that is earlier than before. Returns as twheel_apply() does.
  */
 int twheel_cell_reset(struct twheel *queue, const struct twheel_cell *cell,
 		      const struct twheel_op *op);
@@ -206,7 +206,7 @@ TWHEEL_INLINE void twheel_cell_touch(const struct twheel_cell *cell, int64_t dea
 
 struct twheel_table;
 
-/* @entries is a ceiling: memory is taken as they are first armed. @flags are twheel_open()'s. */
+/* Entries take memory only once they are armed. @backend and @flags are as for twheel_open(). */
 int twheel_table_open(struct twheel_table **table, enum twheel_backend backend, int clock,
 		      uint32_t entries, unsigned int flags);
 
@@ -216,12 +216,12 @@ int twheel_table_adopt(struct twheel_table **table, int fd);
 /* Accepts NULL. */
 void twheel_table_close(struct twheel_table *table);
 
-/* For waiting and looking; the table owns it. An event's key is its entry. */
+/* Returns the table's queue, for reading, listing and settings. An event's key is its entry. */
 struct twheel *twheel_table_queue(struct twheel_table *table);
 
 /*
- * These return TWHEEL_PENDING if they took away a deadline, whose event will now never be read,
- * and TWHEEL_ABSENT if the entry was idle or its event has been claimed by a reader.
+ * These return TWHEEL_PENDING if the entry had a deadline, whose event will now never be read, and
+ * TWHEEL_ABSENT if it was idle or a reader has already taken its event.
  */
 int twheel_table_arm(struct twheel_table *table, uint32_t entry, int64_t deadline_ns);
 int twheel_table_cancel(struct twheel_table *table, uint32_t entry);
@@ -233,14 +233,14 @@ int twheel_table_renew(struct twheel_table *table, uint32_t entry, int64_t deadl
 
 struct twheel_local;
 
-/* Embed it in your own object. All zeros is idle. It must not move or be freed while it is armed. */
+/* Embed a timeout in your own object; all zeros means idle. Do not move or free an armed one. */
 struct twheel_timeout {
 	void *links[2]; /* the fields are private */
 	int64_t deadline_ns;
 	uint64_t sequence;
 };
 
-/* Times are on any one clock of the caller's. twheel_local_next() rounds up to @resolution_ns. */
+/* All times are on one clock of your choice. twheel_local_next() rounds up to @resolution_ns. */
 int twheel_local_new(struct twheel_local **wheel, int64_t now_ns, int64_t resolution_ns);
 
 /* Does not touch timeouts that are still armed; zero them to use them again. Accepts NULL. */
@@ -253,19 +253,22 @@ void twheel_local_arm(struct twheel_local *wheel, struct twheel_timeout *timeout
 /* Returns 1 if it was armed, and otherwise 0. */
 int twheel_local_cancel(struct twheel_local *wheel, struct twheel_timeout *timeout);
 
-/* Removes the earliest timeout if it is due; of equals, the one armed first. Otherwise NULL. */
+/* Removes the earliest timeout if it is due, or returns NULL. Ties go in the order armed. */
 struct twheel_timeout *twheel_local_pop(struct twheel_local *wheel, int64_t now_ns);
 
-/* When to pop again, or TWHEEL_NEVER. It is never late, and may be early. */
+/* Returns when to pop again, or TWHEEL_NEVER. That time is never late, but may be early. */
 int64_t twheel_local_next(struct twheel_local *wheel);
 
-/* What a pop at @until_ns would return, which stays armed. TWHEEL_NEVER finds the earliest of all. */
+/* Returns what a pop at @until_ns would, but leaves it armed. @until_ns may be TWHEEL_NEVER. */
 struct twheel_timeout *twheel_local_peek(struct twheel_local *wheel, int64_t until_ns);
 
-/* Does up to @budget steps of the work of a pop or peek at @until_ns. Returns 1 if none is left. */
+/*
+ * Does up to @budget steps of the sorting that a pop or peek at @until_ns needs, so that the caller
+ * can spread a burst over several calls. Returns 1 if no work is left.
+ */
 int twheel_local_prepare(struct twheel_local *wheel, int64_t until_ns, size_t budget);
 
-/* How many timeouts are armed, be they due or not. */
+/* Returns how many timeouts are armed, including those that are due. */
 size_t twheel_local_count(const struct twheel_local *wheel);
 
 TWHEEL_INLINE int twheel_local_armed(const struct twheel_timeout *timeout)
@@ -273,7 +276,7 @@ TWHEEL_INLINE int twheel_local_armed(const struct twheel_timeout *timeout)
 	return timeout->links[0] != NULL;
 }
 
-/* The deadline that it was last armed for, also after a pop or a cancel. */
+/* Returns the deadline that @timeout was last armed for, even after a pop or a cancel. */
 TWHEEL_INLINE int64_t twheel_local_deadline(const struct twheel_timeout *timeout)
 {
 	return timeout->deadline_ns;
@@ -284,7 +287,7 @@ TWHEEL_INLINE int64_t twheel_local_deadline(const struct twheel_timeout *timeout
 /* Only the library makes one, and only twheel_alarm_rang() may look at these fields. */
 struct twheel_alarm {
 	int64_t deadline_ns;
-	const int64_t *bound_ns; /* no later deadline than this has rung */
+	const int64_t *bound_ns; /* a deadline after this time cannot have rung yet */
 };
 
 /* @signal, unless it is 0, goes to the calling thread each time a deadline passes. */
@@ -346,9 +349,9 @@ void twheel_cron_free(struct twheel_cron *cron);
 /* Replaces @path atomically and durably. The queue keeps its timers. */
 int64_t twheel_save(struct twheel *queue, const char *path, char *why, size_t why_size);
 
-#define TWHEEL_RESTORE_PAUSED (1U << 0) /* only CLOCK_REALTIME has run since the save */
+#define TWHEEL_RESTORE_PAUSED (1U << 0) /* delays have not run down since the save */
 
-/* Fills an empty queue with all of the file's timers, or with none. */
+/* Arms all of the file's timers in an empty queue, or none if it fails. */
 int64_t twheel_restore(struct twheel *queue, const char *path, unsigned int flags, char *why,
 		       size_t why_size);
 
@@ -366,15 +369,15 @@ struct twheel_task {
 	int64_t deadline_ns; /* on @clock */
 	int64_t interval_ns; /* the period, or 0 */
 	const struct twheel_cron *cron; /* or NULL; borrowed until the task ends */
-	uint32_t overruns; /* further periods that this run stands for; saturates */
+	uint32_t overruns; /* further periods that have passed; saturates */
 	int clock;
 	uint64_t reserved; /* zero */
 };
 
 enum twheel_sched_mode {
 	TWHEEL_SCHED_LOOP, /* twheel_sched_dispatch() runs the callbacks */
-	TWHEEL_SCHED_THREAD, /* a thread does, which starts with the first task */
-	TWHEEL_SCHED_DELAY_QUEUE, /* there are none; twheel_sched_take() returns what is due */
+	TWHEEL_SCHED_THREAD, /* the scheduler's thread, started by the first task, runs them */
+	TWHEEL_SCHED_DELAY_QUEUE, /* no callbacks; twheel_sched_take() returns what is due */
 };
 
 /* @config, unless NULL, gives the resolution and the cap on pending tasks. */
@@ -382,20 +385,24 @@ int twheel_sched_new(struct twheel_sched **sched, enum twheel_sched_mode mode,
 		     enum twheel_backend backend, const struct twheel_config *config);
 
 /*
- * Wakes those who wait in dispatch or take, lets a running callback finish, cancels every pending
- * task and passes each, earliest first, to @hand_back (unless NULL). Returns how many there were.
+ * Wakes the threads that wait in dispatch or take, and lets a running callback finish. It then
+ * cancels every pending task, and passes each, earliest first, to @hand_back (unless NULL). Returns
+ * how many there were.
  */
 int twheel_sched_stop(struct twheel_sched *sched,
 		      void (*hand_back)(const struct twheel_task *task, void *context),
 		      void *context);
 
-/* Stops it first. Not from a callback, nor during another call. Accepts NULL. */
+/*
+ * Stops the scheduler and frees it. Do not call it from a callback, or during another call on the
+ * scheduler. Accepts NULL.
+ */
 void twheel_sched_free(struct twheel_sched *sched);
 
-/* Stands for the scheduler in the calls that take a const queue, such as twheel_get_info(). */
+/* Returns a handle for the calls that take a const queue, such as twheel_get_info(). */
 const struct twheel *twheel_sched_queue(const struct twheel_sched *sched);
 
-/* Readable when it is time to dispatch or take, which may then return 0. */
+/* The descriptor is readable when it is time to dispatch or take, which may then return 0. */
 int twheel_sched_fd(const struct twheel_sched *sched);
 
 /* These return 0, and set *@handle (unless NULL) before the task can run. */
@@ -409,7 +416,7 @@ int twheel_sched_cron(struct twheel_sched *sched, const struct twheel_cron *cron
 		      twheel_callback *callback, void *arg, uint64_t *handle);
 int twheel_sched_put(struct twheel_sched *sched, int64_t delay_ns, void *arg, uint64_t *handle);
 
-/* The general form, which also takes a task that was handed back. */
+/* Schedules any kind of task, including one that twheel_sched_stop() has handed back. */
 int twheel_sched_add(struct twheel_sched *sched, const struct twheel_task *task, uint64_t *handle);
 
 #define TWHEEL_CANCELLED 3
@@ -425,10 +432,10 @@ int twheel_sched_reset_at(struct twheel_sched *sched, uint64_t handle, int clock
 			  int64_t deadline_ns);
 int twheel_sched_cancel(struct twheel_sched *sched, uint64_t handle);
 
-/* Also waits for the task's callback, if another thread is running it. */
+/* Cancels the task, and also waits for its callback if another thread is running it. */
 int twheel_sched_cancel_sync(struct twheel_sched *sched, uint64_t handle);
 
-/* How many tasks are pending, be they due or not. */
+/* Returns how many tasks are pending, including those that are due. */
 size_t twheel_sched_count(struct twheel_sched *sched);
 
 /* Lists the pending tasks in no set order, from *@cursor = 0. Returns how many; 0 at the end. */
@@ -445,7 +452,7 @@ int twheel_sched_dispatch_some(struct twheel_sched *sched, size_t budget, int64_
 int twheel_sched_take(struct twheel_sched *sched, struct twheel_task *tasks, size_t count,
 		      int64_t timeout_ns);
 
-/* Shows a delay queue's earliest task, be it due or not. Returns 1, or 0 if there is none. */
+/* Describes a delay queue's earliest task, due or not. Returns 1, or 0 if there is none. */
 int twheel_sched_peek(struct twheel_sched *sched, struct twheel_task *task);
 
 /* Manual clocks: time that moves only when the program says, for tests */
@@ -466,7 +473,7 @@ int twheel_manual_advance(struct twheel_manual *manual, int64_t by_ns);
 /* Moves CLOCK_REALTIME alone, either way. */
 int twheel_manual_step(struct twheel_manual *manual, int64_t by_ns);
 
-/* These are in the process. The time-outs of read, dispatch and take stay real. */
+/* These use the in-process back end. Read, dispatch and take still wait in real time. */
 int twheel_manual_open(struct twheel **queue, struct twheel_manual *manual);
 int twheel_manual_table_open(struct twheel_table **table, struct twheel_manual *manual, int clock,
 			     uint32_t entries);
@@ -474,8 +481,9 @@ int twheel_manual_sched_new(struct twheel_sched **sched, struct twheel_manual *m
 			    enum twheel_sched_mode mode, const struct twheel_config *config);
 
 /*
- * twheel_prevent(timers, id) cancels in any layer, and answers the same in each: 1 if this call
- * kept the event or the callback from coming, and otherwise 0. It stands for one of these.
+ * twheel_prevent(timers, id) cancels a keyed timer, an entry or a task. It returns 1 if this call
+ * stopped the event or the callback, and otherwise 0. It calls one of these, by the type of
+ * @timers.
  */
 TWHEEL_INLINE int twheel_prevent_timer(struct twheel *queue, uint64_t key)
 {

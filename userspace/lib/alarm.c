@@ -23,12 +23,12 @@ struct alarm {
 	struct twheel_alarm public;
 	unsigned int forks;
 
-	/* On the module. */
+	/* These are for the module. */
 	struct twheel *queue;
 	struct twheel_entry *entry;
 	uint32_t *inbox;
 
-	/* Without it. An alarm that sends no signal needs only the clock. */
+	/* These are for the in-process back end, which needs a timer only to send a signal. */
 	bool has_timer;
 	timer_t timer;
 };
@@ -109,7 +109,10 @@ int twheel_alarm_open(struct twheel_alarm **result, enum twheel_backend backend,
 
 static int reapply(struct alarm *alarm, int64_t deadline);
 
-/* Ends a set. If a handler or a thread has set the alarm meanwhile, we may just have undone that. */
+/*
+ * Finishes setting the alarm to @deadline. A signal handler or another thread may have set a newer
+ * deadline meanwhile, which we may just have overwritten. If so, this applies it again.
+ */
 static int recheck(struct alarm *alarm, int64_t deadline)
 {
 	int64_t latest;
@@ -119,7 +122,10 @@ static int recheck(struct alarm *alarm, int64_t deadline)
 	return latest == deadline ? 0 : reapply(alarm, latest);
 }
 
-/* A flush of a table cannot fail. This one leaves look_by_ns alone, since we never rely on it. */
+/*
+ * Puts the entry in the inbox and has the kernel empty it, which cannot fail. Flushing for
+ * TWHEEL_NEVER leaves look_by_ns alone. An alarm always flushes, and so never relies on that field.
+ */
 static __attribute__((noinline)) int announce(struct alarm *alarm, int64_t deadline)
 {
 	int64_t never = TWHEEL_NEVER;
@@ -132,7 +138,7 @@ static __attribute__((noinline)) int announce(struct alarm *alarm, int64_t deadl
 	return recheck(alarm, deadline);
 }
 
-/* Arms the entry for @time, which is positive, on behalf of @deadline. */
+/* Arms the entry for @time, which is positive, to carry out a set to @deadline. */
 static inline int set_entry(struct alarm *alarm, int64_t deadline, int64_t time)
 {
 	struct twheel_entry *entry = alarm->entry;
@@ -140,7 +146,7 @@ static inline int set_entry(struct alarm *alarm, int64_t deadline, int64_t time)
 
 	__atomic_exchange_n(&entry->deadline_ns, time, __ATOMIC_SEQ_CST);
 	watch = __atomic_load_n(&entry->watch_ns, __ATOMIC_SEQ_CST);
-	/* No watch wraps round to the latest. */
+	/* A watch of 0 means never, and subtracting 1 makes it the latest time. */
 	return watch - 1 < (uint64_t)time ? recheck(alarm, deadline) : announce(alarm, deadline);
 }
 
@@ -160,7 +166,7 @@ static __attribute__((noinline)) int set_timer(struct alarm *alarm, int64_t dead
 
 static inline int apply(struct alarm *alarm, int64_t deadline)
 {
-	/* On the module it is the time of the last signal, and in the process TWHEEL_NEVER. */
+	/* The bound is the time of the last signal, or TWHEEL_NEVER without the module. */
 	int64_t bound = __atomic_load_n(alarm->public.bound_ns, __ATOMIC_RELAXED);
 
 	if (__builtin_expect(deadline > bound, 1))
@@ -169,7 +175,7 @@ static inline int apply(struct alarm *alarm, int64_t deadline)
 	return alarm->queue ? set_entry(alarm, deadline, bound + 1) : set_timer(alarm, deadline);
 }
 
-/* It must not store @deadline again, because a later set may already have replaced it. */
+/* This must not store @deadline in the alarm, because a later set may already have replaced it. */
 static __attribute__((noinline)) int reapply(struct alarm *alarm, int64_t deadline)
 {
 	return apply(alarm, deadline);
@@ -198,7 +204,10 @@ void twheel_alarm_close(struct twheel_alarm *public)
 
 	if (!alarm)
 		return;
-	/* A child may keep the table open, so clear it. In a child, the timer's id is not ours. */
+	/*
+	 * Clear the alarm, because a child may keep its table open. In a child that fails, and the
+	 * timer is not deleted: its id may belong to another timer there.
+	 */
 	if (!twheel_alarm_set(public, TWHEEL_NEVER) && alarm->has_timer)
 		timer_delete(alarm->timer);
 	twheel_close(alarm->queue);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a queue handle is made of, and what a back end does for it. */
+/* The inside of a queue handle, and the interface to its back end. */
 #ifndef TWHEEL_BACKEND_H
 #define TWHEEL_BACKEND_H
 
@@ -11,9 +11,9 @@
 #include "fork.h"
 
 /*
- * The default model would make a function call of each access from the shared library. This one
- * takes space from a small reserve at each dlopen(), so a copy of libtwheel inside a plugin that is
- * loaded many times is built with TWHEEL_DYNAMIC_TLS.
+ * With the default TLS model, each access from the shared library is a function call. The
+ * initial-exec model avoids that, but takes space from a small reserve at each dlopen(). So a copy
+ * of libtwheel inside a plugin that is loaded many times is built with TWHEEL_DYNAMIC_TLS.
  */
 #if defined(__GLIBC__) && !defined(TWHEEL_DYNAMIC_TLS)
 #define FAST_TLS __attribute__((tls_model("initial-exec")))
@@ -22,13 +22,13 @@
 #endif
 
 /*
- * A back end offers what the device does, with errors as negative results. The caller has checked
- * that the queue is not inherited, except before a close.
+ * A back end offers the system calls of the device, and returns errors as negative numbers. Only
+ * close() may be called for an inherited queue.
  */
 struct twheel_backend_ops {
 	/* Like ioctl(), for any TWHEEL_IOC_* but TWHEEL_IOC_WAIT. */
 	int (*command)(const struct twheel *queue, unsigned int number, void *argument);
-	/* Returns 0 if there is no event. With @may_block it is free to wait for one first. */
+	/* Returns how many events it stored, perhaps 0. It may wait only if @may_block. */
 	int (*read)(struct twheel *queue, struct twheel_event *events, unsigned int count,
 		    bool may_block);
 	/* Maps the queue's table or its cells, once. */
@@ -37,6 +37,7 @@ struct twheel_backend_ops {
 	void (*close)(struct twheel *queue);
 };
 
+/* A queue's cells, and this process's record of which are allocated. */
 struct twheel_cell_store {
 	pthread_mutex_t lock;
 	int64_t *cells; /* NULL until first needed */
@@ -52,11 +53,11 @@ struct twheel {
 	int fd;
 	int fallback_error;
 	unsigned int forks; /* twheel_forks when it was opened */
-	bool shared; /* on the module, and a child of fork() may use it */
-	bool small; /* it will hold only a few timers; set this before configuring it */
+	bool shared; /* it is in the module, and a child of fork() may use it */
+	bool small; /* use the smallest wheels; set this before twheel_configure() */
 	struct twheel_manual *manual; /* its clock, or NULL for the machine's */
 	struct twheel_cell_store store;
-	struct twheel_table *table; /* whose queue this is, or NULL */
+	struct twheel_table *table; /* the table that owns this queue, or NULL */
 };
 
 /* Prepares a zeroed handle. */
@@ -87,18 +88,18 @@ int twheel_process_open(struct twheel **queue, struct twheel_manual *manual);
 /* Applies $TWHEEL_BACKEND to TWHEEL_BACKEND_BEST. Returns 0, or an error for a bad value of either. */
 int twheel_choose_backend(enum twheel_backend *backend);
 
-/* As twheel_wait_readable(), but until a time on CLOCK_MONOTONIC. */
+/* Like twheel_wait_readable(), for a queue in the module and a deadline on CLOCK_MONOTONIC. */
 int twheel_kernel_wait(struct twheel *queue, int64_t deadline_ns);
 
-/* Returns 0, also at the time-out, or an error such as -EINTR. */
+/* Returns 0 once @fd is readable or the time-out has passed, or an error such as -EINTR. */
 int twheel_wait_readable(int fd, int64_t timeout_ns);
 
-/* Turns an ARM operation's delay into a deadline, as the device would have now. */
+/* Turns an ARM operation's delay into a deadline, as the device would if it got @op now. */
 void twheel_op_make_absolute(const struct twheel *queue, struct twheel_op *op);
 
 /*
- * Counts the cells of @ops as handed out: all of them, or after an error none. The queue must have
- * accepted the operations, which vouches for their indices.
+ * Marks the cells that @ops use as allocated: all of them, or after an error none. It does not
+ * check their indices, so the queue must already have accepted the operations.
  */
 int twheel_cells_claim(struct twheel *queue, const struct twheel_op *ops, size_t count);
 

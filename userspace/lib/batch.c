@@ -66,7 +66,7 @@ int twheel_batch_add(struct twheel_batch *batch, const struct twheel_op *op)
 
 int twheel_batch_flush(struct twheel_batch *batch)
 {
-	/* After a short count, the next call starts with the culprit and returns its error. */
+	/* After a short count, the next call retries the failed operation and returns its error. */
 	while (batch->first < batch->end) {
 		size_t count = twheel_batch_count(batch);
 		int applied = twheel_apply_many(batch->queue, batch->ops + batch->first,

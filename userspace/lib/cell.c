@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Mapping a queue's cells, and handing them out. */
+/* Mapping a queue's cells, and allocating them. */
 #include <errno.h>
 #include <linux/futex.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 
 #define CELL_IN_USE UINT32_MAX
 
-/* The fewest that a page holds on any machine. */
+/* No machine has smaller pages than this. */
 #define CELLS_PER_PAGE (4096 / sizeof(int64_t))
 
 static int map_once(struct twheel *queue)
@@ -40,8 +40,9 @@ static int map_once(struct twheel *queue)
 }
 
 /*
- * Faults a cell's page in by system call, because past the user's limit a store is SIGBUS. The
- * kernel ORs 0 into the cell and wakes nobody. MADV_POPULATE_WRITE would need Linux 5.14.
+ * Faults a cell's page in with a system call, because past the user's limit a store would raise
+ * SIGBUS. The futex operation ORs 0 into the cell and wakes nobody. MADV_POPULATE_WRITE would be
+ * simpler, but needs Linux 5.14.
  */
 static int populate(int64_t *cell)
 {
@@ -180,7 +181,7 @@ int twheel_cell_reset(struct twheel *queue, const struct twheel_cell *cell,
 	stored = arm.time_ns;
 	before = __atomic_exchange_n(cell->deadline_ns, stored, __ATOMIC_RELAXED);
 	state = twheel_apply(queue, &arm);
-	/* A failure changes nothing, unless the cell was touched meanwhile. */
+	/* After a failure, put the old value back, unless the cell was touched meanwhile. */
 	if (state < 0)
 		__atomic_compare_exchange_n(cell->deadline_ns, &stored, before, false,
 					    __ATOMIC_RELAXED, __ATOMIC_RELAXED);

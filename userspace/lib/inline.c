@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The header's inline helpers as functions, for other languages. */
+/* Exports the header's inline helpers as functions, for other languages. */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
 #define TWHEEL_INLINE

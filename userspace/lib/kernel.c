@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The back end that is /dev/twheel. */
+/* The back end that keeps the timers in the module, through /dev/twheel. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
@@ -39,14 +39,17 @@ int twheel_kernel_wait(struct twheel *queue, int64_t deadline_ns)
 {
 	int result, type;
 
-	/* Unlike poll(), ioctl() is no cancellation point of itself. */
+	/* Unlike poll(), ioctl() is not a cancellation point, so make this call one. */
 	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
 	result = kernel_command(queue, TWHEEL_IOC_WAIT, &deadline_ns);
 	pthread_setcanceltype(type, NULL);
 	return result < 0 ? result : 0;
 }
 
-/* An adopted descriptor may be a blocking one, and is left so because others may share it. */
+/*
+ * An adopted descriptor may be a blocking one. Other processes may share its flags, so a read that
+ * must not wait uses RWF_NOWAIT instead of changing them.
+ */
 static int kernel_read(struct twheel *queue, struct twheel_event *events, unsigned int count,
 		       bool may_block)
 {
@@ -71,7 +74,10 @@ static void unlock_cells(void)
 	pthread_mutex_unlock(&unshared_cells_lock);
 }
 
-/* twheel_cell_touch() cannot refuse a child, so the child gets other memory in the cells' place. */
+/*
+ * twheel_cell_touch() cannot return -ECHILD. So that a child does not postpone its parent's timers,
+ * it gets private memory at the address of the cells.
+ */
 static void detach_cells(void)
 {
 	for (struct mapping *cells = unshared_cells.next; cells; cells = cells->next)
@@ -132,7 +138,7 @@ int twheel_adopt(struct twheel **queue, int fd)
 	*queue = NULL;
 	if (ioctl(fd, TWHEEL_IOC_INFO, &info))
 		return errno == EBADF || errno == EFAULT ? -errno : -ENOTTY;
-	/* Every module of this release has it. An older one would fail later, or in silence. */
+	/* A module without this feature is too old, and would fail later, perhaps silently. */
 	if (!(info.features & TWHEEL_FEATURE_SIGNALS))
 		return -ENOTTY;
 	*queue = calloc(1, sizeof(struct kernel_queue));
@@ -145,7 +151,10 @@ int twheel_adopt(struct twheel **queue, int fd)
 
 int twheel_kernel_open(struct twheel **queue, bool inherit)
 {
-	/* A wait in twheel_read() ends at any signal, as on the other back end; read() would restart. */
+	/*
+	 * With O_NONBLOCK, twheel_read() waits in an ioctl that any signal ends, as on the other
+	 * back end. A blocking read() would restart under SA_RESTART.
+	 */
 	int fd = open("/dev/twheel", O_RDWR | O_NONBLOCK | (inherit ? 0 : O_CLOEXEC));
 	int error;
 

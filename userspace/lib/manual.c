@@ -7,7 +7,7 @@
 
 #include "fork.h"
 
-/* Not 0, which a table cannot hold as a deadline. */
+/* The clocks do not start at 0, because a table cannot hold that as a deadline. */
 #define START_NS TWHEEL_SEC
 
 int twheel_manual_new(struct twheel_manual **result, int64_t realtime_ns)
@@ -28,12 +28,13 @@ int twheel_manual_new(struct twheel_manual **result, int64_t realtime_ns)
 	return 0;
 }
 
-/* In a child, the lock may be held for ever. */
+/* Fails in a child of fork(), where a thread of the parent may have left the lock held. */
 static bool lock(struct twheel_manual *manual)
 {
 	return manual->forks == twheel_forks && !pthread_mutex_lock(&manual->lock);
 }
 
+/* Also frees the clock, once its owner has freed it and its last listener has left. */
 static void unlock(struct twheel_manual *manual)
 {
 	bool unused = manual->freed && !manual->listeners.next;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A clock that moves only when the program says, and reading either it or the real one. */
+/* Manual clocks, which move only when the program says so, and reading the time. */
 #ifndef TWHEEL_MANUAL_H
 #define TWHEEL_MANUAL_H
 
@@ -10,16 +10,16 @@
 struct twheel_listener {
 	struct twheel_listener *next, *previous; /* first, for insque() */
 
-	/* Called under the clock's lock, which therefore comes before a queue's. */
+	/* This is called under the clock's lock, which must therefore be taken before a queue's. */
 	void (*moved)(struct twheel_listener *listener, bool stepped);
 };
 
 struct twheel_manual {
 	unsigned int forks;
 
-	pthread_mutex_t lock; /* over all that follows */
+	pthread_mutex_t lock; /* guards all that follows */
 	int64_t monotonic_ns, realtime_ns; /* these are also read without it */
-	bool freed; /* so it ends with its last listener */
+	bool freed; /* twheel_manual_free() has been called */
 	struct twheel_listener listeners; /* only the list's head */
 };
 
@@ -27,7 +27,7 @@ struct twheel_manual {
 int twheel_manual_listen(struct twheel_manual *manual, struct twheel_listener *listener);
 void twheel_manual_unlisten(struct twheel_manual *manual, struct twheel_listener *listener);
 
-/* The time on a valid @clock: of @manual or, if that is NULL, of the machine. */
+/* Reads @clock, which must be valid, on @manual or, if that is NULL, on the machine. */
 static inline int64_t clock_read(const struct twheel_manual *manual, int clock)
 {
 	struct timespec now;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The queue handle: choosing a back end, and calling it. */
+/* The public calls on a queue: choosing a back end, and passing commands to it. */
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
@@ -74,7 +74,10 @@ static int open_backend(struct twheel **queue, enum twheel_backend backend, bool
 int twheel_open(struct twheel **queue, enum twheel_backend backend, unsigned int flags)
 {
 	bool inherit = flags & TWHEEL_OPEN_INHERIT;
-	/* Not after the choice: loading the module must not change what a program does. */
+	/*
+	 * Sharing depends on the back end that was asked for, and not on the one that is chosen, so
+	 * that loading the module does not change what a program does.
+	 */
 	bool shared = inherit || backend == TWHEEL_BACKEND_KERNEL;
 	int error;
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Arithmetic on times that sticks at the ends of their range. TWHEEL_NEVER stays never. */
+/* Arithmetic on times that saturates instead of overflowing. TWHEEL_NEVER stays TWHEEL_NEVER. */
 #ifndef TWHEEL_SATURATE_H
 #define TWHEEL_SATURATE_H
 

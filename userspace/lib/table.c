@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Opening a table, and the programs' half of the protocol in <linux/twheel.h>. */
+/* Opening a table, and the program's side of the protocol that <linux/twheel.h> describes. */
 #include "table.h"
 
 #include <errno.h>
@@ -12,21 +12,21 @@
 /* Entries are reserved this many at a time, which is no more than a page of them. */
 #define TABLE_BLOCK 256U
 
-/* Places of the inbox that a thread takes at a time: a cache line. */
+/* A thread takes a run of this many places in the inbox at a time, which is one cache line. */
 #define RUN_LENGTH 16U
 
-/* A thread that uses more tables than this in turn makes more system calls. */
+/* Tables share this many cursors. A thread that alternates between more makes more system calls. */
 #define CURSORS 8U
 
 /*
- * For a table on a manual clock. It takes its places one by one, so that the order of its events
- * does not depend on what the thread did with other tables. This cursor stays 0.
+ * The cursor of a table on a manual clock, which always stays 0. Such a table takes its places one
+ * by one, so that the order of its events does not depend on what the thread did with other tables.
  */
 #define NO_RUNS CURSORS
 
 #define MAX_BLOCKS_AHEAD 15U
 
-/* The next place of the thread's run, or a multiple of RUN_LENGTH if it has none. */
+/* Each is the next place in this thread's run, or a multiple of RUN_LENGTH if that is used up. */
 static __thread uint32_t cursors[CURSORS + 1] FAST_TLS;
 
 static size_t flags_size(const struct twheel_table *table)
@@ -41,7 +41,7 @@ static int map_flags(struct twheel_table *table)
 
 	if (flags == MAP_FAILED)
 		return -errno;
-	/* A forked child must then ask the back end, which refuses it. */
+	/* A forked child then finds nothing reserved, asks the back end, and gets -ECHILD. */
 	if (!table->queue->shared)
 		madvise(flags, flags_size(table), MADV_WIPEONFORK);
 	table->reserved = flags;
@@ -56,7 +56,7 @@ int twheel_table_map(struct twheel *queue, struct twheel_table_layout *layout, v
 	return error ?: queue->ops->map(queue, size, memory);
 }
 
-/* With no @entries, @queue is a table already. */
+/* Makes a handle that owns @queue. If @entries is 0, @queue must be a table already. */
 static int new_table(struct twheel_table **result, struct twheel *queue, int clock,
 		     uint32_t entries)
 {
@@ -127,7 +127,7 @@ int twheel_table_adopt(struct twheel_table **table, int fd)
 	*table = NULL;
 	error = twheel_adopt(&queue, fd) ?: new_table(table, queue, 0, 0);
 	if (error && queue) {
-		queue->fd = -1; /* still the caller's */
+		queue->fd = -1; /* the descriptor remains the caller's */
 		twheel_close(queue);
 	}
 	return error;
@@ -155,13 +155,17 @@ static bool fill_place(uint32_t *place, uint32_t entry)
 					   __ATOMIC_RELAXED);
 }
 
+/* Whether the kernel will find an entry in the inbox by @deadline, even without a flush. */
 static bool is_noticed_in_time(const struct twheel_table *table, int64_t deadline)
 {
 	return deadline >= __atomic_load_n(&table->header->look_by_ns, __ATOMIC_SEQ_CST) ||
 	       deadline <= __atomic_load_n(&table->header->overdue_ns, __ATOMIC_SEQ_CST);
 }
 
-/* @place is where the entry has yet to go, or NULL. */
+/*
+ * Has the kernel empty the inbox. Unless @place is NULL, it then puts @entry there, and flushes
+ * again as often as that needs. Returns @state, or an error.
+ */
 static __attribute__((noinline, cold)) int flush(struct twheel_table *table, uint32_t entry,
 						 int64_t deadline, int state, uint32_t *place)
 {
@@ -178,7 +182,10 @@ static __attribute__((noinline, cold)) int flush(struct twheel_table *table, uin
 	}
 }
 
-/* Tells the kernel of an entry that has been given @deadline. Returns @state, or an error. */
+/*
+ * Tells the kernel of an entry's new @deadline, unless it will look at the entry by then anyway.
+ * Returns @state, or an error.
+ */
 static inline __attribute__((always_inline)) int announce(struct twheel_table *table,
 							  uint32_t entry, int64_t deadline,
 							  int state)
@@ -186,7 +193,7 @@ static inline __attribute__((always_inline)) int announce(struct twheel_table *t
 	uint32_t *cursor = &cursors[table->cursor], next, *place;
 	uint64_t watch = __atomic_load_n(&table->entries[entry].watch_ns, __ATOMIC_SEQ_CST);
 
-	/* No watch wraps round to the latest. */
+	/* A watch of 0 means never, and subtracting 1 makes it the latest time. */
 	if (watch - 1 < (uint64_t)deadline)
 		return state;
 	next = *cursor;
@@ -205,14 +212,17 @@ static inline __attribute__((always_inline)) int announce(struct twheel_table *t
 						     flush(table, entry, deadline, state, NULL);
 }
 
-/* Whether @entry exists and is known to have memory. Once it has been armed here, it has. */
+/* Whether @entry exists and this handle knows that it has memory. */
 static bool is_reserved(const struct twheel_table *table, uint32_t entry)
 {
 	return entry < table->layout.entries &&
 	       __atomic_load_n(&table->reserved[entry / TABLE_BLOCK], __ATOMIC_RELAXED);
 }
 
-/* Makes it safe to touch @entry, which would otherwise be SIGBUS past the user's limit. */
+/*
+ * Gets memory for @blocks blocks from that of @entry on. Without this, touching an entry past the
+ * user's limit would raise SIGBUS.
+ */
 static int reserve(struct twheel_table *table, uint32_t entry, uint32_t blocks)
 {
 	uint32_t block = entry / TABLE_BLOCK, first = block * TABLE_BLOCK;
@@ -225,7 +235,10 @@ static int reserve(struct twheel_table *table, uint32_t entry, uint32_t blocks)
 	return error;
 }
 
-/* A table that fills in order reserves ahead, by a quarter of the blocks just behind. */
+/*
+ * A table that fills in order saves system calls by reserving ahead: one more block for every four
+ * reserved ones that come just before @entry's.
+ */
 static uint32_t blocks_ahead(const struct twheel_table *table, uint32_t entry)
 {
 	uint32_t behind = 0;
@@ -243,10 +256,14 @@ static __attribute__((noinline, cold)) int reserve_and_arm(struct twheel_table *
 		return -EINVAL;
 	if (!reserve(table, entry, 1 + blocks_ahead(table, entry)))
 		return twheel_table_arm(table, entry, deadline);
+	/* The user's limit may still allow the one block that is needed. */
 	return reserve(table, entry, 1) ?: twheel_table_arm(table, entry, deadline);
 }
 
-/* Another process may have armed it. If not, this takes no memory. */
+/*
+ * Renews or cancels an entry that this handle has not reserved. Only another process can have armed
+ * it, so ask first: an idle entry must not cost memory.
+ */
 static __attribute__((noinline, cold)) int reserve_and_change(struct twheel_table *table,
 							      uint32_t entry, int64_t deadline,
 							      bool renew)

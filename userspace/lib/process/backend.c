@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: MIT
 /*
- * The back end that runs the module's own queue inside the process. With no thread and no
- * interrupt, the wheels are run at the start of each call, and a timerfd says when to call.
+ * The back end that runs the module's own code inside the process. There is no thread and no
+ * interrupt, so the wheels are run at the start of each call, and a timerfd tells the program when
+ * to call.
  *
- * One timerfd serves three clocks by being absolute on CLOCK_REALTIME with CANCEL_ON_SET. The
- * clocks only move apart at a step or a resume; both make it readable, and it is set afresh.
+ * One timerfd serves all three clocks. It is set for an absolute time on CLOCK_REALTIME, with
+ * TFD_TIMER_CANCEL_ON_SET. The clocks move apart only when the wall clock is set or the machine
+ * resumes. Both make the timerfd readable, and it is then set again.
  *
- * On a manual clock the timerfd is never set for a time. Whoever moves the clock runs the wheels.
+ * On a manual clock the timerfd is never set for a future time. Instead, the thread that moves the
+ * clock runs the wheels.
  */
 #include <poll.h>
 #include <sys/mman.h>
@@ -20,35 +23,41 @@
 #define TICK_NS TWHEEL_MSEC
 #define WHEEL_SIZE 512
 
-/* Few enough timers that they are still in the cache when their events are read. */
+/*
+ * A round is one run of a wheel. It is short enough that its timers are still in the cache when
+ * their events are read.
+ */
 #define ROUND_BUDGET 1024
 #define DUE_IN_ROUNDS 4
 
 /* More spare pages than this are worth a wake-up to free them. */
 #define MAX_SPARE_PAGES 16
 
-/* Of a table's memory: whole pages on any machine, and few mappings if its entries are sparse. */
+/*
+ * A table's memory is made accessible in units of this size. They are whole pages on any machine,
+ * and large enough that sparse entries do not make many mappings.
+ */
 #define TABLE_ACCESS_UNIT (256UL << 10)
 
 struct process_queue {
 	struct twheel handle;
 	struct twheel_listener listener; /* to the manual clock, if it has one */
 
-	pthread_mutex_t lock; /* over all that follows */
+	pthread_mutex_t lock; /* guards all that follows */
 	struct twheel_host host;
 	void *table_memory; /* or NULL */
 	size_t table_size;
-	s64 wake_ups[TWHEEL_CLOCKS]; /* that the timerfd was set for */
-	s64 wall_offset; /* when it was set */
+	s64 wake_ups[TWHEEL_CLOCKS]; /* on each clock, the time that the timerfd was set for */
+	s64 wall_offset; /* read_wall_offset() when the timerfd was set */
 	int timerfd_flags;
 	bool timerfd_stale; /* the timerfd must be set again */
-	bool forced_readable; /* it was set to the past */
-	bool has_work; /* a wheel has work now */
-	bool stepped; /* the manual clock has, since the last read */
-	bool wakes_to_shrink; /* stays set until that time, so that the wake-up gets cleared */
+	bool forced_readable; /* the timerfd was set for a time in the past */
+	bool has_work; /* a wheel needs another round now */
+	bool stepped; /* the manual clock was stepped since the last read */
+	bool wakes_to_shrink; /* the timerfd also waits for the shrink; set until that is run */
 };
 
-/* The core reads the time without saying for which queue, so each way into it sets this. */
+/* The core reads the time without naming a queue, so this is set before each call into it. */
 static _Thread_local struct twheel_manual *current_clock FAST_TLS;
 
 s64 twheel_shim_now(int clock)
@@ -89,7 +98,7 @@ static bool run_wheels(struct process_queue *queue)
 	return overdue;
 }
 
-/* Reading the other clock first errs on the late side. */
+/* Reads @clock first, so that the time between the two readings can only make the result later. */
 static s64 to_realtime(enum twheel_clock clock, s64 time)
 {
 	if (time == TWHEEL_NEVER || clock == TWHEEL_REALTIME)
@@ -115,8 +124,9 @@ static s64 next_wake_up(struct process_queue *queue)
 }
 
 /*
- * Changes when the wall clock steps, which is what cancels the timerfd. The coarse clocks give it
- * exactly, unless a tick falls between the readings, and that only costs a needless system call.
+ * The result changes when the wall clock is set, which also cancels the timerfd. The coarse clocks
+ * give the offset exactly, unless a tick falls between the readings, and that only costs a needless
+ * system call.
  */
 static s64 read_wall_offset(void)
 {
@@ -137,6 +147,10 @@ static int set_timerfd(const struct process_queue *queue, s64 time)
 	return timerfd_settime(queue->handle.fd, queue->timerfd_flags, &setting, NULL) ? -errno : 0;
 }
 
+/*
+ * Makes the timerfd readable now if there is work, and otherwise at the next wake-up. @new_edge says
+ * that the caller may be about to wait with EPOLLET, and so needs the descriptor to change.
+ */
 static void update_timerfd(struct process_queue *queue, bool new_edge)
 {
 	const struct twheel_queue *core = &queue->host.queue;
@@ -155,7 +169,7 @@ static void update_timerfd(struct process_queue *queue, bool new_edge)
 		if (queue->forced_readable && !new_edge)
 			return;
 		set_timerfd(queue, 0);
-		/* Even that takes an interrupt, and the caller may poll before it comes. */
+		/* Even a past time needs an interrupt. Wait for it, since the caller may poll. */
 		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 		poll(&readable, 1, 100);
 		pthread_setcancelstate(cancel_state, NULL);
@@ -170,6 +184,7 @@ static void update_timerfd(struct process_queue *queue, bool new_edge)
 	}
 }
 
+/* Also runs the work that gives spare memory back, if its time has come. */
 static void lock(struct process_queue *queue)
 {
 	struct delayed_work *shrink = &queue->host.queue.shrink;
@@ -202,7 +217,7 @@ static void follow_manual_clock(struct twheel_listener *listener, bool stepped)
 	struct process_queue *queue = container_of(listener, struct process_queue, listener);
 
 	lock(queue);
-	/* To the last cascade, so that the descriptor is readable only if something is due. */
+	/* Finish every cascade, so that the descriptor is readable only if something is due. */
 	do
 		run_wheels(queue);
 	while (queue->has_work);
@@ -260,7 +275,7 @@ static int list_timers(struct twheel_queue *core, struct twheel_list *list)
 	return twheel_queue_list(core, &to, &list->cursor);
 }
 
-/* A table is mapped without access until it is used, or mlockall() would take its whole ceiling. */
+/* A table has no access rights until it is used, or mlockall() would fault all of it in. */
 static int allow_access(const struct process_queue *queue, size_t start, size_t end)
 {
 	start -= start % TABLE_ACCESS_UNIT;
@@ -321,7 +336,7 @@ static int execute(struct process_queue *queue, unsigned int number, void *argum
 		catch_up(queue, UINT_MAX);
 		return twheel_queue_info(core, argument, NULL);
 	case TWHEEL_IOC_DUE_IN:
-		/* A wheel that is still behind answers 0, which is early at worst. */
+		/* A wheel that still has work then answers 0, which is early at worst. */
 		catch_up(queue, DUE_IN_ROUNDS);
 		*(s64 *)argument = twheel_queue_due_in(core);
 		return 0;
@@ -330,7 +345,7 @@ static int execute(struct process_queue *queue, unsigned int number, void *argum
 	case TWHEEL_IOC_TABLE_RESERVE:
 		return reserve_entries(queue, argument);
 	case TWHEEL_IOC_TABLE_FLUSH:
-		/* A bounded round, so that arming never waits for a whole burst. */
+		/* Run one round only, so that arming never waits for a whole burst. */
 		catch_up(queue, 1);
 		return twheel_table_flush(core, *(s64 *)argument);
 	default:
@@ -361,13 +376,13 @@ static void process_close(struct twheel *handle)
 {
 	struct process_queue *queue = from_handle(handle);
 
-	/* Leaving may free the clock. */
+	/* This may free the clock, so current_clock must not keep pointing to it. */
 	if (handle->manual)
 		twheel_manual_unlisten(handle->manual, &queue->listener);
 	current_clock = NULL;
 	if (handle->fd >= 0)
 		close(handle->fd);
-	/* A child's copy may be half-way through another thread's call. */
+	/* If another thread was in a call at the fork, a child's copy is inconsistent. Leak it. */
 	if (queue_is_inherited(handle) && pthread_mutex_trylock(&queue->lock))
 		return;
 	twheel_queue_destroy(&queue->host.queue);

@@ -49,7 +49,7 @@ void twheel_queue_follow(struct twheel_queue *queue)
 {
 }
 
-/* The back end asks for twheel_host_next() after each call. */
+/* The back end asks twheel_host_next() after each call. A 0 keeps the core from calling again. */
 void twheel_wheelset_schedule(struct twheel_wheelset *wheelset, enum twheel_clock clock)
 {
 	wheelset->scheduled[clock] = 0;

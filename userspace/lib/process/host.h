@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The core's queue as a process hosts it: alone on a base and a wheel set of its own. */
+/* Hosts one of the core's queues in a process, with a base and a wheel set to itself. */
 #ifndef TWHEEL_HOST_H
 #define TWHEEL_HOST_H
 
@@ -12,10 +12,10 @@ struct twheel_host {
 	unsigned int wheel_size;
 };
 
-/* @host is zeroed. twheel_queue_destroy() undoes it. */
+/* @host must be zeroed. twheel_queue_destroy() undoes this. */
 void twheel_host_init(struct twheel_host *host, u64 tick_ns, unsigned int wheel_size);
 
-/* Gives a wheel a round. Returns whether work may remain. */
+/* Runs the wheel of @clock for up to @budget steps. Returns whether work may remain. */
 static inline bool twheel_host_run(struct twheel_host *host, enum twheel_clock clock, s64 now,
 				   int budget)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What kmod/ gets from the page allocator, the user table and the fault handler. */
+/* The memory, quota and random numbers that the core needs from its host, for a process. */
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -43,7 +43,7 @@ static char *map_extent(size_t size)
 	return extent;
 }
 
-/* Pages come in runs, each as long as all before it. Only those in use take memory. */
+/* Pages are mapped in extents, each as long as all before it. Only those in use take memory. */
 static unsigned int extent_length(unsigned int first)
 {
 	return first ?: FIRST_EXTENT;
@@ -73,7 +73,7 @@ void *twheel_pages_add(struct twheel_pages *pages)
 	return pages->page[pages->count++];
 }
 
-/* Leaves them zeroed. The machine's pages may be larger than the core's. */
+/* Frees and zeroes a range. The machine's pages may be larger than the core's. */
 static void discard(char *start, char *end)
 {
 	char *whole = start + -(uintptr_t)start % sysconf(_SC_PAGESIZE);
@@ -126,7 +126,7 @@ void twheel_cells_destroy(struct twheel_cells *cells)
 	free(cells->pages);
 }
 
-/* A process spends its own memory, so everyone is exempt. */
+/* A process uses its own memory, so there is no limit to charge. */
 unsigned int twheel_quota_charge(struct twheel_user *user, unsigned int least, unsigned int most)
 {
 	return most;

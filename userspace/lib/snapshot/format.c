@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A header, a record for each timer and a CRC-32 of both: docs/library/snapshots.md. */
+/* A snapshot is a header, a record for each timer, and a CRC-32. See docs/library/snapshots.md. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@
 
 _Static_assert(sizeof(struct twheel_op) == RECORD_SIZE, "a record is an operation");
 
-/* Goes through the fields in either direction, so that the layout is written down once. */
+/* One set of functions both reads and writes the fields, so that the layout is stated once. */
 struct codec {
 	FILE *file;
 	bool writing;
@@ -65,7 +65,7 @@ static uint64_t code_integer(struct codec *codec, uint64_t value, size_t size)
 
 #define CODE(codec, field) ((field) = code_integer(codec, field, sizeof(field)))
 
-/* What follows the magic and the version. */
+/* Reads or writes the fields that follow the magic and the version. */
 static void code_header(struct codec *codec, struct snapshot *snapshot, uint64_t version,
 			uint64_t *count)
 {

@@ -90,7 +90,7 @@ void twheel_snapshot_rebase(struct snapshot *snapshot, const struct twheel *queu
 	now.realtime_ns = twheel_queue_now(queue, CLOCK_REALTIME);
 	now.monotonic.now_ns = twheel_queue_now(queue, CLOCK_MONOTONIC);
 	now.boottime.now_ns = twheel_queue_now(queue, CLOCK_BOOTTIME);
-	/* A machine without a battery may boot into the past. */
+	/* A machine without a battery-backed clock may boot with an earlier time than the save. */
 	if (!paused && now.realtime_ns > saved->realtime_ns)
 		passed_ns = saturating_sub(now.realtime_ns, saved->realtime_ns);
 	monotonic_ns = deadline_shift(&saved->monotonic, &now.monotonic, exact, passed_ns);

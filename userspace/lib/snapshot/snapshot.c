@@ -33,7 +33,7 @@ static int list_all(struct twheel *queue, struct snapshot *snapshot, size_t expe
 	return listed;
 }
 
-/* The settings that someone chose. The defaults may differ under the next module. */
+/* Returns the settings that differ from the defaults, which may change with the next module. */
 static struct twheel_config chosen_settings(const struct twheel_info *info)
 {
 	return (struct twheel_config){
@@ -73,7 +73,7 @@ static int by_clock_and_deadline(const void *left, const void *right)
 	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
 }
 
-/* Returns how many keys it made. */
+/* Returns how many timers it created, or an error. */
 static int64_t arm_keys(struct twheel *queue, const struct snapshot *snapshot)
 {
 	int32_t before[CHUNK];
@@ -94,6 +94,7 @@ static int64_t arm_keys(struct twheel *queue, const struct snapshot *snapshot)
 	return twheel_cells_claim(queue, snapshot->ops, snapshot->count) ?: created;
 }
 
+/* A saved setting applies only where the queue has the default. */
 static int64_t configure_and_arm(struct twheel *queue, const struct twheel_info *info,
 				 struct snapshot *snapshot)
 {
@@ -115,6 +116,7 @@ static int64_t configure_and_arm(struct twheel *queue, const struct twheel_info 
 	if (queue->table)
 		return twheel_snapshot_arm_entries(snapshot, queue->table);
 	result = arm_keys(queue, snapshot);
+	/* A failed restore leaves the queue empty. */
 	while (result < 0 && twheel_take_timers(queue, snapshot->ops, snapshot->count) > 0)
 		;
 	/* max_timers is set last, because it may have been lowered below the number of timers. */

@@ -36,23 +36,23 @@ struct snapshot {
 int twheel_snapshot_fail(const struct snapshot *snapshot, int error, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
-/* The same for a call that has failed to do @what, and has set errno. */
+/* Does the same after a call that set errno, with the message "cannot @what: REASON". */
 int twheel_snapshot_fail_errno(const struct snapshot *snapshot, const char *what);
 
-/* format.c: the bytes. After encoding, the stream's state tells of any error. */
+/* format.c converts to and from bytes. An error in encoding shows in the stream's state. */
 void twheel_snapshot_encode(struct snapshot *snapshot, FILE *file);
 int twheel_snapshot_decode(struct snapshot *snapshot, FILE *file, uint64_t size);
 
-/* file.c: the file that @snapshot->path names. */
+/* file.c writes and reads the file at @snapshot->path. */
 int twheel_snapshot_write(struct snapshot *snapshot);
 int twheel_snapshot_read(struct snapshot *snapshot);
 
-/* entries.c: restoring into a table. Arming returns how many, or an error and leaves none. */
+/* entries.c restores into a table. Arming returns the count, or an error and arms none. */
 int twheel_snapshot_check_entries(const struct snapshot *snapshot,
 				  const struct twheel_table *table);
 int64_t twheel_snapshot_arm_entries(const struct snapshot *snapshot, struct twheel_table *table);
 
-/* rebase.c: the clocks. */
+/* rebase.c records the clocks at a save, and converts the deadlines at a restore. */
 void twheel_snapshot_record_clocks(struct snapshot *snapshot, const struct twheel *queue);
 void twheel_snapshot_rebase(struct snapshot *snapshot, const struct twheel *queue, bool paused);
 
