@@ -142,12 +142,9 @@ static __attribute__((noinline)) int announce(struct alarm *alarm, int64_t deadl
 static inline int set_entry(struct alarm *alarm, int64_t deadline, int64_t time)
 {
 	struct twheel_entry *entry = alarm->entry;
-	uint64_t watch;
 
 	__atomic_exchange_n(&entry->deadline_ns, time, __ATOMIC_SEQ_CST);
-	watch = __atomic_load_n(&entry->watch_ns, __ATOMIC_SEQ_CST);
-	/* A watch of 0 means never, and subtracting 1 makes it the latest time. */
-	return watch - 1 < (uint64_t)time ? recheck(alarm, deadline) : announce(alarm, deadline);
+	return is_watched_by(entry, time) ? recheck(alarm, deadline) : announce(alarm, deadline);
 }
 
 static __attribute__((noinline)) int set_timer(struct alarm *alarm, int64_t deadline)

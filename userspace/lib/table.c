@@ -182,21 +182,13 @@ static __attribute__((noinline, cold)) int flush(struct twheel_table *table, uin
 	}
 }
 
-/*
- * Tells the kernel of an entry's new @deadline, unless it will look at the entry by then anyway.
- * Returns @state, or an error.
- */
+/* Tells the kernel of an entry's new @deadline. Returns @state, or an error. */
 static inline __attribute__((always_inline)) int announce(struct twheel_table *table,
 							  uint32_t entry, int64_t deadline,
 							  int state)
 {
-	uint32_t *cursor = &cursors[table->cursor], next, *place;
-	uint64_t watch = __atomic_load_n(&table->entries[entry].watch_ns, __ATOMIC_SEQ_CST);
+	uint32_t *cursor = &cursors[table->cursor], next = *cursor, *place;
 
-	/* A watch of 0 means never, and subtracting 1 makes it the latest time. */
-	if (watch - 1 < (uint64_t)deadline)
-		return state;
-	next = *cursor;
 	if (__builtin_expect(next % RUN_LENGTH != 0, 1)) {
 		*cursor = next + 1;
 	} else if (table->cursor == NO_RUNS) {
@@ -279,29 +271,36 @@ static __attribute__((noinline, cold)) int reserve_and_change(struct twheel_tabl
 
 int twheel_table_arm(struct twheel_table *table, uint32_t entry, int64_t deadline_ns)
 {
-	int64_t deadline = MAX(deadline_ns, 1), old;
+	struct twheel_entry *shared;
+	int state;
 
 	if (!is_reserved(table, entry))
 		return reserve_and_arm(table, entry, deadline_ns);
-	old = __atomic_exchange_n(&table->entries[entry].deadline_ns, deadline, __ATOMIC_SEQ_CST);
-	return announce(table, entry, deadline, old ? TWHEEL_PENDING : TWHEEL_ABSENT);
+	shared = &table->entries[entry];
+	deadline_ns = MAX(deadline_ns, 1);
+	state = __atomic_exchange_n(&shared->deadline_ns, deadline_ns, __ATOMIC_SEQ_CST) != 0;
+	return is_watched_by(shared, deadline_ns) ? state :
+						    announce(table, entry, deadline_ns, state);
 }
 
 int twheel_table_renew(struct twheel_table *table, uint32_t entry, int64_t deadline_ns)
 {
-	int64_t deadline = MAX(deadline_ns, 1);
-	__s64 *shared, old;
+	struct twheel_entry *shared;
+	__s64 old;
 
 	if (!is_reserved(table, entry))
 		return reserve_and_change(table, entry, deadline_ns, true);
-	shared = &table->entries[entry].deadline_ns;
-	old = __atomic_load_n(shared, __ATOMIC_ACQUIRE);
+	shared = &table->entries[entry];
+	deadline_ns = MAX(deadline_ns, 1);
+	old = __atomic_load_n(&shared->deadline_ns, __ATOMIC_ACQUIRE);
 	do {
 		if (!old)
 			return TWHEEL_ABSENT;
-	} while (!__atomic_compare_exchange_n(shared, &old, deadline, false, __ATOMIC_SEQ_CST,
-					      __ATOMIC_ACQUIRE));
-	return announce(table, entry, deadline, TWHEEL_PENDING);
+	} while (!__atomic_compare_exchange_n(&shared->deadline_ns, &old, deadline_ns, false,
+					      __ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE));
+	return is_watched_by(shared, deadline_ns) ?
+		       TWHEEL_PENDING :
+		       announce(table, entry, deadline_ns, TWHEEL_PENDING);
 }
 
 int twheel_table_cancel(struct twheel_table *table, uint32_t entry)
