@@ -9,7 +9,6 @@
 #ifndef TWHEEL_SHIM_H
 #define TWHEEL_SHIM_H
 
-#include <assert.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -53,7 +52,6 @@ typedef int gfp_t;
 #define READ_ONCE(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define WRITE_ONCE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
 #define data_race(value) (value) /* there is none under the back end's lock */
-#define WARN_ON_ONCE(condition) assert(!(condition))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 /* Atomics. The kernel's full barriers order every access, and C's only those that ask. */
@@ -74,7 +72,6 @@ typedef s64 atomic64_t __aligned(8);
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
 #define min_t(type, a, b) min((type)(a), (type)(b))
-#define max_t(type, a, b) max((type)(a), (type)(b))
 #define clamp(value, low, high) min(max(value, low), high)
 #define div64_u64(a, b) ((u64)(a) / (u64)(b))
 #define swab32 __builtin_bswap32
@@ -193,7 +190,6 @@ static inline size_t copy_to_iter(const void *from, size_t size, struct iov_iter
 /* Time */
 
 #define NSEC_PER_USEC TWHEEL_USEC
-#define NSEC_PER_SEC TWHEEL_SEC
 #define HZ TWHEEL_SEC
 #define ktime_get_ns() twheel_shim_now(CLOCK_MONOTONIC)
 #define ktime_get_real_ns() twheel_shim_now(CLOCK_REALTIME)
@@ -246,7 +242,6 @@ typedef struct mutex wait_queue_head_t;
 #define mutex_lock mutex_init
 #define mutex_lock_killable(lock) ((void)(lock), 0)
 #define mutex_unlock mutex_init
-#define spin_lock_init mutex_init
 #define spin_lock_bh mutex_init
 #define spin_unlock_bh mutex_init
 #define lockdep_assert_held mutex_init
