@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * As much of the kernel's API as kmod/core/ uses. It is included before each of those
- * files, and their own <linux/...> headers resolve to empty files.
+ * The part of the kernel's API that kmod/core/ uses. This is included before each of those files,
+ * and their own <linux/...> headers resolve to empty files.
  *
- * Locks are no-ops, because backend.c holds one of its own around each call. Nothing sleeps in
- * the core, so wait queues are too.
+ * Locks do nothing, because backend.c holds a lock of its own around each call. Wait queues do
+ * nothing either, because the core never sleeps.
  */
 #ifndef TWHEEL_SHIM_H
 #define TWHEEL_SHIM_H
@@ -54,13 +54,16 @@ typedef int gfp_t;
 #define data_race(value) (value) /* there is none under the back end's lock */
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
-/* Atomics. The kernel's full barriers order every access, and C's only those that ask. */
+/* Atomics */
 
 typedef s64 atomic64_t __aligned(8);
 
-/* So loads are seq_cst, to be ordered after an exchange. */
+/*
+ * In the kernel an exchange orders every access, but in C only the seq_cst ones. So loads are
+ * seq_cst, to stay after an exchange.
+ */
 #define smp_load_acquire(place) __atomic_load_n(place, __ATOMIC_SEQ_CST)
-/* Stores need no more than they get in the kernel. */
+/* Stores need no more ordering than they have in the kernel. */
 #define smp_store_release(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
 #define atomic64_read smp_load_acquire
 #define atomic64_set(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
@@ -183,7 +186,7 @@ static inline size_t copy_to_iter(const void *from, size_t size, struct iov_iter
 
 #define iov_iter_count(iter) ((iter)->count)
 
-/* Only reached after a copy that fell short. */
+/* The core calls these only after a short copy, which cannot happen here. */
 #define iov_iter_revert(iter, size) abort()
 #define iov_iter_zero(size, iter) 0
 
@@ -195,7 +198,7 @@ static inline size_t copy_to_iter(const void *from, size_t size, struct iov_iter
 #define ktime_get_real_ns() twheel_shim_now(CLOCK_REALTIME)
 #define ktime_get_boottime_ns() twheel_shim_now(CLOCK_BOOTTIME)
 
-/* On the clock of the queue that this thread is in, which may be a manual one. */
+/* Reads the clock of the queue that this thread is working on, which may be a manual one. */
 s64 twheel_shim_now(int clock);
 
 /* Those readings are already in the caller's time namespace. */
