@@ -133,6 +133,7 @@ static const struct twheel_backend_ops kernel_ops = {
 
 int twheel_adopt(struct twheel **queue, int fd)
 {
+	struct kernel_queue *new;
 	struct twheel_info info;
 
 	*queue = NULL;
@@ -141,11 +142,12 @@ int twheel_adopt(struct twheel **queue, int fd)
 	/* A module without this feature is too old, and would fail later, perhaps silently. */
 	if (!(info.features & TWHEEL_FEATURE_SIGNALS))
 		return -ENOTTY;
-	*queue = calloc(1, sizeof(struct kernel_queue));
-	if (!*queue)
+	new = calloc(1, sizeof(*new));
+	if (!new)
 		return -ENOMEM;
-	queue_init(*queue, &kernel_ops, TWHEEL_BACKEND_KERNEL, fd);
-	(*queue)->shared = true;
+	queue_init(&new->handle, &kernel_ops, TWHEEL_BACKEND_KERNEL, fd);
+	new->handle.shared = true;
+	*queue = &new->handle;
 	return 0;
 }
 
