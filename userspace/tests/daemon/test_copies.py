@@ -2,7 +2,9 @@
 """Copies of a store in SQLite: each starts with all that it should have, or is refused."""
 
 import contextlib
+import functools
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -91,22 +93,84 @@ def test_a_copy_over_a_crashed_store_does_not_get_its_log():
             equal(count(daemon.data), 3000)
 
 
-def test_a_crash_at_any_sync_or_in_a_checkpoint_leaves_a_store_that_starts():
-    for call, times in (("fdatasync", range(1, 17)), ("pwrite64", (1, 4, 7, 2200, 2700, 3100))):
+def crash_at(data, call, when, adds=5, trace="/dev/null"):
+    """Kills a daemon as it makes a system call, and returns how many adds it confirmed."""
+    under = ["strace", "-D", "-y", "-o", trace, "-e", f"trace={call}", "-e", f"inject={call}:signal=KILL:when={when}"]
+    daemon, confirmed = Daemon.__new__(Daemon), 0
+    with contextlib.suppress(AssertionError, EOFError, ConnectionError):
+        daemon.__init__(data=data, under=under)
+        for _ in range(adds):
+            daemon.connect()("DQ.ADD", "q", bytes(1 << 20), "DELAY", HOUR)
+            confirmed += 1
+        daemon.stop()
+    if daemon.process:
+        daemon.process.wait(PATIENCE)
+        daemon.process = None
+    return confirmed
+
+
+@functools.cache
+def checkpoint_writes():
+    """Returns which calls of pwrite64 are early in the first long checkpoint, late in it, and just after it."""
+    trace = scratch() / "trace"
+    crash_at(add(Daemon(), 1).stop().data, "pwrite64", 65535, trace=trace)
+    calls = "".join("c" if ".db>" in line and line.endswith("= 4096") else "-" for line in trace.read_text().splitlines())
+    first, end = re.search("c{500,}", calls).span()
+    return first + 9, end - 2, end + 2
+
+
+def crashed_stores():
+    """Yields each with the counts of messages that it may have."""
+    for call, times in (("fdatasync", range(1, 23)), ("pwrite64", (1, 4, 7, 2200, 2700, 3100, *checkpoint_writes()))):
         for when in times:
-            data, confirmed = add(Daemon(), 1).stop().data, 1
-            under = ["strace", "-D", "-o", "/dev/null", "-e", f"inject={call}:signal=KILL:when={when}"]
-            daemon = Daemon.__new__(Daemon)
-            with contextlib.suppress(AssertionError, EOFError, ConnectionError):
-                daemon.__init__(data=data, under=under)
-                for _ in range(5):
-                    daemon.connect()("DQ.ADD", "q", bytes(1 << 20), "DELAY", HOUR)
-                    confirmed += 1
-                daemon.stop()
-            if daemon.process:
-                daemon.process.wait(PATIENCE)
-                daemon.process = None
-            assert confirmed <= count(data) <= confirmed + 1, (call, when)
+            data = add(Daemon(), 1).stop().data
+            confirmed = 1 + crash_at(data, call, when)
+            yield data, (confirmed, confirmed + 1)
+
+
+def apply_log(directory):
+    query(directory / "twheeld.db", "SELECT count(*) FROM messages")
+    assert not (directory / "twheeld.db-wal").exists()
+    return directory
+
+
+def test_a_crash_at_any_sync_or_in_a_checkpoint_leaves_a_store_that_starts():
+    for data, expected in crashed_stores():
+        assert count(data) in expected
+
+
+def test_it_also_starts_once_another_program_has_applied_and_removed_the_log():
+    for data, expected in crashed_stores():
+        assert count(apply_log(data)) in expected
+
+
+def test_it_even_starts_if_it_crashes_again_as_it_starts():
+    for call, when in (("pwrite64", 1), ("fdatasync", 1), ("fdatasync", 3), ("fdatasync", 6)):
+        data = add(Daemon(), 1).stop().data
+        confirmed = 1 + crash_at(data, "pwrite64", checkpoint_writes()[0])
+        crash_at(apply_log(data), call, when, adds=0)
+        equal(count(apply_log(data)), confirmed + 1)
+
+
+def test_a_crashed_store_whose_log_is_deleted_is_whole_or_refused():
+    for data, expected in crashed_stores():
+        (data / "twheeld.db-wal").unlink()
+        status, said = run(data, "--backup", scratch() / "backup")  # which does not check the rows
+        if status:
+            assert "lacks its log" in said or "damaged" in said, said
+        else:
+            assert count(data) in expected
+
+
+def test_a_lone_copy_over_a_store_that_crashed_in_a_checkpoint_is_refused():
+    daemon, copy = add(Daemon(), 500), scratch() / "copy"
+    shutil.copy(daemon.data / "twheeld.db", copy)
+    crash_at(daemon.stop().data, "pwrite64", checkpoint_writes()[0])
+    shutil.copy(copy, daemon.data / "twheeld.db")
+    check_refused(daemon.data, "does not match its log")
+    os.unlink(daemon.data / "twheeld.db-wal")
+    os.unlink(daemon.data / "twheeld.db-shm")
+    check_refused(daemon.data, "lacks its log")
 
 
 def test_a_crash_after_another_programs_checkpoint_and_a_write_leaves_a_store_that_starts():

@@ -13,6 +13,11 @@
  *
  * Another program's checkpoint would overwrite the stamp in the file. No checkpoint may go past a
  * reader's snapshot, so between its own checkpoints the daemon holds one on a second connection.
+ *
+ * If the daemon crashes during a checkpoint, and another program then applies the log and removes
+ * it, the file has needs_log although it is complete. Its bytes are those of a lone copy made later,
+ * so the evidence must be outside it. For the length of a checkpoint, when nothing is being
+ * confirmed, the daemon keeps the stamp in STAMP_FILE. A file that has that stamp is complete.
  */
 #include "internal.h"
 
@@ -32,7 +37,21 @@
 #define SHORT_LOG_PAGES 16
 #define SHORT_LOG_COMMITS 10000
 
-static bool commit_stamp(struct sqlite *db, int64_t stamp, bool needs_log)
+#define STAMP_FILE "twheeld.checkpoint"
+#define TAKE_SNAPSHOT "BEGIN; SELECT 1 FROM meta"
+
+/* If this fails or a power cut undoes it, the worst outcome is a needless refusal. */
+static bool write_stamp_file(struct sqlite *db)
+{
+	int fd = openat(db->directory_fd, STAMP_FILE, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+			0600);
+	bool written = write(fd, &db->next_stamp, sizeof(db->next_stamp)) > 0;
+
+	close(fd);
+	return written;
+}
+
+static bool commit_stamp(struct sqlite *db, int64_t stamp, int needs_log)
 {
 	struct meta meta = { db->meta.copied, needs_log, stamp, db->file_stamp, db->next_stamp };
 
@@ -68,7 +87,7 @@ static bool copy_log(struct sqlite *db)
 	return true;
 }
 
-/* Each try at a checkpoint costs two commits, so first see whether the last reader has left. */
+/* Each try at a checkpoint costs three commits, so first see whether the last reader has left. */
 static bool is_still_blocked(struct sqlite *db)
 {
 	int pages, growth = db->log_pages - db->blocked_pages;
@@ -83,16 +102,36 @@ static bool is_log_full(struct sqlite *db)
 	       lseek(db->store.log_fd, 0, SEEK_END) / FRAME_SIZE <= db->log_pages + 1;
 }
 
+/* Returns false if the log did not take the stamp. */
+static bool copy_log_with_stamp(struct sqlite *db)
+{
+	int pages;
+
+	write_stamp_file(db);
+	if (!commit_stamp(db, db->next_stamp, true))
+		return false;
+	/*
+	 * The stamp must reach the file last, or a half-copied file would pass for complete. A
+	 * checkpoint skips the pages that were changed after a snapshot, so change the row again.
+	 */
+	sqlite3_exec(db->snapshot, "COMMIT", NULL, NULL, NULL);
+	sqlite3_exec(db->snapshot, TAKE_SNAPSHOT, NULL, NULL, NULL);
+	if (commit_stamp(db, db->next_stamp, db->meta.needs_log + 1))
+		copy_pages(db, &pages);
+	copy_log(db);
+	return true;
+}
+
 static void checkpoint(struct sqlite *db)
 {
 	if (is_still_blocked(db))
 		return;
 	/* A log that a full disk has stopped at its end must start over to take the stamp. */
-	if (commit_stamp(db, db->next_stamp, true) ||
-	    (is_log_full(db) && copy_log(db) && commit_stamp(db, db->next_stamp, true)))
-		copy_log(db);
-	sqlite3_exec(db->snapshot, "BEGIN; SELECT 1 FROM meta", NULL, NULL, NULL);
+	if (!copy_log_with_stamp(db) && is_log_full(db) && copy_log(db))
+		copy_log_with_stamp(db);
+	sqlite3_exec(db->snapshot, TAKE_SNAPSHOT, NULL, NULL, NULL);
 	commit_stamp(db, 0, false);
+	unlinkat(db->directory_fd, STAMP_FILE, 0);
 }
 
 static int count_log_pages(void *db, sqlite3 *sql, const char *name, int pages)
@@ -108,9 +147,10 @@ bool checkpoint_at_start(struct sqlite *db)
 	/* The hook also turns SQLite's own checkpoints off. */
 	sqlite3_wal_hook(db->sql, count_log_pages, db);
 	db->next_stamp = 1 + randombytes_uniform(UINT32_MAX);
-	/*
-	 * This also makes the log durable. After a failed sync, it may be only in the page cache.
-	 */
+	/* An interrupted checkpoint must be ended before STAMP_FILE is overwritten. */
+	if (db->meta.needs_log)
+		commit_stamp(db, 0, false);
+	/* This also makes the log durable. After a failed sync it may be only in memory. */
 	checkpoint(db);
 	/* Until the file has needs_log, a copy of it alone would be accepted as complete. */
 	for (int tries = 0; db->blocked_pages && !db->file_needs_log; tries++) {
@@ -165,18 +205,21 @@ static void read_file_stamp(struct sqlite *db)
 	sqlite3_free(uri);
 }
 
-/* Zero for a log that is missing or has nothing in it. */
+static bool read_head(int directory_fd, const char *path, void *head, ssize_t size)
+{
+	int fd = openat(directory_fd, path, O_RDONLY | O_CLOEXEC);
+	bool whole = read(fd, head, size) == size;
+
+	close(fd);
+	return whole;
+}
+
+/* Returns 0 if the log is missing or empty. */
 static uint32_t log_magic(struct sqlite *db)
 {
-	int fd = open(sql_log_path(db), O_RDONLY | O_CLOEXEC);
 	uint32_t magic;
 
-	if (fd < 0)
-		return 0;
-	if (read(fd, &magic, sizeof(magic)) != sizeof(magic))
-		magic = 0;
-	close(fd);
-	return be32toh(magic);
+	return read_head(AT_FDCWD, sql_log_path(db), &magic, sizeof(magic)) ? be32toh(magic) : 0;
 }
 
 /* VACUUM INTO makes such a file. It is whole, whatever its row in meta says. */
@@ -200,6 +243,14 @@ bool checkpoint_check_headers(struct sqlite *db)
 		      sql_log_path(db));
 }
 
+static bool matches_stamp_file(struct sqlite *db)
+{
+	int64_t stamp;
+
+	return read_head(db->directory_fd, STAMP_FILE, &stamp, sizeof(stamp)) &&
+	       stamp == db->file_stamp;
+}
+
 bool checkpoint_check_stamps(struct sqlite *db, bool accept)
 {
 	const struct meta *meta = &db->meta;
@@ -212,7 +263,7 @@ bool checkpoint_check_stamps(struct sqlite *db, bool accept)
 		       report("%s does not match its log. If it was restored, remove %s. %s",
 			      db->path, sql_log_path(db),
 			      "If not, twheeld --data DIR --accept applies the log to it");
-	return !meta->needs_log ||
+	return !meta->needs_log || matches_stamp_file(db) ||
 	       report("%s lacks its log, %s, which has the latest writes. %s %s", db->path,
 		      sql_log_path(db),
 		      "Was it copied while in use? Put the log there, or use a copy from --backup.",
