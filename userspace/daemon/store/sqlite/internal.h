@@ -3,6 +3,7 @@
 #ifndef TWHEELD_SQLITE_INTERNAL_H
 #define TWHEELD_SQLITE_INTERNAL_H
 
+#include "../../bounds.h"
 #include "../engine.h"
 
 #include <limits.h>
@@ -22,8 +23,7 @@ enum statement {
 	COUNT_FREE_PAGES,
 	DATA_VERSION,
 	SET_META,
-	READ_BODY,
-	READ_BODY_NAME,
+	SET_NUMBER_LIMIT,
 	ADD_BODY,
 	DELETE_MESSAGE_BODY,
 	DELETE_KEY_BODY,
@@ -43,26 +43,34 @@ enum statement {
 	READ_SCHEDULE,
 	ADD_SCHEDULE,
 	ADVANCE_SCHEDULE,
-	DELETE_SCHEDULE,
+	DELETE_SCHEDULES,
 	ADD_QUEUE,
 	DELETE_QUEUE,
 	STATEMENT_COUNT,
+};
+
+/* A parameter of a statement. It is an integer unless @bytes has data. */
+struct value {
+	int64_t integer;
+	struct slice bytes;
 };
 
 /* A pending change to consecutive rows, which one statement will make. */
 struct range {
 	enum statement statement;
 	int64_t first, count;
-	int64_t values[6];
+	int64_t values[4];
 };
 
 #define INSERTS_PER_STATEMENT 16
+#define VALUES_PER_INSERT 9
 
 /* Pending inserts of messages. One statement for many rows is faster than one for each. */
 struct insert_batch {
-	size_t count, used;
-	struct message_row rows[INSERTS_PER_STATEMENT];
-	char bytes[32768];
+	size_t count, used; /* of @values, and of @bytes */
+	struct value
+		values[INSERTS_PER_STATEMENT * VALUES_PER_INSERT]; /* a row's number is first */
+	char bytes[INSERTS_PER_STATEMENT * (MAX_NAME_SIZE + KIB)]; /* more would be in a body */
 };
 
 /* How a transaction grows the store. As the disk fills, the later kinds are refused first. */
@@ -119,7 +127,7 @@ struct sqlite {
 	uint64_t short_log_until; /* a count of commits */
 
 	/* The transaction */
-	sqlite3_stmt *reading, *reading_body; /* whose rows the caller holds */
+	sqlite3_stmt *reading; /* whose row the caller holds */
 	struct range range;
 	struct insert_batch inserts;
 };
@@ -144,32 +152,29 @@ static inline struct slice value_slice(sqlite3_value *value)
 	return (struct slice){ data ? data : "", sqlite3_value_bytes(value) };
 }
 
-static inline void bind_slice(sqlite3_stmt *statement, int parameter, struct slice slice)
+static inline struct value integer(int64_t number)
 {
-	sqlite3_bind_blob(statement, parameter, slice.size ? slice.data : "", slice.size,
-			  SQLITE_STATIC);
+	return (struct value){ .integer = number };
 }
 
-/* checksum.c */
-
-int32_t checksum_of_meta(int64_t number_limit, const struct meta *meta);
-int32_t checksum_of_queue(const struct store *store, const struct queue_row *row);
-int32_t checksum_of_message(const struct store *store, const struct message_row *row);
-int32_t checksum_of_key(const struct store *store, const struct key_row *row);
-int32_t checksum_of_schedule(const struct store *store, const struct schedule_row *row);
-
-/* This is separate from the message's checksum, so one statement can lease many rows. */
-int32_t checksum_of_lease(int64_t attempt, int64_t lease, int64_t lease_end, int64_t run);
-
-bool checksum_define_amend(struct sqlite *db);
+static inline struct value blob(struct slice bytes)
+{
+	return (struct value){ .bytes = { bytes.size ? bytes.data : "", bytes.size } };
+}
 
 /* statements.c */
 
+/* For queries of messages and keys. These are NULL if the row's body is missing. */
+#define BODY_NAME "(SELECT name FROM bodies WHERE number = body)"
+#define BODY_CONTENT "(SELECT content FROM bodies WHERE number = body)"
+
 bool sql_prepare_all(struct sqlite *db);
 const char *sql_error(struct sqlite *db);
+
+/* @values has one for each parameter. Returns the statement. */
+sqlite3_stmt *sql_bind(struct sqlite *db, enum statement which, const struct value *values);
 void sql_execute(struct sqlite *db, sqlite3_stmt *statement);
 int64_t sql_integer(struct sqlite *db, enum statement which);
-sqlite3_stmt *sql_bind_meta(struct sqlite *db, int64_t number_limit, const struct meta *meta);
 
 /* These return false if the write was refused, and end the process if its outcome is unknown. */
 bool sql_commit(struct sqlite *db, sqlite3_stmt *statement);
@@ -180,17 +185,28 @@ static inline const char *sql_log_path(struct sqlite *db)
 	return sqlite3_filename_wal(sqlite3_db_filename(db->sql, "main"));
 }
 
-/* Returns the statement, at the row. Reading a body leaves the row of its owner in place. */
+/* Returns the statement, at the row. The row lasts until the next read or commit. */
 sqlite3_stmt *sql_read(struct sqlite *db, enum statement which, int64_t number);
-void sql_stop_reading(struct sqlite *db);
 
 /* For the start. These log why the last call of SQLite failed, or that the store is damaged. */
 bool sql_report_error(struct sqlite *db);
 bool sql_report_damage(struct sqlite *db, const char *why);
 bool sql_run(struct sqlite *db, const char *script);
+bool sql_define(struct sqlite *db, const char *name,
+		void (*function)(sqlite3_context *context, int count, sqlite3_value **arguments));
 
 /* Returns the first row of @query, to be finalized, or logs why there is none. */
 sqlite3_stmt *sql_query(struct sqlite *db, const char *query);
+
+/* checksum.c */
+
+/* A checksum is the sum of these terms. A blob counts as its hash, and NULL as 0. */
+uint32_t checksum_term(unsigned int place, uint64_t value);
+uint64_t checksum_hash(const struct store *store, struct slice bytes);
+int32_t checksum_of_new_message(const struct store *store, const struct message_row *row,
+				int64_t body);
+int32_t checksum_of_key(const struct store *store, const struct key_row *row, int64_t body);
+bool checksum_define_functions(struct sqlite *db);
 
 /* reserve.c */
 
@@ -242,10 +258,10 @@ bool files_watch(struct sqlite *db);
 void transaction_begin(struct sqlite *db);
 void transaction_end(struct store *store);
 
-/* Flushes the pending writes, and returns the statement to bind and execute. */
-sqlite3_stmt *transaction_writer(struct sqlite *db, enum statement which);
+/* Makes the pending writes, and then this one. */
+void transaction_write(struct sqlite *db, enum statement which, const struct value *values);
 void transaction_extend_range(struct sqlite *db, const struct range *one_row);
-void transaction_add_message(struct sqlite *db, const struct message_row *row);
+void transaction_add_message(struct sqlite *db, const struct value values[VALUES_PER_INSERT]);
 
 /* Flushes the pending inserts, unless all of them are numbered above @number. */
 void transaction_flush_inserts(struct sqlite *db, int64_t number);

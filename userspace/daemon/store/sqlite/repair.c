@@ -9,8 +9,6 @@
 #define EXCERPT_SIZE 64
 /* If more rows than this are bad and none is valid, the secret is the likelier cause. */
 #define FEW_ROWS 2
-/* Old receipts may hold the numbers of deleted rows, so a rebuilt limit skips this many. */
-#define NUMBER_GAP (1LL << 40)
 
 static void print_excerpt(struct slice bytes)
 {
@@ -69,20 +67,13 @@ static bool quarantine(struct sqlite *db, const char *table, const char *conditi
 	return moved;
 }
 
-static bool rebuild_number_limit(struct sqlite *db)
-{
-	sqlite3_stmt *row = sql_query(db, "SELECT max(number) FROM (SELECT number FROM messages\n"
-					  " UNION ALL SELECT number FROM keys UNION ALL\n"
-					  " SELECT number FROM schedules UNION ALL\n"
-					  " SELECT purged_below FROM queues)");
-
-	if (!row)
-		return false;
-	db->store.number_limit = sqlite3_column_int64(row, 0) + NUMBER_GAP;
-	sqlite_rows.set_number_limit(&db->store, db->store.number_limit);
-	sqlite3_finalize(row);
-	return !db->store.failed || report("%s", db->store.error);
-}
+/* Old receipts may hold the numbers of deleted rows, so the new limit skips 2^40 of them. */
+static const char rebuild_number_limit[] =
+	"UPDATE meta SET number_limit = (1 << 40) + (SELECT ifnull(max(number), 0) FROM\n"
+	" (SELECT number FROM messages UNION ALL SELECT number FROM keys UNION ALL\n"
+	" SELECT number FROM schedules UNION ALL SELECT purged_below FROM queues));"
+	"UPDATE meta SET checksum =\n"
+	" checksum(number_limit, copied, needs_log, stamp, old_stamp, new_stamp)";
 
 static bool quarantine_all(struct sqlite *db)
 {
@@ -94,14 +85,13 @@ static bool quarantine_all(struct sqlite *db)
 	       quarantine(db, "bodies",
 			  "number NOT IN (SELECT body FROM messages WHERE body\n"
 			  " UNION SELECT body FROM keys WHERE body)") &&
-	       (db->store.number_limit != INT64_MAX || rebuild_number_limit(db));
+	       (db->store.number_limit != INT64_MAX || sql_run(db, rebuild_number_limit));
 }
 
 static bool repair_rows(struct sqlite *db)
 {
 	int count;
 
-	db->store.writing = true;
 	if (!sql_run(db, CREATE_BAD) || !scan_rows(db, NULL, NULL, record_bad_row))
 		return false;
 	count = sqlite3_total_changes(db->sql);

@@ -8,8 +8,9 @@ struct scan {
 	void *context;
 	sqlite3_stmt *row;
 	int column;
+	unsigned int place; /* of the next column in the checksum */
+	uint32_t sum;
 	bool bad;
-	bool unreadable; /* an I/O error, which does not make the row bad */
 };
 
 bool scan_structure(struct sqlite *db)
@@ -33,50 +34,51 @@ static int64_t next_integer(struct scan *scan, int64_t max)
 	int64_t value = sqlite3_column_int64(scan->row, scan->column++);
 
 	scan->bad |= value < 0 || value > max;
+	scan->sum += checksum_term(scan->place++, value);
 	return value;
 }
 
 static struct slice next_slice(struct scan *scan)
 {
+	struct slice bytes;
+
 	scan->bad |= sqlite3_column_type(scan->row, scan->column) != SQLITE_BLOB;
-	return column_slice(scan->row, scan->column++);
+	bytes = column_slice(scan->row, scan->column++);
+	scan->sum += checksum_term(scan->place++, checksum_hash(&scan->db->store, bytes));
+	return bytes;
 }
 
 static struct slice next_slice_if_any(struct scan *scan)
 {
 	if (sqlite3_column_type(scan->row, scan->column) != SQLITE_NULL)
 		return next_slice(scan);
-	scan->column++;
+	next_integer(scan, 0);
 	return slice_of("");
 }
 
-/* Reads the name and content, from the row or its body. Returns the number of that, or 0. */
-static int64_t next_bytes(struct scan *scan, struct slice *name, struct slice *content)
+/* Checks the columns since the last checksum. Returns whether the row should be visited. */
+static bool next_checksum(struct scan *scan)
 {
-	sqlite3_stmt *statement = scan->db->statements[READ_BODY];
-	int64_t body = next_integer(scan, INT64_MAX);
-	int result;
-
-	*name = next_slice(scan);
-	*content = next_slice(scan);
-	if (!body)
-		return 0;
-	sqlite3_reset(statement);
-	sqlite3_bind_int64(statement, 1, body);
-	result = sqlite3_step(statement);
-	scan->bad |= name->size || content->size || result != SQLITE_ROW;
-	if (result != SQLITE_ROW && result != SQLITE_DONE)
-		scan->unreadable = !sql_report_error(scan->db);
-	*name = column_slice(statement, 1);
-	*content = column_slice(statement, 2);
-	return body;
+	scan->bad |= sqlite3_column_int64(scan->row, scan->column++) != (int32_t)scan->sum;
+	scan->place = 0;
+	scan->sum = 0;
+	return !scan->bad && scan->visitor;
 }
 
-/* Returns whether the row should be visited. */
-static bool next_checksum(struct scan *scan, int32_t checksum)
+static void scan_meta_row(struct scan *scan)
 {
-	scan->bad |= sqlite3_column_int64(scan->row, scan->column++) != checksum;
-	return !scan->bad && scan->visitor;
+	struct store *store = &scan->db->store;
+	struct meta *meta = &scan->db->meta;
+
+	store->number_limit = next_integer(scan, INT64_MAX);
+	store->next_number = store->number_limit;
+	scan->bad |= !store->number_limit;
+	meta->copied = next_integer(scan, INT64_MAX);
+	meta->needs_log = next_integer(scan, INT64_MAX);
+	meta->stamp = next_integer(scan, INT64_MAX);
+	meta->old_stamp = next_integer(scan, INT64_MAX);
+	meta->new_stamp = next_integer(scan, INT64_MAX);
+	next_checksum(scan);
 }
 
 static void scan_queue(struct scan *scan)
@@ -84,16 +86,16 @@ static void scan_queue(struct scan *scan)
 	struct queue_row row;
 
 	row.name = next_slice(scan);
-	row.dead_letter = next_slice(scan);
 	row.ttl = next_integer(scan, INT64_MAX);
 	row.max_length = next_integer(scan, INT64_MAX);
 	row.max_attempts = next_integer(scan, INT64_MAX);
 	row.dropped = next_integer(scan, INT64_MAX);
+	row.dead_letter = next_slice(scan);
 	row.backoff_first = next_integer(scan, INT64_MAX);
 	row.backoff_max = next_integer(scan, INT64_MAX);
 	row.paused = next_integer(scan, INT64_MAX);
 	row.purged_below = next_integer(scan, INT64_MAX);
-	if (!next_checksum(scan, checksum_of_queue(&scan->db->store, &row)))
+	if (!next_checksum(scan))
 		return;
 	reserve_note_policy(scan->db, &row);
 	scan->visitor->queue(scan->context, &row);
@@ -112,18 +114,20 @@ static void scan_message(struct scan *scan)
 	row.number = next_number(scan);
 	row.due = next_integer(scan, INT64_MAX);
 	row.ttl = next_integer(scan, INT64_MAX);
+	row.reason = next_integer(scan, REASON_COUNT - 1);
+	row.queue = next_slice(scan);
+	row.body = next_integer(scan, INT64_MAX);
+	row.id = next_slice(scan);
+	row.payload = next_slice(scan);
+	row.source = next_slice_if_any(scan);
+	row.error = next_slice_if_any(scan);
+	row.undelivered = next_integer(scan, 1);
+	next_checksum(scan);
 	row.attempt = next_integer(scan, UINT32_MAX);
 	row.lease = next_integer(scan, INT64_MAX);
 	row.lease_end = next_integer(scan, INT64_MAX);
 	row.run = next_integer(scan, INT32_MAX);
-	row.reason = next_integer(scan, REASON_COUNT - 1);
-	row.undelivered = next_integer(scan, 1);
-	row.queue = next_slice(scan);
-	row.source = next_slice_if_any(scan);
-	row.error = next_slice_if_any(scan);
-	row.body = next_bytes(scan, &row.id, &row.payload);
-	next_checksum(scan, checksum_of_message(&scan->db->store, &row));
-	if (next_checksum(scan, checksum_of_lease(row.attempt, row.lease, row.lease_end, row.run)))
+	if (next_checksum(scan))
 		scan->visitor->message(scan->context, &row);
 }
 
@@ -133,8 +137,10 @@ static void scan_key(struct scan *scan)
 
 	row.number = next_number(scan);
 	row.expires = next_integer(scan, INT64_MAX);
-	row.body = next_bytes(scan, &row.name, &row.value);
-	if (next_checksum(scan, checksum_of_key(&scan->db->store, &row)))
+	row.body = next_integer(scan, INT64_MAX);
+	row.name = next_slice(scan);
+	row.value = next_slice(scan);
+	if (next_checksum(scan))
 		scan->visitor->key(scan->context, &row);
 }
 
@@ -144,46 +150,50 @@ static void scan_schedule(struct scan *scan)
 
 	row.number = next_number(scan);
 	row.next = next_integer(scan, INT64_MAX);
-	row.planned = next_integer(scan, INT64_MAX);
-	for (int i = 0; i < 2; i++) {
-		row.ran[i].from = next_integer(scan, INT64_MAX);
-		row.ran[i].to = next_integer(scan, INT64_MAX);
-	}
 	row.queue = next_slice(scan);
 	row.id = next_slice(scan);
 	row.expression = next_slice(scan);
 	row.zone = next_slice(scan);
 	row.payload = next_slice(scan);
-	if (next_checksum(scan, checksum_of_schedule(&scan->db->store, &row)))
+	row.planned = next_integer(scan, INT64_MAX);
+	for (int i = 0; i < 2; i++) {
+		row.ran[i].from = next_integer(scan, INT64_MAX);
+		row.ran[i].to = next_integer(scan, INT64_MAX);
+	}
+	if (next_checksum(scan))
 		scan->visitor->schedule(scan->context, &row);
 }
 
+/*
+ * Each query gives the key first, and the columns in the order of their places in the checksum.
+ * A row with a body has its own two columns empty. If they are not, they are read instead, so that
+ * the checksum fails.
+ */
 static const struct table {
 	const char *name;
-	const char *key, *columns;
 	void (*scan_row)(struct scan *scan);
+	const char *query;
 } tables[] = {
-	{ "queues", "name",
-	  "dead_letter, ttl, max_length, max_attempts, dropped, backoff_first, backoff_max,\n"
-	  " paused, purged_below, checksum",
-	  scan_queue },
-	{ "messages", "number",
-	  "due, ttl, attempt, lease, lease_end, run, reason, undelivered, queue, source, error,\n"
-	  " body, id, payload, checksum, lease_checksum",
-	  scan_message },
-	{ "keys", "number", "expires, body, name, value, checksum", scan_key },
-	{ "schedules", "number",
-	  "next, planned, ran_from, ran_to, ran_from_2, ran_to_2, queue, id, expression, zone,\n"
-	  " payload, checksum",
-	  scan_schedule },
+	{ "queues", scan_queue,
+	  "SELECT name, ttl, max_length, max_attempts, dropped, dead_letter, backoff_first,\n"
+	  " backoff_max, paused, purged_below, checksum FROM queues" },
+	{ "messages", scan_message,
+	  "SELECT number, due, ttl, reason, queue, body,\n"
+	  " iif(body AND id = x'', " BODY_NAME ", id) AS id,\n"
+	  " iif(body AND payload = x'', " BODY_CONTENT ", payload), source, error, undelivered,\n"
+	  " checksum, attempt, lease, lease_end, run, lease_checksum FROM messages" },
+	{ "keys", scan_key,
+	  "SELECT number, expires, body, iif(body AND name = x'', " BODY_NAME ", name) AS name,\n"
+	  " iif(body AND value = x'', " BODY_CONTENT ", value), checksum FROM keys" },
+	{ "schedules", scan_schedule,
+	  "SELECT number, next, queue, id, expression, zone, payload, planned, ran_from, ran_to,\n"
+	  " ran_from_2, ran_to_2, checksum FROM schedules" },
 };
 
 static bool scan_table(struct scan *scan, const struct table *table, bad_row_handler *handle)
 {
 	struct sqlite *db = scan->db;
-	char *query = sqlite3_mprintf("SELECT %s, %s FROM %s", table->key, table->columns,
-				      table->name);
-	int result = sqlite3_prepare_v2(db->sql, query, -1, &scan->row, NULL);
+	int result = sqlite3_prepare_v2(db->sql, table->query, -1, &scan->row, NULL);
 
 	while (scan->row) {
 		result = sqlite3_step(scan->row);
@@ -193,14 +203,12 @@ static bool scan_table(struct scan *scan, const struct table *table, bad_row_han
 		scan->bad = false;
 		table->scan_row(scan);
 		db->has_valid_rows |= !scan->bad;
-		if (scan->unreadable || (scan->bad && !handle(db, table->name, scan->row)))
+		if (scan->bad && !handle(db, table->name, scan->row))
 			break;
 	}
 	if (result != SQLITE_DONE && result != SQLITE_ROW)
 		sql_report_error(db);
-	sqlite3_reset(db->statements[READ_BODY]);
 	sqlite3_finalize(scan->row);
-	sqlite3_free(query);
 	return result == SQLITE_DONE;
 }
 
@@ -209,6 +217,7 @@ bool scan_rows(struct sqlite *db, const struct store_visitor *visitor, void *con
 {
 	struct scan scan = { .db = db, .visitor = visitor, .context = context };
 
+	db->has_valid_rows = false;
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		if (!scan_table(&scan, &tables[i], handle))
 			return false;
@@ -217,27 +226,10 @@ bool scan_rows(struct sqlite *db, const struct store_visitor *visitor, void *con
 
 bool scan_meta(struct sqlite *db, bad_row_handler *handle)
 {
-	sqlite3_stmt *row = sql_query(db, "SELECT 1, secret, number_limit, checksum, copied,\n"
-					  " needs_log, stamp, old_stamp, new_stamp\n"
-					  " FROM (SELECT 1) LEFT JOIN meta");
-	struct slice secret = column_slice(row, 1);
-	struct store *store = &db->store;
-	bool valid = row && (secret.size == STORE_SECRET_SIZE ||
-			     sql_report_damage(db, "the table meta lacks its secret"));
+	static const struct table meta = {
+		"meta", scan_meta_row,
+		"SELECT number_limit, copied, needs_log, stamp, old_stamp, new_stamp, checksum FROM meta"
+	};
 
-	if (valid) {
-		memcpy(store->secret, secret.data, secret.size);
-		store->number_limit = sqlite3_column_int64(row, 2);
-		db->meta =
-			(struct meta){ sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5),
-				       sqlite3_column_int64(row, 6), sqlite3_column_int64(row, 7),
-				       sqlite3_column_int64(row, 8) };
-		if (store->number_limit < 1 ||
-		    sqlite3_column_int64(row, 3) !=
-			    checksum_of_meta(store->number_limit, &db->meta))
-			valid = handle(db, "meta", row);
-		store->next_number = store->number_limit;
-	}
-	sqlite3_finalize(row);
-	return valid;
+	return scan_table(&(struct scan){ .db = db }, &meta, handle);
 }

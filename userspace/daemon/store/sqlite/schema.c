@@ -65,7 +65,7 @@ bool schema_create(struct sqlite *db, const char *path)
 				       "%s INSERT INTO meta VALUES (randomblob(16), 1, %d);"
 				       "COMMIT; PRAGMA journal_mode = WAL;",
 				       STORE_PAGE_SIZE, STORE_APPLICATION_ID, version_1,
-				       checksum_of_meta(1, &db->meta));
+				       (int32_t)checksum_term(0, 1));
 	bool written = !sqlite3_open_v2(path, &db->sql, SQLITE_OPEN_READWRITE, NULL) &&
 		       !sqlite3_exec(db->sql, script, NULL, NULL, NULL);
 
@@ -75,16 +75,6 @@ bool schema_create(struct sqlite *db, const char *path)
 	db->sql = NULL;
 	sqlite3_free(script);
 	return written;
-}
-
-/* Returns false if there is no answer. */
-static bool query_integer(struct sqlite *db, const char *query, int *answer)
-{
-	sqlite3_stmt *row = sql_query(db, query);
-
-	*answer = sqlite3_column_int(row, 0);
-	sqlite3_finalize(row);
-	return row;
 }
 
 /* In SQL: respell(expression, zone) and respell(zone) */
@@ -98,45 +88,54 @@ static void respell(sqlite3_context *context, int count, sqlite3_value **argumen
 		sqlite3_result_blob(context, text, strlen(text), free);
 }
 
-/* The scripts amend checksums, which depend on the secret. scan_meta() checks it later. */
-static bool define_functions(struct sqlite *db)
+/* Returns the version of the store's format, or logs why it cannot be used and returns 0. */
+static int check_version(struct sqlite *db)
 {
-	sqlite3_stmt *row = sql_query(db, "SELECT secret FROM (SELECT 1) LEFT JOIN meta");
-	struct slice secret = column_slice(row, 0);
+	sqlite3_stmt *row = sql_query(
+		db,
+		"SELECT * FROM pragma_application_id, pragma_user_version,\n"
+		" (SELECT count(*) FROM sqlite_master t, pragma_table_info(t.name) WHERE t.name\n"
+		" IN ('meta', 'queues', 'messages', 'keys', 'bodies', 'schedules'))");
+	int application = sqlite3_column_int(row, 0), version = sqlite3_column_int(row, 1);
+	int columns = sqlite3_column_int(row, 2), newest = ARRAY_SIZE(versions);
 
-	if (secret.size == STORE_SECRET_SIZE)
-		memcpy(db->store.secret, secret.data, secret.size);
+	if (!row)
+		return 0;
 	sqlite3_finalize(row);
-	if (!checksum_define_amend(db) ||
-	    sqlite3_create_function(db->sql, "respell", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, NULL,
-				    respell, NULL, NULL))
-		return sql_report_error(db);
-	return row;
-}
-
-bool schema_migrate(struct sqlite *db)
-{
-	static const char count_columns[] =
-		"SELECT count(*) FROM sqlite_master t, pragma_table_info(t.name) WHERE t.name IN\n"
-		" ('meta', 'queues', 'messages', 'keys', 'bodies', 'schedules')";
-	int application, version, columns, newest = ARRAY_SIZE(versions);
-
-	if (!query_integer(db, "PRAGMA application_id", &application) ||
-	    !query_integer(db, "PRAGMA user_version", &version))
-		return false;
 	if (application != STORE_APPLICATION_ID || version < 1)
 		return report("%s is damaged, or is not a twheeld store; it was left untouched",
 			      db->path);
 	if (version > newest)
 		return report("%s has format version %d, newer than this twheeld's %d; %s",
 			      db->path, version, newest, "it was left untouched");
-	if (!query_integer(db, count_columns, &columns))
-		return false;
 	if (columns != versions[version - 1].columns)
 		return sql_report_damage(db, "its tables are not those of its version");
-	if (!define_functions(db))
+	return version;
+}
+
+static bool read_secret(struct sqlite *db)
+{
+	sqlite3_stmt *row = sql_query(db, "SELECT (SELECT secret FROM meta)");
+	struct slice secret = column_slice(row, 0);
+	bool found = secret.size == STORE_SECRET_SIZE;
+
+	if (found)
+		memcpy(db->store.secret, secret.data, secret.size);
+	else if (row)
+		sql_report_damage(db, "the table meta lacks its secret");
+	sqlite3_finalize(row);
+	return found;
+}
+
+bool schema_migrate(struct sqlite *db)
+{
+	size_t version = check_version(db);
+
+	/* The scripts amend checksums, which depend on the secret. */
+	if (!version || !read_secret(db) || !checksum_define_functions(db) ||
+	    !sql_define(db, "respell", respell))
 		return false;
-	for (; version < newest; version++)
+	for (; version < ARRAY_SIZE(versions); version++)
 		if (!sql_run(db, versions[version].script))
 			return false;
 	return true;

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 
-/* OR FAIL spares SQLite a journal for the statement: any failure ends the transaction anyway. */
 #define ADD_TO_MESSAGES                                                                         \
 	"INSERT OR FAIL INTO messages (number, due, ttl, body, checksum, queue, id, payload,\n" \
 	" undelivered) VALUES"
@@ -13,6 +12,7 @@
 
 _Static_assert(INSERTS_PER_STATEMENT == 4 * 4, "ADD_MESSAGES has that many rows");
 
+/* OR FAIL spares SQLite a journal for the statement: any failure ends the transaction anyway. */
 static const char *const queries[STATEMENT_COUNT] = {
 	[BEGIN] = "BEGIN IMMEDIATE",
 	[COMMIT] = "COMMIT",
@@ -20,40 +20,44 @@ static const char *const queries[STATEMENT_COUNT] = {
 	[COUNT_PAGES] = "PRAGMA page_count",
 	[COUNT_FREE_PAGES] = "PRAGMA freelist_count",
 	[DATA_VERSION] = "PRAGMA data_version",
-	[SET_META] = ("UPDATE OR FAIL meta SET number_limit = ?, copied = ?, needs_log = ?,\n"
-		      " stamp = ?, old_stamp = ?, new_stamp = ?, checksum = ?"),
-	[READ_BODY] = "SELECT number, name, content FROM bodies WHERE number = ?",
-	[READ_BODY_NAME] = "SELECT number, name FROM bodies WHERE number = ?",
+	[SET_META] =
+		("UPDATE OR FAIL meta SET copied = ?, needs_log = ?, stamp = ?, old_stamp = ?,\n"
+		 " new_stamp = ?, checksum = checksum(number_limit, ?1, ?2, ?3, ?4, ?5)"),
+	[SET_NUMBER_LIMIT] = ("UPDATE OR FAIL meta SET number_limit = ?1,\n"
+			      " checksum = amend(checksum, 0, number_limit, ?1)"),
 	[ADD_BODY] = "INSERT INTO bodies VALUES (?, ?, ?)",
 	[DELETE_MESSAGE_BODY] = ("DELETE FROM bodies\n"
 				 " WHERE number = (SELECT body FROM messages WHERE number = ?)"),
 	[DELETE_KEY_BODY] = "DELETE FROM bodies WHERE number = ?",
-	[READ_MESSAGES] = ("SELECT number, id, payload, body, reason, source, error FROM messages\n"
-			   " WHERE number >= ?"),
+	[READ_MESSAGES] = ("SELECT number, iif(body, " BODY_NAME ", id),\n"
+			   " iif(body, " BODY_CONTENT ", payload), reason, source, error\n"
+			   " FROM messages WHERE number >= ?"),
 	[ADD_MESSAGE] = (ADD_TO_MESSAGES MESSAGE_VALUES),
 	[ADD_MESSAGES] = (ADD_TO_MESSAGES FOUR(FOUR(MESSAGE_VALUES))),
-	/*
-	 * ?7 is this run, which a new attempt stores. ?8 is the checksum with it, and ?6 without.
-	 */
-	[LEASE_MESSAGES] = ("UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5,\n"
-			    " run = iif(attempt = ?3, run, ?7),\n"
-			    " lease_checksum = iif(attempt = ?3, amend(?6, 3, 0, run), ?8)\n"
-			    " WHERE number BETWEEN ?1 AND ?2"),
-	[RETURN_MESSAGE] = ("UPDATE messages SET due = ?2, ttl = ?4, lease = 0, lease_end = 0,\n"
-			    " lease_checksum = amend(?3, 3, 0, run),\n"
-			    " checksum = amend(checksum, 1, due, ?2,\n"
-			    " 2, ttl, ?4) WHERE number = ?1"),
-	[SET_ERROR] = ("UPDATE messages SET error = ?2, checksum = amend(checksum, 9, error, ?2)\n"
-		       " WHERE number = ?1"),
+	/* Only a new attempt stores this run, ?6. An extended lease must keep its receipt. */
+	[LEASE_MESSAGES] =
+		("UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5,\n"
+		 " run = iif(attempt = ?3, run, ?6), lease_checksum = iif(attempt = ?3,\n"
+		 " checksum(?3, ?4, ?5, run), checksum(?3, ?4, ?5, ?6))\n"
+		 " WHERE number BETWEEN ?1 AND ?2"),
+	[RETURN_MESSAGE] =
+		("UPDATE messages SET due = ?2, ttl = ?3, lease = 0, lease_end = 0,\n"
+		 " lease_checksum = amend(lease_checksum, 1, lease, 0, 2, lease_end, 0),\n"
+		 " checksum = amend(checksum, 1, due, ?2, 2, ttl, ?3) WHERE number = ?1"),
+	/* An empty error or source is stored as NULL, as in the rows of version 1. */
+	[SET_ERROR] = ("UPDATE messages SET error = nullif(?2, x''),\n"
+		       " checksum = amend(checksum, 9, error, nullif(?2, x'')) WHERE number = ?1"),
 	[MOVE_MESSAGE] =
 		("UPDATE OR FAIL messages SET number = ?2, due = ?3, ttl = 0,\n"
-		 " reason = ?4, queue = ?5, source = ?6, undelivered = ?7, attempt = 0,\n"
+		 " reason = ?4, queue = ?5, source = nullif(?6, x''), undelivered = ?7, attempt = 0,\n"
 		 " lease = 0, lease_end = 0, run = 0, lease_checksum = 0, checksum = amend(checksum,\n"
 		 " 0, number, ?2, 1, due, ?3, 2, ttl, 0, 3, reason, ?4, 4, queue, ?5,\n"
-		 " 8, source, ?6, 10, undelivered, ?7) WHERE number = ?1"),
+		 " 8, source, nullif(?6, x''), 10, undelivered, ?7) WHERE number = ?1"),
 	[DELETE_MESSAGES] = "DELETE FROM messages WHERE number BETWEEN ? AND ?",
-	[READ_KEY_NAME] = "SELECT number, name, body FROM keys WHERE number = ?",
-	[READ_KEY_VALUE] = "SELECT number, value, body FROM keys WHERE number = ?",
+	[READ_KEY_NAME] = ("SELECT number, iif(body, " BODY_NAME ", name)\n"
+			   " FROM keys WHERE number = ?"),
+	[READ_KEY_VALUE] = ("SELECT number, iif(body, " BODY_CONTENT ", value)\n"
+			    " FROM keys WHERE number = ?"),
 	[ADD_KEY] = "INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?)",
 	[EXPIRE_KEY] = ("UPDATE keys SET expires = ?2,\n"
 			" checksum = amend(checksum, 1, expires, ?2) WHERE number = ?1"),
@@ -61,15 +65,17 @@ static const char *const queries[STATEMENT_COUNT] = {
 	[READ_SCHEDULE] = ("SELECT number, next, planned, ran_from, ran_to, ran_from_2, ran_to_2,\n"
 			   " queue, id, expression, zone, payload FROM schedules WHERE number = ?"),
 	[ADD_SCHEDULE] = ("INSERT INTO schedules (number, next, planned, ran_from, ran_to,\n"
-			  " ran_from_2, ran_to_2, checksum, queue, id, expression, zone, payload)\n"
-			  " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"),
+			  " ran_from_2, ran_to_2, queue, id, expression, zone, payload, checksum)\n"
+			  " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,\n"
+			  " checksum(?1, ?2, ?8, ?9, ?10, ?11, ?12, ?3, ?4, ?5, ?6, ?7))"),
 	[ADVANCE_SCHEDULE] = ("UPDATE schedules SET next = ?2, planned = ?3, ran_from = ?4,\n"
 			      " ran_to = ?5, ran_from_2 = ?6, ran_to_2 = ?7,\n"
 			      " checksum = amend(checksum, 1, next, ?2, 7, planned, ?3,\n"
 			      " 8, ran_from, ?4, 9, ran_to, ?5, 10, ran_from_2, ?6,\n"
 			      " 11, ran_to_2, ?7) WHERE number = ?1"),
-	[DELETE_SCHEDULE] = "DELETE FROM schedules WHERE number = ?",
-	[ADD_QUEUE] = "INSERT INTO queues VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	[DELETE_SCHEDULES] = "DELETE FROM schedules WHERE number BETWEEN ? AND ?",
+	[ADD_QUEUE] = ("INSERT INTO queues VALUES (?, ?, ?, ?, ?,\n"
+		       " checksum(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10), ?6, ?7, ?8, ?9, ?10)"),
 	[DELETE_QUEUE] = "DELETE FROM queues WHERE name = ?",
 };
 
@@ -94,6 +100,22 @@ const char *sql_error(struct sqlite *db)
 	return sqlite3_errmsg(db->sql);
 }
 
+sqlite3_stmt *sql_bind(struct sqlite *db, enum statement which, const struct value *values)
+{
+	sqlite3_stmt *statement = db->statements[which];
+	int count = sqlite3_bind_parameter_count(statement);
+
+	for (int i = 0; i < count; i++) {
+		struct slice bytes = values[i].bytes;
+
+		if (bytes.data)
+			sqlite3_bind_blob(statement, i + 1, bytes.data, bytes.size, SQLITE_STATIC);
+		else
+			sqlite3_bind_int64(statement, i + 1, values[i].integer);
+	}
+	return statement;
+}
+
 void sql_execute(struct sqlite *db, sqlite3_stmt *statement)
 {
 	if (!db->store.failed && sqlite3_step(statement) != SQLITE_DONE)
@@ -108,21 +130,6 @@ int64_t sql_integer(struct sqlite *db, enum statement which)
 
 	sqlite3_reset(query);
 	return value;
-}
-
-sqlite3_stmt *sql_bind_meta(struct sqlite *db, int64_t number_limit, const struct meta *meta)
-{
-	const int64_t values[] = { number_limit,
-				   meta->copied,
-				   meta->needs_log,
-				   meta->stamp,
-				   meta->old_stamp,
-				   meta->new_stamp,
-				   checksum_of_meta(number_limit, meta) };
-
-	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
-		sqlite3_bind_int64(db->statements[SET_META], i + 1, values[i]);
-	return db->statements[SET_META];
 }
 
 /*
@@ -154,12 +161,11 @@ bool sql_commit(struct sqlite *db, sqlite3_stmt *statement)
 bool sql_commit_meta(struct sqlite *db, const struct meta *meta)
 {
 	bool unchanged = sql_integer(db, DATA_VERSION) == db->data_version;
-	int64_t limit = db->store.number_limit;
+	const struct value values[] = { integer(meta->copied), integer(meta->needs_log),
+					integer(meta->stamp), integer(meta->old_stamp),
+					integer(meta->new_stamp) };
 
-	/* A checkpoint follows a commit before store_commit() has noted that commit's new limit. */
-	if (!db->store.failed)
-		limit = MAX(limit, db->store.new_number_limit);
-	if (sql_commit(db, sql_bind_meta(db, limit, meta))) {
+	if (sql_commit(db, sql_bind(db, SET_META, values))) {
 		db->meta = *meta;
 		return true;
 	}
@@ -168,32 +174,35 @@ bool sql_commit_meta(struct sqlite *db, const struct meta *meta)
 	return false;
 }
 
-void sql_stop_reading(struct sqlite *db)
+/* The second column of a read is NULL only if the row's body is missing. */
+static bool is_at_row(sqlite3_stmt *read, int64_t number)
 {
-	sqlite3_reset(db->reading);
-	sqlite3_reset(db->reading_body);
-	db->reading = NULL;
-	db->reading_body = NULL;
+	return sqlite3_column_int64(read, 0) == number &&
+	       sqlite3_column_type(read, 1) != SQLITE_NULL;
 }
 
 sqlite3_stmt *sql_read(struct sqlite *db, enum statement which, int64_t number)
 {
-	bool is_body = which == READ_BODY || which == READ_BODY_NAME;
-	sqlite3_stmt **reading = is_body ? &db->reading_body : &db->reading;
+	sqlite3_stmt *read = db->statements[which];
 	int result;
 
-	sqlite3_reset(*reading);
-	*reading = db->statements[which];
+	/* Messages are mostly taken in the order added, and a step is cheaper than a search. */
+	if (which == READ_MESSAGES && read == db->reading && !db->store.failed &&
+	    sqlite3_column_int64(read, 0) == number - 1 && sqlite3_step(read) == SQLITE_ROW &&
+	    is_at_row(read, number))
+		return read;
+	sqlite3_reset(db->reading);
+	db->reading = read;
 	if (db->store.failed)
-		return *reading;
-	sqlite3_bind_int64(*reading, 1, number);
-	result = sqlite3_step(*reading);
+		return read;
+	sqlite3_bind_int64(read, 1, number);
+	result = sqlite3_step(read);
 	if (result != SQLITE_ROW && result != SQLITE_DONE)
 		store_fail(&db->store, "cannot read the store: %s", sql_error(db));
-	else if (result == SQLITE_DONE || sqlite3_column_int64(*reading, 0) != number)
+	else if (!is_at_row(read, number))
 		store_fail(&db->store, "the store is damaged: row %lld is missing",
 			   (long long)number);
-	return *reading;
+	return read;
 }
 
 bool sql_report_damage(struct sqlite *db, const char *why)
@@ -220,6 +229,16 @@ bool sql_report_error(struct sqlite *db)
 bool sql_run(struct sqlite *db, const char *script)
 {
 	return !sqlite3_exec(db->sql, script, NULL, NULL, NULL) || sql_report_error(db);
+}
+
+bool sql_define(struct sqlite *db, const char *name,
+		void (*function)(sqlite3_context *context, int count, sqlite3_value **arguments))
+{
+	int flags = SQLITE_UTF8 | SQLITE_DIRECTONLY | SQLITE_DETERMINISTIC;
+
+	return !sqlite3_create_function(db->sql, name, -1, flags, &db->store, function, NULL,
+					NULL) ||
+	       sql_report_error(db);
 }
 
 sqlite3_stmt *sql_query(struct sqlite *db, const char *query)

@@ -2,8 +2,6 @@
 /* Transactions, and batching their writes so that one statement can make many. */
 #include "internal.h"
 
-#define MESSAGE_PARAMETERS 9
-
 /* Memory would no longer match the rows. That may also be why a read has just failed. */
 static void stop_at_outside_write(struct sqlite *db)
 {
@@ -22,64 +20,36 @@ void transaction_begin(struct sqlite *db)
 	stop_at_outside_write(db);
 }
 
-static void insert_messages(struct sqlite *db, const struct message_row *rows, size_t count)
-{
-	sqlite3_stmt *statement = db->statements[count == 1 ? ADD_MESSAGE : ADD_MESSAGES];
-
-	for (size_t i = 0; i < count; i++) {
-		const struct message_row *row = &rows[i];
-		int base = i * MESSAGE_PARAMETERS;
-
-		sqlite3_bind_int64(statement, base + 1, row->number);
-		sqlite3_bind_int64(statement, base + 2, row->due);
-		sqlite3_bind_int64(statement, base + 3, row->ttl);
-		sqlite3_bind_int64(statement, base + 4, row->body);
-		sqlite3_bind_int64(statement, base + 5, checksum_of_message(&db->store, row));
-		bind_slice(statement, base + 6, row->queue);
-		bind_slice(statement, base + 7, row->body ? (struct slice){} : row->id);
-		bind_slice(statement, base + 8, row->body ? (struct slice){} : row->payload);
-		sqlite3_bind_int64(statement, base + 9, row->undelivered);
-	}
-	sql_execute(db, statement);
-}
-
 void transaction_flush_inserts(struct sqlite *db, int64_t number)
 {
 	struct insert_batch *inserts = &db->inserts;
-	size_t step = inserts->count == INSERTS_PER_STATEMENT ? INSERTS_PER_STATEMENT : 1;
 
-	if (!inserts->count || inserts->rows[0].number > number)
+	if (!inserts->count || inserts->values[0].integer > number)
 		return;
-	for (size_t i = 0; i < inserts->count; i += step)
-		insert_messages(db, &inserts->rows[i], step);
+	if (inserts->count == ARRAY_SIZE(inserts->values))
+		sql_execute(db, sql_bind(db, ADD_MESSAGES, inserts->values));
+	else
+		for (size_t i = 0; i < inserts->count; i += VALUES_PER_INSERT)
+			sql_execute(db, sql_bind(db, ADD_MESSAGE, &inserts->values[i]));
 	inserts->count = 0;
 	inserts->used = 0;
 }
 
-static void copy_to_batch(struct insert_batch *inserts, struct slice *slice)
-{
-	slice->data = memcpy(inserts->bytes + inserts->used, slice->data, slice->size);
-	inserts->used += slice->size;
-}
-
-void transaction_add_message(struct sqlite *db, const struct message_row *row)
+void transaction_add_message(struct sqlite *db, const struct value values[VALUES_PER_INSERT])
 {
 	struct insert_batch *inserts = &db->inserts;
-	struct message_row *pending;
 
 	transaction_begin(db);
-	if (row->body || row->queue.size + row->id.size + row->payload.size >
-				 sizeof(inserts->bytes) - inserts->used) {
-		transaction_flush_inserts(db, INT64_MAX);
-		insert_messages(db, row, 1);
-		return;
+	for (int i = 0; i < VALUES_PER_INSERT; i++) {
+		struct slice *bytes = &inserts->values[inserts->count].bytes;
+
+		inserts->values[inserts->count++] = values[i];
+		if (bytes->size)
+			bytes->data = memcpy(inserts->bytes + inserts->used, bytes->data,
+					     bytes->size);
+		inserts->used += bytes->size;
 	}
-	pending = &inserts->rows[inserts->count++];
-	*pending = *row;
-	copy_to_batch(inserts, &pending->queue);
-	copy_to_batch(inserts, &pending->id);
-	copy_to_batch(inserts, &pending->payload);
-	if (inserts->count == INSERTS_PER_STATEMENT)
+	if (inserts->count == ARRAY_SIZE(inserts->values))
 		transaction_flush_inserts(db, INT64_MAX);
 }
 
@@ -116,21 +86,27 @@ void transaction_extend_range(struct sqlite *db, const struct range *one_row)
 	range->count = 1;
 }
 
-sqlite3_stmt *transaction_writer(struct sqlite *db, enum statement which)
+static void flush(struct sqlite *db)
 {
-	transaction_begin(db);
 	transaction_flush_inserts(db, INT64_MAX);
 	flush_range(db);
-	return db->statements[which];
+}
+
+void transaction_write(struct sqlite *db, enum statement which, const struct value *values)
+{
+	transaction_begin(db);
+	flush(db);
+	sql_execute(db, sql_bind(db, which, values));
+	reserve_note(db, GROWTH_UPDATE, 0);
 }
 
 static void commit_or_roll_back(struct sqlite *db)
 {
-	sqlite3_stmt *statement = transaction_writer(db, COMMIT);
 	struct stat log;
 
+	flush(db);
 	reserve_check(db);
-	if (!db->store.failed && !sql_commit(db, statement))
+	if (!db->store.failed && !sql_commit(db, db->statements[COMMIT]))
 		store_fail(&db->store, "cannot write to the store: %s", sql_error(db));
 	if (!sqlite3_get_autocommit(db->sql)) {
 		sqlite3_step(db->statements[ROLLBACK]);
@@ -153,7 +129,8 @@ void transaction_end(struct store *store)
 	/* While a read is still open, the check takes no lock of its own. */
 	if (!store->writing)
 		stop_at_outside_write(db);
-	sql_stop_reading(db);
+	sqlite3_reset(db->reading);
+	db->reading = NULL;
 	if (store->writing)
 		commit_or_roll_back(db);
 }
