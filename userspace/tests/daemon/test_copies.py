@@ -261,13 +261,14 @@ def test_it_stops_unasked_when_a_file_is_removed_and_saves_what_the_log_had():
 
 
 def test_without_inotify_it_still_confirms_no_write_to_a_deleted_log():
-    daemon = add(Daemon(under=["strace", "-D", "-o", "/dev/null", "-e", "inject=inotify_init1:error=EMFILE"]), 5)
-    (daemon.data / "twheeld.db-wal").unlink()
-    dq = daemon.connect()
-    dq.send("SET", "k", "v")
-    assert dq.is_closed()
-    check_it_stopped(daemon, "-wal was removed")
-    equal(count(daemon.data), 5)
+    for call in ("inotify_init1", "inotify_add_watch"):
+        daemon = add(Daemon(under=["strace", "-D", "-o", "/dev/null", "-e", f"inject={call}:error=EMFILE"]), 5)
+        (daemon.data / "twheeld.db-wal").unlink()
+        dq = daemon.connect()
+        dq.send("SET", "k", "v")
+        assert dq.is_closed()
+        check_it_stopped(daemon, "-wal was removed")
+        equal(count(daemon.data), 5)
 
 
 def test_backups_under_load_are_private_repeatable_and_have_all_that_was_confirmed():

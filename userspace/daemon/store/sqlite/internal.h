@@ -93,7 +93,8 @@ struct reserve {
 	struct allocation file, log;
 	bool copies_on_write;
 	int64_t size; /* of the database, when it was last counted */
-	int counted_changes; /* how many rows had been changed by then */
+	int64_t size_bound; /* the most that it can have grown to since */
+	uint32_t changes; /* SQLite's count of changed rows, as far as @size_bound includes them */
 	int64_t rows, committed_rows;
 	int64_t longest_names; /* of a queue and its dead-letter queue */
 	int64_t errors, policies; /* written since there was last space to add */
@@ -117,6 +118,7 @@ struct sqlite {
 	struct reserve reserve;
 	struct meta meta;
 	int64_t data_version; /* which another program's write changes */
+	int64_t version_checked_ns;
 
 	/* Checkpoints */
 	struct sqlite3 *snapshot; /* a second connection; see checkpoint.c */
@@ -223,6 +225,12 @@ static inline void reserve_note(struct sqlite *db, enum growth kind, int new_row
 {
 	db->reserve.growth = MAX(db->reserve.growth, kind);
 	db->reserve.rows += new_rows;
+}
+
+/* A body or a schedule can have any size, so the pages must be counted before the commit. */
+static inline void reserve_note_large_row(struct sqlite *db)
+{
+	db->reserve.size_bound = db->reserve.file.size;
 }
 
 void reserve_note_policy(struct sqlite *db, const struct queue_row *row);

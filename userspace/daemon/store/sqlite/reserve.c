@@ -23,8 +23,8 @@
 /* The most that a row without a body takes, and what a lease or a move adds besides names. */
 #define MAX_ROW_SIZE 1200
 #define ROW_GROWTH 32
-/* Changing fewer rows cannot use up the margin. Counting costs a tenth of a small commit. */
-#define CHANGES_PER_COUNT 16
+/* The most that changing a small row adds to the database, by splitting or overflowing pages. */
+#define MAX_CHANGE_SIZE ((int64_t)(4 * STORE_PAGE_SIZE))
 
 /* The allocated space that each kind of transaction must leave unused, for more urgent kinds. */
 static const int64_t margins[] = {
@@ -99,6 +99,12 @@ static bool overwrites_in_place(struct sqlite *db)
 		system.f_type == TMPFS_MAGIC);
 }
 
+static bool is_reserved(const struct reserve *reserve, int64_t used)
+{
+	return file_needed(reserve, used) <= reserve->file.size &&
+	       log_needed(used) <= reserve->log.size;
+}
+
 static bool reserve_for_draining(struct sqlite *db, int64_t used)
 {
 	struct reserve *reserve = &db->reserve;
@@ -107,8 +113,7 @@ static bool reserve_for_draining(struct sqlite *db, int64_t used)
 	if (reserve->copies_on_write &&
 	    free_space(db) < MIN(used, GIB) + (int64_t)(4 * MAX_LOG_RESERVE))
 		return false;
-	if (file_needed(reserve, used) <= reserve->file.size &&
-	    log_needed(used) <= reserve->log.size)
+	if (is_reserved(reserve, used))
 		return true;
 	used -= count_bytes(db, COUNT_FREE_PAGES);
 	return grow(&reserve->log, log_needed(used)) &&
@@ -128,26 +133,37 @@ void reserve_note_extra(struct sqlite *db, int64_t *total, size_t size)
 	reserve_note(db, *total > MAX_EXTRAS ? GROWTH_ADD : GROWTH_UPDATE, 0);
 }
 
+/* SQLite compiles PRAGMA page_count anew each time, which costs a sixth of a small commit. */
+static bool fits_without_counting(const struct reserve *reserve)
+{
+	if (reserve->growth == GROWTH_ADD)
+		return !reserve->copies_on_write && is_reserved(reserve, reserve->size_bound);
+	return reserve->size_bound + MARGIN <= reserve->file.size;
+}
+
+static bool count_and_allocate(struct sqlite *db)
+{
+	struct reserve *reserve = &db->reserve;
+	int64_t size = count_bytes(db, COUNT_PAGES);
+
+	if ((reserve->growth == GROWTH_ADD && !reserve_for_draining(db, size)) ||
+	    (size > reserve->size && !grow(&reserve->file, size + margins[reserve->growth])))
+		return false;
+	reserve->size = size;
+	reserve->size_bound = size;
+	return true;
+}
+
 void reserve_check(struct sqlite *db)
 {
 	struct reserve *reserve = &db->reserve;
-	int changes = sqlite3_total_changes(db->sql);
-	bool adding = reserve->growth == GROWTH_ADD;
-	int64_t size;
+	uint32_t changes = sqlite3_total_changes(db->sql);
 
-	if (db->store.failed ||
-	    (!adding && reserve->file.size - reserve->size >= 2 * MARGIN &&
-	     (uint32_t)changes - (uint32_t)reserve->counted_changes < CHANGES_PER_COUNT))
-		return;
-	size = count_bytes(db, COUNT_PAGES);
-	if ((adding && !reserve_for_draining(db, size)) ||
-	    (size > reserve->size && !grow(&reserve->file, size + margins[reserve->growth]))) {
+	reserve->size_bound += (changes - reserve->changes) * MAX_CHANGE_SIZE;
+	reserve->changes = changes;
+	if (!db->store.failed && !fits_without_counting(reserve) && !count_and_allocate(db))
 		store_fail(&db->store, "cannot write to the store: the disk is full");
-		return;
-	}
-	reserve->size = size;
-	reserve->counted_changes = changes;
-	if (adding) {
+	if (!db->store.failed && reserve->growth == GROWTH_ADD) {
 		reserve->errors = 0;
 		reserve->policies = 0;
 	}
@@ -203,6 +219,7 @@ void reserve_start(struct sqlite *db)
 	reserve->copies_on_write = !overwrites_in_place(db);
 	reserve->committed_rows = reserve->rows;
 	reserve->size = count_bytes(db, COUNT_PAGES);
+	reserve->size_bound = reserve->size;
 	reserve->file.is_database = true;
 	reserve->file.size = MAX(reserve->size, allocated_to(db->file_fd));
 	reserve->log.size = allocated_to(db->store.log_fd);

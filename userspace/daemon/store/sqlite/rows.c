@@ -23,6 +23,7 @@ static int64_t add_body(struct store *store, int64_t number, struct slice name,
 	if (!store_needs_body(name, content))
 		return 0;
 	WRITE(store, ADD_BODY, integer(number), blob(name), blob(content));
+	reserve_note_large_row(sqlite_of(store));
 	return number;
 }
 
@@ -170,6 +171,7 @@ static void write_schedule(struct store *store, enum statement which,
 	      integer(row->ran[0].from), integer(row->ran[0].to), integer(row->ran[1].from),
 	      integer(row->ran[1].to), blob(row->queue), blob(row->id), blob(row->expression),
 	      blob(row->zone), blob(row->payload));
+	reserve_note_large_row(sqlite_of(store));
 }
 
 static void add_schedule(struct store *store, const struct schedule_row *row)

@@ -2,9 +2,14 @@
 /* Transactions, and batching their writes so that one statement can make many. */
 #include "internal.h"
 
+#include <twheel.h>
+
+#define VERSION_CHECK_INTERVAL_NS TWHEEL_MSEC
+
 /* Memory would no longer match the rows. That may also be why a read has just failed. */
 static void stop_at_outside_write(struct sqlite *db)
 {
+	db->version_checked_ns = twheel_now(CLOCK_MONOTONIC);
 	if (sql_integer(db, DATA_VERSION) != db->data_version && !sqlite3_errcode(db->sql))
 		store_abandon("another program wrote to %s", db->path);
 }
@@ -102,8 +107,6 @@ void transaction_write(struct sqlite *db, enum statement which, const struct val
 
 static void commit_or_roll_back(struct sqlite *db)
 {
-	struct stat log;
-
 	flush(db);
 	reserve_check(db);
 	if (!db->store.failed && !sql_commit(db, db->statements[COMMIT]))
@@ -116,8 +119,8 @@ static void commit_or_roll_back(struct sqlite *db)
 	if (db->store.failed)
 		db->data_version = sql_integer(db, DATA_VERSION);
 	reserve_end_transaction(db);
-	/* A commit to a deleted log must not be confirmed, even before inotify has told of it. */
-	if (!fstat(db->store.log_fd, &log) && !log.st_nlink)
+	/* Without inotify, this is the only way to notice that the log was deleted. */
+	if (db->store.watch_fd < 0)
 		store_check_files(&db->store);
 	checkpoint_if_due(db);
 }
@@ -126,8 +129,13 @@ void transaction_end(struct store *store)
 {
 	struct sqlite *db = sqlite_of(store);
 
-	/* While a read is still open, the check takes no lock of its own. */
-	if (!store->writing)
+	/*
+	 * The check is free while a read holds SQLite's lock, and otherwise costs two system calls.
+	 * A reply that comes from memory alone is right even without it, so it can be made less often.
+	 */
+	if (!store->writing &&
+	    (db->reading ||
+	     twheel_now(CLOCK_MONOTONIC) - db->version_checked_ns >= VERSION_CHECK_INTERVAL_NS))
 		stop_at_outside_write(db);
 	sqlite3_reset(db->reading);
 	db->reading = NULL;
