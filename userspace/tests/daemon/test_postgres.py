@@ -339,6 +339,20 @@ def test_schedules_dead_letters_and_waiting_consumers_share_round_trips_too():
     equal(sorted(int(reply[0][1]) for reply in taken), list(range(100)))
 
 
+def test_large_rows_are_loaded_among_small_ones_and_after_gaps():
+    server = postgres()
+    node = Node(server.url)
+    # Keys, messages and schedules share the row numbers, so every table has gaps.
+    names = [(b"%d" % i).ljust(3000 if i % 7 < 2 else 1) for i in range(100)]
+    node.connect().pipeline(command for name in names for command in (
+        ("SET", name, "v"), ("DQ.ADD", "q", "x", "ID", name), ("DQ.CRON", "q", name, "0 0 1 1 *", "x")))
+    node.process.kill()
+    dq = Node(server.url).connect()
+    equal(dq.pipeline(("GET", name) for name in names), [b"v"] * 100)
+    equal(sorted(schedule[0] for schedule in dq("DQ.SCHEDULES", "q", 0, "COUNT", 1000)[1]), sorted(names))
+    equal(dq.pipeline(("DQ.CANCEL", "q", name) for name in names), [2] * 100)  # a message and a schedule
+
+
 def test_a_ping_does_not_wait_for_a_long_pipeline_of_reads():
     relay = Relay(postgres(), latency=0.0025)
     node = Node(relay.url)

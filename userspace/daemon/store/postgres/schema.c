@@ -64,7 +64,7 @@ static void respell_schedule(struct postgres *pg, struct row row)
 				     " zone = coalesce($3, zone) WHERE number = $1";
 	char *expression = respell_expression(row_slice(row, 1), row_slice(row, 2));
 	char *zone = respell_zone(row_slice(row, 2));
-	const char *values[] = { row_slice(row, 0).data, expression, zone };
+	const char *const values[] = { row_slice(row, 0).data, expression, zone };
 	const int sizes[] = { sizeof(int64_t), strlen(expression ?: ""), strlen(zone ?: "") };
 
 	if (expression || zone)
