@@ -14,6 +14,9 @@
 /* Parsing reads the zone's file. */
 #define PARSE_WORK 16
 
+/* Two numbers for each range, each of up to 13 digits and a space. */
+#define HISTORY_TEXT_SIZE (CRON_RANGES * 2 * 14 + 1)
+
 static struct twheel_cron *parse(const struct schedule_row *row, char *why, size_t why_size)
 {
 	char *expression = slice_to_string(row->expression);
@@ -81,51 +84,59 @@ static int64_t nearest_firing(const struct twheel_cron *cron, int64_t instant)
 	return before < instant ? last_firing(cron, before, instant) : after;
 }
 
-/* The store keeps a schedule's history in milliseconds. */
-struct firings {
-	struct cron_span spans[ARRAY_SIZE(((struct schedule_row *)NULL)->ran)];
-};
-
-static struct firings history_of(const struct schedule_row *row)
+static int64_t read_time_ns(char **text)
 {
-	struct firings history;
+	int64_t ms = strtoll(*text, text, 10);
 
-	for (size_t i = 0; i < ARRAY_SIZE(row->ran); i++)
-		history.spans[i] = (struct cron_span){ to_ns(row->ran[i].from),
-						       to_ns(row->ran[i].to) };
+	return to_ns(MAX(ms, 0));
+}
+
+/* A row holds its history as text: the first and last millisecond of each range. */
+static struct cron_history read_history(const struct schedule_row *row)
+{
+	struct cron_history history = {};
+	char text[HISTORY_TEXT_SIZE], *next = text;
+
+	snprintf(text, sizeof(text), "%.*s", (int)row->ran.size,
+		 row->ran.size ? row->ran.data : "");
+	for (int i = 0; i < CRON_RANGES; i++) {
+		struct cron_range *range = &history.ranges[history.count];
+
+		range->first_ns = read_time_ns(&next);
+		range->last_ns = read_time_ns(&next);
+		history.count += range->last_ns > 0;
+	}
 	return history;
 }
 
-/* The first firing after @after that has not run. */
-static int64_t next_firing(const struct twheel_cron *cron, const struct schedule_row *row,
-			   int64_t after)
+static struct slice format_history(const struct cron_history *history, char *text)
 {
-	struct firings history = history_of(row);
+	char *end = text;
 
-	return twheel_cron_next_not_run(cron, history.spans, ARRAY_SIZE(row->ran), to_ns(after)) /
-	       TWHEEL_MSEC;
+	for (size_t i = 0; i < history->count; i++)
+		end += sprintf(end, "%lld %lld ", history->ranges[i].first_ns / TWHEEL_MSEC,
+			       history->ranges[i].last_ns / TWHEEL_MSEC);
+	return (struct slice){ text, end - text };
 }
 
-static void note_firing(const struct twheel_cron *cron, struct schedule_row *row, int64_t firing)
+/* The first firing after @after that has not run. */
+static int64_t next_firing(const struct twheel_cron *cron, const struct cron_history *history,
+			   int64_t after)
 {
-	struct firings history = history_of(row);
-
-	twheel_cron_note_run(cron, history.spans, ARRAY_SIZE(row->ran), to_ns(firing));
-	for (size_t i = 0; i < ARRAY_SIZE(row->ran); i++)
-		row->ran[i] = (struct span){ history.spans[i].first_ns / TWHEEL_MSEC,
-					     history.spans[i].last_ns / TWHEEL_MSEC };
+	return twheel_cron_next_not_run(cron, history, to_ns(after)) / TWHEEL_MSEC;
 }
 
 int64_t schedule_replan(const struct db *db, const struct twheel_cron *cron,
 			const struct schedule_row *row)
 {
+	struct cron_history history = read_history(row);
 	int64_t nearest = nearest_firing(cron, row->next);
 	/* A row from the first format does not say whether the clock has gone back. */
 	bool may_be_ahead = !row->planned && nearest == row->next && nearest > db->now;
 
 	if (row->planned > db->now || may_be_ahead)
-		return next_firing(cron, row, db->now);
-	return next_firing(cron, row, nearest - 1);
+		return next_firing(cron, &history, db->now);
+	return next_firing(cron, &history, nearest - 1);
 }
 
 static void set_cron(struct db *db, struct item *schedule, struct twheel_cron *cron)
@@ -163,18 +174,21 @@ bool schedule_cancel(struct db *db, struct queue *queue, struct slice id)
 	return schedule;
 }
 
-static void advance(struct db *db, struct item *schedule, struct schedule_row *row, int64_t next)
+static void advance(struct db *db, struct item *schedule, const struct cron_history *history,
+		    int64_t next)
 {
+	struct schedule_row row = { .number = schedule->number, .next = next, .planned = db->now };
+	char text[HISTORY_TEXT_SIZE];
+
 	item_touch(db, schedule);
 	schedule->due = next;
-	row->number = schedule->number;
-	row->next = next;
-	row->planned = db->now;
-	db->rows->advance_schedule(db->store, row);
+	row.ran = format_history(history, text);
+	db->rows->advance_schedule(db->store, &row);
 }
 
 void schedule_review(struct db *db, struct item *schedule)
 {
+	struct cron_history history;
 	struct twheel_cron *cron;
 	struct schedule_row row;
 	int64_t next;
@@ -186,13 +200,14 @@ void schedule_review(struct db *db, struct item *schedule)
 	if (!cron)
 		return;
 	next = schedule_replan(db, cron, &row);
+	history = read_history(&row);
 	if (next != row.next || next != schedule->due)
-		advance(db, schedule, &row, next);
+		advance(db, schedule, &history, next);
 }
 
 /* A program that sets its schedules whenever it starts must neither lose nor repeat a firing. */
 static void inherit(struct db *db, struct item *old, const struct twheel_cron *cron,
-		    struct schedule_row *row)
+		    struct schedule_row *row, struct cron_history *history)
 {
 	struct schedule_row stored;
 
@@ -201,12 +216,12 @@ static void inherit(struct db *db, struct item *old, const struct twheel_cron *c
 	if (old->state == ITEM_GONE)
 		return;
 	db->rows->read_schedule(db->store, old->number, &stored);
-	memcpy(row->ran, stored.ran, sizeof(row->ran));
+	*history = read_history(&stored);
 	if (!slice_compare(stored.expression, row->expression) &&
 	    !slice_compare(stored.zone, row->zone) && old->cron)
 		row->next = schedule_replan(db, cron, &stored);
 	else
-		row->next = next_firing(cron, row, db->now);
+		row->next = next_firing(cron, history, db->now);
 	remove_schedule(db, old);
 }
 
@@ -224,6 +239,8 @@ bool schedule_add(struct db *db, struct queue *queue, struct schedule_row *row, 
 {
 	struct twheel_cron *cron = parse(row, why, why_size);
 	struct item *schedule = db_find(db, queue, ITEM_SCHEDULE, row->id);
+	struct cron_history history = {};
+	char text[HISTORY_TEXT_SIZE];
 
 	db->work += PARSE_WORK;
 	if (!cron)
@@ -235,12 +252,14 @@ bool schedule_add(struct db *db, struct queue *queue, struct schedule_row *row, 
 		return false;
 	}
 	if (schedule)
-		inherit(db, schedule, cron, row);
+		inherit(db, schedule, cron, row, &history);
 	row->number = store_new_number(db->store);
 	row->queue = queue->name;
 	row->planned = db->now;
+	row->ran = format_history(&history, text);
 	log_warning(cron, row);
 	db->rows->add_schedule(db->store, row);
+	row->ran = (struct slice){};
 	schedule = item_new(schedule, queue, ITEM_SCHEDULE, db_digest(db, row->id));
 	schedule->number = row->number;
 	schedule->due = row->next;
@@ -269,17 +288,19 @@ static void add_message(struct db *db, struct queue *queue, const struct schedul
 void schedule_timer_expired(struct db *db, struct item *schedule)
 {
 	int64_t due = last_firing(schedule->cron, schedule->due, db->now), next;
+	struct cron_history history;
 	struct schedule_row row;
 
 	db->rows->read_schedule(db->store, schedule->number, &row);
+	history = read_history(&row);
 	/* The last may have run while the clock was ahead. The first cannot have. */
-	if (next_firing(schedule->cron, &row, due - 1) != due)
+	if (next_firing(schedule->cron, &history, due - 1) != due)
 		due = schedule->due;
 	add_message(db, schedule->queue, &row, due);
-	note_firing(schedule->cron, &row, due);
-	next = next_firing(schedule->cron, &row, MAX(db->now, due));
+	twheel_cron_note_run(schedule->cron, &history, to_ns(due));
+	next = next_firing(schedule->cron, &history, MAX(db->now, due));
 	if (is_never(next))
 		remove_schedule(db, schedule);
 	else
-		advance(db, schedule, &row, next);
+		advance(db, schedule, &history, next);
 }

@@ -53,16 +53,12 @@ struct key_row {
 	int64_t body;
 };
 
-struct span {
-	int64_t from, to;
-};
-
 struct schedule_row {
 	int64_t number;
 	struct slice queue, id, payload, expression, zone;
 	int64_t next;
 	int64_t planned; /* the time at which @next was computed */
-	struct span ran[2]; /* firings that must not be repeated */
+	struct slice ran; /* the firings that must not be repeated, as text */
 };
 
 struct queue_row {

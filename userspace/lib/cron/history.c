@@ -2,76 +2,53 @@
 #include "history.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "../saturate.h"
 
-/* A gap as short as this, such as a restart leaves, is not worth a span of its own. */
-#define MAX_GAP_NS (3600 * TWHEEL_SEC)
-
-static bool continues(const struct twheel_cron *cron, const struct cron_span *span,
-		      int64_t firing_ns)
+static int64_t gap_before(const struct cron_range *range)
 {
-	return span->last_ns > 0 && firing_ns > span->last_ns &&
-	       (firing_ns - span->last_ns <= MAX_GAP_NS ||
-		firing_ns == twheel_cron_next(cron, span->last_ns));
+	return saturating_sub(range->first_ns, range[-1].last_ns);
 }
 
-void twheel_cron_note_run(const struct twheel_cron *cron, struct cron_span *history, size_t count,
+static void merge_closest(struct cron_history *history)
+{
+	struct cron_range *end = history->ranges + history->count, *closest = history->ranges + 1;
+
+	for (struct cron_range *range = closest; range < end; range++)
+		if (gap_before(range) < gap_before(closest))
+			closest = range;
+	closest[-1].last_ns = closest->last_ns;
+	memmove(closest, closest + 1, (end - closest - 1) * sizeof(*closest));
+	history->count--;
+}
+
+void twheel_cron_note_run(const struct twheel_cron *cron, struct cron_history *history,
 			  int64_t firing_ns)
 {
-	int64_t first_ns = firing_ns;
-	size_t i = 0;
+	struct cron_range *end = history->ranges + history->count, *later = history->ranges;
 
-	while (i < count && !continues(cron, &history[i], firing_ns))
-		i++;
-	if (i < count)
-		first_ns = history[i].first_ns;
-	memmove(history + 1, history, (i < count ? i : count - 1) * sizeof(*history));
-	*history = (struct cron_span){ first_ns, firing_ns };
-}
-
-static int64_t gap_between(const struct cron_span *a, const struct cron_span *b)
-{
-	return saturating_sub(MAX(a->first_ns, b->first_ns), MIN(a->last_ns, b->last_ns));
-}
-
-void twheel_cron_join_if_full(struct cron_span *history, size_t count)
-{
-	struct cron_span *last = &history[count - 1], *kept = history, *joined = last;
-
-	if (!last->last_ns)
+	while (later < end && later->last_ns < firing_ns)
+		later++;
+	/* A program can reset a task to a time that has run already. */
+	if (later < end && later->first_ns <= firing_ns)
 		return;
-	for (struct cron_span *a = history; a < last; a++) {
-		for (struct cron_span *b = a + 1; b <= last; b++) {
-			if (gap_between(a, b) < gap_between(kept, joined)) {
-				kept = a;
-				joined = b;
-			}
-		}
+	if (later > history->ranges && firing_ns == twheel_cron_next(cron, later[-1].last_ns)) {
+		later[-1].last_ns = firing_ns;
+		return;
 	}
-	kept->first_ns = MIN(kept->first_ns, joined->first_ns);
-	kept->last_ns = MAX(kept->last_ns, joined->last_ns);
-	memmove(joined, joined + 1, (last - joined) * sizeof(*joined));
-	*last = (struct cron_span){};
+	memmove(later + 1, later, (end - later) * sizeof(*later));
+	*later = (struct cron_range){ firing_ns, firing_ns };
+	if (++history->count > CRON_RANGES)
+		merge_closest(history);
 }
 
-static const struct cron_span *span_holding(const struct cron_span *history, size_t count,
-					    int64_t firing_ns)
-{
-	for (const struct cron_span *span = history; span < history + count; span++)
-		if (span->first_ns <= firing_ns && firing_ns <= span->last_ns)
-			return span;
-	return NULL;
-}
-
-int64_t twheel_cron_next_not_run(const struct twheel_cron *cron, const struct cron_span *history,
-				 size_t count, int64_t after_ns)
+int64_t twheel_cron_next_not_run(const struct twheel_cron *cron, const struct cron_history *history,
+				 int64_t after_ns)
 {
 	int64_t next_ns = twheel_cron_next(cron, after_ns);
-	const struct cron_span *span;
 
-	while (next_ns != TWHEEL_NEVER && (span = span_holding(history, count, next_ns)))
-		next_ns = twheel_cron_next(cron, span->last_ns);
+	for (size_t i = 0; i < history->count; i++)
+		if (history->ranges[i].first_ns <= next_ns && next_ns <= history->ranges[i].last_ns)
+			next_ns = twheel_cron_next(cron, history->ranges[i].last_ns);
 	return next_ns;
 }

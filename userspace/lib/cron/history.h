@@ -16,11 +16,17 @@
 #define CRON_SMALL_STEP_NS (3 * 3600 * TWHEEL_SEC)
 
 /*
- * An unbroken series of firings that have run. A history is an array of these, with the one that
- * ran most recently first and the unused ones zero. When it is full, the last is forgotten.
+ * Beyond this many ranges the two closest are merged, and the firings between them count as run.
+ * With fewer, that gap could soon be the years by which a clock was wrong.
  */
-struct cron_span {
-	int64_t first_ns, last_ns;
+#define CRON_RANGES 7
+
+/* Ranges of time, earliest first, that hold every firing that has run. All zeros is empty. */
+struct cron_history {
+	size_t count;
+	struct cron_range {
+		int64_t first_ns, last_ns;
+	} ranges[CRON_RANGES + 1]; /* the last is in use only until a merge */
 };
 
 /*
@@ -35,18 +41,11 @@ static inline bool cron_clock_went_back(int64_t *highest_ns, int64_t offset_ns)
 	return *highest_ns - offset_ns > CRON_SMALL_STEP_NS;
 }
 
-void twheel_cron_note_run(const struct twheel_cron *cron, struct cron_span *history, size_t count,
+void twheel_cron_note_run(const struct twheel_cron *cron, struct cron_history *history,
 			  int64_t firing_ns);
 
-/*
- * Makes one span of the two that are closest, so that the next run pushes none out. The firings
- * between them then count as run. That suits only a history with spans to spare: in a short one, the
- * gap may be the years by which a clock was wrong.
- */
-void twheel_cron_join_if_full(struct cron_span *history, size_t count);
-
-/* As twheel_cron_next(), but passes over the firings that have run. */
-int64_t twheel_cron_next_not_run(const struct twheel_cron *cron, const struct cron_span *history,
-				 size_t count, int64_t after_ns);
+/* As twheel_cron_next(), but skips the firings that have run. */
+int64_t twheel_cron_next_not_run(const struct twheel_cron *cron, const struct cron_history *history,
+				 int64_t after_ns);
 
 #endif

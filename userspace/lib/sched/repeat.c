@@ -8,8 +8,8 @@
 
 struct repeat *twheel_repeat_new(const struct twheel_task *description)
 {
-	size_t spans = description->cron ? CRON_SPANS : 0;
-	struct repeat *repeat = calloc(1, sizeof(*repeat) + spans * sizeof(*repeat->ran));
+	size_t history_size = description->cron ? sizeof(struct cron_history) : 0;
+	struct repeat *repeat = calloc(1, sizeof(*repeat) + history_size);
 
 	if (!repeat)
 		return NULL;
@@ -33,10 +33,9 @@ static bool advance_cron(struct twheel_sched *sched, struct task *task,
 
 	if (due->clock == CLOCK_REALTIME) {
 		after_ns = MAX(after_ns, due->deadline_ns);
-		twheel_cron_note_run(repeat->cron, repeat->ran, CRON_SPANS, due->deadline_ns);
-		twheel_cron_join_if_full(repeat->ran, CRON_SPANS);
+		twheel_cron_note_run(repeat->cron, repeat->ran, due->deadline_ns);
 	}
-	next_ns = twheel_cron_next_not_run(repeat->cron, repeat->ran, CRON_SPANS, after_ns);
+	next_ns = twheel_cron_next_not_run(repeat->cron, repeat->ran, after_ns);
 	if (next_ns == TWHEEL_NEVER)
 		return false;
 	plan_firing(sched, task, next_ns);
@@ -72,7 +71,7 @@ void twheel_repeat_replan(struct twheel_sched *sched)
 
 		if (!cron || task->clock != clock_index(CLOCK_REALTIME))
 			continue;
-		next_ns = twheel_cron_next_not_run(cron, task->repeat->ran, CRON_SPANS,
+		next_ns = twheel_cron_next_not_run(cron, task->repeat->ran,
 						   sched_now(sched, CLOCK_REALTIME));
 		/* A deadline that is no firing was the program's own choice. */
 		if (next_ns < old_ns && twheel_cron_next(cron, old_ns - 1) == old_ns)

@@ -11,15 +11,12 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
-/* The size of a cron task's history. */
-#define CRON_SPANS 8
-
 /* What only a task with a period or a cron expression needs. */
 struct repeat {
 	twheel_callback *callback;
 	int64_t interval_ns;
 	const struct twheel_cron *cron;
-	struct cron_span ran[]; /* CRON_SPANS of them, with @cron */
+	struct cron_history ran[]; /* one if there is a @cron, and otherwise none */
 };
 
 /* order.h explains the two places in which a pending task can be. */

@@ -2,6 +2,7 @@
 """PostgreSQL as it is run in production: with poolers, proxies, publications, restarts and locks."""
 
 import ast
+import calendar
 import os
 import random
 import signal
@@ -53,6 +54,15 @@ def test_a_migration_that_fails_at_its_end_changes_nothing():
     server.sql("ALTER TABLE twheeld_default.meta DROP CONSTRAINT stays")
     Node(server.url).connect()
     equal(server.sql("SELECT DISTINCT encode(zone, 'escape') FROM twheeld_default.schedules"), "-05:00")
+
+
+def test_a_schedule_of_schema_1_keeps_the_firings_that_ran():
+    server = postgres()
+    restore_schema_1(server)
+    years = [calendar.timegm((year, 1, 1, 0, 0, 0)) * 1000 for year in (2090, 2091, 2092)]
+    server.sql(f"""UPDATE twheeld_default.schedules SET ran_from = {years[1]}, ran_to = {years[1]},
+                   ran_from_2 = {years[0]}, ran_to_2 = {years[0]} WHERE id = 'once'""")
+    equal(Node(server.url).connect()("DQ.CRON", "cron", "once", "0 0 0 1 1 ? 2090-2092", "x"), years[2])
 
 
 def test_all_tables_can_be_published_while_it_runs():

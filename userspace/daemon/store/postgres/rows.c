@@ -92,15 +92,12 @@ void rows_get_schedule(struct row found, struct schedule_row *row)
 	row->number = row_integer(found, 0);
 	row->next = row_integer(found, 1);
 	row->planned = row_integer(found, 2);
-	for (int i = 0; i < 2; i++) {
-		row->ran[i].from = row_integer(found, 3 + 2 * i);
-		row->ran[i].to = row_integer(found, 4 + 2 * i);
-	}
-	row->queue = row_slice(found, 7);
-	row->expression = row_slice(found, 8);
-	row->zone = row_slice(found, 9);
-	row->id = row_slice(found, 10);
-	row->payload = row_slice(found, 11);
+	row->ran = row_slice(found, 3);
+	row->queue = row_slice(found, 4);
+	row->expression = row_slice(found, 5);
+	row->zone = row_slice(found, 6);
+	row->id = row_slice(found, 7);
+	row->payload = row_slice(found, 8);
 }
 
 static void read_schedule(struct store *store, int64_t number, struct schedule_row *row)
@@ -112,10 +109,9 @@ static void read_schedule(struct store *store, int64_t number, struct schedule_r
 static void write_schedule(struct store *store, enum statement which,
 			   const struct schedule_row *row)
 {
-	WRITE(store, which, { row->number }, { row->next }, { row->planned }, { row->ran[0].from },
-	      { row->ran[0].to }, { row->ran[1].from }, { row->ran[1].to }, { .bytes = row->queue },
-	      { .bytes = row->id }, { .bytes = row->expression }, { .bytes = row->zone },
-	      { .bytes = row->payload });
+	WRITE(store, which, { row->number }, { row->next }, { row->planned }, { .bytes = row->ran },
+	      { .bytes = row->queue }, { .bytes = row->id }, { .bytes = row->expression },
+	      { .bytes = row->zone }, { .bytes = row->payload });
 }
 
 static void add_schedule(struct store *store, const struct schedule_row *row)

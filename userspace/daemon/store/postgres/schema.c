@@ -41,6 +41,12 @@ static const char version_2[] =
 	"ALTER TABLE meta ADD PRIMARY KEY (version), ADD leader bigint NOT NULL DEFAULT 0;\n"
 	"ALTER TABLE messages ADD run bigint NOT NULL DEFAULT 0,\n"
 	" ADD undelivered bigint NOT NULL DEFAULT 0;\n"
+	"ALTER TABLE schedules ADD ran bytea NOT NULL DEFAULT '';\n"
+	"UPDATE schedules SET ran = concat_ws(' ', least(ran_from, ran_from_2),\n"
+	" least(ran_to, ran_to_2), greatest(ran_from, ran_from_2),\n"
+	" greatest(ran_to, ran_to_2))::bytea WHERE ran_to > 0;\n"
+	"ALTER TABLE schedules DROP ran_from, DROP ran_to, DROP ran_from_2, DROP ran_to_2,\n"
+	" ADD CHECK (least(number, next, planned) >= 0);\n"
 	"UPDATE meta SET version = 2;\n";
 
 /* The schema may exist and be empty, which serves a role that may not create one. */

@@ -46,9 +46,10 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 			   "iiibbbiiiiibbi" },
 	[ADD_KEYS] = { "INSERT INTO keys SELECT unnest($1), unnest($2), unnest($3), unnest($4)",
 		       "iibb" },
-	[ADD_SCHEDULES] = { "INSERT INTO schedules SELECT *\n"
-			    " FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
-			    "iiiiiiibbbbb" },
+	[ADD_SCHEDULES] = { "INSERT INTO schedules (number, next, planned, ran, queue, id,\n"
+			    " expression, zone, payload)\n"
+			    " SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+			    "iiibbbbbb" },
 
 	[SET_NUMBER_LIMIT] = { "UPDATE meta SET number_limit = $1[cardinality($1)]", "i" },
 	[SET_SECRET] = { "UPDATE meta SET secret = $1[1]", "b" },
@@ -70,11 +71,9 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 	[EXPIRE_KEYS] = { "UPDATE keys SET expires = e\n"
 			  " FROM unnest($1, $2) AS t (n, e) WHERE number = n",
 			  "ii" },
-	[ADVANCE_SCHEDULES] = { "UPDATE schedules SET next = x, planned = p, ran_from = a,\n"
-				" ran_to = b, ran_from_2 = c, ran_to_2 = d\n"
-				" FROM unnest($1, $2, $3, $4, $5, $6, $7)\n"
-				" AS t (n, x, p, a, b, c, d) WHERE number = n",
-				"iiiiiii" },
+	[ADVANCE_SCHEDULES] = { "UPDATE schedules SET next = x, planned = p, ran = r\n"
+				" FROM unnest($1, $2, $3, $4) AS t (n, x, p, r) WHERE number = n",
+				"iiib" },
 	[PUT_QUEUES] = { "INSERT INTO queues\n"
 			 " SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)\n"
 			 " ON CONFLICT (name) DO UPDATE SET (name, dead_letter, ttl, max_length,\n"
@@ -92,9 +91,8 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 			    "ii" },
 	[READ_KEY_NAMES] = { "SELECT number," KEY_NAME FROM_WANTED("keys"), "ii" },
 	[READ_KEY_VALUES] = { "SELECT number," KEY_VALUE FROM_WANTED("keys"), "ii" },
-	[READ_SCHEDULES] = { "SELECT number, next, planned, ran_from, ran_to, ran_from_2,\n"
-			     " ran_to_2, queue, expression, zone," ID_AND_PAYLOAD FROM_WANTED(
-				     "schedules"),
+	[READ_SCHEDULES] = { "SELECT number, next, planned, ran, queue, expression,\n"
+			     " zone," ID_AND_PAYLOAD FROM_WANTED("schedules"),
 			     "ii" },
 	[LOAD_MESSAGES] = { "SELECT number, due, ttl, attempt, lease, lease_end, reason, queue,\n"
 			    " source, error, length(payload)::bigint, run,\n"

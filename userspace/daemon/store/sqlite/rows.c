@@ -153,23 +153,19 @@ static void read_schedule(struct store *store, int64_t number, struct schedule_r
 	row->number = number;
 	row->next = sqlite3_column_int64(found, 1);
 	row->planned = sqlite3_column_int64(found, 2);
-	for (int i = 0; i < 2; i++) {
-		row->ran[i].from = sqlite3_column_int64(found, 3 + 2 * i);
-		row->ran[i].to = sqlite3_column_int64(found, 4 + 2 * i);
-	}
-	row->queue = column_slice(found, 7);
-	row->id = column_slice(found, 8);
-	row->expression = column_slice(found, 9);
-	row->zone = column_slice(found, 10);
-	row->payload = column_slice(found, 11);
+	row->ran = column_slice(found, 3);
+	row->queue = column_slice(found, 4);
+	row->id = column_slice(found, 5);
+	row->expression = column_slice(found, 6);
+	row->zone = column_slice(found, 7);
+	row->payload = column_slice(found, 8);
 }
 
 static void write_schedule(struct store *store, enum statement which,
 			   const struct schedule_row *row)
 {
 	WRITE(store, which, integer(row->number), integer(row->next), integer(row->planned),
-	      integer(row->ran[0].from), integer(row->ran[0].to), integer(row->ran[1].from),
-	      integer(row->ran[1].to), blob(row->queue), blob(row->id), blob(row->expression),
+	      blob(row->ran), blob(row->queue), blob(row->id), blob(row->expression),
 	      blob(row->zone), blob(row->payload));
 	reserve_note_large_row(sqlite_of(store));
 }

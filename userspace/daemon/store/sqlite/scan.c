@@ -156,10 +156,7 @@ static void scan_schedule(struct scan *scan)
 	row.zone = next_slice(scan);
 	row.payload = next_slice(scan);
 	row.planned = next_integer(scan, INT64_MAX);
-	for (int i = 0; i < 2; i++) {
-		row.ran[i].from = next_integer(scan, INT64_MAX);
-		row.ran[i].to = next_integer(scan, INT64_MAX);
-	}
+	row.ran = next_slice_if_any(scan);
 	if (next_checksum(scan))
 		scan->visitor->schedule(scan->context, &row);
 }
@@ -186,8 +183,8 @@ static const struct table {
 	  "SELECT number, expires, body, iif(body AND name = x'', " BODY_NAME ", name) AS name,\n"
 	  " iif(body AND value = x'', " BODY_CONTENT ", value), checksum FROM keys" },
 	{ "schedules", scan_schedule,
-	  "SELECT number, next, queue, id, expression, zone, payload, planned, ran_from, ran_to,\n"
-	  " ran_from_2, ran_to_2, checksum FROM schedules" },
+	  "SELECT number, next, queue, id, expression, zone, payload, planned, ran, checksum\n"
+	  " FROM schedules" },
 };
 
 static bool scan_table(struct scan *scan, const struct table *table, bad_row_handler *handle)

@@ -45,6 +45,12 @@ static const char version_3[] =
 	"ALTER TABLE meta ADD new_stamp INTEGER DEFAULT 0;"
 	"ALTER TABLE messages ADD run INTEGER DEFAULT 0;"
 	"ALTER TABLE messages ADD undelivered INTEGER DEFAULT 0;"
+	"ALTER TABLE schedules ADD ran BLOB;"
+	"UPDATE schedules SET ran = CAST(printf('%d %d %d %d ', min(ran_from, ran_from_2),\n"
+	" min(ran_to, ran_to_2), max(ran_from, ran_from_2), max(ran_to, ran_to_2)) AS BLOB)\n"
+	" WHERE ran_to;"
+	"UPDATE schedules SET checksum = amend(checksum, 8, ran_from, ran, 9, ran_to, 0,\n"
+	" 10, ran_from_2, 0, 11, ran_to_2, 0) WHERE ran_to;"
 	"UPDATE schedules SET expression = respell(expression, zone),\n"
 	" checksum = amend(checksum, 4, expression, respell(expression, zone))\n"
 	" WHERE respell(expression, zone) IS NOT NULL;"
@@ -56,7 +62,7 @@ static const char version_3[] =
 static const struct version {
 	const char *script;
 	int columns; /* in all of its tables */
-} versions[] = { { version_1, 40 }, { version_2, 51 }, { version_3, 58 } };
+} versions[] = { { version_1, 40 }, { version_2, 51 }, { version_3, 59 } };
 
 bool schema_create(struct sqlite *db, const char *path)
 {

@@ -62,17 +62,15 @@ static const char *const queries[STATEMENT_COUNT] = {
 	[EXPIRE_KEY] = ("UPDATE keys SET expires = ?2,\n"
 			" checksum = amend(checksum, 1, expires, ?2) WHERE number = ?1"),
 	[DELETE_KEYS] = "DELETE FROM keys WHERE number BETWEEN ? AND ?",
-	[READ_SCHEDULE] = ("SELECT number, next, planned, ran_from, ran_to, ran_from_2, ran_to_2,\n"
-			   " queue, id, expression, zone, payload FROM schedules WHERE number = ?"),
-	[ADD_SCHEDULE] = ("INSERT INTO schedules (number, next, planned, ran_from, ran_to,\n"
-			  " ran_from_2, ran_to_2, queue, id, expression, zone, payload, checksum)\n"
-			  " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,\n"
-			  " checksum(?1, ?2, ?8, ?9, ?10, ?11, ?12, ?3, ?4, ?5, ?6, ?7))"),
-	[ADVANCE_SCHEDULE] = ("UPDATE schedules SET next = ?2, planned = ?3, ran_from = ?4,\n"
-			      " ran_to = ?5, ran_from_2 = ?6, ran_to_2 = ?7,\n"
-			      " checksum = amend(checksum, 1, next, ?2, 7, planned, ?3,\n"
-			      " 8, ran_from, ?4, 9, ran_to, ?5, 10, ran_from_2, ?6,\n"
-			      " 11, ran_to_2, ?7) WHERE number = ?1"),
+	[READ_SCHEDULE] = ("SELECT number, next, planned, ran, queue, id, expression, zone,\n"
+			   " payload FROM schedules WHERE number = ?"),
+	[ADD_SCHEDULE] = ("INSERT INTO schedules (number, next, planned, ran, queue, id,\n"
+			  " expression, zone, payload, checksum)\n"
+			  " VALUES (?1, ?2, ?3, nullif(?4, x''), ?5, ?6, ?7, ?8, ?9,\n"
+			  " checksum(?1, ?2, ?5, ?6, ?7, ?8, ?9, ?3, nullif(?4, x'')))"),
+	[ADVANCE_SCHEDULE] = ("UPDATE schedules SET next = ?2, planned = ?3,\n"
+			      " ran = nullif(?4, x''), checksum = amend(checksum, 1, next, ?2,\n"
+			      " 7, planned, ?3, 8, ran, nullif(?4, x'')) WHERE number = ?1"),
 	[DELETE_SCHEDULES] = "DELETE FROM schedules WHERE number BETWEEN ? AND ?",
 	[ADD_QUEUE] = ("INSERT INTO queues VALUES (?, ?, ?, ?, ?,\n"
 		       " checksum(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10), ?6, ?7, ?8, ?9, ?10)"),

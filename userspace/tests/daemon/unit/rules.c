@@ -309,3 +309,35 @@ TEST(hours_that_the_clock_passes_twice_fire_once)
 	CHECK(!db_commit(db));
 	rig_discard(db);
 }
+
+TEST(a_schedule_repeats_nothing_after_many_steps_of_the_clock)
+{
+	const int64_t days[] = { 50, 40, 41, 30, 20, 60, 10, 11, 70, 0 };
+	struct item *schedule;
+
+	begin((struct queue_row){});
+	schedule = add_schedule("0 * * * *");
+	for (int round = 0; round < 2; round++) {
+		for (size_t i = 0; i < ARRAY_SIZE(days); i++) {
+			go_to(schedule, days[i] * 24 * 60 - 1);
+			CHECK_EQ(go_to(schedule, days[i] * 24 * 60), round == 0);
+			/* A repeat would otherwise only replace the message with its id. */
+			drain("q");
+		}
+	}
+	rig_discard(db);
+}
+
+TEST(a_schedule_is_not_silenced_by_a_clock_that_is_often_years_ahead)
+{
+	struct item *schedule;
+
+	begin((struct queue_row){});
+	schedule = add_schedule("0 * * * *");
+	for (int64_t day = 0; day < 5; day++) {
+		CHECK_EQ(go_to(schedule, (day + 1) * 365 * 24 * 60), 1);
+		CHECK_EQ(go_to(schedule, day * 24 * 60 - 1), 0);
+		CHECK_EQ(go_to(schedule, day * 24 * 60), 1);
+	}
+	rig_discard(db);
+}
