@@ -38,6 +38,7 @@ struct twheel_local {
 	struct twheel_stripes *stripes;
 	struct twheel_wheel wheel;
 	struct sorter sorter;
+	struct list_head deferred; /* timeouts that will join the sorter */
 	struct twheel_slot slots[];
 };
 
@@ -83,22 +84,24 @@ int twheel_local_new(struct twheel_local **wheel, int64_t now_ns, int64_t resolu
 {
 	struct twheel_local *local;
 	u64 last_tick;
+	size_t size;
 
 	*wheel = NULL;
 	if (resolution_ns < 1 || resolution_ns > (int64_t)TWHEEL_MAX_RESOLUTION_NS)
 		return -EINVAL;
 	last_tick = twheel_time_ceil(TWHEEL_NEVER, resolution_ns);
-	local = calloc(1, sizeof(*local) + twheel_wheel_bytes(WHEEL_SIZE, last_tick));
-	if (local)
-		local->stripes = malloc(STRIPED_SLOTS * sizeof(*local->stripes));
-	if (!local || !local->stripes) {
-		free(local);
+	size = sizeof(*local) + twheel_wheel_bytes(WHEEL_SIZE, last_tick);
+	local = malloc(size + STRIPED_SLOTS * sizeof(*local->stripes));
+	if (!local)
 		return -ENOMEM;
-	}
+	/* The stripes come last, and their pages stay untouched until they are needed. */
+	memset(local, 0, size);
+	local->stripes = (void *)local + size;
 	local->resolution = resolution_ns;
 	local->stripes_at = MANY;
 	twheel_wheel_init(&local->wheel, WHEEL_SIZE, last_tick, local->slots);
 	twheel_sorter_init(&local->sorter);
+	INIT_LIST_HEAD(&local->deferred);
 	set_now(local, now_ns);
 	*wheel = local;
 	return 0;
@@ -106,8 +109,6 @@ int twheel_local_new(struct twheel_local **wheel, int64_t now_ns, int64_t resolu
 
 void twheel_local_free(struct twheel_local *local)
 {
-	if (local)
-		free(local->stripes);
 	free(local);
 }
 
@@ -198,6 +199,23 @@ uint64_t twheel_local_sequence(const struct twheel_timeout *public)
 	return ((const struct timeout *)public)->sequence / 2;
 }
 
+void twheel_local_defer(struct twheel_local *local, struct twheel_timeout *public,
+			int64_t deadline_ns, uint64_t sequence)
+{
+	struct timeout *timeout = (struct timeout *)public;
+
+	twheel_local_cancel(local, public);
+	timeout->deadline = deadline_ns;
+	timeout->sequence = 2 * sequence | IN_SORTER;
+	local->count++;
+	twheel_list_append(&local->deferred, &timeout->node);
+}
+
+void twheel_local_end_deferral(struct twheel_local *local)
+{
+	list_splice_tail_init(&local->deferred, &local->sorter.unsorted);
+}
+
 static __always_inline u64 timeout_tick(struct list_head *node, void *local)
 {
 	return tick_at(local, timeout_of(node)->deadline);
@@ -219,24 +237,24 @@ static noinline void drain(struct twheel_local *local, struct twheel_slot *slot,
 }
 
 /* The earliest timeout if that is due by @until, and otherwise NULL; false if it is not known yet. */
-static __always_inline bool find_first(struct twheel_local *local, int64_t until,
-				       struct timeout **first)
+static __always_inline bool first_is_known(struct twheel_local *local, int64_t until,
+					   struct twheel_timeout **first)
 {
 	if (unlikely(!sorter_is_sorted(&local->sorter)))
 		return false;
-	*first = sorter_first(&local->sorter);
-	if (*first && (*first)->deadline > until)
+	*first = (struct twheel_timeout *)sorter_first(&local->sorter);
+	if (*first && (*first)->deadline_ns > until)
 		*first = NULL;
-	return !wheel_reaches(local, *first ? (*first)->deadline : until);
+	return !wheel_reaches(local, *first ? (*first)->deadline_ns : until);
 }
 
 /* Cascades and sorts, no further than it takes to know the earliest timeout. */
-static noinline bool work(struct twheel_local *local, int64_t until, int budget,
-			  struct timeout **first)
+noinline bool twheel_local_find_first(struct twheel_local *local, int64_t until, int budget,
+				      struct twheel_timeout **first)
 {
 	struct twheel_wheel *wheel = &local->wheel;
 
-	while (!find_first(local, until, first)) {
+	while (!first_is_known(local, until, first)) {
 		struct twheel_slot *slot;
 		u64 tick;
 
@@ -257,12 +275,12 @@ static noinline bool work(struct twheel_local *local, int64_t until, int budget,
 	return true;
 }
 
-static __always_inline struct timeout *first_by(struct twheel_local *local, int64_t until)
+static __always_inline struct twheel_timeout *first_by(struct twheel_local *local, int64_t until)
 {
-	struct timeout *first;
+	struct twheel_timeout *first;
 
-	if (unlikely(!find_first(local, until, &first)))
-		while (!work(local, until, INT_MAX, &first))
+	if (unlikely(!first_is_known(local, until, &first)))
+		while (!twheel_local_find_first(local, until, INT_MAX, &first))
 			;
 	return first;
 }
@@ -282,7 +300,7 @@ static noinline void cascade_ahead(struct twheel_local *local)
 
 struct twheel_timeout *twheel_local_pop(struct twheel_local *local, int64_t now_ns)
 {
-	struct timeout *first = first_by(local, now_ns);
+	struct timeout *first = (struct timeout *)first_by(local, now_ns);
 
 	set_now(local, now_ns);
 	if (first) {
@@ -298,14 +316,14 @@ struct twheel_timeout *twheel_local_pop(struct twheel_local *local, int64_t now_
 
 struct twheel_timeout *twheel_local_peek(struct twheel_local *local, int64_t until_ns)
 {
-	return (struct twheel_timeout *)first_by(local, until_ns);
+	return first_by(local, until_ns);
 }
 
 int twheel_local_prepare(struct twheel_local *local, int64_t until_ns, size_t budget)
 {
-	struct timeout *first;
+	struct twheel_timeout *first;
 
-	return work(local, until_ns, clamp(budget, 1U, (size_t)INT_MAX), &first);
+	return twheel_local_find_first(local, until_ns, clamp(budget, 1U, (size_t)INT_MAX), &first);
 }
 
 int64_t twheel_local_next(struct twheel_local *local)

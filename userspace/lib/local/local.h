@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* For a part of the library that decides for itself the order of timeouts with equal deadlines. */
+/* What a scheduler needs from a local wheel beyond the public calls. */
 #ifndef TWHEEL_LOCAL_H
 #define TWHEEL_LOCAL_H
 
+#include <stdbool.h>
 #include <twheel.h>
 
 /*
@@ -13,5 +14,17 @@ void twheel_local_arm_numbered(struct twheel_local *wheel, struct twheel_timeout
 			       int64_t deadline_ns, uint64_t sequence);
 
 uint64_t twheel_local_sequence(const struct twheel_timeout *timeout);
+
+/*
+ * As twheel_local_arm_numbered(), but the timeout cannot come out until twheel_local_end_deferral().
+ * Meanwhile it counts as armed, and can be cancelled or armed again. Both take constant time.
+ */
+void twheel_local_defer(struct twheel_local *wheel, struct twheel_timeout *timeout,
+			int64_t deadline_ns, uint64_t sequence);
+void twheel_local_end_deferral(struct twheel_local *wheel);
+
+/* Does twheel_local_prepare() and, if that leaves no work, sets *@first as a peek would. */
+bool twheel_local_find_first(struct twheel_local *wheel, int64_t until_ns, int budget,
+			     struct twheel_timeout **first);
 
 #endif

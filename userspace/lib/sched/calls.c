@@ -1,38 +1,37 @@
 // SPDX-License-Identifier: MIT
 /* The calls that schedule, reset and cancel a task. */
 #include <errno.h>
-#include <stdlib.h>
 
 #include "../saturate.h"
-#include "lifecycle.h"
+#include "task.h"
 
 static inline void schedule(struct twheel_sched *sched, struct task *task, int clock,
 			    int64_t deadline_ns)
 {
-	if (!task->place && ++sched->pending > sched->peak)
+	if (!task_is_pending(task) && ++sched->pending > sched->peak)
 		sched->peak = sched->pending;
-	order_insert(sched, task, clock_index(clock), deadline_ns, sched->sequence++);
+	task_arm(sched, task, clock_index(clock), deadline_ns, sched->sequence++);
 }
 
-static inline int reserve(struct twheel_sched *sched, int id)
+/* Checks that a task may be armed on a clock, and makes what that needs. */
+static inline int admit(struct twheel_sched *sched, int clock_id, bool is_pending)
 {
-	struct sched_clock *clock = &sched->clocks[clock_index(id)];
-
-	return likely(clock->wheel) ? 0 : twheel_order_reserve(sched, clock);
-}
-
-/* Takes now all that the task will need later, apart from its slot. */
-static inline int admit(struct twheel_sched *sched, int clock, bool has_cron)
-{
-	int error;
+	struct sched_clock *clock = &sched->clocks[clock_index(clock_id)];
 
 	if (sched->refusal)
 		return sched->refusal;
-	if (sched->pending == sched->max_pending)
+	if (!is_pending && sched->pending == sched->max_pending)
 		return -ENOSPC;
-	error = reserve(sched, clock);
+	return likely(clock->wheel) ? 0 : twheel_wakeup_add_clock(sched, clock);
+}
+
+/* Makes all that a new task will need later, apart from its slot. */
+static inline int admit_new(struct twheel_sched *sched, int clock, bool has_cron)
+{
+	int error = admit(sched, clock, false);
+
 	if (!error && has_cron)
-		error = reserve(sched, CLOCK_REALTIME) ?: twheel_wakeup_watch_clock(sched);
+		error = admit(sched, CLOCK_REALTIME, false) ?: twheel_wakeup_watch_clock(sched);
 	if (!error && sched->mode == TWHEEL_SCHED_THREAD && !sched->has_worker)
 		error = twheel_worker_start(sched);
 	return error;
@@ -52,8 +51,8 @@ static inline __attribute__((always_inline)) int add(struct twheel_sched *sched,
 		return -EINVAL;
 	if (!sched_lock(sched))
 		return -ECHILD;
-	error = admit(sched, clock, repeat && repeat->cron);
-	task = error ? NULL : slots_take(&sched->slots);
+	error = admit_new(sched, clock, repeat && repeat->cron);
+	task = error ? NULL : slots_take(&sched->slots, sched->pending);
 	if (task) {
 		task->repeats = repeat;
 		if (repeat)
@@ -83,9 +82,10 @@ int twheel_sched_add(struct twheel_sched *sched, const struct twheel_task *task,
 	if (task->interval_ns < 0 || (task->interval_ns && task->cron) || task->reserved)
 		return -EINVAL;
 	if (task->interval_ns || task->cron) {
-		repeat = twheel_repeat_new(task);
+		repeat = calloc(1, sizeof(*repeat) + (task->cron ? sizeof(*repeat->ran) : 0));
 		if (!repeat)
 			return -ENOMEM;
+		*repeat = (struct repeat){ task->callback, task->interval_ns, task->cron };
 	}
 	error = add(sched, task->clock, task->deadline_ns, task->callback, task->arg, repeat,
 		    handle);
@@ -146,7 +146,7 @@ static int state_of(const struct twheel_sched *sched, const struct task *task, u
 {
 	if (!task)
 		return twheel_slots_outcome(&sched->slots, handle);
-	return task->place ? TWHEEL_PENDING : TWHEEL_EXPIRED;
+	return task_is_pending(task) ? TWHEEL_PENDING : TWHEEL_EXPIRED;
 }
 
 int twheel_sched_get(struct twheel_sched *sched, uint64_t handle, struct twheel_task *description)
@@ -170,13 +170,10 @@ static int reset(struct twheel_sched *sched, uint64_t handle, int clock, int64_t
 	int error;
 
 	/* Only its own callback may reset a task that has expired. */
-	if (!task || (!task->place && (!sched_in_callback(sched) || sched->running_cancelled)))
+	if (!task ||
+	    (!task_is_pending(task) && (!sched_in_callback(sched) || sched->running_cancelled)))
 		return state_of(sched, task, handle);
-	if (sched->refusal)
-		return sched->refusal;
-	if (!task->place && sched->pending == sched->max_pending)
-		return -ENOSPC;
-	error = reserve(sched, clock);
+	error = admit(sched, clock, task_is_pending(task));
 	if (error)
 		return error;
 	schedule(sched, task, clock, deadline_ns);

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <sys/param.h>
 
-#include "lifecycle.h"
+#include "task.h"
 
 struct request {
 	struct twheel_task *tasks;
@@ -27,7 +27,8 @@ static bool take_step(struct twheel_sched *sched, struct request *request)
 		none_left = !task;
 		if (none_left)
 			break;
-		if (!task_fire(sched, task, &request->tasks[request->taken++]))
+		task_fire(sched, task, &request->tasks[request->taken++]);
+		if (!task_is_pending(task))
 			task_release(sched, task);
 	}
 	twheel_order_close_batch(sched);

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/param.h>
 
-#include "lifecycle.h"
+#include "task.h"
 
 /* However small its budget, a call may sort this many tasks: about a millisecond's work. */
 #define MIN_SORT_BUDGET 16384
@@ -47,7 +47,7 @@ static bool run(struct twheel_sched *sched, struct task *task)
 	if (!sched_lock(sched))
 		return false;
 	/* It has had its last run, unless it repeats or the callback has reset it. */
-	if (task->handle == description.handle && !task->place)
+	if (task->handle == description.handle && !task_is_pending(task))
 		task_release(sched, task);
 	sched->running = 0;
 	pthread_cond_broadcast(&sched->callback_done);

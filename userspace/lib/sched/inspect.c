@@ -2,7 +2,7 @@
 /* Looking at all of a scheduler's tasks. */
 #include <errno.h>
 
-#include "lifecycle.h"
+#include "task.h"
 
 size_t twheel_sched_count(struct twheel_sched *sched)
 {
@@ -38,19 +38,19 @@ static int get_info(struct twheel_sched *sched, struct twheel_info *info)
 	struct task *task;
 	int error = twheel_get_info(sched->queue, info);
 
-	if (!error) {
-		info->pending = 0;
-		info->expired = 0;
-		for (int i = 0; i < CLOCKS; i++)
-			now_ns[i] = sched_now(sched, sched->clocks[i].id);
-	}
-	while (!error && (task = twheel_order_scan(sched, &index))) {
-		if (order_deadline(task) <= now_ns[task->clock])
+	if (error)
+		return error;
+	info->pending = 0;
+	info->expired = 0;
+	for (int i = 0; i < CLOCKS; i++)
+		now_ns[i] = sched_now(sched, sched->clocks[i].id);
+	while ((task = twheel_order_scan(sched, &index))) {
+		if (task->timeout.deadline_ns <= now_ns[task->clock])
 			info->expired++;
 		else
 			info->pending++;
 	}
-	return error;
+	return 0;
 }
 
 /* The facade is const, so only twheel_get_info() and twheel_due_in() can reach this. */

@@ -1,28 +1,21 @@
 // SPDX-License-Identifier: MIT
 /* The next deadline of a task that has a period or a cron expression. */
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "../saturate.h"
-#include "order.h"
+#include "task.h"
 
-struct repeat *twheel_repeat_new(const struct twheel_task *description)
+/* A task that repeats keeps its sequence number, and so its place among equal deadlines. */
+static void rearm(struct twheel_sched *sched, struct task *task, unsigned int index,
+		  int64_t deadline_ns)
 {
-	size_t history_size = description->cron ? sizeof(struct cron_history) : 0;
-	struct repeat *repeat = calloc(1, sizeof(*repeat) + history_size);
-
-	if (!repeat)
-		return NULL;
-	repeat->callback = description->callback;
-	repeat->interval_ns = description->interval_ns;
-	repeat->cron = description->cron;
-	return repeat;
+	task_arm(sched, task, index, deadline_ns, twheel_local_sequence(&task->timeout));
 }
 
 static void plan_firing(struct twheel_sched *sched, struct task *task, int64_t firing_ns)
 {
 	sched->wall_offset_ns = MAX(sched->wall_offset_ns, wall_offset(sched));
-	twheel_order_move(sched, task, clock_index(CLOCK_REALTIME), firing_ns);
+	rearm(sched, task, clock_index(CLOCK_REALTIME), firing_ns);
 }
 
 static bool advance_cron(struct twheel_sched *sched, struct task *task,
@@ -53,7 +46,7 @@ bool twheel_repeat_advance(struct twheel_sched *sched, struct task *task,
 	missed = late_ns > 0 ? late_ns / interval_ns : 0;
 	description->overruns = MIN(missed, UINT32_MAX);
 	latest_ns = description->deadline_ns + missed * interval_ns;
-	twheel_order_move(sched, task, task->clock, saturating_add(latest_ns, interval_ns));
+	rearm(sched, task, task->clock, saturating_add(latest_ns, interval_ns));
 	return true;
 }
 
@@ -67,7 +60,7 @@ void twheel_repeat_replan(struct twheel_sched *sched)
 	sched->wall_offset_ns = wall_offset(sched);
 	while ((task = twheel_order_scan(sched, &index)) && !sched->refusal) {
 		const struct twheel_cron *cron = task->repeats ? task->repeat->cron : NULL;
-		int64_t old_ns = order_deadline(task), next_ns;
+		int64_t old_ns = task->timeout.deadline_ns, next_ns;
 
 		if (!cron || task->clock != clock_index(CLOCK_REALTIME))
 			continue;

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* Making and freeing a scheduler. */
-#include "scheduler.h"
-
+/* Making, stopping and freeing a scheduler. */
 #include <errno.h>
-#include <stdlib.h>
-#include <sys/epoll.h>
 #include <unistd.h>
+
+#include "task.h"
 
 /* Closes descriptors and never changes what they refer to, which a parent may share. */
 static void destroy(struct twheel_sched *sched)
@@ -47,12 +45,10 @@ static int open_queue(struct twheel_sched *sched, enum twheel_backend backend,
 	sched->resolution_ns = info.resolution_ns;
 	sched->facade.backend = twheel_get_backend(sched->queue);
 	sched->facade.fallback_error = twheel_fallback_error(sched->queue);
-	sched->facade.fd = epoll_create1(EPOLL_CLOEXEC);
-	if (sched->facade.fd < 0)
-		return -errno;
-	error = twheel_wakeup_watch(sched, twheel_fd(sched->queue));
-	/* A stop needs this timer, and must not fail. */
-	return error ?: twheel_wakeup_reserve(sched, &sched->clocks[clock_index(CLOCK_MONOTONIC)]);
+	error = twheel_wakeup_open(sched);
+	/* A stop needs this clock's timer, and must not fail. */
+	return error ?:
+		       twheel_wakeup_add_clock(sched, &sched->clocks[clock_index(CLOCK_MONOTONIC)]);
 }
 
 static int create(struct twheel_sched **result, enum twheel_sched_mode mode,
@@ -80,9 +76,9 @@ static int create(struct twheel_sched **result, enum twheel_sched_mode mode,
 				       SIZE_MAX,
 		.turnstile = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.deferred = { &sched->deferred, &sched->deferred },
 		.trim_ns = TWHEEL_NEVER,
 		.step_fd = -1,
+		.wall_offset_ns = INT64_MIN,
 		.callback_done = PTHREAD_COND_INITIALIZER,
 	};
 	for (int i = 0; i < CLOCKS; i++)
@@ -112,6 +108,44 @@ int twheel_manual_sched_new(struct twheel_sched **sched, struct twheel_manual *m
 	return manual ? create(sched, mode, TWHEEL_BACKEND_PROCESS, manual, config) : -EINVAL;
 }
 
+/* Refuses tasks, wakes all who wait, and waits for a callback that another thread is running. */
+static void halt(struct twheel_sched *sched)
+{
+	sched->refusal = -ESHUTDOWN;
+	sched->stop_unreported = true;
+	twheel_wakeup_update(sched);
+	twheel_callback_wait(sched, 0);
+}
+
+int twheel_sched_stop(struct twheel_sched *sched,
+		      void (*hand_back)(const struct twheel_task *task, void *context),
+		      void *context)
+{
+	struct task *task;
+	int count = 0;
+
+	if (!sched_lock(sched))
+		return -ECHILD;
+	halt(sched);
+	twheel_order_close_batch(sched);
+	while ((task = twheel_order_earliest(sched))) {
+		struct twheel_task description;
+
+		task_describe(sched, task, &description);
+		task_release(sched, task);
+		if (hand_back) {
+			sched_unlock(sched);
+			hand_back(&description, context);
+			if (!sched_lock(sched))
+				return -ECHILD;
+		}
+		if (++count % STEP == 0)
+			twheel_sched_pause(sched);
+	}
+	sched_unlock(sched);
+	return count;
+}
+
 void twheel_sched_free(struct twheel_sched *sched)
 {
 	if (!sched)
@@ -124,7 +158,7 @@ void twheel_sched_free(struct twheel_sched *sched)
 		}
 		return;
 	}
-	twheel_sched_halt(sched);
+	halt(sched);
 	sched_unlock(sched);
 	if (sched->has_worker)
 		pthread_join(sched->worker, NULL);

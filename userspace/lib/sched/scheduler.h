@@ -14,6 +14,7 @@
 
 #include "../backend.h"
 #include "../fork.h"
+#include "../local/local.h"
 #include "../manual.h"
 #include "slots.h"
 
@@ -48,7 +49,6 @@ struct twheel_sched {
 	uint64_t sequence; /* rises with each scheduling or reset, and breaks ties */
 	struct sched_clock clocks[CLOCKS];
 	bool in_batch;
-	struct deferred deferred; /* the head of a circular list */
 
 	size_t peak; /* the most tasks that were pending since memory was last given back */
 	int64_t trim_ns; /* when to give it back next, or TWHEEL_NEVER */
@@ -85,7 +85,7 @@ static inline int64_t wall_offset(const struct twheel_sched *sched)
 	return sched_now(sched, CLOCK_REALTIME) - sched_now(sched, CLOCK_BOOTTIME);
 }
 
-/* Each of the files below uses only those before it, and order.c comes after wakeup.c. */
+/* Each of the files below uses only those before it. */
 
 /* lock.c */
 
@@ -118,8 +118,11 @@ static inline void sched_unlock(struct twheel_sched *sched)
 
 /* wakeup.c */
 
-/* Has the descriptor watch @fd too. */
-int twheel_wakeup_watch(struct twheel_sched *sched, int fd);
+/* Makes the descriptor. */
+int twheel_wakeup_open(struct twheel_sched *sched);
+
+/* Makes the wheel and the queue's timer for @clock. After that, no task on it needs more memory. */
+int twheel_wakeup_add_clock(struct twheel_sched *sched, struct sched_clock *clock);
 
 /* Has the descriptor become readable at each step of the wall clock. */
 int twheel_wakeup_watch_clock(struct twheel_sched *sched);
@@ -127,15 +130,12 @@ int twheel_wakeup_watch_clock(struct twheel_sched *sched);
 /* Whether the wall clock has gone so far back that twheel_repeat_replan() has work. */
 bool twheel_wakeup_must_replan(struct twheel_sched *sched);
 
-/* Makes the queue's timer for @clock, after which setting it cannot fail. */
-int twheel_wakeup_reserve(struct twheel_sched *sched, struct sched_clock *clock);
-
-/* Brings @clock->wake_ns forward, if need be, for a deadline or for AT_ONCE. */
-void twheel_wakeup_by(struct twheel_sched *sched, struct sched_clock *clock, int64_t deadline_ns);
-
-/* The same for a task that has just been scheduled. Outside a batch, it sets the timer too. */
+/* Brings @clock->wake_ns forward for a new deadline. Outside a batch, it sets the timer too. */
 void twheel_wakeup_for_task(struct twheel_sched *sched, struct sched_clock *clock,
 			    int64_t deadline_ns);
+
+/* After a batch, works out each clock's next wake-up and sets the timers. */
+void twheel_wakeup_plan(struct twheel_sched *sched);
 
 /* Sets each of the queue's timers that is not as it should be. */
 void twheel_wakeup_update(struct twheel_sched *sched);
@@ -145,10 +145,27 @@ int twheel_wakeup_acknowledge(struct twheel_sched *sched);
 
 int64_t twheel_wakeup_due_in(struct twheel_sched *sched);
 
-/* repeat.c */
+/* order.c */
 
-/* Returns NULL without memory. free() frees it. */
-struct repeat *twheel_repeat_new(const struct twheel_task *description);
+void twheel_order_read_clocks(struct twheel_sched *sched);
+
+/*
+ * Finds the first task, or with @due the first of those that were due when the clocks were read.
+ * *@first is NULL if there is none. Returns false if a STEP of sorting was not enough to tell.
+ */
+bool twheel_order_first(struct twheel_sched *sched, bool due, struct task **first);
+
+/* The first task, due or not, or NULL. It may pause, and no batch may be open. */
+struct task *twheel_order_earliest(struct twheel_sched *sched);
+
+/* The next pending task from slot *@index on, which moves past it, or NULL. It may pause first. */
+struct task *twheel_order_scan(struct twheel_sched *sched, uint64_t *index);
+
+/* A batch is the tasks that were due when the clocks were read. */
+void twheel_order_open_batch(struct twheel_sched *sched);
+void twheel_order_close_batch(struct twheel_sched *sched);
+
+/* repeat.c */
 
 /* Moves a due task on to its next deadline, if it has one, and sets @description->overruns. */
 bool twheel_repeat_advance(struct twheel_sched *sched, struct task *task,
@@ -188,11 +205,6 @@ static inline bool sched_in_callback(const struct twheel_sched *sched)
 
 /* Waits while another thread runs the callback of @handle or, if that is 0, any callback. */
 void twheel_callback_wait(struct twheel_sched *sched, uint64_t handle);
-
-/* stop.c */
-
-/* Refuses tasks, wakes all who wait, and waits for a callback that another thread is running. */
-void twheel_sched_halt(struct twheel_sched *sched);
 
 /* inspect.c */
 

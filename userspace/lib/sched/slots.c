@@ -59,11 +59,11 @@ static bool add_chunk(struct slots *slots)
 }
 
 /* A new pass starts once enough of the slots behind this one are sure to be free. */
-bool twheel_slots_advance(struct slots *slots)
+bool twheel_slots_advance(struct slots *slots, uint32_t nr_tasks)
 {
 	for (;; slots->word++) {
 		if (slots->taken >= MIN_PASS &&
-		    slots->word * 64 >= slots->count + slots->count / 8 + MIN_PASS) {
+		    slots->word * 64 >= nr_tasks + nr_tasks / 8 + MIN_PASS) {
 			slots->word = 0;
 			slots->taken = 0;
 		}

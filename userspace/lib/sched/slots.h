@@ -7,11 +7,33 @@
 #ifndef TWHEEL_SCHED_SLOTS_H
 #define TWHEEL_SCHED_SLOTS_H
 
-#include <stddef.h>
+#include "../cron/history.h"
 
-#include "task.h"
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 #define CHUNK_SLOTS 1024U
+
+/* What only a task with a period or a cron expression needs. */
+struct repeat {
+	twheel_callback *callback;
+	int64_t interval_ns;
+	const struct twheel_cron *cron;
+	struct cron_history ran[]; /* one if there is a @cron, and otherwise none */
+};
+
+/* This fills one cache line. */
+struct task {
+	struct twheel_timeout timeout; /* armed while the task is pending; first, for casts */
+	uint64_t handle; /* 0 while the slot is free */
+	union {
+		twheel_callback *callback;
+		struct repeat *repeat; /* if @repeats */
+	};
+	void *arg;
+	uint8_t clock; /* an index of the scheduler's clocks */
+	bool repeats;
+};
 
 struct chunk {
 	/* A free slot is all zeros, so a page of them can go back to the system. */
@@ -26,7 +48,6 @@ struct slots {
 	struct chunk **chunks;
 	uint64_t *used; /* a bit for each slot that has a task or is in @available */
 	uint32_t size; /* in slots */
-	uint32_t count; /* of those in use */
 
 	/* The current pass over the slots; see slots.c. */
 	uint32_t word; /* how many words of @used it has looked at */
@@ -38,13 +59,18 @@ struct slots {
 void twheel_slots_destroy(struct slots *slots);
 
 /* Finds more slots for @slots->available. Fails without memory. */
-bool twheel_slots_advance(struct slots *slots);
+bool twheel_slots_advance(struct slots *slots, uint32_t nr_tasks);
 
 /* For a handle that has no task: TWHEEL_EXPIRED, TWHEEL_CANCELLED or TWHEEL_ABSENT. */
 int twheel_slots_outcome(const struct slots *slots, uint64_t handle);
 
 /* Gives back the pages of a chunk on which no slot is in use. */
 void twheel_slots_trim(struct slots *slots, uint32_t chunk);
+
+static inline bool task_is_pending(const struct task *task)
+{
+	return twheel_local_armed(&task->timeout);
+}
 
 static inline struct task *slots_task(const struct slots *slots, uint32_t index)
 {
@@ -73,17 +99,16 @@ static inline struct task *slots_find(const struct slots *slots, uint64_t handle
 	return likely(slots_task(slots, index)->handle == handle) ? slots_task(slots, index) : NULL;
 }
 
-/* Returns a zeroed task, or NULL without memory. */
-static inline struct task *slots_take(struct slots *slots)
+/* Returns a zeroed task, or NULL without memory. About @nr_tasks slots are in use already. */
+static inline struct task *slots_take(struct slots *slots, uint32_t nr_tasks)
 {
 	struct task *task;
 	uint32_t index;
 
-	if (unlikely(!slots->available) && !twheel_slots_advance(slots))
+	if (unlikely(!slots->available) && !twheel_slots_advance(slots, nr_tasks))
 		return NULL;
 	index = (slots->word - 1) * 64 + __builtin_ctzll(slots->available);
 	slots->available &= slots->available - 1;
-	slots->count++;
 	task = &slots->chunk->tasks[index % CHUNK_SLOTS];
 	task->handle = (uint64_t)slots->chunk->histories[index % CHUNK_SLOTS].generation << 32 |
 		       (index + 1);
@@ -98,7 +123,6 @@ static inline void slots_release(struct slots *slots, struct task *task, bool ca
 	struct history *history = slots_history(slots, index);
 
 	*task = (struct task){};
-	slots->count--;
 	history->cancelled = history->cancelled << 1 | cancelled;
 	/* A slot that runs out of generations stays marked as used, so no handle comes twice. */
 	if (likely(++history->generation != UINT32_MAX))

@@ -14,17 +14,23 @@
 #include "../saturate.h"
 #include "scheduler.h"
 
-int twheel_wakeup_watch(struct twheel_sched *sched, int fd)
+static int watch(struct twheel_sched *sched, int fd)
 {
 	struct epoll_event event = { .events = EPOLLIN };
 
 	return epoll_ctl(sched->facade.fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
 }
 
+int twheel_wakeup_open(struct twheel_sched *sched)
+{
+	sched->facade.fd = epoll_create1(EPOLL_CLOEXEC);
+	return sched->facade.fd < 0 ? -errno : watch(sched, twheel_fd(sched->queue));
+}
+
 static int open_step_fd(struct twheel_sched *sched)
 {
 	int fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
-	int error = fd < 0 ? -errno : twheel_wakeup_watch(sched, fd);
+	int error = fd < 0 ? -errno : watch(sched, fd);
 
 	if (error) {
 		if (fd >= 0)
@@ -42,11 +48,10 @@ int twheel_wakeup_watch_clock(struct twheel_sched *sched)
 {
 	/* A step of a manual clock makes the queue itself readable. */
 	int error = sched->has_cron || sched->facade.manual ? 0 : open_step_fd(sched);
-	int64_t offset_ns = wall_offset(sched);
 
 	if (error)
 		return error;
-	sched->wall_offset_ns = sched->has_cron ? MAX(sched->wall_offset_ns, offset_ns) : offset_ns;
+	sched->wall_offset_ns = MAX(sched->wall_offset_ns, wall_offset(sched));
 	sched->has_cron = true;
 	return 0;
 }
@@ -67,14 +72,17 @@ static int set_timer(struct twheel_sched *sched, struct sched_clock *clock, int6
 	return twheel_apply(sched->queue, &op);
 }
 
-int twheel_wakeup_reserve(struct twheel_sched *sched, struct sched_clock *clock)
+int twheel_wakeup_add_clock(struct twheel_sched *sched, struct sched_clock *clock)
 {
 	int result = set_timer(sched, clock, TWHEEL_NEVER);
 
-	return MIN(result, 0);
+	if (result < 0)
+		return result;
+	return twheel_local_new(&clock->wheel, sched_now(sched, clock->id), sched->resolution_ns);
 }
 
-void twheel_wakeup_by(struct twheel_sched *sched, struct sched_clock *clock, int64_t deadline_ns)
+/* Brings @clock->wake_ns forward, if need be, for a deadline or for AT_ONCE. */
+static void wake_by(struct twheel_sched *sched, struct sched_clock *clock, int64_t deadline_ns)
 {
 	int64_t excess_ns = deadline_ns > 0 ? deadline_ns % sched->resolution_ns : 0;
 
@@ -110,10 +118,28 @@ void twheel_wakeup_for_task(struct twheel_sched *sched, struct sched_clock *cloc
 			    int64_t deadline_ns)
 {
 	/* A task that is due already does not wait for the next tick. */
-	twheel_wakeup_by(sched, clock,
-			 deadline_ns <= sched_now(sched, clock->id) ? AT_ONCE : deadline_ns);
+	wake_by(sched, clock, deadline_ns <= sched_now(sched, clock->id) ? AT_ONCE : deadline_ns);
 	if (!sched->in_batch)
 		twheel_wakeup_update(sched);
+}
+
+static int64_t next_deadline(const struct sched_clock *clock)
+{
+	struct twheel_timeout *due;
+
+	if (!twheel_local_find_first(clock->wheel, clock->now_ns, STEP, &due) || due)
+		return AT_ONCE;
+	/* Nothing is due, so this only tells the wheel the time. */
+	twheel_local_pop(clock->wheel, clock->now_ns);
+	return twheel_local_next(clock->wheel);
+}
+
+void twheel_wakeup_plan(struct twheel_sched *sched)
+{
+	for (struct sched_clock *clock = sched->clocks; clock < sched->clocks + CLOCKS; clock++)
+		if (clock->wheel)
+			wake_by(sched, clock, next_deadline(clock));
+	twheel_wakeup_update(sched);
 }
 
 /* A step of the wall clock makes a descriptor readable too, and only reading it clears that. */
