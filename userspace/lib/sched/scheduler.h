@@ -4,7 +4,7 @@
  * clock, whose only job is to make the descriptor readable. The clocks, and not those timers, say
  * which tasks are due.
  *
- * One mutex guards everything. Threads sleep and run callbacks without it, and long work lets other
+ * One lock guards everything. Threads sleep and run callbacks without it, and long work lets other
  * threads have it after every STEP tasks.
  */
 #ifndef TWHEEL_SCHED_SCHEDULER_H
@@ -24,6 +24,12 @@
 /* A time to wake at that has passed on any clock. */
 #define AT_ONCE INT64_MIN
 
+enum lock_state {
+	UNLOCKED,
+	LOCKED,
+	LOCKED_WITH_WAITER,
+};
+
 struct sched_clock {
 	int id;
 	struct twheel_local *wheel; /* NULL until a task needs this clock */
@@ -40,7 +46,7 @@ struct twheel_sched {
 	size_t max_pending;
 
 	pthread_mutex_t turnstile; /* held by the one thread that is next to get @lock */
-	pthread_mutex_t lock; /* guards the rest */
+	uint32_t lock; /* an enum lock_state; it guards all the fields below */
 	int refusal; /* 0, -ESHUTDOWN once stopped, or the error that ended the worker */
 	bool stop_unreported;
 
@@ -66,7 +72,8 @@ struct twheel_sched {
 	pthread_t dispatcher;
 	uint64_t running; /* the handle whose callback the dispatcher is in, or 0 */
 	bool running_cancelled; /* so that callback may not reset its task */
-	pthread_cond_t callback_done;
+	bool running_awaited; /* a thread sleeps until that callback returns */
+	uint32_t callback_wakeups; /* the futex on which it sleeps */
 };
 
 static inline unsigned int clock_index(int id)
@@ -89,6 +96,10 @@ static inline int64_t wall_offset(const struct twheel_sched *sched)
 
 /* lock.c */
 
+/* Sleeps if *@word is @value. Returns 0, or -EINTR after a signal handler, even with SA_RESTART. */
+int twheel_futex_wait(uint32_t *word, uint32_t value, int64_t timeout_ns);
+void twheel_futex_wake(uint32_t *word, int count);
+
 void twheel_sched_lock_contended(struct twheel_sched *sched);
 
 /* Lets a thread that waits for the lock have it, and then takes it again. */
@@ -99,19 +110,29 @@ static inline bool sched_is_inherited(const struct twheel_sched *sched)
 	return unlikely(sched->facade.forks != twheel_forks);
 }
 
+static inline bool sched_trylock(struct twheel_sched *sched)
+{
+	return __sync_bool_compare_and_swap(&sched->lock, UNLOCKED, LOCKED);
+}
+
 /* Fails in a child of the process that made the scheduler. */
 static inline bool sched_lock(struct twheel_sched *sched)
 {
 	if (sched_is_inherited(sched))
 		return false;
-	if (unlikely(pthread_mutex_trylock(&sched->lock)))
+	if (unlikely(!sched_trylock(sched)))
 		twheel_sched_lock_contended(sched);
 	return true;
 }
 
 static inline void sched_unlock(struct twheel_sched *sched)
 {
-	pthread_mutex_unlock(&sched->lock);
+	/* This is read first, because the next holder may free the scheduler. */
+	uint32_t state = __atomic_load_n(&sched->lock, __ATOMIC_RELAXED);
+
+	__atomic_store_n(&sched->lock, UNLOCKED, __ATOMIC_RELEASE);
+	if (unlikely(state == LOCKED_WITH_WAITER))
+		twheel_futex_wake(&sched->lock, 1);
 }
 
 /* From here on, the caller holds the lock. */
