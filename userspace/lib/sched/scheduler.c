@@ -45,10 +45,7 @@ static int open_queue(struct twheel_sched *sched, enum twheel_backend backend,
 	sched->resolution_ns = info.resolution_ns;
 	sched->facade.backend = twheel_get_backend(sched->queue);
 	sched->facade.fallback_error = twheel_fallback_error(sched->queue);
-	error = twheel_wakeup_open(sched);
-	/* A stop needs this clock's timer, and must not fail. */
-	return error ?:
-		       twheel_wakeup_add_clock(sched, &sched->clocks[clock_index(CLOCK_MONOTONIC)]);
+	return twheel_wakeup_open(sched);
 }
 
 static int create(struct twheel_sched **result, enum twheel_sched_mode mode,
@@ -71,9 +68,7 @@ static int create(struct twheel_sched **result, enum twheel_sched_mode mode,
 			    .forks = twheel_forks,
 			    .manual = manual },
 		.mode = mode,
-		.max_pending = config.max_timers && config.max_timers < SIZE_MAX ?
-				       config.max_timers :
-				       SIZE_MAX,
+		.max_pending = config.max_timers ?: UINT64_MAX,
 		.turnstile = PTHREAD_MUTEX_INITIALIZER,
 		.trim_ns = TWHEEL_NEVER,
 		.step_fd = -1,

@@ -10,10 +10,7 @@
 #ifndef TWHEEL_SCHED_SCHEDULER_H
 #define TWHEEL_SCHED_SCHEDULER_H
 
-#include <pthread.h>
-
 #include "../backend.h"
-#include "../fork.h"
 #include "../local/local.h"
 #include "../manual.h"
 #include "slots.h"
@@ -43,7 +40,7 @@ struct twheel_sched {
 	enum twheel_sched_mode mode;
 	struct twheel *queue;
 	int64_t resolution_ns;
-	size_t max_pending;
+	uint64_t max_pending;
 
 	pthread_mutex_t turnstile; /* held by the one thread that is next to get @lock */
 	uint32_t lock; /* an enum lock_state; it guards all the fields below */

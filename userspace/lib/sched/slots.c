@@ -10,7 +10,6 @@
 #include "slots.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -23,37 +22,29 @@
 void twheel_slots_destroy(struct slots *slots)
 {
 	for (uint32_t i = 0; i < slots->size / CHUNK_SLOTS; i++)
-		munmap(slots->chunks[i], sizeof(struct chunk));
+		munmap(slots->chunks[i].pages, sizeof(struct chunk_pages));
 	free(slots->chunks);
-	free(slots->used);
-}
-
-static bool resize_arrays(struct slots *slots, size_t nr_chunks)
-{
-	struct chunk **chunks = realloc(slots->chunks, nr_chunks * sizeof(struct chunk *));
-	uint64_t *used = realloc(slots->used, nr_chunks * (CHUNK_SLOTS / 8));
-
-	slots->chunks = chunks ?: slots->chunks;
-	slots->used = used ?: slots->used;
-	return chunks && used;
 }
 
 static bool add_chunk(struct slots *slots)
 {
-	uint32_t number = slots->size / CHUNK_SLOTS;
-	bool arrays_are_full = !(number & (number - 1));
-	struct chunk *chunk;
+	size_t count = slots->size / CHUNK_SLOTS;
+	struct chunk *chunks = slots->chunks;
+	struct chunk_pages *pages;
 
-	if (slots->size == MAX_SLOTS || (arrays_are_full && !resize_arrays(slots, 2 * number ?: 1)))
+	/* The array doubles, so it is full at each power of two. */
+	if (!(count & (count - 1)))
+		chunks = realloc(chunks, (2 * count ?: 1) * sizeof(*chunks));
+	if (!chunks || slots->size == MAX_SLOTS)
 		return false;
-	chunk = mmap(NULL, sizeof(*chunk), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+	slots->chunks = chunks;
+	pages = mmap(NULL, sizeof(*pages), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		     0);
-	if (chunk == MAP_FAILED)
+	if (pages == MAP_FAILED)
 		return false;
-	/* Or the kernel would fill in the pages that a trim has given back, to make huge ones. */
-	madvise(chunk, sizeof(*chunk), MADV_NOHUGEPAGE);
-	slots->chunks[number] = chunk;
-	memset(&slots->used[slots->size / 64], 0, CHUNK_SLOTS / 8);
+	/* Otherwise the kernel would fill in the pages that a trim has given back, to make huge ones. */
+	madvise(pages, sizeof(*pages), MADV_NOHUGEPAGE);
+	chunks[count] = (struct chunk){ .pages = pages };
 	slots->size += CHUNK_SLOTS;
 	return true;
 }
@@ -61,7 +52,9 @@ static bool add_chunk(struct slots *slots)
 /* A new pass starts once enough of the slots behind this one are sure to be free. */
 bool twheel_slots_advance(struct slots *slots, uint32_t nr_tasks)
 {
-	for (;; slots->word++) {
+	while (!slots->available) {
+		uint64_t *used;
+
 		if (slots->taken >= MIN_PASS &&
 		    slots->word * 64 >= nr_tasks + nr_tasks / 8 + MIN_PASS) {
 			slots->word = 0;
@@ -69,14 +62,12 @@ bool twheel_slots_advance(struct slots *slots, uint32_t nr_tasks)
 		}
 		if (slots->word == slots->size / 64 && !add_chunk(slots))
 			return false;
-		slots->available = ~slots->used[slots->word];
-		if (slots->available) {
-			slots->taken += __builtin_popcountll(slots->available);
-			slots->chunk = slots->chunks[slots->word * 64 / CHUNK_SLOTS];
-			slots->used[slots->word++] = UINT64_MAX;
-			return true;
-		}
+		used = slots_used_word(slots, slots->word++ * 64);
+		slots->available = ~*used;
+		slots->taken += __builtin_popcountll(slots->available);
+		*used = UINT64_MAX;
 	}
+	return true;
 }
 
 int twheel_slots_outcome(const struct slots *slots, uint64_t handle)
@@ -104,13 +95,12 @@ static void discard(struct task *start, struct task *end)
 		madvise(first, pages * page_size, MADV_DONTNEED);
 }
 
-void twheel_slots_trim(struct slots *slots, uint32_t chunk)
+void twheel_slots_trim(const struct chunk *chunk)
 {
-	const uint64_t *used = &slots->used[chunk * (CHUNK_SLOTS / 64)];
-	struct task *tasks = slots->chunks[chunk]->tasks, *unused = tasks;
+	struct task *tasks = chunk->pages->tasks, *unused = tasks;
 
 	for (uint32_t i = 0; i < CHUNK_SLOTS; i += 64) {
-		if (used[i / 64]) {
+		if (chunk->used[i / 64]) {
 			discard(unused, &tasks[i]);
 			unused = &tasks[i + 64];
 		}

@@ -35,7 +35,7 @@ struct task {
 	bool repeats;
 };
 
-struct chunk {
+struct chunk_pages {
 	/* A free slot is all zeros, so a page of them can go back to the system. */
 	struct task tasks[CHUNK_SLOTS];
 	struct history {
@@ -45,15 +45,17 @@ struct chunk {
 };
 
 struct slots {
-	struct chunk **chunks;
-	uint64_t *used; /* a bit for each slot that has a task or is in @available */
+	struct chunk {
+		struct chunk_pages *pages;
+		uint64_t used[CHUNK_SLOTS /
+			      64]; /* a bit for each slot that has a task or is available */
+	} * chunks;
 	uint32_t size; /* in slots */
 
 	/* The current pass over the slots; see slots.c. */
 	uint32_t word; /* how many words of @used it has looked at */
 	uint32_t taken; /* how many free slots it has found in them */
 	uint64_t available; /* the free slots of the last of those words that it has yet to use */
-	struct chunk *chunk; /* that they are in */
 };
 
 void twheel_slots_destroy(struct slots *slots);
@@ -65,7 +67,7 @@ bool twheel_slots_advance(struct slots *slots, uint32_t nr_tasks);
 int twheel_slots_outcome(const struct slots *slots, uint64_t handle);
 
 /* Gives back the pages of a chunk on which no slot is in use. */
-void twheel_slots_trim(struct slots *slots, uint32_t chunk);
+void twheel_slots_trim(const struct chunk *chunk);
 
 static inline bool task_is_pending(const struct task *task)
 {
@@ -74,18 +76,23 @@ static inline bool task_is_pending(const struct task *task)
 
 static inline struct task *slots_task(const struct slots *slots, uint32_t index)
 {
-	return &slots->chunks[index / CHUNK_SLOTS]->tasks[index % CHUNK_SLOTS];
+	return &slots->chunks[index / CHUNK_SLOTS].pages->tasks[index % CHUNK_SLOTS];
 }
 
 static inline struct history *slots_history(const struct slots *slots, uint32_t index)
 {
-	return &slots->chunks[index / CHUNK_SLOTS]->histories[index % CHUNK_SLOTS];
+	return &slots->chunks[index / CHUNK_SLOTS].pages->histories[index % CHUNK_SLOTS];
+}
+
+static inline uint64_t *slots_used_word(const struct slots *slots, uint32_t index)
+{
+	return &slots->chunks[index / CHUNK_SLOTS].used[index % CHUNK_SLOTS / 64];
 }
 
 /* False only for a free slot. Unlike a look at the slot, it touches no page that was given back. */
 static inline bool slots_is_used(const struct slots *slots, uint32_t index)
 {
-	return slots->used[index / 64] >> index % 64 & 1;
+	return *slots_used_word(slots, index) >> index % 64 & 1;
 }
 
 static inline struct task *slots_find(const struct slots *slots, uint64_t handle)
@@ -109,9 +116,8 @@ static inline struct task *slots_take(struct slots *slots, uint32_t nr_tasks)
 		return NULL;
 	index = (slots->word - 1) * 64 + __builtin_ctzll(slots->available);
 	slots->available &= slots->available - 1;
-	task = &slots->chunk->tasks[index % CHUNK_SLOTS];
-	task->handle = (uint64_t)slots->chunk->histories[index % CHUNK_SLOTS].generation << 32 |
-		       (index + 1);
+	task = slots_task(slots, index);
+	task->handle = (uint64_t)slots_history(slots, index)->generation << 32 | (index + 1);
 	/* Later tasks will most likely get the slots that follow. */
 	__builtin_prefetch(task + 8, 1);
 	return task;
@@ -126,7 +132,7 @@ static inline void slots_release(struct slots *slots, struct task *task, bool ca
 	history->cancelled = history->cancelled << 1 | cancelled;
 	/* A slot that runs out of generations stays marked as used, so no handle comes twice. */
 	if (likely(++history->generation != UINT32_MAX))
-		slots->used[index / 64] &= ~(1ULL << index % 64);
+		*slots_used_word(slots, index) &= ~(1ULL << index % 64);
 }
 
 #endif

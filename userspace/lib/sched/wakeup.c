@@ -21,12 +21,6 @@ static int watch(struct twheel_sched *sched, int fd)
 	return epoll_ctl(sched->facade.fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
 }
 
-int twheel_wakeup_open(struct twheel_sched *sched)
-{
-	sched->facade.fd = epoll_create1(EPOLL_CLOEXEC);
-	return sched->facade.fd < 0 ? -errno : watch(sched, twheel_fd(sched->queue));
-}
-
 static int open_step_fd(struct twheel_sched *sched)
 {
 	int fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
@@ -79,6 +73,16 @@ int twheel_wakeup_add_clock(struct twheel_sched *sched, struct sched_clock *cloc
 	if (result < 0)
 		return result;
 	return twheel_local_new(&clock->wheel, sched_now(sched, clock->id), sched->resolution_ns);
+}
+
+int twheel_wakeup_open(struct twheel_sched *sched)
+{
+	sched->facade.fd = epoll_create1(EPOLL_CLOEXEC);
+	if (sched->facade.fd < 0)
+		return -errno;
+	/* A stop needs the monotonic clock's timer, and must not fail. */
+	return watch(sched, twheel_fd(sched->queue)) ?:
+		       twheel_wakeup_add_clock(sched, &sched->clocks[clock_index(CLOCK_MONOTONIC)]);
 }
 
 /* Brings @clock->wake_ns forward, if need be, for a deadline or for AT_ONCE. */
