@@ -15,7 +15,7 @@
 #define WHEEL_SIZE 128
 
 /* Fewer timeouts than this stay in the cache, and can cascade at once when the first is due. */
-#define MANY 4096
+#define LARGE_COUNT 4096
 
 /* With ticks of 1 ms, these reach nine hours. */
 #define STRIPED_SLOTS (4 * WHEEL_SIZE)
@@ -32,9 +32,9 @@ struct twheel_local {
 	size_t count;
 	size_t stripes_at; /* the count beyond which the wheel gets its stripes */
 	int64_t now; /* the latest pop's */
-	int64_t now_ends; /* no later time has that tick */
-	int64_t at_once; /* @now, or an earlier deadline, for the clock may have gone back since */
-	size_t diverted; /* arms that went to the sorter because the cursor was ahead */
+	int64_t tick_end; /* no later time has that tick */
+	int64_t overdue; /* @now, or an earlier deadline, for the clock may have gone back since */
+	size_t arms_behind_cursor; /* arms that went to the sorter because the cursor was ahead */
 	struct twheel_stripes *stripes;
 	struct twheel_wheel wheel;
 	struct sorter sorter;
@@ -63,21 +63,21 @@ static bool wheel_reaches(const struct twheel_local *local, int64_t time)
 /* Moves the cursor up to the present, so that new timeouts go to the finest level. */
 static void set_now(struct twheel_local *local, int64_t now)
 {
-	if (now < local->now || now > local->now_ends) {
+	if (now < local->now || now > local->tick_end) {
 		u64 tick = tick_at(local, now);
 
-		local->now_ends = time_of(local, tick);
+		local->tick_end = time_of(local, tick);
 		if (tick > local->wheel.cursor)
 			twheel_wheel_next_slot(&local->wheel, tick);
 	}
 	local->now = now;
-	local->at_once = now;
+	local->overdue = now;
 }
 
 /* Not below 0, so that a caller can subtract the present from twheel_local_next(). */
 static void note_deadline(struct twheel_local *local, int64_t deadline)
 {
-	local->at_once = min(local->at_once, max(deadline, 0));
+	local->overdue = min(local->overdue, max(deadline, 0));
 }
 
 int twheel_local_new(struct twheel_local **wheel, int64_t now_ns, int64_t resolution_ns)
@@ -98,7 +98,7 @@ int twheel_local_new(struct twheel_local **wheel, int64_t now_ns, int64_t resolu
 	memset(local, 0, size);
 	local->stripes = (void *)local + size;
 	local->resolution = resolution_ns;
-	local->stripes_at = MANY;
+	local->stripes_at = LARGE_COUNT;
 	twheel_wheel_init(&local->wheel, WHEEL_SIZE, last_tick, local->slots);
 	twheel_sorter_init(&local->sorter);
 	INIT_LIST_HEAD(&local->deferred);
@@ -124,8 +124,8 @@ static noinline void add_stripes(struct twheel_local *local)
 /* Taking the cursor back may make every timeout cascade again, so enough arms must pay for it. */
 static noinline void add_behind_cursor(struct twheel_local *local, struct timeout *timeout)
 {
-	if (timeout->deadline > local->now_ends && ++local->diverted > local->count / 2) {
-		local->diverted = 0;
+	if (timeout->deadline > local->tick_end && ++local->arms_behind_cursor > local->count / 2) {
+		local->arms_behind_cursor = 0;
 		twheel_wheel_sync(&local->wheel, tick_at(local, local->now));
 	}
 	note_deadline(local, timeout->deadline);
@@ -308,7 +308,8 @@ struct twheel_timeout *twheel_local_pop(struct twheel_local *local, int64_t now_
 		__list_del(first->node.prev, first->node.next);
 		first->node.next = NULL;
 		local->count--;
-	} else if (local->count > MANY && time_of(local, local->wheel.next) <= local->now_ends) {
+	} else if (local->count > LARGE_COUNT &&
+		   time_of(local, local->wheel.next) <= local->tick_end) {
 		cascade_ahead(local);
 	}
 	return (struct twheel_timeout *)first;
@@ -337,15 +338,15 @@ int64_t twheel_local_next(struct twheel_local *local)
 		return TWHEEL_NEVER;
 	/* A long sort is left to the next pop. */
 	if (wheel_reaches(local, local->now) || !twheel_sorter_sort(&local->sorter, &budget))
-		return local->at_once;
-	if (local->count > MANY) {
+		return local->overdue;
+	if (local->count > LARGE_COUNT) {
 		int64_t cascade = time_of(local, max(wheel->next, tick_at(local, local->now) + 1));
 
 		next = min(next, cascade);
 	}
 	first = sorter_first(&local->sorter);
 	if (first && first->deadline <= local->now)
-		return local->at_once;
+		return local->overdue;
 	if (first) {
 		int64_t due = first->deadline < 0 ? first->deadline :
 						    time_of(local, tick_at(local, first->deadline));

@@ -2,8 +2,8 @@
 #include "sorter.h"
 
 /* A batch stays in the cache. One that is very small is not worth the buckets. */
-#define MAX_BATCH 1024
-#define MIN_BATCH 16
+#define MAX_PRESORT 1024
+#define MIN_PRESORT 16
 
 #define DIGIT_BITS 6
 #define DIGITS 3
@@ -13,7 +13,7 @@ void twheel_sorter_init(struct sorter *sorter)
 {
 	INIT_LIST_HEAD(&sorter->latest);
 	INIT_LIST_HEAD(&sorter->unsorted);
-	INIT_LIST_HEAD(&sorter->batch);
+	INIT_LIST_HEAD(&sorter->presorted);
 	INIT_LIST_HEAD(&sorter->carry);
 	INIT_LIST_HEAD(&sorter->merged);
 	for (size_t i = 0; i < sizeof(sorter->runs) / sizeof(*sorter->runs); i++)
@@ -49,27 +49,27 @@ static void sort_by_digit(struct list_head *list, int64_t low, int shift)
 }
 
 /* Merging mispredicts a branch at every other step, so the leading digits are sorted by radix. */
-static void take_batch(struct sorter *sorter, int *budget)
+static void presort(struct sorter *sorter, int *budget)
 {
 	int64_t low = INT64_MAX, high = INT64_MIN;
 	int count, bits;
 
-	for (count = 0; count < min(*budget, MAX_BATCH) && !list_empty(&sorter->unsorted);
+	for (count = 0; count < min(*budget, MAX_PRESORT) && !list_empty(&sorter->unsorted);
 	     count++) {
 		int64_t deadline = timeout_of(sorter->unsorted.next)->deadline;
 
 		low = min(low, deadline);
 		high = max(high, deadline);
-		move_first(&sorter->unsorted, &sorter->batch);
+		move_first(&sorter->unsorted, &sorter->presorted);
 	}
 	*budget -= count;
-	bits = count >= MIN_BATCH ? fls64((u64)high - low) : 0;
+	bits = count >= MIN_PRESORT ? fls64((u64)high - low) : 0;
 	for (int shift = max(bits - DIGITS * DIGIT_BITS, 0); shift < bits; shift += DIGIT_BITS)
-		sort_by_digit(&sorter->batch, low, shift);
+		sort_by_digit(&sorter->presorted, low, shift);
 }
 
 /* Merges the carry with the run of its rank or, if that is empty, leaves it there. */
-static void carry_on(struct sorter *sorter, int *budget)
+static void merge_carry(struct sorter *sorter, int *budget)
 {
 	struct list_head *run = &sorter->runs[sorter->rank], *carry = &sorter->carry;
 
@@ -96,11 +96,11 @@ bool twheel_sorter_sort(struct sorter *sorter, int *budget)
 		if (*budget <= 0)
 			return false;
 		if (!list_empty(&sorter->carry) || !list_empty(&sorter->merged)) {
-			carry_on(sorter, budget);
-		} else if (list_empty(&sorter->batch)) {
-			take_batch(sorter, budget);
-		} else if (extends_run(&sorter->latest, sorter->batch.next)) {
-			move_first(&sorter->batch, &sorter->latest);
+			merge_carry(sorter, budget);
+		} else if (list_empty(&sorter->presorted)) {
+			presort(sorter, budget);
+		} else if (extends_run(&sorter->latest, sorter->presorted.next)) {
+			move_first(&sorter->presorted, &sorter->latest);
 			--*budget;
 		} else {
 			list_splice_tail_init(&sorter->latest, &sorter->carry);

@@ -23,7 +23,7 @@ struct timeout {
  * struct sorter - sorted runs, and what has yet to join them
  * @latest: the run that is being collected
  * @unsorted: arrivals that have not been compared with @latest, or that belong before its end
- * @batch: taken from @unsorted and put nearly in order, so that it makes long runs
+ * @presorted: taken from @unsorted and put nearly in order, so that it makes long runs
  * @ranks: a bit for each of @runs that may hold something
  * @rank: of @carry
  * @carry: a finished run, on its way up through @runs as in a binary counter
@@ -33,7 +33,7 @@ struct timeout {
 struct sorter {
 	struct list_head latest;
 	struct list_head unsorted;
-	struct list_head batch;
+	struct list_head presorted;
 	u64 ranks;
 	unsigned int rank;
 	struct list_head carry;
@@ -72,7 +72,7 @@ static inline void sorter_add(struct sorter *sorter, struct list_head *node)
 
 static inline bool sorter_is_sorted(const struct sorter *sorter)
 {
-	return list_empty(&sorter->unsorted) && list_empty(&sorter->batch) &&
+	return list_empty(&sorter->unsorted) && list_empty(&sorter->presorted) &&
 	       list_empty(&sorter->carry) && list_empty(&sorter->merged);
 }
 

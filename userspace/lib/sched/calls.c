@@ -18,8 +18,8 @@ static inline int admit(struct twheel_sched *sched, int clock_id, bool is_pendin
 {
 	struct sched_clock *clock = &sched->clocks[clock_index(clock_id)];
 
-	if (sched->refusal)
-		return sched->refusal;
+	if (sched->stop_error)
+		return sched->stop_error;
 	if (!is_pending && sched->pending == sched->max_pending)
 		return -ENOSPC;
 	return likely(clock->wheel) ? 0 : twheel_wakeup_add_clock(sched, clock);
@@ -31,7 +31,7 @@ static inline int admit_new(struct twheel_sched *sched, int clock, bool has_cron
 	int error = admit(sched, clock, false);
 
 	if (!error && has_cron)
-		error = admit(sched, CLOCK_REALTIME, false) ?: twheel_wakeup_watch_clock(sched);
+		error = admit(sched, CLOCK_REALTIME, false) ?: twheel_wakeup_watch_steps(sched);
 	if (!error && sched->mode == TWHEEL_SCHED_THREAD && !sched->has_worker)
 		error = twheel_worker_start(sched);
 	return error;
@@ -52,7 +52,7 @@ static inline __attribute__((always_inline)) int add(struct twheel_sched *sched,
 	if (!sched_lock(sched))
 		return -ECHILD;
 	error = admit_new(sched, clock, repeat && repeat->cron);
-	task = error ? NULL : slots_take(&sched->slots, sched->pending);
+	task = error ? NULL : slots_alloc(&sched->slots, sched->pending);
 	if (task) {
 		task->repeats = repeat;
 		if (repeat)

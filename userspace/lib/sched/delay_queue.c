@@ -6,18 +6,18 @@
 
 #include "task.h"
 
-struct request {
+struct take_request {
 	struct twheel_task *tasks;
 	int count, taken;
 };
 
 /*
- * Takes up to a STEP of tasks, and returns whether there may be more to take. Several threads can
+ * Takes up to a YIELD_EVERY of tasks, and returns whether there may be more to take. Several threads can
  * be taking, so each such step is a batch of its own.
  */
-static bool take_step(struct twheel_sched *sched, struct request *request)
+static bool take_batch(struct twheel_sched *sched, struct take_request *request)
 {
-	int end = request->taken + MIN(request->count - request->taken, STEP);
+	int end = request->taken + MIN(request->count - request->taken, YIELD_EVERY);
 	bool none_left = false;
 	struct task *task;
 
@@ -37,17 +37,17 @@ static bool take_step(struct twheel_sched *sched, struct request *request)
 
 static int take_due(struct twheel_sched *sched, void *context)
 {
-	struct request *request = context;
+	struct take_request *request = context;
 
-	while (!sched->refusal && take_step(sched, request))
-		twheel_sched_pause(sched);
+	while (!sched->stop_error && take_batch(sched, request))
+		twheel_sched_yield(sched);
 	return request->taken;
 }
 
 int twheel_sched_take(struct twheel_sched *sched, struct twheel_task *tasks, size_t count,
 		      int64_t timeout_ns)
 {
-	struct request request = { .tasks = tasks, .count = MIN(count, INT_MAX) };
+	struct take_request request = { .tasks = tasks, .count = MIN(count, INT_MAX) };
 	int result;
 
 	if (sched->mode != TWHEEL_SCHED_DELAY_QUEUE || !count)
@@ -55,7 +55,7 @@ int twheel_sched_take(struct twheel_sched *sched, struct twheel_task *tasks, siz
 	if (!sched_lock(sched))
 		return -ECHILD;
 	result = twheel_sched_wait(sched, timeout_ns, take_due, &request);
-	twheel_sched_leave(sched);
+	twheel_sched_end_wait(sched);
 	return result;
 }
 

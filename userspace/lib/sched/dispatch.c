@@ -29,12 +29,12 @@ static void prefetch_next(struct twheel_sched *sched)
 
 	if (twheel_order_first(sched, true, &next) && next) {
 		__builtin_prefetch(next->arg);
-		__builtin_prefetch(slots_history(&sched->slots, next->handle - 1));
+		__builtin_prefetch(slots_outcomes(&sched->slots, next->handle - 1));
 	}
 }
 
 /* Returns false, and holds no lock, in a child that the callback has forked. */
-static bool run(struct twheel_sched *sched, struct task *task)
+static bool run_callback(struct twheel_sched *sched, struct task *task)
 {
 	struct twheel_task description;
 
@@ -73,15 +73,16 @@ static bool open_batch_if_due(struct twheel_sched *sched)
 /* If the budget runs out, the batch stays open for the next call. */
 static int run_batch(struct twheel_sched *sched, void *context)
 {
-	size_t budget = *(size_t *)context, steps = MAX(budget, MIN_SORT_BUDGET) / STEP, ran = 0;
+	size_t budget = *(size_t *)context, sorts = MAX(budget, MIN_SORT_BUDGET) / YIELD_EVERY,
+	       ran = 0;
 	struct task *task;
 
 	if (!sched->in_batch && !open_batch_if_due(sched))
 		return 0;
-	while (!sched->refusal && steps) {
+	while (!sched->stop_error && sorts) {
 		if (!twheel_order_first(sched, true, &task)) {
-			steps--;
-			twheel_sched_pause(sched);
+			sorts--;
+			twheel_sched_yield(sched);
 			continue;
 		}
 		if (!task) {
@@ -90,10 +91,10 @@ static int run_batch(struct twheel_sched *sched, void *context)
 		}
 		if (ran == budget)
 			break;
-		if (!run(sched, task))
+		if (!run_callback(sched, task))
 			return -ECHILD;
-		if (++ran % STEP == 0)
-			twheel_sched_pause(sched);
+		if (++ran % YIELD_EVERY == 0)
+			twheel_sched_yield(sched);
 	}
 	twheel_wakeup_update(sched);
 	return ran;
@@ -118,8 +119,8 @@ static int dispatch(struct twheel_sched *sched, size_t budget, int64_t timeout_n
 	/* A worker that cannot go on must accept no more tasks. A stop still hands back the rest. */
 	if (sched->mode == TWHEEL_SCHED_THREAD && result < 0 && result != -EINTR &&
 	    result != -ENOMEM)
-		sched->refusal = result;
-	twheel_sched_leave(sched);
+		sched->stop_error = result;
+	twheel_sched_end_wait(sched);
 	return result;
 }
 
@@ -135,7 +136,7 @@ int twheel_sched_dispatch(struct twheel_sched *sched, int64_t timeout_ns)
 	return twheel_sched_dispatch_some(sched, SIZE_MAX, timeout_ns);
 }
 
-static void *work(void *sched)
+static void *run_worker(void *sched)
 {
 	int result;
 
@@ -157,7 +158,7 @@ int twheel_worker_start(struct twheel_sched *sched)
 	for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++)
 		sigdelset(&blocked, faults[i]);
 	pthread_sigmask(SIG_BLOCK, &blocked, &before);
-	error = pthread_create(&sched->worker, NULL, work, sched);
+	error = pthread_create(&sched->worker, NULL, run_worker, sched);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	sched->has_worker = !error;
 	return -error;

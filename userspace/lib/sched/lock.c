@@ -66,7 +66,7 @@ void twheel_sched_lock_contended(struct twheel_sched *sched)
 	pthread_mutex_unlock(&sched->turnstile);
 }
 
-void twheel_sched_pause(struct twheel_sched *sched)
+void twheel_sched_yield(struct twheel_sched *sched)
 {
 	sched_unlock(sched);
 	pthread_mutex_lock(&sched->turnstile);

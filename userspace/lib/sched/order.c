@@ -35,7 +35,7 @@ bool twheel_order_first(struct twheel_sched *sched, bool due, struct task **firs
 		struct twheel_timeout *timeout = NULL;
 
 		if (clock->wheel &&
-		    !twheel_local_find_first(clock->wheel, until_ns, STEP, &timeout))
+		    !twheel_local_find_first(clock->wheel, until_ns, YIELD_EVERY, &timeout))
 			return false;
 		if (timeout && (!*first || precedes(sched, (struct task *)timeout, *first)))
 			*first = (struct task *)timeout;
@@ -51,7 +51,7 @@ struct task *twheel_order_earliest(struct twheel_sched *sched)
 		twheel_order_read_clocks(sched);
 		if (twheel_order_first(sched, false, &first))
 			return first;
-		twheel_sched_pause(sched);
+		twheel_sched_yield(sched);
 	}
 }
 
@@ -60,8 +60,8 @@ struct task *twheel_order_scan(struct twheel_sched *sched, uint64_t *index)
 	while (*index < sched->slots.size) {
 		uint32_t at = (*index)++;
 
-		if (at % STEP == STEP - 1)
-			twheel_sched_pause(sched);
+		if (at % YIELD_EVERY == YIELD_EVERY - 1)
+			twheel_sched_yield(sched);
 		if (slots_is_used(&sched->slots, at) &&
 		    task_is_pending(slots_task(&sched->slots, at)))
 			return slots_task(&sched->slots, at);

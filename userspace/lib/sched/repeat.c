@@ -14,7 +14,7 @@ static void rearm(struct twheel_sched *sched, struct task *task, unsigned int in
 
 static void plan_firing(struct twheel_sched *sched, struct task *task, int64_t firing_ns)
 {
-	sched->wall_offset_ns = MAX(sched->wall_offset_ns, wall_offset(sched));
+	sched->max_wall_offset_ns = MAX(sched->max_wall_offset_ns, wall_offset(sched));
 	rearm(sched, task, clock_index(CLOCK_REALTIME), firing_ns);
 }
 
@@ -57,8 +57,8 @@ void twheel_repeat_replan(struct twheel_sched *sched)
 
 	if (!twheel_wakeup_must_replan(sched))
 		return;
-	sched->wall_offset_ns = wall_offset(sched);
-	while ((task = twheel_order_scan(sched, &index)) && !sched->refusal) {
+	sched->max_wall_offset_ns = wall_offset(sched);
+	while ((task = twheel_order_scan(sched, &index)) && !sched->stop_error) {
 		const struct twheel_cron *cron = task->repeats ? task->repeat->cron : NULL;
 		int64_t old_ns = task->timeout.deadline_ns, next_ns;
 

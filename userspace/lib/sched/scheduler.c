@@ -72,7 +72,7 @@ static int create(struct twheel_sched **result, enum twheel_sched_mode mode,
 		.turnstile = PTHREAD_MUTEX_INITIALIZER,
 		.trim_ns = TWHEEL_NEVER,
 		.step_fd = -1,
-		.wall_offset_ns = INT64_MIN,
+		.max_wall_offset_ns = INT64_MIN,
 	};
 	for (int i = 0; i < CLOCKS; i++)
 		sched->clocks[clock_index(ids[i])] = (struct sched_clock){
@@ -104,7 +104,7 @@ int twheel_manual_sched_new(struct twheel_sched **sched, struct twheel_manual *m
 /* Refuses tasks, wakes all who wait, and waits for a callback that another thread is running. */
 static void halt(struct twheel_sched *sched)
 {
-	sched->refusal = -ESHUTDOWN;
+	sched->stop_error = -ESHUTDOWN;
 	sched->stop_unreported = true;
 	twheel_wakeup_update(sched);
 	twheel_callback_wait(sched, 0);
@@ -132,8 +132,8 @@ int twheel_sched_stop(struct twheel_sched *sched,
 			if (!sched_lock(sched))
 				return -ECHILD;
 		}
-		if (++count % STEP == 0)
-			twheel_sched_pause(sched);
+		if (++count % YIELD_EVERY == 0)
+			twheel_sched_yield(sched);
 	}
 	sched_unlock(sched);
 	return count;

@@ -5,7 +5,7 @@
  * which tasks are due.
  *
  * One lock guards everything. Threads sleep and run callbacks without it, and long work lets other
- * threads have it after every STEP tasks.
+ * threads have it after every YIELD_EVERY tasks.
  */
 #ifndef TWHEEL_SCHED_SCHEDULER_H
 #define TWHEEL_SCHED_SCHEDULER_H
@@ -15,7 +15,7 @@
 #include "../manual.h"
 #include "slots.h"
 
-#define STEP 256
+#define YIELD_EVERY 256
 #define CLOCKS 3
 
 /* A time to wake at that has passed on any clock. */
@@ -44,7 +44,7 @@ struct twheel_sched {
 
 	pthread_mutex_t turnstile; /* held by the one thread that is next to get @lock */
 	uint32_t lock; /* an enum lock_state; it guards all the fields below */
-	int refusal; /* 0, -ESHUTDOWN once stopped, or the error that ended the worker */
+	int stop_error; /* 0, -ESHUTDOWN once stopped, or the error that ended the worker */
 	bool stop_unreported;
 
 	struct slots slots;
@@ -57,7 +57,7 @@ struct twheel_sched {
 	int64_t trim_ns; /* when to give it back next, or TWHEEL_NEVER */
 	bool has_cron; /* or ever had such a task */
 	int step_fd; /* a timerfd that a step of the wall clock makes readable, or -1 */
-	int64_t wall_offset_ns; /* for cron_clock_went_back() */
+	int64_t max_wall_offset_ns; /* for cron_clock_went_back() */
 
 	bool has_poller; /* a thread sleeps on the descriptor */
 	unsigned int followers; /* threads that sleep until they must take over from it */
@@ -100,7 +100,7 @@ void twheel_futex_wake(uint32_t *word, int count);
 void twheel_sched_lock_contended(struct twheel_sched *sched);
 
 /* Lets a thread that waits for the lock have it, and then takes it again. */
-void twheel_sched_pause(struct twheel_sched *sched);
+void twheel_sched_yield(struct twheel_sched *sched);
 
 static inline bool sched_is_inherited(const struct twheel_sched *sched)
 {
@@ -143,7 +143,7 @@ int twheel_wakeup_open(struct twheel_sched *sched);
 int twheel_wakeup_add_clock(struct twheel_sched *sched, struct sched_clock *clock);
 
 /* Has the descriptor become readable at each step of the wall clock. */
-int twheel_wakeup_watch_clock(struct twheel_sched *sched);
+int twheel_wakeup_watch_steps(struct twheel_sched *sched);
 
 /* Whether the wall clock has gone so far back that twheel_repeat_replan() has work. */
 bool twheel_wakeup_must_replan(struct twheel_sched *sched);
@@ -169,14 +169,14 @@ void twheel_order_read_clocks(struct twheel_sched *sched);
 
 /*
  * Finds the first task, or with @due the first of those that were due when the clocks were read.
- * *@first is NULL if there is none. Returns false if a STEP of sorting was not enough to tell.
+ * *@first is NULL if there is none. Returns false if a YIELD_EVERY of sorting was not enough to tell.
  */
 bool twheel_order_first(struct twheel_sched *sched, bool due, struct task **first);
 
-/* The first task, due or not, or NULL. It may pause, and no batch may be open. */
+/* The first task, due or not, or NULL. It may yield, and no batch may be open. */
 struct task *twheel_order_earliest(struct twheel_sched *sched);
 
-/* The next pending task from slot *@index on, which moves past it, or NULL. It may pause first. */
+/* The next pending task from slot *@index on, which moves past it, or NULL. It may yield first. */
 struct task *twheel_order_scan(struct twheel_sched *sched, uint64_t *index);
 
 /* A batch is the tasks that were due when the clocks were read. */
@@ -189,7 +189,7 @@ void twheel_order_close_batch(struct twheel_sched *sched);
 bool twheel_repeat_advance(struct twheel_sched *sched, struct task *task,
 			   struct twheel_task *description);
 
-/* After a large step back, moves each cron task to its next firing from now. It may pause. */
+/* After a large step back, moves each cron task to its next firing from now. It may yield. */
 void twheel_repeat_replan(struct twheel_sched *sched);
 
 /* trim.c */
@@ -197,7 +197,7 @@ void twheel_repeat_replan(struct twheel_sched *sched);
 /* For when the number of pending tasks has fallen to a quarter of its peak. */
 void twheel_trim_plan(struct twheel_sched *sched);
 
-/* Gives memory back, if the time for that has come. It may pause. */
+/* Gives memory back, if the time for that has come. It may yield. */
 void twheel_trim(struct twheel_sched *sched);
 
 /* waiting.c */
@@ -210,7 +210,7 @@ int twheel_sched_wait(struct twheel_sched *sched, int64_t timeout_ns,
 		      int (*attempt)(struct twheel_sched *sched, void *context), void *context);
 
 /* Unlocks after that, and has another waiting thread take over if need be. */
-void twheel_sched_leave(struct twheel_sched *sched);
+void twheel_sched_end_wait(struct twheel_sched *sched);
 
 /* dispatch.c */
 

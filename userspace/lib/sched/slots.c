@@ -3,9 +3,9 @@
  * Slots are handed out in passes from the first upwards, so that consecutive tasks are neighbours
  * in memory, and so that the high slots of a peak fall out of use after it.
  *
- * Handles are never released, so a slot remembers how its last HISTORY tasks ended. A pass hands
+ * Handles are never released, so a slot remembers how its last KEPT_OUTCOMES tasks ended. A pass hands
  * out each slot at most once, and at least MIN_PASS slots in all. An outcome is therefore known for
- * at least (HISTORY - 1) * MIN_PASS further schedulings, and the manual promises 32,768.
+ * at least (KEPT_OUTCOMES - 1) * MIN_PASS further schedulings, and the manual promises 32,768.
  */
 #include "slots.h"
 
@@ -13,7 +13,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define HISTORY 32
+#define KEPT_OUTCOMES 32
 #define MIN_PASS 1088
 
 /* So that an int can count the tasks. */
@@ -55,16 +55,16 @@ bool twheel_slots_advance(struct slots *slots, uint32_t nr_tasks)
 	while (!slots->available) {
 		uint64_t *used;
 
-		if (slots->taken >= MIN_PASS &&
+		if (slots->found >= MIN_PASS &&
 		    slots->word * 64 >= nr_tasks + nr_tasks / 8 + MIN_PASS) {
 			slots->word = 0;
-			slots->taken = 0;
+			slots->found = 0;
 		}
 		if (slots->word == slots->size / 64 && !add_chunk(slots))
 			return false;
 		used = slots_used_word(slots, slots->word++ * 64);
 		slots->available = ~*used;
-		slots->taken += __builtin_popcountll(slots->available);
+		slots->found += __builtin_popcountll(slots->available);
 		*used = UINT64_MAX;
 	}
 	return true;
@@ -73,15 +73,15 @@ bool twheel_slots_advance(struct slots *slots, uint32_t nr_tasks)
 int twheel_slots_outcome(const struct slots *slots, uint64_t handle)
 {
 	uint32_t index = handle - 1, generation = handle >> 32, age;
-	const struct history *history;
+	const struct outcomes *outcomes;
 
 	if (index >= slots->size)
 		return TWHEEL_ABSENT;
-	history = slots_history(slots, index);
-	age = history->generation - generation;
-	if (generation >= history->generation || age > HISTORY)
+	outcomes = slots_outcomes(slots, index);
+	age = outcomes->generation - generation;
+	if (generation >= outcomes->generation || age > KEPT_OUTCOMES)
 		return TWHEEL_ABSENT;
-	return history->cancelled >> (age - 1) & 1 ? TWHEEL_CANCELLED : TWHEEL_EXPIRED;
+	return outcomes->cancelled >> (age - 1) & 1 ? TWHEEL_CANCELLED : TWHEEL_EXPIRED;
 }
 
 /* Gives back the whole pages of the range, which then read as zeros. */

@@ -38,10 +38,10 @@ struct task {
 struct chunk_pages {
 	/* A free slot is all zeros, so a page of them can go back to the system. */
 	struct task tasks[CHUNK_SLOTS];
-	struct history {
+	struct outcomes {
 		uint32_t generation;
 		uint32_t cancelled; /* bit n: whether the task n + 1 generations ago was */
-	} histories[CHUNK_SLOTS];
+	} outcomes[CHUNK_SLOTS];
 };
 
 struct slots {
@@ -54,7 +54,7 @@ struct slots {
 
 	/* The current pass over the slots; see slots.c. */
 	uint32_t word; /* how many words of @used it has looked at */
-	uint32_t taken; /* how many free slots it has found in them */
+	uint32_t found; /* how many free slots it has found in them */
 	uint64_t available; /* the free slots of the last of those words that it has yet to use */
 };
 
@@ -79,9 +79,9 @@ static inline struct task *slots_task(const struct slots *slots, uint32_t index)
 	return &slots->chunks[index / CHUNK_SLOTS].pages->tasks[index % CHUNK_SLOTS];
 }
 
-static inline struct history *slots_history(const struct slots *slots, uint32_t index)
+static inline struct outcomes *slots_outcomes(const struct slots *slots, uint32_t index)
 {
-	return &slots->chunks[index / CHUNK_SLOTS].pages->histories[index % CHUNK_SLOTS];
+	return &slots->chunks[index / CHUNK_SLOTS].pages->outcomes[index % CHUNK_SLOTS];
 }
 
 static inline uint64_t *slots_used_word(const struct slots *slots, uint32_t index)
@@ -102,12 +102,12 @@ static inline struct task *slots_find(const struct slots *slots, uint64_t handle
 	if (unlikely(index >= slots->size))
 		return NULL;
 	/* Most callers need this next, and the two cache misses can overlap. */
-	__builtin_prefetch(slots_history(slots, index));
+	__builtin_prefetch(slots_outcomes(slots, index));
 	return likely(slots_task(slots, index)->handle == handle) ? slots_task(slots, index) : NULL;
 }
 
 /* Returns a zeroed task, or NULL without memory. About @nr_tasks slots are in use already. */
-static inline struct task *slots_take(struct slots *slots, uint32_t nr_tasks)
+static inline struct task *slots_alloc(struct slots *slots, uint32_t nr_tasks)
 {
 	struct task *task;
 	uint32_t index;
@@ -117,7 +117,7 @@ static inline struct task *slots_take(struct slots *slots, uint32_t nr_tasks)
 	index = (slots->word - 1) * 64 + __builtin_ctzll(slots->available);
 	slots->available &= slots->available - 1;
 	task = slots_task(slots, index);
-	task->handle = (uint64_t)slots_history(slots, index)->generation << 32 | (index + 1);
+	task->handle = (uint64_t)slots_outcomes(slots, index)->generation << 32 | (index + 1);
 	/* Later tasks will most likely get the slots that follow. */
 	__builtin_prefetch(task + 8, 1);
 	return task;
@@ -126,12 +126,12 @@ static inline struct task *slots_take(struct slots *slots, uint32_t nr_tasks)
 static inline void slots_release(struct slots *slots, struct task *task, bool cancelled)
 {
 	uint32_t index = task->handle - 1;
-	struct history *history = slots_history(slots, index);
+	struct outcomes *outcomes = slots_outcomes(slots, index);
 
 	*task = (struct task){};
-	history->cancelled = history->cancelled << 1 | cancelled;
+	outcomes->cancelled = outcomes->cancelled << 1 | cancelled;
 	/* A slot that runs out of generations stays marked as used, so no handle comes twice. */
-	if (likely(++history->generation != UINT32_MAX))
+	if (likely(++outcomes->generation != UINT32_MAX))
 		*slots_used_word(slots, index) &= ~(1ULL << index % 64);
 }
 

@@ -29,6 +29,6 @@ void twheel_trim(struct twheel_sched *sched)
 	sched->peak = sched->pending;
 	for (uint32_t chunk = 0; chunk < sched->slots.size / CHUNK_SLOTS; chunk++) {
 		twheel_slots_trim(&sched->slots.chunks[chunk]);
-		twheel_sched_pause(sched);
+		twheel_sched_yield(sched);
 	}
 }

@@ -36,7 +36,7 @@ static void end_sleep(const struct sleeper *sleeper)
 }
 
 /* Unlocks first, or the follower would only wake to wait for the lock. */
-void twheel_sched_leave(struct twheel_sched *sched)
+void twheel_sched_end_wait(struct twheel_sched *sched)
 {
 	bool wake = sched->followers && !sched->has_poller;
 
@@ -53,7 +53,7 @@ static void abandon_sleep(void *arg)
 	const struct sleeper *sleeper = arg;
 
 	end_sleep(sleeper);
-	twheel_sched_leave(sleeper->sched);
+	twheel_sched_end_wait(sleeper->sched);
 }
 
 static int sleep_unlocked(struct twheel_sched *sched, int64_t left_ns)
@@ -85,13 +85,13 @@ int twheel_sched_wait(struct twheel_sched *sched, int64_t timeout_ns,
 
 		twheel_repeat_replan(sched);
 		twheel_trim(sched);
-		result = sched->refusal ? 0 : attempt(sched, context);
+		result = sched->stop_error ? 0 : attempt(sched, context);
 		if (result)
 			break;
 		/* The poller has yet to learn of a stop. After that, a loop must not spin. */
 		if (!sched->has_poller)
 			sched->stop_unreported = false;
-		result = twheel_wakeup_acknowledge(sched) ?: sched->refusal;
+		result = twheel_wakeup_acknowledge(sched) ?: sched->stop_error;
 		left_ns = until_ns ? until_ns - twheel_now(CLOCK_MONOTONIC) : 0;
 		if (result || left_ns <= 0)
 			break;

@@ -38,21 +38,22 @@ static int open_step_fd(struct twheel_sched *sched)
 	return 0;
 }
 
-int twheel_wakeup_watch_clock(struct twheel_sched *sched)
+int twheel_wakeup_watch_steps(struct twheel_sched *sched)
 {
 	/* A step of a manual clock makes the queue itself readable. */
 	int error = sched->has_cron || sched->facade.manual ? 0 : open_step_fd(sched);
 
 	if (error)
 		return error;
-	sched->wall_offset_ns = MAX(sched->wall_offset_ns, wall_offset(sched));
+	sched->max_wall_offset_ns = MAX(sched->max_wall_offset_ns, wall_offset(sched));
 	sched->has_cron = true;
 	return 0;
 }
 
 bool twheel_wakeup_must_replan(struct twheel_sched *sched)
 {
-	return sched->has_cron && cron_clock_went_back(&sched->wall_offset_ns, wall_offset(sched));
+	return sched->has_cron &&
+	       cron_clock_went_back(&sched->max_wall_offset_ns, wall_offset(sched));
 }
 
 /* A period that never ends keeps the timer in the queue, where replacing it cannot fail. */
@@ -99,8 +100,8 @@ static void wake_by(struct twheel_sched *sched, struct sched_clock *clock, int64
 static int64_t wanted_time(struct twheel_sched *sched, const struct sched_clock *clock)
 {
 	if (clock->id != CLOCK_MONOTONIC)
-		return sched->refusal ? TWHEEL_NEVER : clock->wake_ns;
-	if (sched->refusal)
+		return sched->stop_error ? TWHEEL_NEVER : clock->wake_ns;
+	if (sched->stop_error)
 		return sched->stop_unreported ? AT_ONCE : TWHEEL_NEVER;
 	if (sched->in_batch || twheel_wakeup_must_replan(sched))
 		return AT_ONCE;
@@ -131,7 +132,7 @@ static int64_t next_deadline(const struct sched_clock *clock)
 {
 	struct twheel_timeout *due;
 
-	if (!twheel_local_find_first(clock->wheel, clock->now_ns, STEP, &due) || due)
+	if (!twheel_local_find_first(clock->wheel, clock->now_ns, YIELD_EVERY, &due) || due)
 		return AT_ONCE;
 	/* Nothing is due, so this only tells the wheel the time. */
 	twheel_local_pop(clock->wheel, clock->now_ns);
