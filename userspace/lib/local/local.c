@@ -17,7 +17,7 @@
 /* Fewer timeouts than this stay in the cache, and can cascade at once when the first is due. */
 #define LARGE_COUNT 4096
 
-/* With ticks of 1 ms, these reach nine hours. */
+/* With ticks of 1 ms, the striped slots cover the next nine hours. */
 #define STRIPED_SLOTS (4 * WHEEL_SIZE)
 
 /* How many timeouts a pop that finds nothing due may cascade ahead of time. */
@@ -30,11 +30,11 @@ struct twheel_local {
 	u64 resolution;
 	u64 sequence;
 	size_t count;
-	size_t stripes_at; /* the count beyond which the wheel gets its stripes */
-	int64_t now; /* the latest pop's */
-	int64_t tick_end; /* no later time has that tick */
-	int64_t overdue; /* @now, or an earlier deadline, for the clock may have gone back since */
-	size_t arms_behind_cursor; /* arms that went to the sorter because the cursor was ahead */
+	size_t stripes_at; /* the count above which the wheel gets stripes; see core/wheel.h */
+	int64_t now; /* the time given to the latest pop */
+	int64_t tick_end; /* the last time that belongs to the tick of @now */
+	int64_t overdue; /* @now, or an earlier deadline in case the clock goes back */
+	size_t arms_behind_cursor; /* since the cursor was last moved back */
 	struct twheel_stripes *stripes;
 	struct twheel_wheel wheel;
 	struct sorter sorter;
@@ -74,7 +74,7 @@ static void set_now(struct twheel_local *local, int64_t now)
 	local->overdue = now;
 }
 
-/* Not below 0, so that a caller can subtract the present from twheel_local_next(). */
+/* @overdue stays at 0 or above, so a caller can subtract the present from twheel_local_next(). */
 static void note_deadline(struct twheel_local *local, int64_t deadline)
 {
 	local->overdue = min(local->overdue, max(deadline, 0));
@@ -121,7 +121,7 @@ static noinline void add_stripes(struct twheel_local *local)
 	local->stripes_at = SIZE_MAX;
 }
 
-/* Taking the cursor back may make every timeout cascade again, so enough arms must pay for it. */
+/* Moving the cursor back may cascade every timeout again, so it waits for many such arms. */
 static noinline void add_behind_cursor(struct twheel_local *local, struct timeout *timeout)
 {
 	if (timeout->deadline > local->tick_end && ++local->arms_behind_cursor > local->count / 2) {
@@ -236,7 +236,7 @@ static noinline void drain(struct twheel_local *local, struct twheel_slot *slot,
 	*budget = left;
 }
 
-/* The earliest timeout if that is due by @until, and otherwise NULL; false if it is not known yet. */
+/* Sets *@first to the earliest timeout that is due by @until, or NULL. Fails if work is needed. */
 static __always_inline bool first_is_known(struct twheel_local *local, int64_t until,
 					   struct twheel_timeout **first)
 {
@@ -285,7 +285,7 @@ static __always_inline struct twheel_timeout *first_by(struct twheel_local *loca
 	return first;
 }
 
-/* So that a full slot does not cascade all at once, when its first timeout is due. */
+/* Cascades early, or a full slot would cascade all at once when its first timeout is due. */
 static noinline void cascade_ahead(struct twheel_local *local)
 {
 	struct twheel_wheel *wheel = &local->wheel;

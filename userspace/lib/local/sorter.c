@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "sorter.h"
 
-/* A batch stays in the cache. One that is very small is not worth the buckets. */
+/* A radix sort of this many timeouts stays in the cache. For very few it does not pay. */
 #define MAX_PRESORT 1024
 #define MIN_PRESORT 16
 

@@ -16,19 +16,19 @@ struct timeout {
 	u64 sequence; /* twice the number that breaks ties */
 };
 
-/* The low bit of a sequence. */
+/* The low bit of a timeout's @sequence, set once it has left the wheel. */
 #define IN_SORTER 1
 
 /**
- * struct sorter - sorted runs, and what has yet to join them
+ * struct sorter - sorted runs, and the timeouts that have yet to join them
  * @latest: the run that is being collected
  * @unsorted: arrivals that have not been compared with @latest, or that belong before its end
  * @presorted: taken from @unsorted and put nearly in order, so that it makes long runs
  * @ranks: a bit for each of @runs that may hold something
- * @rank: of @carry
+ * @rank: the index in @runs that @carry has reached
  * @carry: a finished run, on its way up through @runs as in a binary counter
  * @merged: the start of the merge of @carry and @runs[@rank]
- * @runs: number n was made of up to 2^n collected runs
+ * @runs: each is empty, or is the merge of up to 2^index collected runs
  */
 struct sorter {
 	struct list_head latest;

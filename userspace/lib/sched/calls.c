@@ -141,7 +141,7 @@ int twheel_sched_cron(struct twheel_sched *sched, const struct twheel_cron *cron
 	return task.deadline_ns == TWHEEL_NEVER ? -ERANGE : twheel_sched_add(sched, &task, handle);
 }
 
-/* A task that exists and is not pending is the one whose last callback is running. */
+/* A task that exists but is not pending is in its last callback, and so has expired. */
 static int state_of(const struct twheel_sched *sched, const struct task *task, uint64_t handle)
 {
 	if (!task)

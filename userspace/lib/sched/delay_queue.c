@@ -12,8 +12,8 @@ struct take_request {
 };
 
 /*
- * Takes up to a YIELD_EVERY of tasks, and returns whether there may be more to take. Several threads can
- * be taking, so each such step is a batch of its own.
+ * Takes up to YIELD_EVERY tasks, and returns whether there may be more to take. Several threads can
+ * be taking, so a batch must not stay open while the lock is released.
  */
 static bool take_batch(struct twheel_sched *sched, struct take_request *request)
 {

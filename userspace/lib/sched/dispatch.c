@@ -49,7 +49,7 @@ static bool run_callback(struct twheel_sched *sched, struct task *task)
 
 	if (!sched_lock(sched))
 		return false;
-	/* It has had its last run, unless it repeats or the callback has reset it. */
+	/* The task has ended, unless it repeats or the callback has reset it. */
 	if (task->handle == description.handle && !task_is_pending(task))
 		task_release(sched, task);
 	sched->running = 0;
@@ -60,7 +60,7 @@ static bool run_callback(struct twheel_sched *sched, struct task *task)
 	return true;
 }
 
-/* Callbacks wait for the wake-up, so that the resolution gathers them into batches. */
+/* A batch waits for a wake-up time, not a deadline, so the resolution gathers tasks into it. */
 static bool open_batch_if_due(struct twheel_sched *sched)
 {
 	twheel_order_read_clocks(sched);
@@ -116,7 +116,7 @@ static int dispatch(struct twheel_sched *sched, size_t budget, int64_t timeout_n
 	if (sched_is_inherited(sched))
 		return -ECHILD;
 	sched->dispatching = false;
-	/* A worker that cannot go on must accept no more tasks. A stop still hands back the rest. */
+	/* Once the worker has failed, refuse new tasks. A stop still hands back the old ones. */
 	if (sched->mode == TWHEEL_SCHED_THREAD && result < 0 && result != -EINTR &&
 	    result != -ENOMEM)
 		sched->stop_error = result;

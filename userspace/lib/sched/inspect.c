@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Looking at all of a scheduler's tasks. */
+/* The calls that count and list a scheduler's tasks, and the queue that stands for it. */
 #include <errno.h>
 
 #include "task.h"

@@ -66,7 +66,7 @@ void twheel_repeat_replan(struct twheel_sched *sched)
 			continue;
 		next_ns = twheel_cron_next_not_run(cron, task->repeat->ran,
 						   sched_now(sched, CLOCK_REALTIME));
-		/* A deadline that is no firing was the program's own choice. */
+		/* A deadline that is not a firing was set by the program, so it stays. */
 		if (next_ns < old_ns && twheel_cron_next(cron, old_ns - 1) == old_ns)
 			plan_firing(sched, task, next_ns);
 	}

@@ -5,7 +5,7 @@
 
 #include "task.h"
 
-/* Closes descriptors and never changes what they refer to, which a parent may share. */
+/* A parent may share the descriptors, so this closes them without changing their timers. */
 static void destroy(struct twheel_sched *sched)
 {
 	if (sched->facade.fd >= 0)
@@ -36,7 +36,7 @@ static int open_queue(struct twheel_sched *sched, enum twheel_backend backend,
 			 twheel_open(&sched->queue, backend, 0);
 	if (error)
 		return error;
-	/* The cap is on tasks, and the queue has none. */
+	/* The limit applies to tasks, and the queue holds only the wake-up timers. */
 	config.max_timers = 0;
 	sched->queue->small = true;
 	error = twheel_configure(sched->queue, &config) ?: twheel_get_info(sched->queue, &info);

@@ -4,8 +4,8 @@
  * clock, whose only job is to make the descriptor readable. The clocks, and not those timers, say
  * which tasks are due.
  *
- * One lock guards everything. Threads sleep and run callbacks without it, and long work lets other
- * threads have it after every YIELD_EVERY tasks.
+ * One lock guards everything. Threads sleep and run callbacks without it, and long work yields it
+ * to other threads after every YIELD_EVERY tasks.
  */
 #ifndef TWHEEL_SCHED_SCHEDULER_H
 #define TWHEEL_SCHED_SCHEDULER_H
@@ -18,7 +18,7 @@
 #define YIELD_EVERY 256
 #define CLOCKS 3
 
-/* A time to wake at that has passed on any clock. */
+/* A wake-up time that has passed on every clock. */
 #define AT_ONCE INT64_MIN
 
 enum lock_state {
@@ -45,7 +45,7 @@ struct twheel_sched {
 	pthread_mutex_t turnstile; /* held by the one thread that is next to get @lock */
 	uint32_t lock; /* an enum lock_state; it guards all the fields below */
 	int stop_error; /* 0, -ESHUTDOWN once stopped, or the error that ended the worker */
-	bool stop_unreported;
+	bool stop_unreported; /* no dispatch or take has returned -ESHUTDOWN since the last stop */
 
 	struct slots slots;
 	size_t pending;
@@ -54,13 +54,13 @@ struct twheel_sched {
 	bool in_batch;
 
 	size_t peak; /* the most tasks that were pending since memory was last given back */
-	int64_t trim_ns; /* when to give it back next, or TWHEEL_NEVER */
-	bool has_cron; /* or ever had such a task */
+	int64_t trim_ns; /* when to give memory back next, or TWHEEL_NEVER */
+	bool has_cron; /* a cron task has been scheduled at some time */
 	int step_fd; /* a timerfd that a step of the wall clock makes readable, or -1 */
 	int64_t max_wall_offset_ns; /* for cron_clock_went_back() */
 
 	bool has_poller; /* a thread sleeps on the descriptor */
-	unsigned int followers; /* threads that sleep until they must take over from it */
+	unsigned int followers; /* threads that sleep until one must become the poller */
 	uint32_t follower_wakeups; /* the futex on which they sleep */
 
 	bool has_worker;
@@ -68,7 +68,7 @@ struct twheel_sched {
 	bool dispatching;
 	pthread_t dispatcher;
 	uint64_t running; /* the handle whose callback the dispatcher is in, or 0 */
-	bool running_cancelled; /* so that callback may not reset its task */
+	bool running_cancelled; /* that task was cancelled, so its callback may not reset it */
 	bool running_awaited; /* a thread sleeps until that callback returns */
 	uint32_t callback_wakeups; /* the futex on which it sleeps */
 };
@@ -136,13 +136,13 @@ static inline void sched_unlock(struct twheel_sched *sched)
 
 /* wakeup.c */
 
-/* Makes the descriptor. */
+/* Makes the scheduler's descriptor. */
 int twheel_wakeup_open(struct twheel_sched *sched);
 
 /* Makes the wheel and the queue's timer for @clock. After that, no task on it needs more memory. */
 int twheel_wakeup_add_clock(struct twheel_sched *sched, struct sched_clock *clock);
 
-/* Has the descriptor become readable at each step of the wall clock. */
+/* Makes the descriptor readable at each step of the wall clock. */
 int twheel_wakeup_watch_steps(struct twheel_sched *sched);
 
 /* Whether the wall clock has gone so far back that twheel_repeat_replan() has work. */
@@ -155,10 +155,10 @@ void twheel_wakeup_for_task(struct twheel_sched *sched, struct sched_clock *cloc
 /* After a batch, works out each clock's next wake-up and sets the timers. */
 void twheel_wakeup_plan(struct twheel_sched *sched);
 
-/* Sets each of the queue's timers that is not as it should be. */
+/* Sets each of the queue's timers whose time has changed. */
 void twheel_wakeup_update(struct twheel_sched *sched);
 
-/* After a call has found nothing to do: leaves the descriptor readable only if it must be. */
+/* Clears the descriptor after a call has found nothing to do, unless work has come since. */
 int twheel_wakeup_acknowledge(struct twheel_sched *sched);
 
 int64_t twheel_wakeup_due_in(struct twheel_sched *sched);
@@ -169,14 +169,14 @@ void twheel_order_read_clocks(struct twheel_sched *sched);
 
 /*
  * Finds the first task, or with @due the first of those that were due when the clocks were read.
- * *@first is NULL if there is none. Returns false if a YIELD_EVERY of sorting was not enough to tell.
+ * *@first is NULL if there is none. Returns false if more sorting is needed to tell.
  */
 bool twheel_order_first(struct twheel_sched *sched, bool due, struct task **first);
 
 /* The first task, due or not, or NULL. It may yield, and no batch may be open. */
 struct task *twheel_order_earliest(struct twheel_sched *sched);
 
-/* The next pending task from slot *@index on, which moves past it, or NULL. It may yield first. */
+/* Returns the next pending task from slot *@index on, or NULL. Advances *@index, and may yield. */
 struct task *twheel_order_scan(struct twheel_sched *sched, uint64_t *index);
 
 /* A batch is the tasks that were due when the clocks were read. */
@@ -194,7 +194,7 @@ void twheel_repeat_replan(struct twheel_sched *sched);
 
 /* trim.c */
 
-/* For when the number of pending tasks has fallen to a quarter of its peak. */
+/* Plans to give memory back, once the pending tasks have fallen to a quarter of their peak. */
 void twheel_trim_plan(struct twheel_sched *sched);
 
 /* Gives memory back, if the time for that has come. It may yield. */
@@ -209,7 +209,7 @@ void twheel_trim(struct twheel_sched *sched);
 int twheel_sched_wait(struct twheel_sched *sched, int64_t timeout_ns,
 		      int (*attempt)(struct twheel_sched *sched, void *context), void *context);
 
-/* Unlocks after that, and has another waiting thread take over if need be. */
+/* Unlocks after twheel_sched_wait(). If no thread is polling, wakes a follower to do so. */
 void twheel_sched_end_wait(struct twheel_sched *sched);
 
 /* dispatch.c */

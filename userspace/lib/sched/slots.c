@@ -3,9 +3,9 @@
  * Slots are handed out in passes from the first upwards, so that consecutive tasks are neighbours
  * in memory, and so that the high slots of a peak fall out of use after it.
  *
- * Handles are never released, so a slot remembers how its last KEPT_OUTCOMES tasks ended. A pass hands
- * out each slot at most once, and at least MIN_PASS slots in all. An outcome is therefore known for
- * at least (KEPT_OUTCOMES - 1) * MIN_PASS further schedulings, and the manual promises 32,768.
+ * Handles are never released, so a slot remembers how its last KEPT_OUTCOMES tasks ended. A pass
+ * hands out each slot at most once, and at least MIN_PASS slots in all. An outcome is therefore known
+ * for at least (KEPT_OUTCOMES - 1) * MIN_PASS further schedulings, and the manual promises 32,768.
  */
 #include "slots.h"
 
@@ -16,7 +16,7 @@
 #define KEPT_OUTCOMES 32
 #define MIN_PASS 1088
 
-/* So that an int can count the tasks. */
+/* The calls return numbers of tasks as an int. */
 #define MAX_SLOTS ((1U << 31) - CHUNK_SLOTS)
 
 void twheel_slots_destroy(struct slots *slots)
@@ -49,7 +49,7 @@ static bool add_chunk(struct slots *slots)
 	return true;
 }
 
-/* A new pass starts once enough of the slots behind this one are sure to be free. */
+/* A new pass starts once enough of the slots that this pass has covered are sure to be free. */
 bool twheel_slots_advance(struct slots *slots, uint32_t nr_tasks)
 {
 	while (!slots->available) {

@@ -40,7 +40,7 @@ struct chunk_pages {
 	struct task tasks[CHUNK_SLOTS];
 	struct outcomes {
 		uint32_t generation;
-		uint32_t cancelled; /* bit n: whether the task n + 1 generations ago was */
+		uint32_t cancelled; /* bit n: the task n + 1 generations ago was cancelled */
 	} outcomes[CHUNK_SLOTS];
 };
 
@@ -53,9 +53,9 @@ struct slots {
 	uint32_t size; /* in slots */
 
 	/* The current pass over the slots; see slots.c. */
-	uint32_t word; /* how many words of @used it has looked at */
+	uint32_t word; /* how many words of used bits it has searched */
 	uint32_t found; /* how many free slots it has found in them */
-	uint64_t available; /* the free slots of the last of those words that it has yet to use */
+	uint64_t available; /* the free slots of the last such word that are not yet handed out */
 };
 
 void twheel_slots_destroy(struct slots *slots);
@@ -63,7 +63,7 @@ void twheel_slots_destroy(struct slots *slots);
 /* Finds more slots for @slots->available. Fails without memory. */
 bool twheel_slots_advance(struct slots *slots, uint32_t nr_tasks);
 
-/* For a handle that has no task: TWHEEL_EXPIRED, TWHEEL_CANCELLED or TWHEEL_ABSENT. */
+/* The state of a handle without a task: TWHEEL_EXPIRED, TWHEEL_CANCELLED or TWHEEL_ABSENT. */
 int twheel_slots_outcome(const struct slots *slots, uint64_t handle);
 
 /* Gives back the pages of a chunk on which no slot is in use. */
@@ -89,7 +89,7 @@ static inline uint64_t *slots_used_word(const struct slots *slots, uint32_t inde
 	return &slots->chunks[index / CHUNK_SLOTS].used[index % CHUNK_SLOTS / 64];
 }
 
-/* False only for a free slot. Unlike a look at the slot, it touches no page that was given back. */
+/* False only for a free slot. Unlike reading the slot, this touches no page that was given back. */
 static inline bool slots_is_used(const struct slots *slots, uint32_t index)
 {
 	return *slots_used_word(slots, index) >> index % 64 & 1;

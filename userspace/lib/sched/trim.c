@@ -3,10 +3,10 @@
 #include "../saturate.h"
 #include "scheduler.h"
 
-/* Long enough that a scheduler which keeps emptying does not keep faulting its pages in. */
+/* Without a delay, a scheduler that often empties and refills would keep faulting its pages in. */
 #define TRIM_DELAY_NS TWHEEL_SEC
 
-/* With fewer slots, or fewer tasks that can each have held a page, there is little to give back. */
+/* With fewer slots, or fewer tasks (each can hold one page), there is little to give back. */
 #define MIN_SLOTS (4 * CHUNK_SLOTS)
 #define MIN_PEAK 64
 

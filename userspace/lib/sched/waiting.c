@@ -12,7 +12,7 @@
 struct sleeper {
 	struct twheel_sched *sched;
 	bool polls;
-	uint32_t wakeups; /* as they were when it went to sleep */
+	uint32_t wakeups; /* the value of follower_wakeups when it went to sleep */
 };
 
 /* Like the poller's ppoll(), this is a cancellation point. */
@@ -88,7 +88,7 @@ int twheel_sched_wait(struct twheel_sched *sched, int64_t timeout_ns,
 		result = sched->stop_error ? 0 : attempt(sched, context);
 		if (result)
 			break;
-		/* The poller has yet to learn of a stop. After that, a loop must not spin. */
+		/* A stop must still wake a poller. Otherwise clear it, or an event loop would spin. */
 		if (!sched->has_poller)
 			sched->stop_unreported = false;
 		result = twheel_wakeup_acknowledge(sched) ?: sched->stop_error;

@@ -56,7 +56,7 @@ bool twheel_wakeup_must_replan(struct twheel_sched *sched)
 	       cron_clock_went_back(&sched->max_wall_offset_ns, wall_offset(sched));
 }
 
-/* A period that never ends keeps the timer in the queue, where replacing it cannot fail. */
+/* An endless period keeps the timer in the queue after it expires, so setting it cannot fail. */
 static int set_timer(struct twheel_sched *sched, struct sched_clock *clock, int64_t time_ns)
 {
 	struct twheel_op op = twheel_op_arm_at(clock - sched->clocks, 0, clock->id,
@@ -105,7 +105,7 @@ static int64_t wanted_time(struct twheel_sched *sched, const struct sched_clock 
 		return sched->stop_unreported ? AT_ONCE : TWHEEL_NEVER;
 	if (sched->in_batch || twheel_wakeup_must_replan(sched))
 		return AT_ONCE;
-	/* A test that advances a manual clock to the next task should not meet a trim on its way. */
+	/* On a manual clock, a trim must not hide the next task from twheel_due_in(). */
 	return sched->facade.manual ? clock->wake_ns : MIN(clock->wake_ns, sched->trim_ns);
 }
 
