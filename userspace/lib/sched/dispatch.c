@@ -66,7 +66,7 @@ static bool open_batch_if_due(struct twheel_sched *sched)
 	twheel_order_read_clocks(sched);
 	for (int i = 0; i < CLOCKS && !sched->in_batch; i++)
 		if (sched->clocks[i].wake_ns <= sched->clocks[i].now_ns)
-			twheel_order_open_batch(sched);
+			twheel_batch_open(sched);
 	return sched->in_batch;
 }
 
@@ -86,7 +86,7 @@ static int run_batch(struct twheel_sched *sched, void *context)
 			continue;
 		}
 		if (!task) {
-			twheel_order_close_batch(sched);
+			twheel_batch_close(sched);
 			return ran;
 		}
 		if (ran == budget)

@@ -68,19 +68,3 @@ struct task *twheel_order_scan(struct twheel_sched *sched, uint64_t *index)
 	}
 	return NULL;
 }
-
-void twheel_order_open_batch(struct twheel_sched *sched)
-{
-	sched->in_batch = true;
-	for (int i = 0; i < CLOCKS; i++)
-		sched->clocks[i].wake_ns = TWHEEL_NEVER;
-}
-
-void twheel_order_close_batch(struct twheel_sched *sched)
-{
-	sched->in_batch = false;
-	for (int i = 0; i < CLOCKS; i++)
-		if (sched->clocks[i].wheel)
-			twheel_local_end_deferral(sched->clocks[i].wheel);
-	twheel_wakeup_plan(sched);
-}

@@ -120,7 +120,7 @@ int twheel_sched_stop(struct twheel_sched *sched,
 	if (!sched_lock(sched))
 		return -ECHILD;
 	halt(sched);
-	twheel_order_close_batch(sched);
+	twheel_batch_close(sched);
 	while ((task = twheel_order_earliest(sched))) {
 		struct twheel_task description;
 

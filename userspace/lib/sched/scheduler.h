@@ -152,8 +152,9 @@ bool twheel_wakeup_must_replan(struct twheel_sched *sched);
 void twheel_wakeup_for_task(struct twheel_sched *sched, struct sched_clock *clock,
 			    int64_t deadline_ns);
 
-/* After a batch, works out each clock's next wake-up and sets the timers. */
-void twheel_wakeup_plan(struct twheel_sched *sched);
+/* A batch is the tasks that were due when the clocks were read. Closing it plans the next wake-up. */
+void twheel_batch_open(struct twheel_sched *sched);
+void twheel_batch_close(struct twheel_sched *sched);
 
 /* Sets each of the queue's timers whose time has changed. */
 void twheel_wakeup_update(struct twheel_sched *sched);
@@ -178,10 +179,6 @@ struct task *twheel_order_earliest(struct twheel_sched *sched);
 
 /* Returns the next pending task from slot *@index on, or NULL. Advances *@index, and may yield. */
 struct task *twheel_order_scan(struct twheel_sched *sched, uint64_t *index);
-
-/* A batch is the tasks that were due when the clocks were read. */
-void twheel_order_open_batch(struct twheel_sched *sched);
-void twheel_order_close_batch(struct twheel_sched *sched);
 
 /* repeat.c */
 

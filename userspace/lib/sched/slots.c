@@ -42,7 +42,7 @@ static bool add_chunk(struct slots *slots)
 		     0);
 	if (pages == MAP_FAILED)
 		return false;
-	/* Otherwise the kernel would fill in the pages that a trim has given back, to make huge ones. */
+	/* To make a huge page, the kernel would fill in the pages that a trim has given back. */
 	madvise(pages, sizeof(*pages), MADV_NOHUGEPAGE);
 	chunks[count] = (struct chunk){ .pages = pages };
 	slots->size += CHUNK_SLOTS;

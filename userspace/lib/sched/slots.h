@@ -44,12 +44,13 @@ struct chunk_pages {
 	} outcomes[CHUNK_SLOTS];
 };
 
+struct chunk {
+	struct chunk_pages *pages;
+	uint64_t used[CHUNK_SLOTS / 64]; /* a bit for each slot with a task or in @available */
+};
+
 struct slots {
-	struct chunk {
-		struct chunk_pages *pages;
-		uint64_t used[CHUNK_SLOTS /
-			      64]; /* a bit for each slot that has a task or is available */
-	} * chunks;
+	struct chunk *chunks;
 	uint32_t size; /* in slots */
 
 	/* The current pass over the slots; see slots.c. */

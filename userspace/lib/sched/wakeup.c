@@ -21,32 +21,27 @@ static int watch(struct twheel_sched *sched, int fd)
 	return epoll_ctl(sched->facade.fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
 }
 
-static int open_step_fd(struct twheel_sched *sched)
+int twheel_wakeup_watch_steps(struct twheel_sched *sched)
 {
-	int fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
-	int error = fd < 0 ? -errno : watch(sched, fd);
+	int fd, error;
 
+	sched->has_cron = true;
+	sched->max_wall_offset_ns = MAX(sched->max_wall_offset_ns, wall_offset(sched));
+	/* A step of a manual clock makes the queue itself readable. */
+	if (sched->step_fd >= 0 || sched->facade.manual)
+		return 0;
+	fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (fd < 0)
+		return -errno;
+	error = watch(sched, fd);
 	if (error) {
-		if (fd >= 0)
-			close(fd);
+		close(fd);
 		return error;
 	}
 	/* Sandboxes that emulate the kernel may refuse this. The next call then notices a step. */
 	timerfd_settime(fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &(struct itimerspec){},
 			NULL);
 	sched->step_fd = fd;
-	return 0;
-}
-
-int twheel_wakeup_watch_steps(struct twheel_sched *sched)
-{
-	/* A step of a manual clock makes the queue itself readable. */
-	int error = sched->has_cron || sched->facade.manual ? 0 : open_step_fd(sched);
-
-	if (error)
-		return error;
-	sched->max_wall_offset_ns = MAX(sched->max_wall_offset_ns, wall_offset(sched));
-	sched->has_cron = true;
 	return 0;
 }
 
@@ -139,11 +134,22 @@ static int64_t next_deadline(const struct sched_clock *clock)
 	return twheel_local_next(clock->wheel);
 }
 
-void twheel_wakeup_plan(struct twheel_sched *sched)
+void twheel_batch_open(struct twheel_sched *sched)
 {
-	for (struct sched_clock *clock = sched->clocks; clock < sched->clocks + CLOCKS; clock++)
-		if (clock->wheel)
-			wake_by(sched, clock, next_deadline(clock));
+	sched->in_batch = true;
+	for (int i = 0; i < CLOCKS; i++)
+		sched->clocks[i].wake_ns = TWHEEL_NEVER;
+}
+
+void twheel_batch_close(struct twheel_sched *sched)
+{
+	sched->in_batch = false;
+	for (struct sched_clock *clock = sched->clocks; clock < sched->clocks + CLOCKS; clock++) {
+		if (!clock->wheel)
+			continue;
+		twheel_local_end_deferral(clock->wheel);
+		wake_by(sched, clock, next_deadline(clock));
+	}
 	twheel_wakeup_update(sched);
 }
 
