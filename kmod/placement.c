@@ -136,24 +136,6 @@ static void unlock_bases(struct twheel_base *a, struct twheel_base *b) __release
 	spin_unlock_bh(&a->lock);
 }
 
-/*
- * Schedules a shared wheel set for exactly its next work, after a queue has joined or left it. A
- * wheel that has work now stays ready.
- */
-static void reschedule_wheelset(struct twheel_wheelset *wheelset)
-{
-	int clock;
-
-	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
-		struct twheel_wheel *wheel = &wheelset->wheels[clock];
-
-		if (!wheelset->scheduled[clock] || wheel->next == TWHEEL_TICK_NONE)
-			continue;
-		twheel_wheel_next_slot(wheel, wheel->cursor);
-		twheel_wheelset_schedule(wheelset, clock);
-	}
-}
-
 /* Drops a queue's reference to @wheelset. Returns true if the caller must free it. */
 static bool release_wheelset(struct twheel_share *share, struct twheel_cpu_wheelset *wheelset)
 {
@@ -184,15 +166,8 @@ static void switch_wheelset(struct twheel_placement *placement, struct twheel_sh
 
 	lock_bases(old_base, base);
 	old_base->stats.timers -= queue->count;
-	if (!share || wheelset != old) {
-		bool had_timers = queue->count;
-
+	if (!share || wheelset != old)
 		twheel_keyed_move(queue, share ? &wheelset->wheelset : NULL);
-		if (had_timers && !old->wheelset.owner)
-			reschedule_wheelset(&old->wheelset);
-		if (queue->count && !wheelset->wheelset.owner)
-			reschedule_wheelset(&wheelset->wheelset);
-	}
 	if (wheelset->wheelset.owner) {
 		if (wheelset == old)
 			twheel_cpu_wheelset_detach(wheelset);
@@ -201,6 +176,7 @@ static void switch_wheelset(struct twheel_placement *placement, struct twheel_sh
 	}
 	last = placement->share && release_wheelset(placement->share, old);
 	base->stats.timers += queue->count;
+	twheel_wheelset_bring_forward(&wheelset->wheelset);
 	placement->share = share;
 	queue->wheelset = &wheelset->wheelset;
 	WRITE_ONCE(queue->base, base);

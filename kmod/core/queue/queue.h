@@ -101,6 +101,17 @@ unsigned int twheel_queue_count_pollers(struct twheel_queue *queue);
 
 extern struct workqueue_struct *twheel_shrink_workqueue, *twheel_wake_workqueue;
 
+/* Has each wheel run sooner if the timers that it has gained need that. Under the base's lock. */
+static inline void twheel_wheelset_bring_forward(struct twheel_wheelset *wheelset)
+{
+	int clock;
+
+	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
+		if (wheelset->wheels[clock].next < wheelset->scheduled[clock] &&
+		    twheel_wheelset_next(wheelset, clock) < wheelset->scheduled[clock])
+			twheel_wheelset_schedule(wheelset, clock);
+}
+
 /* Whether the queue is readable. This needs no lock. */
 static inline bool twheel_queue_ready(const struct twheel_queue *queue)
 {

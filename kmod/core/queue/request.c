@@ -19,17 +19,13 @@ void twheel_request_lock(struct twheel_request *request) __acquires(&request->qu
 void twheel_request_unlock(struct twheel_request *request) __releases(&request->queue->base->lock)
 {
 	struct twheel_queue *queue = request->queue;
-	struct twheel_wheelset *wheelset = queue->wheelset;
 	bool notified = true;
 	int clock;
 
 	queue->base->stats.timers += (long)(queue->count - request->count_before);
-	for (clock = 0; clock < TWHEEL_CLOCKS; clock++) {
-		if (wheelset->wheels[clock].next < wheelset->scheduled[clock] &&
-		    twheel_wheelset_next(wheelset, clock) < wheelset->scheduled[clock])
-			twheel_wheelset_schedule(wheelset, clock);
+	twheel_wheelset_bring_forward(queue->wheelset);
+	for (clock = 0; clock < TWHEEL_CLOCKS; clock++)
 		request->clocks[clock].wheel = NULL;
-	}
 	if (queue->needs_notify)
 		notified = twheel_queue_notify(queue);
 	if (unlikely(queue->count < queue->shrink_below))
