@@ -157,6 +157,7 @@ static long ioctl_list(struct twheel_queue *queue, struct twheel_list __user *ar
 
 static long ioctl_set_eventfd(struct twheel_queue *queue, const s32 __user *argument)
 {
+	struct twheel_request request = { .queue = queue };
 	struct eventfd_ctx *eventfd = NULL;
 	s32 fd;
 
@@ -167,7 +168,13 @@ static long ioctl_set_eventfd(struct twheel_queue *queue, const s32 __user *argu
 		if (IS_ERR(eventfd))
 			return PTR_ERR(eventfd);
 	}
-	twheel_queue_set_eventfd(queue, eventfd);
+	twheel_request_lock(&request);
+	swap(queue->eventfd, eventfd);
+	if (queue->eventfd && twheel_queue_ready(queue))
+		eventfd_signal(queue->eventfd);
+	twheel_request_unlock(&request);
+	if (eventfd)
+		eventfd_ctx_put(eventfd);
 	return 0;
 }
 
@@ -184,7 +191,7 @@ static long ioctl_info(struct twheel_queue *queue, struct twheel_info __user *ar
 {
 	struct twheel_info answer;
 
-	if (twheel_queue_info(queue, &answer, NULL))
+	if (twheel_queue_info(queue, &answer))
 		return -EINTR;
 	return copy_to_user(argument, &answer, sizeof(answer)) ? -EFAULT : 0;
 }
@@ -376,11 +383,11 @@ static int twheel_fasync(int fd, struct file *file, int on)
 
 static void twheel_show_fdinfo(struct seq_file *m, struct file *file)
 {
-	const struct twheel_table_state *table = twheel_table_of(file->private_data);
+	struct twheel_queue *queue = file->private_data;
+	const struct twheel_table_state *table = twheel_table_of(queue);
 	struct twheel_info answer;
-	int cpu;
 
-	if (twheel_queue_info(file->private_data, &answer, &cpu))
+	if (twheel_queue_info(queue, &answer))
 		return;
 	seq_printf(m, "twheel-features:\t%llu\n", answer.features);
 	seq_printf(m, "twheel-tick_ns:\t%llu\n", answer.tick_ns);
@@ -389,7 +396,7 @@ static void twheel_show_fdinfo(struct seq_file *m, struct file *file)
 	seq_printf(m, "twheel-pending:\t%llu\n", answer.pending);
 	seq_printf(m, "twheel-expired:\t%llu\n", answer.expired);
 	seq_printf(m, "twheel-cells:\t%u\n", answer.cells);
-	seq_printf(m, "twheel-cpu:\t%d\n", cpu);
+	seq_printf(m, "twheel-cpu:\t%d\n", READ_ONCE(queue->base)->cpu);
 	seq_printf(m, "twheel-entries:\t%u\n", table ? table->layout.entries : 0);
 	if (table)
 		seq_printf(m, "twheel-clock:\t%u\n", table->layout.clock);

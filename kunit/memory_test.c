@@ -186,7 +186,7 @@ static void a_wait_for_the_mutex_can_be_killed(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, cancel(holder.queue, 0), -EINTR);
 	KUNIT_EXPECT_EQ(test, state_of(holder.queue, 0), -EINTR);
 	KUNIT_EXPECT_EQ(test, list_one(holder.queue, &cursor, &op), -EINTR);
-	KUNIT_EXPECT_EQ(test, twheel_queue_info(holder.queue, &info, NULL), -EINTR);
+	KUNIT_EXPECT_EQ(test, twheel_queue_info(holder.queue, &info), -EINTR);
 	KUNIT_EXPECT_EQ(test, twheel_queue_configure(holder.queue, &config), -EINTR);
 	flush_signals(current);
 	complete(&holder.done);

@@ -8,7 +8,7 @@ static void expect_counts(struct kunit *test, u64 pending, u64 expired)
 {
 	struct twheel_info info;
 
-	twheel_queue_info(test->priv, &info, NULL);
+	twheel_queue_info(test->priv, &info);
 	KUNIT_EXPECT_EQ(test, info.pending, pending);
 	KUNIT_EXPECT_EQ(test, info.expired, expired);
 	KUNIT_EXPECT_EQ(test, twheel_queue_ready(test->priv), expired > 0);

@@ -91,7 +91,7 @@ int twheel_queue_configure(struct twheel_queue *queue, const struct twheel_confi
 	return error;
 }
 
-int twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info, int *cpu)
+int twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info)
 {
 	struct twheel_table_state *table;
 
@@ -110,8 +110,6 @@ int twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info, int 
 		.expired = table ? table->nr_claimed : queue->nr_expired,
 		.cells = queue->cells.count,
 	};
-	if (cpu)
-		*cpu = queue->base->cpu;
 	spin_unlock_bh(&queue->base->lock);
 	mutex_unlock(&queue->mutex);
 	return table ? twheel_table_count(table, info) : 0;
@@ -162,20 +160,4 @@ int twheel_table_setup(struct twheel_queue *queue, struct twheel_table_layout *l
 		*layout = queue->table->layout;
 	mutex_unlock(&queue->mutex);
 	return error;
-}
-
-/* Takes over the caller's reference to @eventfd, which may be NULL. */
-void twheel_queue_set_eventfd(struct twheel_queue *queue, struct eventfd_ctx *eventfd)
-{
-	struct twheel_request request = { .queue = queue };
-	struct eventfd_ctx *old;
-
-	twheel_request_lock(&request);
-	old = queue->eventfd;
-	queue->eventfd = eventfd;
-	if (eventfd && twheel_queue_ready(queue))
-		eventfd_signal(eventfd);
-	twheel_request_unlock(&request);
-	if (old)
-		eventfd_ctx_put(old);
 }

@@ -11,8 +11,7 @@ void twheel_queue_init(struct twheel_queue *queue, struct twheel_wheelset *wheel
 		       struct twheel_user *user);
 void twheel_queue_destroy(struct twheel_queue *queue);
 int twheel_queue_configure(struct twheel_queue *queue, const struct twheel_config *config);
-int twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info, int *cpu);
-void twheel_queue_set_eventfd(struct twheel_queue *queue, struct eventfd_ctx *eventfd);
+int twheel_queue_info(struct twheel_queue *queue, struct twheel_info *info);
 int twheel_table_setup(struct twheel_queue *queue, struct twheel_table_layout *layout,
 		       void *mapping);
 

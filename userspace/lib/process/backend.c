@@ -334,7 +334,7 @@ static int execute(struct process_queue *queue, unsigned int number, void *argum
 		return twheel_queue_configure(core, argument);
 	case TWHEEL_IOC_INFO:
 		catch_up(queue, UINT_MAX);
-		return twheel_queue_info(core, argument, NULL);
+		return twheel_queue_info(core, argument);
 	case TWHEEL_IOC_DUE_IN:
 		/* A wheel that still has work then answers 0, which is early at worst. */
 		catch_up(queue, DUE_IN_ROUNDS);
