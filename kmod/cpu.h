@@ -6,8 +6,6 @@
 #include "core/wheelset.h"
 #include "fair.h"
 
-struct twheel_user;
-
 /* A wheel set, and its leaf in the tree of each clock. */
 struct twheel_cpu_wheelset {
 	struct twheel_wheelset wheelset;

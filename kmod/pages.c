@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "core/storage/pages.h"
+#include "core/host.h"
 
 #include <linux/sched.h>
 #include <linux/slab.h>

@@ -10,6 +10,8 @@
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 
+#include "core/storage/timer.h"
+
 /* Overhead up to this is free. It covers one queue's wheels, so that queue can reach the limit. */
 #define FREE_OVERHEAD (512L << 10)
 

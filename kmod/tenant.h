@@ -3,7 +3,6 @@
 #ifndef TWHEEL_TENANT_H
 #define TWHEEL_TENANT_H
 
-#include "core/storage/quota.h"
 #include "cpu.h"
 
 /* A share is a tenant's state on one CPU. That CPU's lock guards all but @parent. */

@@ -1,17 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * A wheel set is one wheel for each clock. A wheel's timers expire in tick order, so a burst delays
- * the later timers of its own wheel and of no other. The host, which is the module or libtwheel,
- * decides which queues share a wheel set.
+ * the later timers of its own wheel and of no other. The host decides which queues share one.
  */
 #ifndef TWHEEL_WHEELSET_H
 #define TWHEEL_WHEELSET_H
 
 #include "base.h"
-#include "clock.h"
+#include "host.h"
 #include "wheel.h"
-
-struct twheel_queue;
 
 /**
  * struct twheel_wheelset - wheels that are run as one
@@ -32,8 +29,5 @@ struct twheel_wheelset {
 int twheel_wheelset_init(struct twheel_wheelset *wheelset, struct twheel_base *base, u64 tick_ns,
 			 unsigned long clocks, unsigned int wheel_size, gfp_t gfp);
 void twheel_wheelset_destroy(struct twheel_wheelset *wheelset);
-
-/* The host provides this. It has the wheel run at its next tick, and sets wheelset->scheduled. */
-void twheel_wheelset_schedule(struct twheel_wheelset *wheelset, enum twheel_clock clock);
 
 #endif

@@ -16,9 +16,8 @@
 
 #include "core/storage/cells.h"
 #include "core/storage/index.h"
-#include "core/wheelset.h"
 #include "core/storage/pool.h"
-#include "core/ticks.h"
+#include "core/wheelset.h"
 #include "trace.h"
 
 /*
@@ -84,22 +83,6 @@ void twheel_queue_shrink_later(struct twheel_queue *queue);
 u64 twheel_wheelset_next(const struct twheel_wheelset *wheelset, enum twheel_clock clock);
 bool twheel_queue_notify(struct twheel_queue *queue);
 void twheel_queue_wake_pollers(struct twheel_queue *queue);
-
-/* The host provides the next four functions. The first three are called under the mutex. */
-
-/* Puts the queue on a wheel set that suits it with one more timer, and sets wheelset_limit. */
-int twheel_queue_place(struct twheel_queue *queue);
-
-/* Takes the queue off its wheel set, drops any timers, and clears wheelset_limit. */
-void twheel_queue_unplace(struct twheel_queue *queue);
-
-/* Moves an empty queue, which is about to get a timer, to the caller's CPU. */
-void twheel_queue_follow(struct twheel_queue *queue);
-
-/* Brings nr_pollers up to date, and returns it. Never called in a process, which has no pollers. */
-unsigned int twheel_queue_count_pollers(struct twheel_queue *queue);
-
-extern struct workqueue_struct *twheel_shrink_workqueue, *twheel_wake_workqueue;
 
 /* Has each wheel run sooner if the timers that it has gained need that. Under the base's lock. */
 static inline void twheel_wheelset_bring_forward(struct twheel_wheelset *wheelset)

@@ -3,10 +3,7 @@
 #ifndef TWHEEL_CELLS_H
 #define TWHEEL_CELLS_H
 
-#include <linux/mm.h>
-
-#include "core/clock.h"
-#include "quota.h"
+#include "core/host.h"
 #include "core/ticks.h"
 #include "timer.h"
 
@@ -22,9 +19,6 @@ struct twheel_cells {
 	s64 offset[TWHEEL_CLOCKS]; /* of the configuring task's time namespace */
 	struct twheel_user *user;
 };
-
-int twheel_cells_init(struct twheel_cells *cells, u32 count, struct twheel_user *user);
-void twheel_cells_destroy(struct twheel_cells *cells);
 
 /* The later of a cell timer's own deadline and its cell. */
 static inline s64 twheel_cells_deadline(const struct twheel_cells *cells,

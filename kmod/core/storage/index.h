@@ -13,7 +13,7 @@
 #include <linux/spinlock.h>
 #include <linux/swab.h>
 
-#include "pages.h"
+#include "core/host.h"
 #include "timer.h"
 
 #define TWHEEL_INDEX_PER_PAGE (PAGE_SIZE / sizeof(struct twheel_timer *))

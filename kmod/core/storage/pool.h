@@ -8,11 +8,9 @@
 
 #include <linux/twheel.h>
 
+#include "core/host.h"
 #include "core/wheel.h"
-#include "pages.h"
 #include "timer.h"
-
-struct twheel_queue;
 
 struct twheel_pool_page {
 	struct twheel_queue *queue;

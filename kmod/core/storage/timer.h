@@ -35,6 +35,9 @@ struct twheel_timer {
 	bool has_cell;
 } __aligned(64);
 
+/* What a page that holds no keyed timers counts as, against its user's limit. */
+#define TWHEEL_QUOTA_PER_PAGE (PAGE_SIZE / sizeof(struct twheel_timer))
+
 static inline s64 twheel_timer_interval(const struct twheel_timer *timer)
 {
 	return timer->has_cell ? 0 : timer->interval;

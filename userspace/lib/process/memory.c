@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "core/storage/cells.h"
-#include "core/storage/pages.h"
 
 #define HUGE_PAGE_SIZE (2UL << 20)
 #define FIRST_EXTENT 8U
