@@ -8,8 +8,8 @@
  *	up to 2,016			its process's
  *	larger, or fine, or a table	its own
  *
- * So that nobody can crowd the common one, only two queues of each process, and eight of each user,
- * may use it. Further small queues use their process's.
+ * So that nobody can overload the common one, only two queues of each process, and eight of each
+ * user, may use it. Further small queues use their process's.
  */
 #include "placement.h"
 
