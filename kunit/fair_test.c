@@ -7,7 +7,7 @@
 #define MANY 100
 
 struct tree {
-	struct twheel_fair_entity root, crowd, loner, many[MANY], one;
+	struct twheel_fair_entity root, busy_user, quiet_user, many[MANY], one;
 	bool jumped;
 };
 
@@ -21,11 +21,11 @@ static int plant(struct kunit *test)
 	if (!t)
 		return -ENOMEM;
 	twheel_fair_init(&t->root, NULL, NULL);
-	twheel_fair_init(&t->crowd, &t->root, NULL);
-	twheel_fair_init(&t->loner, &t->root, NULL);
-	twheel_fair_init(&t->one, &t->loner, wheelset);
+	twheel_fair_init(&t->busy_user, &t->root, NULL);
+	twheel_fair_init(&t->quiet_user, &t->root, NULL);
+	twheel_fair_init(&t->one, &t->quiet_user, wheelset);
 	for (i = 0; i < MANY; i++) {
-		twheel_fair_init(&t->many[i], &t->crowd, wheelset);
+		twheel_fair_init(&t->many[i], &t->busy_user, wheelset);
 		twheel_fair_set(&t->many[i], 1000 + i);
 	}
 	test->priv = t;
@@ -61,7 +61,7 @@ static void a_crowd_gets_every_other_quantum_and_shares_them(struct kunit *test)
 	for (i = 0; i < 4 * MANY; i++) {
 		struct twheel_fair_entity *entity = pick(t, 2000);
 
-		KUNIT_ASSERT_PTR_EQ(test, entity->parent, &t->crowd);
+		KUNIT_ASSERT_PTR_EQ(test, entity->parent, &t->busy_user);
 		entities[entity - t->many]++;
 		KUNIT_ASSERT_PTR_EQ(test, pick(t, 2000), &t->one);
 	}

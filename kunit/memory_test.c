@@ -93,7 +93,7 @@ static void timers_of_one_hash_are_listed_once_each(struct kunit *test)
 		if (key >= sizeof(listed))
 			continue;
 		listed[key]++;
-		/* Neither of which may hide one that has yet to be listed. */
+		/* Neither a cancel nor an arm may hide a timer that has yet to be listed. */
 		if (key % 2)
 			cancel(queue, op.key);
 		else

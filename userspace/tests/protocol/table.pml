@@ -284,7 +284,7 @@ end:	do
 		flush_for[caller] = 0;
 		caller = 0
 	   }
-#ifdef ALARM_EMPTIES_FIRST
+#ifdef LOOK_BY_IS_CLEARED_LAST
 	:: look_by <= clock -> empty_inbox(); look_by = NEVER
 #else
 	:: atomic { look_by <= clock -> look_by = NEVER }; empty_inbox()

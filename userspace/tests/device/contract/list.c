@@ -107,7 +107,7 @@ TEST(list_writes_each_timer_once_in_steps_of_any_size)
 
 TEST(list_misses_no_lasting_timer_while_the_queue_grows_and_shrinks)
 {
-	const int crowd = 5000;
+	const int others = 5000;
 	int fd = varied_queue(), written;
 	uint64_t cursor = 0;
 
@@ -117,7 +117,7 @@ TEST(list_misses_no_lasting_timer_while_the_queue_grows_and_shrinks)
 		CHECK_EQ(submit(fd, armed + step * 100 % TIMERS, 100, NULL), 100);
 		if (step < 8)
 			apply_range(fd, step % 2 ? CANCEL(TIMERS) : ARM(TIMERS, .time_ns = HOUR),
-				    crowd);
+				    others);
 	}
 	for (int i = 0; i < TIMERS; i++)
 		CHECK_GE(times_seen[i], 1);

@@ -149,7 +149,7 @@ TEST(submit_if_present_creates_no_timer)
 	CHECK_COUNTS(fd, 1, 0);
 }
 
-/* Key 1 exists and must stay as it is; key 2 does not, and must not come to. */
+/* Key 1 exists and must stay as it is. Key 2 is absent and must stay so. */
 static void check_invalid(int fd, struct twheel_op op)
 {
 	int64_t deadline = deadline_of(fd, 1);
@@ -248,8 +248,8 @@ TEST(submit_ends_at_an_unreadable_operation)
 
 TEST(submit_applies_nothing_that_it_cannot_report)
 {
-	const int room = 300;
-	int32_t *short_results = map_before_hole(room * sizeof(int32_t));
+	const int writable = 300;
+	int32_t *short_results = map_before_hole(writable * sizeof(int32_t));
 	int fd = open_queue(), applied;
 
 	fill(batch, LONG_BATCH);
@@ -258,9 +258,9 @@ TEST(submit_applies_nothing_that_it_cannot_report)
 	CHECK_EQ(submit(fd, batch, 1, map_before_hole(2)), -EFAULT);
 	CHECK_COUNTS(fd, 0, 0);
 
-	memset(short_results, POISON, room * sizeof(int32_t));
+	memset(short_results, POISON, writable * sizeof(int32_t));
 	applied = submit(fd, batch, LONG_BATCH, short_results);
-	CHECK(applied == -EFAULT || (applied > 0 && applied <= room));
+	CHECK(applied == -EFAULT || (applied > 0 && applied <= writable));
 	CHECK_COUNTS(fd, applied < 0 ? 0 : applied, 0);
 	for (int i = 0; i < applied; i++)
 		CHECK_EQ(short_results[i], TWHEEL_ABSENT);

@@ -84,7 +84,7 @@ TEST(table_inbox_is_emptied_by_look_by_with_no_call)
 	struct table *table = open_table(2);
 	int64_t deadline;
 
-	/* If the kernel has looked in the meantime, the protocol asks for a call. */
+	/* If the kernel has emptied the inbox in the meantime, the protocol asks for a flush. */
 	do {
 		table_cancel(table, 1);
 		deadline = now() + 100 * MSEC;
@@ -203,11 +203,11 @@ static void tally(int *outcomes, const struct twheel_event *events, int count)
 /* After a read that fails, a cancel may or may not be in time, but it says which. */
 TEST(table_read_that_fails_consumes_no_event)
 {
-	static const int room[] = { 0, 1, 5, 100 };
+	static const int writable[] = { 0, 1, 5, 100 };
 	static struct twheel_event events[DUE];
 
-	for (size_t r = 0; r < ARRAY_SIZE(room); r++) {
-		struct twheel_event *cramped = map_before_hole(room[r] * sizeof(*events) + 16);
+	for (size_t r = 0; r < ARRAY_SIZE(writable); r++) {
+		struct twheel_event *cramped = map_before_hole(writable[r] * sizeof(*events) + 16);
 		struct table *table = open_table(DUE);
 		int outcomes[DUE] = { 0 }, got;
 		ssize_t size;
@@ -217,7 +217,7 @@ TEST(table_read_that_fails_consumes_no_event)
 		size = try_read(table->fd, cramped, sizeof(events));
 		CHECK(size == -EFAULT || (size > 0 && size % sizeof(*events) == 0));
 		got = size < 0 ? 0 : size / sizeof(*events);
-		CHECK_LE(got, room[r]);
+		CHECK_LE(got, writable[r]);
 		tally(outcomes, cramped, got);
 		CHECK_EQ(try_read(table->fd, map_read_only(NULL, 4096), 4096), -EFAULT);
 		CHECK_COUNTS(table->fd, 0, DUE - got);

@@ -64,7 +64,7 @@ GUEST_TEST(quota_counts_the_wheels_that_a_process_shares_among_its_queues)
 	CHECK(count >= 10 && count <= 40);
 	while (count--)
 		kill_child(pids[count]);
-	CHECK_EQ(room_of(USER), MANY / 10);
+	CHECK_EQ(quota_left(USER), MANY / 10);
 }
 
 GUEST_TEST(quota_bounds_the_memory_of_queues_of_every_shape)

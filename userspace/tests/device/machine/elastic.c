@@ -91,7 +91,7 @@ GUEST_TEST(elastic_limit_comes_back_to_a_queue_with_a_heartbeat)
 		sleep_for(100 * MSEC);
 		CHECK_EQ(cancel(fd, PEAK), TWHEEL_PENDING);
 	}
-	CHECK_GE(room_of(USER), PEAK - 3 * SURVIVORS);
+	CHECK_GE(quota_left(USER), PEAK - 3 * SURVIVORS);
 	check_survivors(fd);
 }
 
@@ -146,7 +146,7 @@ GUEST_TEST(elastic_limit_comes_back_after_cancelling_in_the_order_of_a_listing)
 	CHECK_LE(info_of(fd).pending, left + 1);
 }
 
-/* Making room among such survivors would change their order. */
+/* Shrinking the index for such survivors needs a rehash, which would change their order. */
 GUEST_TEST(elastic_listing_is_not_disturbed_by_another_that_ends_first)
 {
 	static struct twheel_op ops[100000];

@@ -108,7 +108,7 @@ GUEST_TEST(module_is_held_by_a_descriptor_or_a_mapping)
 	CHECK_EQ(open(DEVICE, O_RDWR), -1);
 }
 
-/* Interrupts are booked, and work is queued, at the moment of each unload. */
+/* An hrtimer is set, and work is queued, at the moment of each unload. */
 GUEST_TEST(module_unloads_straight_after_use_again_and_again)
 {
 	for (int round = 0; round < 6; round++) {

@@ -116,25 +116,25 @@ GUEST_TEST(quota_counts_a_tables_pages_until_the_end)
 {
 	uint32_t per_page = entries_per_page(), used = 0;
 	struct table *table;
-	int error, room;
+	int error, left;
 
 	set_limit(LIMIT);
 	table = new_table(open_as(USER), CLOCK_MONOTONIC, 1000 * per_page);
-	room = room_of(USER);
-	CHECK(room < LIMIT && room > LIMIT / 2);
+	left = quota_left(USER);
+	CHECK(left < LIMIT && left > LIMIT / 2);
 	for (; !(error = reserve(table->fd, used, 1)); used += per_page)
 		table_arm(table, used, 1);
 	CHECK_EQ(error, -EDQUOT);
-	CHECK_LE(room_of(USER), LIMIT / 10);
-	CHECK_EQ(room_of(OTHER_USER), LIMIT);
+	CHECK_LE(quota_left(USER), LIMIT / 10);
+	CHECK_EQ(quota_left(OTHER_USER), LIMIT);
 	CHECK_EQ(make_table(open_as(USER), CLOCK_MONOTONIC, 1), -EDQUOT);
 	/* An entry takes about half the memory of a keyed timer. */
-	CHECK(used > (uint32_t)room && used <= 2U * room);
+	CHECK(used > (uint32_t)left && used <= 2U * left);
 
 	CHECK_EQ(reserve(table->fd, 0, used), 0);
 	CHECK_EQ(drain(table->fd), used / per_page);
 	close_table(table);
-	CHECK_EQ(room_of(USER), LIMIT);
+	CHECK_EQ(quota_left(USER), LIMIT);
 }
 
 static void touch_every_page(int fd)
@@ -153,9 +153,9 @@ GUEST_TEST(quota_is_not_escaped_by_touching_a_table)
 	fd = open_as(USER);
 	CHECK_EQ(make_table(fd, CLOCK_MONOTONIC, 100000), 0);
 	CHECK_EQ(WTERMSIG(wait_for_child(start_child(touch_every_page, fd))), SIGBUS);
-	CHECK_LE(room_of(USER), LIMIT / 10);
+	CHECK_LE(quota_left(USER), LIMIT / 10);
 	CHECK(!close(fd));
-	CHECK_EQ(room_of(USER), LIMIT);
+	CHECK_EQ(quota_left(USER), LIMIT);
 }
 
 GUEST_TEST(cgroup_pays_for_a_tables_pages_as_they_are_used)

@@ -20,7 +20,7 @@ static long long timer_interrupts_of_cpu_1(void)
 	return strtoll(counts, NULL, 10);
 }
 
-/* Each timer is earlier than the last, so that each call sets the alarm. */
+/* Each timer is earlier than the last, so that each call sets the hrtimer. */
 static void arm_from_the_isolated_cpu(int fd, struct table *table)
 {
 	long long interrupts;

@@ -113,7 +113,9 @@ static void stepped_back(void)
 
 	arm_all(CLOCK_REALTIME, now_on(CLOCK_REALTIME) + stage, 0);
 	backlogs = counter("exhausted");
-	/* Whole turns of the second level, so that the wheel comes to their slot as soon as before. */
+	/*
+	 * Whole laps of the second level, so that the wheel reaches their slot as soon as before.
+	 */
 	step_wall_clock(-round_up(24 * HOUR, TICK << 17));
 	/* This one is earlier than where the wheel had got to. */
 	if (neighbour.tables)
@@ -211,7 +213,9 @@ static int64_t worst_lateness(int fd, struct table *table, int64_t *when)
 static void keep_free_lists_short(void)
 {
 	WRITE(FREE_LIST_DIVISOR, "1000000");
-	/* Or what earlier programs left there would go in one piece, in the middle of the test. */
+	/*
+	 * Otherwise the free pages of earlier programs would be drained in the middle of the test.
+	 */
 	for (int step = 0; step < 200; step++)
 		WRITE("/proc/sys/vm/stat_refresh", "1");
 }
@@ -251,7 +255,7 @@ static void live_beside(struct neighbour who)
 		printf(", longest read %lld us", shared->longest_read_ns / USEC);
 	printf("\n");
 	CHECK_LE(worst, ON_TIME);
-	/* With several, one's read can span the others' turns on the CPU. */
+	/* With several processes, one's read can span the others' time slices. */
 	CHECK(neighbour.processes > 1 || shared->longest_read_ns < 10 * MSEC);
 }
 
@@ -277,11 +281,11 @@ FAIR_TEST(a_table_cancelled, .live = cancelled, .tables = true)
 
 FAIR_TEST(4000_queues_of_the_same_user, .live = due_at_once, .queues = 4000)
 FAIR_TEST(16000_queues_of_another_user, .live = due_at_once, .queues = 16000, .user = USER)
-/* Each of these is done in one turn. */
+/* Each of these processes needs only one quantum. */
 FAIR_TEST(4000_tables_of_the_same_user, .live = due_at_once, .tables = true, .queues = 4000)
 FAIR_TEST(2000_tables_of_another_user, .live = passed_by_a_step, .tables = true, .queues = 2000,
 	  .user = USER)
 FAIR_TEST(200_processes_of_another_user, .live = due_at_once, .queues = 2000, .processes = 200,
 	  .user = USER)
-/* Those that come due on its very tick may each have a short turn first, of about 4 us. */
+/* Processes that come due on the same tick may each have a short quantum first, of about 4 us. */
 FAIR_TEST(150_processes_of_the_same_user, .live = due_at_once, .queues = 150, .processes = 150)

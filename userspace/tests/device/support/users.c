@@ -25,11 +25,11 @@ int open_as(uid_t user)
 	return fd;
 }
 
-int room_of(uid_t user)
+int quota_left(uid_t user)
 {
-	int fd = open_as(user), room = try_range(fd, ARM(0, .time_ns = HOUR), SIZE_MAX);
+	int fd = open_as(user), left = try_range(fd, ARM(0, .time_ns = HOUR), SIZE_MAX);
 
-	CHECK_EQ(arm(fd, room, HOUR), -EDQUOT);
+	CHECK_EQ(arm(fd, left, HOUR), -EDQUOT);
 	CHECK(!close(fd));
-	return room;
+	return left;
 }

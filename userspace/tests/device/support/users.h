@@ -16,6 +16,6 @@ void become(uid_t user);
 int open_as(uid_t user);
 
 /* How many timers a new queue of @user's can hold. Closes it again. */
-int room_of(uid_t user);
+int quota_left(uid_t user);
 
 #endif

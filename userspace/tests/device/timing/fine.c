@@ -62,21 +62,21 @@ TEST(fine_table_is_punctual)
 
 #define SPAN (50 * MSEC)
 
-static long turns_of_a_loop(int64_t start)
+static long count_iterations(int64_t start)
 {
-	long turns = 0;
+	long iterations = 0;
 
 	sleep_until(start);
 	while (now() < start + SPAN)
-		turns++;
-	return turns;
+		iterations++;
+	return iterations;
 }
 
 /* Resolutions that differ, so that the queues do not share their interrupts. */
 static void share_left_by(int queues, int timers_each)
 {
 	int64_t start = now() + SEC;
-	long alone, crowded;
+	long alone, loaded;
 	int fds[200];
 
 	for (int q = 0; q < queues; q++) {
@@ -89,12 +89,12 @@ static void share_left_by(int queues, int timers_each)
 				 0);
 	}
 	CHECK_LE(now(), start - SPAN);
-	alone = turns_of_a_loop(start - SPAN);
-	crowded = turns_of_a_loop(start);
+	alone = count_iterations(start - SPAN);
+	loaded = count_iterations(start);
 	printf("# %d queues of %d timers leave a task %ld%% of its CPU\n", queues, timers_each,
-	       100 * crowded / alone);
-	/* A backlog of any kind rests for a fifth of the time. */
-	CHECK_GE(crowded, alone / 6);
+	       100 * loaded / alone);
+	/* However much work there is, the module pauses for a fifth of the time. */
+	CHECK_GE(loaded, alone / 6);
 	for (int q = 0; q < queues; q++) {
 		await_expired(fds[q], timers_each);
 		CHECK(!close(fds[q]));

@@ -36,7 +36,7 @@ TEST(prompt_on_and_either_side_of_a_tick_on_every_clock)
 	}
 }
 
-TEST(prompt_three_turns_of_one_slot)
+TEST(prompt_three_laps_of_one_slot)
 {
 	static const int armed[] = { 3, 0, 1 }, due[] = { 0, 1, 3 };
 	int fd = open_queue();

@@ -34,7 +34,7 @@ TEST(quiet_with_timers_that_never_come)
 	CHECK_EQ(callbacks_during(3 * SEC), 0);
 }
 
-TEST(quiet_but_for_one_booked_interrupt_after_cancel_or_close)
+TEST(quiet_but_for_one_interrupt_after_cancel_or_close)
 {
 	int fd = open_queue();
 

@@ -39,7 +39,7 @@ TEST(prompt_table_entry_that_is_moved_or_reused)
 	}
 }
 
-/* Each entry waits in the inbox, for a look that is due just before or after the one before it. */
+/* Each entry waits in the inbox, with a look_by just before or after the previous entry's. */
 TEST(prompt_table_entry_whose_deadline_is_look_by)
 {
 	require_icount();
@@ -51,7 +51,10 @@ TEST(prompt_table_entry_whose_deadline_is_look_by)
 		for (int i = 0; i < 20; i++) {
 			int64_t deadline;
 
-			/* After a flush in the same tick, the look comes halfway to entry 0. */
+			/*
+			 * After a flush in the same tick, look_by is halfway to the deadline of
+			 * entry 0.
+			 */
 			CHECK_EQ(flush(table->fd, now() + HOUR), 0);
 			table_arm(table, 0, now() + 4 * resolution + random_below(resolution));
 			deadline = *table->look_by_ns;
@@ -147,7 +150,7 @@ TEST(table_needs_no_system_call_as_a_rule)
 }
 
 /* Half of them go to just before, at or just after the time by which the kernel will look. */
-TEST(prompt_table_entries_that_are_brought_forward_in_a_crowd)
+TEST(prompt_table_entries_that_are_brought_forward_among_many)
 {
 	const int count = 3000;
 

@@ -28,7 +28,7 @@ static inline void expect_on_time(int fd, uint64_t key, int64_t deadline_ns)
 }
 
 /*
- * At each of @positions ticks, arms timers one tick under, at and over each of four whole turns
+ * At each of @positions ticks, arms timers one tick under, at and over each of four whole laps
  * and each power of two up to 2^@bits ticks, which takes in every level's boundary.
  */
 static inline void check_boundaries(int slots, int positions, int bits)
