@@ -15,40 +15,6 @@
 #define FILE_COUNT 3 /* the file, its log and the log's index */
 #define MAX_LOG_RESERVE (8 * MIB)
 
-enum statement {
-	BEGIN,
-	COMMIT,
-	ROLLBACK,
-	COUNT_PAGES,
-	COUNT_FREE_PAGES,
-	DATA_VERSION,
-	SET_META,
-	SET_NUMBER_LIMIT,
-	ADD_BODY,
-	DELETE_MESSAGE_BODY,
-	DELETE_KEY_BODY,
-	READ_MESSAGES,
-	ADD_MESSAGE,
-	ADD_MESSAGES,
-	LEASE_MESSAGES,
-	RETURN_MESSAGE,
-	SET_ERROR,
-	MOVE_MESSAGE,
-	DELETE_MESSAGES,
-	READ_KEY_NAME,
-	READ_KEY_VALUE,
-	ADD_KEY,
-	EXPIRE_KEY,
-	DELETE_KEYS,
-	READ_SCHEDULE,
-	ADD_SCHEDULE,
-	ADVANCE_SCHEDULE,
-	DELETE_SCHEDULES,
-	ADD_QUEUE,
-	DELETE_QUEUE,
-	STATEMENT_COUNT,
-};
-
 /* A parameter of a statement. It is an integer unless @bytes has data. */
 struct value {
 	int64_t integer;
@@ -57,7 +23,7 @@ struct value {
 
 /* A pending change to consecutive rows, which one statement will make. */
 struct range {
-	enum statement statement;
+	const char *sql;
 	int64_t first, count;
 	int64_t values[4];
 };
@@ -67,9 +33,8 @@ struct range {
 
 /* Pending inserts of messages. One statement for many rows is faster than one for each. */
 struct insert_batch {
-	size_t count, used; /* of @values, and of @bytes */
-	struct value
-		values[INSERTS_PER_STATEMENT * VALUES_PER_INSERT]; /* a row's number is first */
+	size_t value_count, byte_count;
+	struct value values[INSERTS_PER_STATEMENT * VALUES_PER_INSERT];
 	char bytes[INSERTS_PER_STATEMENT * (MAX_NAME_SIZE + KIB)]; /* more would be in a body */
 };
 
@@ -114,7 +79,7 @@ struct sqlite {
 	ino_t inodes[FILE_COUNT];
 	bool loaded, has_valid_rows;
 	struct sqlite3 *sql;
-	struct sqlite3_stmt *statements[STATEMENT_COUNT];
+	struct buffer statements; /* those prepared so far; see statements.c */
 	struct reserve reserve;
 	struct meta meta;
 	int64_t data_version; /* which another program's write changes */
@@ -166,29 +131,38 @@ static inline struct value blob(struct slice bytes)
 
 /* statements.c */
 
-/* For queries of messages and keys. These are NULL if the row's body is missing. */
-#define BODY_NAME "(SELECT name FROM bodies WHERE number = body)"
-#define BODY_CONTENT "(SELECT content FROM bodies WHERE number = body)"
+#define DATA_VERSION "PRAGMA data_version"
 
-bool sql_prepare_all(struct sqlite *db);
+/*
+ * These read a column of a message or key, from its body if it has one. The row's own column is
+ * then empty. If damage has filled it, it is read instead, so that the checksum fails.
+ */
+#define FULL(column, in_body)                             \
+	"iif(body AND " column " = x'', (SELECT " in_body \
+	" FROM bodies WHERE number = body)," column ")"
+#define FULL_ID FULL("id", "name")
+#define FULL_PAYLOAD FULL("payload", "content")
+#define FULL_NAME FULL("name", "name")
+#define FULL_VALUE FULL("value", "content")
+
 const char *sql_error(struct sqlite *db);
+void sql_finalize_all(struct sqlite *db);
 
-/* @values has one for each parameter. Returns the statement. */
-sqlite3_stmt *sql_bind(struct sqlite *db, enum statement which, const struct value *values);
-void sql_execute(struct sqlite *db, sqlite3_stmt *statement);
-int64_t sql_integer(struct sqlite *db, enum statement which);
+/* In these, @sql must be a string constant, and @values has one for each of its parameters. */
+void sql_write(struct sqlite *db, const char *sql, const struct value *values);
+int64_t sql_integer(struct sqlite *db, const char *sql);
+
+/* Returns the statement, at the row. The row lasts until the next read or commit. */
+sqlite3_stmt *sql_read(struct sqlite *db, const char *sql, int64_t number);
 
 /* These return false if the write was refused, and end the process if its outcome is unknown. */
-bool sql_commit(struct sqlite *db, sqlite3_stmt *statement);
+bool sql_commit(struct sqlite *db, const char *sql, const struct value *values);
 bool sql_commit_meta(struct sqlite *db, const struct meta *meta);
 
 static inline const char *sql_log_path(struct sqlite *db)
 {
 	return sqlite3_filename_wal(sqlite3_db_filename(db->sql, "main"));
 }
-
-/* Returns the statement, at the row. The row lasts until the next read or commit. */
-sqlite3_stmt *sql_read(struct sqlite *db, enum statement which, int64_t number);
 
 /* For the start. These log why the last call of SQLite failed, or that the store is damaged. */
 bool sql_report_error(struct sqlite *db);
@@ -267,7 +241,7 @@ void transaction_begin(struct sqlite *db);
 void transaction_end(struct store *store);
 
 /* Makes the pending writes, and then this one. */
-void transaction_write(struct sqlite *db, enum statement which, const struct value *values);
+void transaction_write(struct sqlite *db, const char *sql, const struct value *values);
 void transaction_extend_range(struct sqlite *db, const struct range *one_row);
 void transaction_add_message(struct sqlite *db, const struct value values[VALUES_PER_INSERT]);
 

@@ -150,8 +150,7 @@ void open_close(struct store *store)
 	bool remove_log = db->loaded && checkpoint_at_stop(db) && !reserve_is_disk_full(db);
 	const int fds[] = { store->log_fd, db->store.watch_fd, db->file_fd, db->directory_fd };
 
-	for (int i = 0; i < STATEMENT_COUNT; i++)
-		sqlite3_finalize(db->statements[i]);
+	sql_finalize_all(db);
 	if (db->loaded)
 		sqlite3_db_config(db->sql, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !remove_log, NULL);
 	sqlite3_close(db->snapshot);
@@ -187,7 +186,7 @@ struct sqlite *open_store(const struct store_options *options, enum purpose purp
 
 	db->store.engine = &engine;
 	if (store_start_hashing() && open_file(db, options->directory, purpose == TO_SERVE) &&
-	    begin(db, options->sync_each_commit) && schema_migrate(db) && sql_prepare_all(db) &&
+	    begin(db, options->sync_each_commit) && schema_migrate(db) &&
 	    scan_meta(db, handle_meta ?: report_bad_row) &&
 	    checkpoint_check_stamps(db, purpose == TO_ACCEPT) &&
 	    (purpose == TO_BACK_UP || scan_structure(db)) &&

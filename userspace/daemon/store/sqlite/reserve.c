@@ -16,6 +16,8 @@
 #include <unistd.h>
 
 #define RESERVE_FILE "twheeld.reserve"
+#define COUNT_PAGES "PRAGMA page_count"
+#define COUNT_FREE_PAGES "PRAGMA freelist_count"
 #define MARGIN ((int64_t)(256 * KIB))
 #define MAX_RESERVE ((int64_t)(64 * MIB))
 #define MAX_EXTRAS ((int64_t)(64 * KIB))
@@ -63,9 +65,9 @@ static void grow_towards(struct allocation *allocation, int64_t size)
 		grow(allocation, MIN(size, roundup(allocation->size + step, STORE_PAGE_SIZE)));
 }
 
-static int64_t count_bytes(struct sqlite *db, enum statement which)
+static int64_t count_bytes(struct sqlite *db, const char *sql)
 {
-	return sql_integer(db, which) * STORE_PAGE_SIZE;
+	return sql_integer(db, sql) * STORE_PAGE_SIZE;
 }
 
 /* SQLite frees a page only once two thirds of it are empty, so scattered rows can double. */

@@ -2,8 +2,8 @@
 /* Reading and writing single rows. */
 #include "internal.h"
 
-#define WRITE(store, which, ...) \
-	transaction_write(sqlite_of(store), which, (const struct value[]){ __VA_ARGS__ })
+#define WRITE(store, sql, ...) \
+	transaction_write(sqlite_of(store), sql, (const struct value[]){ __VA_ARGS__ })
 
 /* What a row has in place of the bytes that are in its body. */
 static struct value blob_unless(int64_t body, struct slice bytes)
@@ -13,7 +13,9 @@ static struct value blob_unless(int64_t body, struct slice bytes)
 
 static void set_number_limit(struct store *store, int64_t limit)
 {
-	WRITE(store, SET_NUMBER_LIMIT, integer(limit));
+	WRITE(store,
+	      "UPDATE meta SET number_limit = ?1, checksum = amend(checksum, 0, number_limit, ?1)",
+	      integer(limit));
 }
 
 /* Returns the number of the body, or 0 if the row needs none. */
@@ -22,33 +24,35 @@ static int64_t add_body(struct store *store, int64_t number, struct slice name,
 {
 	if (!store_needs_body(name, content))
 		return 0;
-	WRITE(store, ADD_BODY, integer(number), blob(name), blob(content));
+	WRITE(store, "INSERT INTO bodies VALUES (?, ?, ?)", integer(number), blob(name),
+	      blob(content));
 	reserve_note_large_row(sqlite_of(store));
 	return number;
 }
 
 /* This does not flush the pending range, so one statement can still delete the owners. */
-static void delete_body(struct sqlite *db, enum statement which, int64_t owner)
+static void delete_body(struct sqlite *db, const char *sql, int64_t owner)
 {
 	transaction_begin(db);
 	transaction_flush_inserts(db, owner);
-	sqlite3_bind_int64(db->statements[which], 1, owner);
-	sql_execute(db, db->statements[which]);
+	sql_write(db, sql, &(struct value){ .integer = owner });
 }
 
-static void delete_row(struct sqlite *db, enum statement which, int64_t number)
+static void delete_row(struct sqlite *db, const char *sql, int64_t number)
 {
-	transaction_extend_range(db, &(struct range){ .statement = which, .first = number });
+	transaction_extend_range(db, &(struct range){ .sql = sql, .first = number });
 	reserve_note(db, GROWTH_DELETE, -1);
 }
 
 static void read_message(struct store *store, int64_t number, struct message_row *row)
 {
+	const char *sql = "SELECT number, " FULL_ID ", " FULL_PAYLOAD ", reason, source, error"
+			  " FROM messages WHERE number >= ?";
 	struct sqlite *db = sqlite_of(store);
 	sqlite3_stmt *found;
 
 	transaction_flush_inserts(db, number);
-	found = sql_read(db, READ_MESSAGES, number);
+	found = sql_read(db, sql, number);
 	row->id = column_slice(found, 1);
 	row->payload = column_slice(found, 2);
 	row->reason = (unsigned int)sqlite3_column_int(found, 3) % REASON_COUNT;
@@ -78,8 +82,12 @@ static void add_message(struct store *store, const struct message_row *row)
 static void lease_message(struct store *store, int64_t number, int64_t attempt, int64_t lease,
 			  int64_t lease_end)
 {
-	struct range range = { LEASE_MESSAGES, number,
-			       .values = { attempt, lease, lease_end, store->run } };
+	/* Only a new attempt stores this run, ?6. An extended lease must keep its receipt. */
+	const char *sql = "UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5,"
+			  " run = iif(attempt = ?3, run, ?6), lease_checksum = iif(attempt = ?3,"
+			  " checksum(?3, ?4, ?5, run), checksum(?3, ?4, ?5, ?6))"
+			  " WHERE number BETWEEN ?1 AND ?2";
+	struct range range = { sql, number, .values = { attempt, lease, lease_end, store->run } };
 
 	transaction_extend_range(sqlite_of(store), &range);
 	reserve_note(sqlite_of(store), GROWTH_UPDATE, 0);
@@ -88,67 +96,93 @@ static void lease_message(struct store *store, int64_t number, int64_t attempt, 
 static void return_message(struct store *store, int64_t number, int64_t due, int64_t ttl,
 			   int64_t attempt)
 {
-	WRITE(store, RETURN_MESSAGE, integer(number), integer(due), integer(ttl));
+	WRITE(store,
+	      "UPDATE messages SET due = ?2, ttl = ?3, lease = 0, lease_end = 0,"
+	      " lease_checksum = amend(lease_checksum, 1, lease, 0, 2, lease_end, 0),"
+	      " checksum = amend(checksum, 1, due, ?2, 2, ttl, ?3) WHERE number = ?1",
+	      integer(number), integer(due), integer(ttl));
 }
 
+/* An empty error or source is stored as NULL, as in the rows of version 1. */
 static void set_error(struct store *store, int64_t number, struct slice error)
 {
 	struct sqlite *db = sqlite_of(store);
 
-	WRITE(store, SET_ERROR, integer(number), blob(error));
+	WRITE(store,
+	      "UPDATE messages SET error = nullif(?2, x''),"
+	      " checksum = amend(checksum, 9, error, nullif(?2, x'')) WHERE number = ?1",
+	      integer(number), blob(error));
 	if (error.size)
 		reserve_note_extra(db, &db->reserve.errors, error.size);
 }
 
 static void move_message(struct store *store, int64_t number, const struct message_row *to)
 {
-	WRITE(store, MOVE_MESSAGE, integer(number), integer(to->number), integer(to->due),
-	      integer(to->reason), blob(to->queue), blob(to->source), integer(to->undelivered));
+	WRITE(store,
+	      "UPDATE OR FAIL messages SET number = ?2, due = ?3, ttl = 0, reason = ?4, queue = ?5,"
+	      " source = nullif(?6, x''), undelivered = ?7, checksum = amend(checksum,"
+	      " 0, number, ?2, 1, due, ?3, 2, ttl, 0, 3, reason, ?4, 4, queue, ?5,"
+	      " 8, source, nullif(?6, x''), 10, undelivered, ?7),"
+	      " attempt = 0, lease = 0, lease_end = 0, run = 0, lease_checksum = 0 WHERE number = ?1",
+	      integer(number), integer(to->number), integer(to->due), integer(to->reason),
+	      blob(to->queue), blob(to->source), integer(to->undelivered));
 	reserve_note(sqlite_of(store), GROWTH_MOVE, 0);
 }
 
 static void delete_message(struct store *store, int64_t number, bool has_body)
 {
+	const char *delete_its_body =
+		"DELETE FROM bodies WHERE number = (SELECT body FROM messages WHERE number = ?)";
+
 	if (has_body)
-		delete_body(sqlite_of(store), DELETE_MESSAGE_BODY, number);
-	delete_row(sqlite_of(store), DELETE_MESSAGES, number);
+		delete_body(sqlite_of(store), delete_its_body, number);
+	delete_row(sqlite_of(store), "DELETE FROM messages WHERE number BETWEEN ? AND ?", number);
 }
 
 static struct slice read_key_name(struct store *store, int64_t number)
 {
-	return column_slice(sql_read(sqlite_of(store), READ_KEY_NAME, number), 1);
+	const char *sql = "SELECT number, " FULL_NAME " FROM keys WHERE number >= ?";
+
+	return column_slice(sql_read(sqlite_of(store), sql, number), 1);
 }
 
 static struct slice read_key_value(struct store *store, int64_t number)
 {
-	return column_slice(sql_read(sqlite_of(store), READ_KEY_VALUE, number), 1);
+	const char *sql = "SELECT number, " FULL_VALUE " FROM keys WHERE number >= ?";
+
+	return column_slice(sql_read(sqlite_of(store), sql, number), 1);
 }
 
 static void add_key(struct store *store, const struct key_row *row)
 {
 	int64_t body = add_body(store, row->number, row->name, row->value);
 
-	WRITE(store, ADD_KEY, integer(row->number), integer(row->expires), integer(body),
-	      integer(checksum_of_key(store, row, body)), blob_unless(body, row->name),
-	      blob_unless(body, row->value));
+	WRITE(store, "INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?)", integer(row->number),
+	      integer(row->expires), integer(body), integer(checksum_of_key(store, row, body)),
+	      blob_unless(body, row->name), blob_unless(body, row->value));
 	reserve_note(sqlite_of(store), GROWTH_ADD, 1);
 }
 
 static void expire_key(struct store *store, int64_t number, int64_t expires)
 {
-	WRITE(store, EXPIRE_KEY, integer(number), integer(expires));
+	WRITE(store,
+	      "UPDATE keys SET expires = ?2, checksum = amend(checksum, 1, expires, ?2)"
+	      " WHERE number = ?1",
+	      integer(number), integer(expires));
 }
 
 static void delete_key(struct store *store, int64_t number, bool has_body)
 {
 	if (has_body)
-		delete_body(sqlite_of(store), DELETE_KEY_BODY, number);
-	delete_row(sqlite_of(store), DELETE_KEYS, number);
+		delete_body(sqlite_of(store), "DELETE FROM bodies WHERE number = ?", number);
+	delete_row(sqlite_of(store), "DELETE FROM keys WHERE number BETWEEN ? AND ?", number);
 }
 
 static void read_schedule(struct store *store, int64_t number, struct schedule_row *row)
 {
-	sqlite3_stmt *found = sql_read(sqlite_of(store), READ_SCHEDULE, number);
+	const char *sql = "SELECT number, next, planned, ran, queue, id, expression, zone, payload"
+			  " FROM schedules WHERE number >= ?";
+	sqlite3_stmt *found = sql_read(sqlite_of(store), sql, number);
 
 	row->number = number;
 	row->next = sqlite3_column_int64(found, 1);
@@ -161,10 +195,9 @@ static void read_schedule(struct store *store, int64_t number, struct schedule_r
 	row->payload = column_slice(found, 8);
 }
 
-static void write_schedule(struct store *store, enum statement which,
-			   const struct schedule_row *row)
+static void write_schedule(struct store *store, const char *sql, const struct schedule_row *row)
 {
-	WRITE(store, which, integer(row->number), integer(row->next), integer(row->planned),
+	WRITE(store, sql, integer(row->number), integer(row->next), integer(row->planned),
 	      blob(row->ran), blob(row->queue), blob(row->id), blob(row->expression),
 	      blob(row->zone), blob(row->payload));
 	reserve_note_large_row(sqlite_of(store));
@@ -172,23 +205,31 @@ static void write_schedule(struct store *store, enum statement which,
 
 static void add_schedule(struct store *store, const struct schedule_row *row)
 {
-	write_schedule(store, ADD_SCHEDULE, row);
+	write_schedule(store,
+		       "INSERT INTO schedules (number, next, planned, ran, queue, id, expression,"
+		       " zone, payload, checksum) VALUES (?, ?, ?, nullif(?, x''), ?, ?, ?, ?, ?,"
+		       " checksum(?1, ?2, ?5, ?6, ?7, ?8, ?9, ?3, nullif(?4, x'')))",
+		       row);
 	reserve_note(sqlite_of(store), GROWTH_ADD, 1);
 }
 
 static void advance_schedule(struct store *store, const struct schedule_row *row)
 {
-	write_schedule(store, ADVANCE_SCHEDULE, row);
+	write_schedule(store,
+		       "UPDATE schedules SET next = ?2, planned = ?3, ran = nullif(?4, x''),"
+		       " checksum = amend(checksum, 1, next, ?2, 7, planned, ?3,"
+		       " 8, ran, nullif(?4, x'')) WHERE number = ?1",
+		       row);
 }
 
 static void delete_schedule(struct store *store, int64_t number)
 {
-	delete_row(sqlite_of(store), DELETE_SCHEDULES, number);
+	delete_row(sqlite_of(store), "DELETE FROM schedules WHERE number BETWEEN ? AND ?", number);
 }
 
 static void delete_queue(struct store *store, struct slice name)
 {
-	WRITE(store, DELETE_QUEUE, blob(name));
+	WRITE(store, "DELETE FROM queues WHERE name = ?", blob(name));
 }
 
 static void put_queue(struct store *store, const struct queue_row *row)
@@ -201,7 +242,10 @@ static void put_queue(struct store *store, const struct queue_row *row)
 		reserve_note_extra(db, &db->reserve.policies,
 				   row->name.size + row->dead_letter.size + sizeof(*row));
 	reserve_note_policy(db, row);
-	WRITE(store, ADD_QUEUE, blob(row->name), integer(row->ttl), integer(row->max_length),
+	WRITE(store,
+	      "INSERT INTO queues VALUES (?, ?, ?, ?, ?,"
+	      " checksum(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10), ?6, ?7, ?8, ?9, ?10)",
+	      blob(row->name), integer(row->ttl), integer(row->max_length),
 	      integer(row->max_attempts), integer(row->dropped), blob(row->dead_letter),
 	      integer(row->backoff_first), integer(row->backoff_max), integer(row->paused),
 	      integer(row->purged_below));

@@ -161,11 +161,7 @@ static void scan_schedule(struct scan *scan)
 		scan->visitor->schedule(scan->context, &row);
 }
 
-/*
- * Each query gives the key first, and the columns in the order of their places in the checksum.
- * A row with a body has its own two columns empty. If they are not, they are read instead, so that
- * the checksum fails.
- */
+/* Each query gives the key first, and the columns in the order of their places in the checksum. */
 static const struct table {
 	const char *name;
 	void (*scan_row)(struct scan *scan);
@@ -175,13 +171,12 @@ static const struct table {
 	  "SELECT name, ttl, max_length, max_attempts, dropped, dead_letter, backoff_first,\n"
 	  " backoff_max, paused, purged_below, checksum FROM queues" },
 	{ "messages", scan_message,
-	  "SELECT number, due, ttl, reason, queue, body,\n"
-	  " iif(body AND id = x'', " BODY_NAME ", id) AS id,\n"
-	  " iif(body AND payload = x'', " BODY_CONTENT ", payload), source, error, undelivered,\n"
-	  " checksum, attempt, lease, lease_end, run, lease_checksum FROM messages" },
+	  "SELECT number, due, ttl, reason, queue, body, " FULL_ID " AS id, " FULL_PAYLOAD ","
+	  " source, error, undelivered, checksum,"
+	  " attempt, lease, lease_end, run, lease_checksum FROM messages" },
 	{ "keys", scan_key,
-	  "SELECT number, expires, body, iif(body AND name = x'', " BODY_NAME ", name) AS name,\n"
-	  " iif(body AND value = x'', " BODY_CONTENT ", value), checksum FROM keys" },
+	  "SELECT number, expires, body, " FULL_NAME " AS name, " FULL_VALUE
+	  ", checksum FROM keys" },
 	{ "schedules", scan_schedule,
 	  "SELECT number, next, queue, id, expression, zone, payload, planned, ran, checksum\n"
 	  " FROM schedules" },

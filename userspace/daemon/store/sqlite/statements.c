@@ -1,90 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* The SQL, running it, and saying why it failed. */
+/* Running SQL statements, and saying why they failed. */
 #include "internal.h"
 
 #include <errno.h>
 
-#define ADD_TO_MESSAGES                                                                         \
-	"INSERT OR FAIL INTO messages (number, due, ttl, body, checksum, queue, id, payload,\n" \
-	" undelivered) VALUES"
-#define MESSAGE_VALUES "(?, ?, ?, ?, ?, ?, ?, ?, ?)"
-#define FOUR(values) values "," values "," values "," values
-
-_Static_assert(INSERTS_PER_STATEMENT == 4 * 4, "ADD_MESSAGES has that many rows");
-
-/* OR FAIL spares SQLite a journal for the statement: any failure ends the transaction anyway. */
-static const char *const queries[STATEMENT_COUNT] = {
-	[BEGIN] = "BEGIN IMMEDIATE",
-	[COMMIT] = "COMMIT",
-	[ROLLBACK] = "ROLLBACK",
-	[COUNT_PAGES] = "PRAGMA page_count",
-	[COUNT_FREE_PAGES] = "PRAGMA freelist_count",
-	[DATA_VERSION] = "PRAGMA data_version",
-	[SET_META] =
-		("UPDATE OR FAIL meta SET copied = ?, needs_log = ?, stamp = ?, old_stamp = ?,\n"
-		 " new_stamp = ?, checksum = checksum(number_limit, ?1, ?2, ?3, ?4, ?5)"),
-	[SET_NUMBER_LIMIT] = ("UPDATE OR FAIL meta SET number_limit = ?1,\n"
-			      " checksum = amend(checksum, 0, number_limit, ?1)"),
-	[ADD_BODY] = "INSERT INTO bodies VALUES (?, ?, ?)",
-	[DELETE_MESSAGE_BODY] = ("DELETE FROM bodies\n"
-				 " WHERE number = (SELECT body FROM messages WHERE number = ?)"),
-	[DELETE_KEY_BODY] = "DELETE FROM bodies WHERE number = ?",
-	[READ_MESSAGES] = ("SELECT number, iif(body, " BODY_NAME ", id),\n"
-			   " iif(body, " BODY_CONTENT ", payload), reason, source, error\n"
-			   " FROM messages WHERE number >= ?"),
-	[ADD_MESSAGE] = (ADD_TO_MESSAGES MESSAGE_VALUES),
-	[ADD_MESSAGES] = (ADD_TO_MESSAGES FOUR(FOUR(MESSAGE_VALUES))),
-	/* Only a new attempt stores this run, ?6. An extended lease must keep its receipt. */
-	[LEASE_MESSAGES] =
-		("UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5,\n"
-		 " run = iif(attempt = ?3, run, ?6), lease_checksum = iif(attempt = ?3,\n"
-		 " checksum(?3, ?4, ?5, run), checksum(?3, ?4, ?5, ?6))\n"
-		 " WHERE number BETWEEN ?1 AND ?2"),
-	[RETURN_MESSAGE] =
-		("UPDATE messages SET due = ?2, ttl = ?3, lease = 0, lease_end = 0,\n"
-		 " lease_checksum = amend(lease_checksum, 1, lease, 0, 2, lease_end, 0),\n"
-		 " checksum = amend(checksum, 1, due, ?2, 2, ttl, ?3) WHERE number = ?1"),
-	/* An empty error or source is stored as NULL, as in the rows of version 1. */
-	[SET_ERROR] = ("UPDATE messages SET error = nullif(?2, x''),\n"
-		       " checksum = amend(checksum, 9, error, nullif(?2, x'')) WHERE number = ?1"),
-	[MOVE_MESSAGE] =
-		("UPDATE OR FAIL messages SET number = ?2, due = ?3, ttl = 0,\n"
-		 " reason = ?4, queue = ?5, source = nullif(?6, x''), undelivered = ?7, attempt = 0,\n"
-		 " lease = 0, lease_end = 0, run = 0, lease_checksum = 0, checksum = amend(checksum,\n"
-		 " 0, number, ?2, 1, due, ?3, 2, ttl, 0, 3, reason, ?4, 4, queue, ?5,\n"
-		 " 8, source, nullif(?6, x''), 10, undelivered, ?7) WHERE number = ?1"),
-	[DELETE_MESSAGES] = "DELETE FROM messages WHERE number BETWEEN ? AND ?",
-	[READ_KEY_NAME] = ("SELECT number, iif(body, " BODY_NAME ", name)\n"
-			   " FROM keys WHERE number = ?"),
-	[READ_KEY_VALUE] = ("SELECT number, iif(body, " BODY_CONTENT ", value)\n"
-			    " FROM keys WHERE number = ?"),
-	[ADD_KEY] = "INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?)",
-	[EXPIRE_KEY] = ("UPDATE keys SET expires = ?2,\n"
-			" checksum = amend(checksum, 1, expires, ?2) WHERE number = ?1"),
-	[DELETE_KEYS] = "DELETE FROM keys WHERE number BETWEEN ? AND ?",
-	[READ_SCHEDULE] = ("SELECT number, next, planned, ran, queue, id, expression, zone,\n"
-			   " payload FROM schedules WHERE number = ?"),
-	[ADD_SCHEDULE] = ("INSERT INTO schedules (number, next, planned, ran, queue, id,\n"
-			  " expression, zone, payload, checksum)\n"
-			  " VALUES (?1, ?2, ?3, nullif(?4, x''), ?5, ?6, ?7, ?8, ?9,\n"
-			  " checksum(?1, ?2, ?5, ?6, ?7, ?8, ?9, ?3, nullif(?4, x'')))"),
-	[ADVANCE_SCHEDULE] = ("UPDATE schedules SET next = ?2, planned = ?3,\n"
-			      " ran = nullif(?4, x''), checksum = amend(checksum, 1, next, ?2,\n"
-			      " 7, planned, ?3, 8, ran, nullif(?4, x'')) WHERE number = ?1"),
-	[DELETE_SCHEDULES] = "DELETE FROM schedules WHERE number BETWEEN ? AND ?",
-	[ADD_QUEUE] = ("INSERT INTO queues VALUES (?, ?, ?, ?, ?,\n"
-		       " checksum(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10), ?6, ?7, ?8, ?9, ?10)"),
-	[DELETE_QUEUE] = "DELETE FROM queues WHERE name = ?",
+struct prepared {
+	const char *sql;
+	sqlite3_stmt *statement;
 };
-
-bool sql_prepare_all(struct sqlite *db)
-{
-	for (int i = 0; i < STATEMENT_COUNT; i++)
-		if (sqlite3_prepare_v3(db->sql, queries[i], -1, SQLITE_PREPARE_PERSISTENT,
-				       &db->statements[i], NULL))
-			return sql_report_error(db);
-	return true;
-}
 
 const char *sql_error(struct sqlite *db)
 {
@@ -98,9 +21,34 @@ const char *sql_error(struct sqlite *db)
 	return sqlite3_errmsg(db->sql);
 }
 
-sqlite3_stmt *sql_bind(struct sqlite *db, enum statement which, const struct value *values)
+/* A statement is compiled at its first use, and found again by the address of its text. */
+static sqlite3_stmt *prepare(struct sqlite *db, const char *sql)
 {
-	sqlite3_stmt *statement = db->statements[which];
+	const struct prepared *all = (const void *)db->statements.data;
+	struct prepared new = { .sql = sql };
+
+	for (size_t i = 0; i < db->statements.size / sizeof(*all); i++)
+		if (all[i].sql == sql)
+			return all[i].statement;
+	if (sqlite3_prepare_v3(db->sql, sql, -1, SQLITE_PREPARE_PERSISTENT, &new.statement, NULL))
+		store_abandon("cannot use %s: %s", db->path, sql_error(db));
+	buffer_append(&db->statements, &new, sizeof(new));
+	return new.statement;
+}
+
+void sql_finalize_all(struct sqlite *db)
+{
+	const struct prepared *all = (const void *)db->statements.data;
+
+	for (size_t i = 0; i < db->statements.size / sizeof(*all); i++)
+		sqlite3_finalize(all[i].statement);
+	buffer_release(&db->statements);
+}
+
+static sqlite3_stmt *prepare_and_bind(struct sqlite *db, const char *sql,
+				      const struct value *values)
+{
+	sqlite3_stmt *statement = prepare(db, sql);
 	int count = sqlite3_bind_parameter_count(statement);
 
 	for (int i = 0; i < count; i++) {
@@ -114,16 +62,18 @@ sqlite3_stmt *sql_bind(struct sqlite *db, enum statement which, const struct val
 	return statement;
 }
 
-void sql_execute(struct sqlite *db, sqlite3_stmt *statement)
+void sql_write(struct sqlite *db, const char *sql, const struct value *values)
 {
+	sqlite3_stmt *statement = prepare_and_bind(db, sql, values);
+
 	if (!db->store.failed && sqlite3_step(statement) != SQLITE_DONE)
 		store_fail(&db->store, "cannot write to the store: %s", sql_error(db));
 	sqlite3_reset(statement);
 }
 
-int64_t sql_integer(struct sqlite *db, enum statement which)
+int64_t sql_integer(struct sqlite *db, const char *sql)
 {
-	sqlite3_stmt *query = db->statements[which];
+	sqlite3_stmt *query = prepare(db, sql);
 	int64_t value = sqlite3_step(query) == SQLITE_ROW ? sqlite3_column_int64(query, 0) : 0;
 
 	sqlite3_reset(query);
@@ -145,8 +95,9 @@ static bool was_refused(struct sqlite *db)
 	       (code == SQLITE_IOERR_WRITE && (error == EFBIG || error == EDQUOT));
 }
 
-bool sql_commit(struct sqlite *db, sqlite3_stmt *statement)
+bool sql_commit(struct sqlite *db, const char *sql, const struct value *values)
 {
+	sqlite3_stmt *statement = prepare_and_bind(db, sql, values);
 	bool done = sqlite3_step(statement) == SQLITE_DONE;
 
 	if (!done && !was_refused(db))
@@ -158,12 +109,15 @@ bool sql_commit(struct sqlite *db, sqlite3_stmt *statement)
 
 bool sql_commit_meta(struct sqlite *db, const struct meta *meta)
 {
+	const char *sql =
+		"UPDATE OR FAIL meta SET copied = ?, needs_log = ?, stamp = ?, old_stamp = ?,"
+		" new_stamp = ?, checksum = checksum(number_limit, ?1, ?2, ?3, ?4, ?5)";
 	bool unchanged = sql_integer(db, DATA_VERSION) == db->data_version;
 	const struct value values[] = { integer(meta->copied), integer(meta->needs_log),
 					integer(meta->stamp), integer(meta->old_stamp),
 					integer(meta->new_stamp) };
 
-	if (sql_commit(db, sql_bind(db, SET_META, values))) {
+	if (sql_commit(db, sql, values)) {
 		db->meta = *meta;
 		return true;
 	}
@@ -179,13 +133,13 @@ static bool is_at_row(sqlite3_stmt *read, int64_t number)
 	       sqlite3_column_type(read, 1) != SQLITE_NULL;
 }
 
-sqlite3_stmt *sql_read(struct sqlite *db, enum statement which, int64_t number)
+sqlite3_stmt *sql_read(struct sqlite *db, const char *sql, int64_t number)
 {
-	sqlite3_stmt *read = db->statements[which];
+	sqlite3_stmt *read = prepare(db, sql);
 	int result;
 
-	/* Messages are mostly taken in the order added, and a step is cheaper than a search. */
-	if (which == READ_MESSAGES && read == db->reading && !db->store.failed &&
+	/* Rows are mostly read in the order added, and a step is cheaper than a search. */
+	if (read == db->reading && !db->store.failed &&
 	    sqlite3_column_int64(read, 0) == number - 1 && sqlite3_step(read) == SQLITE_ROW &&
 	    is_at_row(read, number))
 		return read;

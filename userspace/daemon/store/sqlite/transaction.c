@@ -6,6 +6,15 @@
 
 #define VERSION_CHECK_INTERVAL_NS TWHEEL_MSEC
 
+/* OR FAIL spares SQLite a journal for the statement: any failure ends the transaction anyway. */
+#define INSERT_MESSAGES                \
+	"INSERT OR FAIL INTO messages" \
+	" (number, due, ttl, body, checksum, queue, id, payload, undelivered) VALUES"
+#define ROW "(?, ?, ?, ?, ?, ?, ?, ?, ?)"
+#define FOUR(rows) rows "," rows "," rows "," rows
+
+_Static_assert(INSERTS_PER_STATEMENT == 4 * 4, "a full batch has that many rows");
+
 /* Memory would no longer match the rows. That may also be why a read has just failed. */
 static void stop_at_outside_write(struct sqlite *db)
 {
@@ -19,7 +28,7 @@ void transaction_begin(struct sqlite *db)
 	if (db->store.writing)
 		return;
 	db->store.writing = true;
-	sql_execute(db, db->statements[BEGIN]);
+	sql_write(db, "BEGIN IMMEDIATE", NULL);
 	if (sqlite3_errcode(db->sql) == SQLITE_BUSY)
 		store_abandon("another program is writing to %s", db->path);
 	stop_at_outside_write(db);
@@ -29,15 +38,15 @@ void transaction_flush_inserts(struct sqlite *db, int64_t number)
 {
 	struct insert_batch *inserts = &db->inserts;
 
-	if (!inserts->count || inserts->values[0].integer > number)
+	if (!inserts->value_count || inserts->values[0].integer > number)
 		return;
-	if (inserts->count == ARRAY_SIZE(inserts->values))
-		sql_execute(db, sql_bind(db, ADD_MESSAGES, inserts->values));
+	if (inserts->value_count == ARRAY_SIZE(inserts->values))
+		sql_write(db, INSERT_MESSAGES FOUR(FOUR(ROW)), inserts->values);
 	else
-		for (size_t i = 0; i < inserts->count; i += VALUES_PER_INSERT)
-			sql_execute(db, sql_bind(db, ADD_MESSAGE, &inserts->values[i]));
-	inserts->count = 0;
-	inserts->used = 0;
+		for (size_t i = 0; i < inserts->value_count; i += VALUES_PER_INSERT)
+			sql_write(db, INSERT_MESSAGES ROW, &inserts->values[i]);
+	inserts->value_count = 0;
+	inserts->byte_count = 0;
 }
 
 void transaction_add_message(struct sqlite *db, const struct value values[VALUES_PER_INSERT])
@@ -46,31 +55,30 @@ void transaction_add_message(struct sqlite *db, const struct value values[VALUES
 
 	transaction_begin(db);
 	for (int i = 0; i < VALUES_PER_INSERT; i++) {
-		struct slice *bytes = &inserts->values[inserts->count].bytes;
+		struct slice *bytes = &inserts->values[inserts->value_count].bytes;
 
-		inserts->values[inserts->count++] = values[i];
+		inserts->values[inserts->value_count++] = values[i];
 		if (bytes->size)
-			bytes->data = memcpy(inserts->bytes + inserts->used, bytes->data,
+			bytes->data = memcpy(inserts->bytes + inserts->byte_count, bytes->data,
 					     bytes->size);
-		inserts->used += bytes->size;
+		inserts->byte_count += bytes->size;
 	}
-	if (inserts->count == ARRAY_SIZE(inserts->values))
+	if (inserts->value_count == ARRAY_SIZE(inserts->values))
 		transaction_flush_inserts(db, INT64_MAX);
 }
 
 static void flush_range(struct sqlite *db)
 {
 	const struct range *range = &db->range;
-	sqlite3_stmt *statement = db->statements[range->statement];
+	int64_t last = range->first + range->count - 1;
+	const struct value values[] = { integer(range->first),	   integer(last),
+					integer(range->values[0]), integer(range->values[1]),
+					integer(range->values[2]), integer(range->values[3]) };
 
 	if (!range->count)
 		return;
-	transaction_flush_inserts(db, range->first + range->count - 1);
-	sqlite3_bind_int64(statement, 1, range->first);
-	sqlite3_bind_int64(statement, 2, range->first + range->count - 1);
-	for (int i = 3; i <= sqlite3_bind_parameter_count(statement); i++)
-		sqlite3_bind_int64(statement, i, range->values[i - 3]);
-	sql_execute(db, statement);
+	transaction_flush_inserts(db, last);
+	sql_write(db, range->sql, values);
 	db->range.count = 0;
 }
 
@@ -79,7 +87,7 @@ void transaction_extend_range(struct sqlite *db, const struct range *one_row)
 {
 	struct range *range = &db->range;
 
-	if (range->count && range->statement == one_row->statement &&
+	if (range->count && range->sql == one_row->sql &&
 	    range->first + range->count == one_row->first &&
 	    !memcmp(range->values, one_row->values, sizeof(range->values))) {
 		range->count++;
@@ -97,11 +105,11 @@ static void flush(struct sqlite *db)
 	flush_range(db);
 }
 
-void transaction_write(struct sqlite *db, enum statement which, const struct value *values)
+void transaction_write(struct sqlite *db, const char *sql, const struct value *values)
 {
 	transaction_begin(db);
 	flush(db);
-	sql_execute(db, sql_bind(db, which, values));
+	sql_write(db, sql, values);
 	reserve_note(db, GROWTH_UPDATE, 0);
 }
 
@@ -109,12 +117,10 @@ static void commit_or_roll_back(struct sqlite *db)
 {
 	flush(db);
 	reserve_check(db);
-	if (!db->store.failed && !sql_commit(db, db->statements[COMMIT]))
+	if (!db->store.failed && !sql_commit(db, "COMMIT", NULL))
 		store_fail(&db->store, "cannot write to the store: %s", sql_error(db));
-	if (!sqlite3_get_autocommit(db->sql)) {
-		sqlite3_step(db->statements[ROLLBACK]);
-		sqlite3_reset(db->statements[ROLLBACK]);
-	}
+	if (!sqlite3_get_autocommit(db->sql))
+		sqlite3_exec(db->sql, "ROLLBACK", NULL, NULL, NULL);
 	/* After a failed write SQLite empties its cache, and that changes the version too. */
 	if (db->store.failed)
 		db->data_version = sql_integer(db, DATA_VERSION);
