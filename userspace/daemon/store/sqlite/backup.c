@@ -21,7 +21,7 @@ static bool is_served_with_log(struct sqlite *db)
 	return served && !access(sql_log_path(db), F_OK);
 }
 
-/* A backup would look valid even if the file lacked its log, or had the wrong one. */
+/* Without this check, a file that lacks its log or has the wrong one would give a valid backup. */
 static bool check_log(const struct store_options *options)
 {
 	struct sqlite *db = open_store(options, TO_BACK_UP, NULL);
@@ -48,9 +48,7 @@ static bool check_target(struct sqlite *db, const char *target)
 	return true;
 }
 
-/*
- * The new file is private from the start, and replaces an earlier backup only once it is on disk.
- */
+/* The new file is always private, and replaces an earlier backup only once it is on disk. */
 static bool write_backup(struct sqlite *db, const char *target)
 {
 	char *temporary = sqlite3_mprintf("%s%s.XXXXXX", *target == '/' ? "" : "./", target);
@@ -87,7 +85,7 @@ static bool check_rows_were_copied(struct sqlite *db)
 {
 	sqlite3_stmt *row = sql_query(
 		db, "SELECT EXISTS (SELECT 1 FROM messages UNION ALL SELECT 1 FROM keys UNION ALL\n"
-		    /* 1 is COPIED_YES. Older formats lack the column, and get the outer one. */
+		    /* 1 is COPIED_YES. If meta lacks the column, it is the 0 below. */
 		    " SELECT 1 FROM schedules) AND (SELECT copied FROM meta) != 1\n"
 		    " FROM (SELECT 0 AS copied)");
 	bool left = sqlite3_column_int(row, 0);

@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: MIT
 /*
- * Checkpoints, which copy the log into the file, and telling whether a file and a log go together.
+ * Checkpoints, which copy the log into the file, and checks that a file and a log belong together.
  *
- * SQLite opens a file without its log, and replays any log over any file. To notice both, the
- * daemon keeps the row of the table meta different in the two. Before a checkpoint it commits a
- * random stamp and needs_log, which the checkpoint copies into the file. Afterwards it commits the
- * row without them, which stays in the log.
+ * SQLite will open a file without its log, and will replay any log over any file. Either silently
+ * loses messages. To detect both, the daemon keeps the row of the table meta different in the file
+ * and in the log. Before a checkpoint it commits a random stamp and sets needs_log, which the
+ * checkpoint copies into the file. Afterwards it clears both, and that commit stays in the log.
  *
- * So a reader that sees needs_log has the file without its log. A copy that SQLite made includes
- * the log, and has no stamp. The row in the log also lists the two stamps that its file may have,
- * in old_stamp and new_stamp, since a crash can interrupt a checkpoint.
+ * So whoever sees needs_log has the file without its log. A copy that SQLite made includes the
+ * log's commits, and so has neither. The row in the log also lists the stamps that its file may
+ * have, in old_stamp and new_stamp. There are two because a crash can interrupt a checkpoint.
  *
- * Another program's checkpoint would overwrite the stamp in the file. No checkpoint may go past a
- * reader's snapshot, so between its own checkpoints the daemon holds one on a second connection.
+ * Another program's checkpoint would clear the stamp in the file. SQLite lets no checkpoint go past
+ * a reader's snapshot, so between its own checkpoints the daemon holds one on a second connection.
  *
  * If the daemon crashes during a checkpoint, and another program then applies the log and removes
- * it, the file has needs_log although it is complete. Its bytes are those of a lone copy made later,
- * so the evidence must be outside it. For the length of a checkpoint, when nothing is being
+ * it, the file has needs_log although it is complete. A copy taken after later commits would have
+ * the same bytes, so the evidence must be elsewhere. During each checkpoint, while nothing is being
  * confirmed, the daemon keeps the stamp in STAMP_FILE. A file that has that stamp is complete.
  */
 #include "internal.h"
@@ -26,14 +26,14 @@
 #include <sodium.h>
 #include <unistd.h>
 
-/* From SQLite's "Database File Format" */
+/* These come from SQLite's page "Database File Format". */
 #define LOG_MAGIC 0x377f0682 /* the last bit gives a byte order */
 #define MODE_OFFSET 18
 #define ROLLBACK_MODE 1
 #define FRAME_SIZE (STORE_PAGE_SIZE + 24)
 
-#define LOG_PAGES 1000
-/* For a while after a failure, the log is kept well within the blocks reserved for it. */
+#define LOG_PAGES 1000 /* a checkpoint is due at this size */
+/* A failed commit may mean a full disk, so for a while the log is kept well within its reserve. */
 #define SHORT_LOG_PAGES 16
 #define SHORT_LOG_COMMITS 10000
 
@@ -65,7 +65,7 @@ static int copy_pages(struct sqlite *db, int *pages)
 
 	if (!sqlite3_wal_checkpoint_v2(db->sql, NULL, SQLITE_CHECKPOINT_PASSIVE, pages, &copied))
 		return copied;
-	/* The kernel may have dropped the pages, so another try would only seem to work. */
+	/* After a failed sync the kernel may drop the pages, so a retry would only seem to work. */
 	if (sqlite3_extended_errcode(db->sql) == SQLITE_IOERR_FSYNC)
 		store_abandon("cannot sync %s: %s", db->path, sql_error(db));
 	return -1;
@@ -87,7 +87,7 @@ static bool copy_log(struct sqlite *db)
 	return true;
 }
 
-/* Each try at a checkpoint costs three commits, so first see whether the last reader has left. */
+/* An attempt costs three commits, so first see whether the reader that blocked it has left. */
 static bool is_still_blocked(struct sqlite *db)
 {
 	int pages, growth = db->log_pages - db->blocked_pages;
@@ -102,7 +102,7 @@ static bool is_log_full(struct sqlite *db)
 	       lseek(db->store.log_fd, 0, SEEK_END) / FRAME_SIZE <= db->log_pages + 1;
 }
 
-/* Returns false if the log did not take the stamp. */
+/* Returns false if the stamp could not be committed. */
 static bool copy_log_with_stamp(struct sqlite *db)
 {
 	int pages;
@@ -112,7 +112,9 @@ static bool copy_log_with_stamp(struct sqlite *db)
 		return false;
 	/*
 	 * The stamp must reach the file last, or a half-copied file would pass for complete. A
-	 * checkpoint skips the pages that were changed after a snapshot, so change the row again.
+	 * checkpoint skips any page that was changed after a snapshot. So move the snapshot to the
+	 * end of the log, change the row again (any needs_log but 0 counts), and copy in two steps.
+	 * The commit above keeps another program from copying a cleared row as the snapshot moves.
 	 */
 	sqlite3_exec(db->snapshot, "COMMIT", NULL, NULL, NULL);
 	sqlite3_exec(db->snapshot, TAKE_SNAPSHOT, NULL, NULL, NULL);
@@ -126,7 +128,7 @@ static void checkpoint(struct sqlite *db)
 {
 	if (is_still_blocked(db))
 		return;
-	/* A log that a full disk has stopped at its end must start over to take the stamp. */
+	/* If a full disk keeps the log from growing, it must be emptied to take the stamp. */
 	if (!copy_log_with_stamp(db) && is_log_full(db) && copy_log(db))
 		copy_log_with_stamp(db);
 	sqlite3_exec(db->snapshot, TAKE_SNAPSHOT, NULL, NULL, NULL);
@@ -222,7 +224,7 @@ static uint32_t log_magic(struct sqlite *db)
 	return read_head(AT_FDCWD, sql_log_path(db), &magic, sizeof(magic)) ? be32toh(magic) : 0;
 }
 
-/* VACUUM INTO makes such a file. It is whole, whatever its row in meta says. */
+/* VACUUM INTO makes a file that is not in WAL mode. It is complete, whatever needs_log says. */
 static bool has_rollback_mode(struct sqlite *db)
 {
 	uint8_t mode;
@@ -234,7 +236,7 @@ bool checkpoint_check_headers(struct sqlite *db)
 {
 	uint32_t magic = log_magic(db);
 
-	/* SQLite would take it for an empty one. */
+	/* SQLite would treat a log with a bad header as empty. */
 	if (magic && (magic & ~1U) != LOG_MAGIC)
 		return report("%s is damaged (its header is wrong); it was left untouched",
 			      sql_log_path(db));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Locking the store's file, and noticing when it, its log or the log's index is taken away. */
+/* Locking the store's file, and noticing when it, its log or the log's index is removed. */
 #include "internal.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@
 
 static const char *const suffixes[FILE_COUNT] = { "", "-wal", "-shm" };
 
-/* SQLite's locks are those of fcntl(), which flock() leaves alone. */
+/* SQLite locks with fcntl(), so flock() does not interfere with it or with other readers. */
 bool files_lock(int *fd, const char *path)
 {
 	*fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -33,7 +33,7 @@ bool files_sync_directory(int base, const char *path)
 	return synced;
 }
 
-/* If the store's path is a symbolic link, the other two are beside its target. */
+/* If the store's path is a symbolic link, the log and its index are beside the target. */
 void files_path(struct sqlite *db, int which, char path[PATH_MAX])
 {
 	sqlite3_snprintf(PATH_MAX, path, "%s%s", sqlite3_db_filename(db->sql, "main"),

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The store in SQLite, in WAL mode. Each file uses only those that come before it here. */
+/*
+ * The store in SQLite, in WAL mode. In these files, "the file" is twheeld.db and "the log" is its
+ * write-ahead log. Each source file uses only those that come before it in this header.
+ */
 #ifndef TWHEELD_SQLITE_INTERNAL_H
 #define TWHEELD_SQLITE_INTERNAL_H
 
@@ -12,7 +15,7 @@
 
 #define STORE_FILE "twheeld.db"
 #define STORE_PAGE_SIZE 4096
-#define FILE_COUNT 3 /* the file, its log and the log's index */
+#define FILE_COUNT 3 /* the file, its log and the log's shared-memory index */
 #define MAX_LOG_RESERVE (8 * MIB)
 
 /* A parameter of a statement. It is an integer unless @bytes has data. */
@@ -21,7 +24,7 @@ struct value {
 	struct slice bytes;
 };
 
-/* A pending change to consecutive rows, which one statement will make. */
+/* A pending change to consecutive rows. @sql takes the first and last numbers, and @values. */
 struct range {
 	const char *sql;
 	int64_t first, count;
@@ -35,7 +38,7 @@ struct range {
 struct insert_batch {
 	size_t value_count, byte_count;
 	struct value values[INSERTS_PER_STATEMENT * VALUES_PER_INSERT];
-	char bytes[INSERTS_PER_STATEMENT * (MAX_NAME_SIZE + KIB)]; /* more would be in a body */
+	char bytes[INSERTS_PER_STATEMENT * (MAX_NAME_SIZE + KIB)]; /* a larger row has a body */
 };
 
 /* How a transaction grows the store. As the disk fills, the later kinds are refused first. */
@@ -53,48 +56,49 @@ struct allocation {
 	bool is_database;
 };
 
-/* Sizes are bytes. */
+/* The disk space that is reserved for draining. Sizes are in bytes. */
 struct reserve {
 	struct allocation file, log;
 	bool copies_on_write;
 	int64_t size; /* of the database, when it was last counted */
 	int64_t size_bound; /* the most that it can have grown to since */
 	uint32_t changes; /* SQLite's count of changed rows, as far as @size_bound includes them */
-	int64_t rows, committed_rows;
+	int64_t rows, committed_rows; /* messages, keys and schedules */
 	int64_t longest_names; /* of a queue and its dead-letter queue */
-	int64_t errors, policies; /* written since there was last space to add */
-	enum growth growth;
+	int64_t errors, policies; /* bytes written since an add last succeeded */
+	enum growth growth; /* the highest kind among the open transaction's writes */
 };
 
 /* Columns of the table meta. checkpoint.c explains all but the first. */
 struct meta {
-	int64_t copied; /* to PostgreSQL */
+	int64_t copied; /* how far --copy-to got, as an enum copied */
 	int64_t needs_log, stamp, old_stamp, new_stamp;
 };
 
 struct sqlite {
 	struct store store;
 	char *path;
-	int directory_fd, file_fd; /* each holds a lock */
+	int directory_fd, file_fd; /* each holds a lock against other daemons */
 	ino_t inodes[FILE_COUNT];
-	bool loaded, has_valid_rows;
+	bool loaded; /* it has passed its checks, and may be written */
+	bool has_valid_rows;
 	struct sqlite3 *sql;
 	struct buffer statements; /* those prepared so far; see statements.c */
 	struct reserve reserve;
 	struct meta meta;
-	int64_t data_version; /* which another program's write changes */
+	int64_t data_version; /* changes when another program writes */
 	int64_t version_checked_ns;
 
 	/* Checkpoints */
 	struct sqlite3 *snapshot; /* a second connection; see checkpoint.c */
-	int64_t file_stamp, next_stamp; /* of the last complete one, and for the next */
+	int64_t file_stamp, next_stamp; /* of the last complete checkpoint, and of the next */
 	bool file_needs_log;
 	int log_pages;
-	int blocked_pages; /* the log's size if a reader blocked the last one, or 0 */
-	uint64_t short_log_until; /* a count of commits */
+	int blocked_pages; /* the log's size if a reader blocked the last checkpoint, or 0 */
+	uint64_t short_log_until; /* checkpoints are frequent until this many commits */
 
 	/* The transaction */
-	sqlite3_stmt *reading; /* whose row the caller holds */
+	sqlite3_stmt *reading; /* the last read, whose row the caller may still be using */
 	struct range range;
 	struct insert_batch inserts;
 };
@@ -152,7 +156,7 @@ void sql_finalize_all(struct sqlite *db);
 void sql_write(struct sqlite *db, const char *sql, const struct value *values);
 int64_t sql_integer(struct sqlite *db, const char *sql);
 
-/* Returns the statement, at the row. The row lasts until the next read or commit. */
+/* Returns the statement, positioned at row @number until the next read or commit. */
 sqlite3_stmt *sql_read(struct sqlite *db, const char *sql, int64_t number);
 
 /* These return false if the write was refused, and end the process if its outcome is unknown. */
@@ -164,7 +168,7 @@ static inline const char *sql_log_path(struct sqlite *db)
 	return sqlite3_filename_wal(sqlite3_db_filename(db->sql, "main"));
 }
 
-/* For the start. These log why the last call of SQLite failed, or that the store is damaged. */
+/* These are for opening the store. They log a failure and return false. */
 bool sql_report_error(struct sqlite *db);
 bool sql_report_damage(struct sqlite *db, const char *why);
 bool sql_run(struct sqlite *db, const char *script);
@@ -186,7 +190,7 @@ bool checksum_define_functions(struct sqlite *db);
 
 /* reserve.c */
 
-/* Call the first before any checkpoint, which would otherwise free the reserved space. */
+/* Call reserve_start() before any checkpoint, which would otherwise free the reserved space. */
 void reserve_start(struct sqlite *db);
 void reserve_fill(struct sqlite *db);
 bool reserve_is_disk_full(struct sqlite *db);
@@ -195,6 +199,7 @@ bool reserve_is_disk_full(struct sqlite *db);
 void reserve_create_file(struct sqlite *db);
 void reserve_remove_file(struct sqlite *db);
 
+/* Records a write of the open transaction, for reserve_check(). */
 static inline void reserve_note(struct sqlite *db, enum growth kind, int new_rows)
 {
 	db->reserve.growth = MAX(db->reserve.growth, kind);
@@ -210,7 +215,7 @@ static inline void reserve_note_large_row(struct sqlite *db)
 void reserve_note_policy(struct sqlite *db, const struct queue_row *row);
 
 /* Counts error texts and policies, of which a limited amount is accepted on a full disk. */
-void reserve_note_extra(struct sqlite *db, int64_t *total, size_t size);
+void reserve_note_capped(struct sqlite *db, int64_t *total, size_t size);
 
 /* Fails the transaction if it would use space that is reserved for draining. */
 void reserve_check(struct sqlite *db);
@@ -221,10 +226,10 @@ void reserve_end_transaction(struct sqlite *db);
 bool checkpoint_at_start(struct sqlite *db);
 void checkpoint_if_due(struct sqlite *db);
 
-/* Returns whether the file is now whole without its log. */
+/* Returns whether the file is now complete without its log. */
 bool checkpoint_at_stop(struct sqlite *db);
 
-/* These log why the file and log do not go together. The first precedes any reading by SQLite. */
+/* These report a file and log that do not belong together. Check the headers before any query. */
 bool checkpoint_check_headers(struct sqlite *db);
 bool checkpoint_check_stamps(struct sqlite *db, bool accept);
 
@@ -240,7 +245,7 @@ bool files_watch(struct sqlite *db);
 void transaction_begin(struct sqlite *db);
 void transaction_end(struct store *store);
 
-/* Makes the pending writes, and then this one. */
+/* Flushes the pending inserts and range, and then runs @sql. */
 void transaction_write(struct sqlite *db, const char *sql, const struct value *values);
 void transaction_extend_range(struct sqlite *db, const struct range *one_row);
 void transaction_add_message(struct sqlite *db, const struct value values[VALUES_PER_INSERT]);
@@ -261,13 +266,13 @@ bool schema_migrate(struct sqlite *db);
 
 /* scan.c: these log why they fail */
 
-/* The first column of @row is its key. Returns whether to go on. */
+/* The first column of @row is its key. Returns whether the scan should continue. */
 typedef bool bad_row_handler(struct sqlite *db, const char *table, sqlite3_stmt *row);
 
 bool scan_structure(struct sqlite *db);
 bool scan_meta(struct sqlite *db, bad_row_handler *handle);
 
-/* Without a @visitor, it only checks them. */
+/* Checks every row, and passes the valid ones to @visitor unless that is NULL. */
 bool scan_rows(struct sqlite *db, const struct store_visitor *visitor, void *context,
 	       bad_row_handler *handle);
 
@@ -277,13 +282,16 @@ enum purpose {
 	TO_SERVE,
 	TO_READ,
 	TO_ACCEPT,
-	TO_BACK_UP, /* skips the slow check, since no daemon can start meanwhile */
+	TO_BACK_UP, /* skips the slow check of the pages, during which no daemon could start */
 };
 
 struct sqlite *open_new(const char *directory);
 bool open_connection(struct sqlite *db);
 
-/* Checks all but the rows, in a transaction that open_commit() ends. @handle_meta may be NULL. */
+/*
+ * Checks everything but the rows, in a transaction that open_commit() ends. A damaged row in the
+ * table meta goes to @handle_meta, or is reported if that is NULL.
+ */
 struct sqlite *open_store(const struct store_options *options, enum purpose purpose,
 			  bad_row_handler *handle_meta);
 bool open_commit(struct sqlite *db);

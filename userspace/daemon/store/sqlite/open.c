@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #define TEMPORARY_FILE STORE_FILE ".new"
-/* Even a reader may hold the write lock, but only for a moment. */
+/* Even a reader may hold the write lock for a moment, so the daemon waits this long for it. */
 #define BUSY_TIMEOUT_MS 2000
 
-/* A link counts even if its target is missing, as on a disk that is not mounted. */
+/* A symbolic link exists even if its target is missing, as when a disk is not mounted. */
 static bool exists(const char *path)
 {
 	struct stat status;
@@ -73,7 +73,7 @@ bool open_connection(struct sqlite *db)
 	return true;
 }
 
-/* The lock on the file holds by whatever path another daemon reaches it. */
+/* Locking the file as well as the directory also stops a daemon that reaches it through a link. */
 static bool open_file(struct sqlite *db, const char *directory, bool may_create)
 {
 	if (!files_lock(&db->directory_fd, directory) ||

@@ -48,7 +48,7 @@ static bool record_bad_row(struct sqlite *db, const char *table, sqlite3_stmt *r
 	return noted;
 }
 
-/* The rows' own checksums cover their numbers, so the limit can be rebuilt from them. */
+/* A damaged number_limit is lifted for the scan, and then rebuilt from the valid rows' numbers. */
 static bool repair_meta(struct sqlite *db, const char *table, sqlite3_stmt *row)
 {
 	db->store.number_limit = INT64_MAX;
@@ -81,7 +81,7 @@ static bool quarantine_all(struct sqlite *db)
 	       quarantine(db, "messages", "number" IS_BAD("messages")) &&
 	       quarantine(db, "keys", "number" IS_BAD("keys")) &&
 	       quarantine(db, "schedules", "number" IS_BAD("schedules")) &&
-	       /* A bad row may point to a valid row's body, so only the unused bodies go. */
+	       /* A bad row may point to a valid row's body, so move only unused bodies. */
 	       quarantine(db, "bodies",
 			  "number NOT IN (SELECT body FROM messages WHERE body\n"
 			  " UNION SELECT body FROM keys WHERE body)") &&

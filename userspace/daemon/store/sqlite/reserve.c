@@ -20,9 +20,9 @@
 #define COUNT_FREE_PAGES "PRAGMA freelist_count"
 #define MARGIN ((int64_t)(256 * KIB))
 #define MAX_RESERVE ((int64_t)(64 * MIB))
-#define MAX_EXTRAS ((int64_t)(64 * KIB))
+#define MAX_CAPPED_BYTES ((int64_t)(64 * KIB))
 #define GIB ((int64_t)(1024 * MIB))
-/* The most that a row without a body takes, and what a lease or a move adds besides names. */
+/* The largest row without a body, and what a lease or a move adds to a row besides queue names. */
 #define MAX_ROW_SIZE 1200
 #define ROW_GROWTH 32
 /* The most that changing a small row adds to the database, by splitting or overflowing pages. */
@@ -44,6 +44,7 @@ static void set_chunk_size(sqlite3_file *file, int64_t size)
 	file->pMethods->xFileControl(file, SQLITE_FCNTL_CHUNK_SIZE, &chunk);
 }
 
+/* Returns false if the disk is full. SQLite heeds a size hint only if a chunk size is set. */
 static bool grow(struct allocation *allocation, sqlite3_int64 size)
 {
 	sqlite3_file *file = allocation->file;
@@ -59,6 +60,7 @@ static bool grow(struct allocation *allocation, sqlite3_int64 size)
 	return allocation->size == size;
 }
 
+/* Allocates as much of @size as the disk has space for, by halving the step. */
 static void grow_towards(struct allocation *allocation, int64_t size)
 {
 	for (int64_t step = size - allocation->size; step >= STORE_PAGE_SIZE; step /= 2)
@@ -79,7 +81,7 @@ static int64_t file_needed(const struct reserve *reserve, int64_t used)
 	return used + MIN(extra, MAX_RESERVE) + MARGIN;
 }
 
-/* One command can change every page. */
+/* One command can change every page, so the log needs as much space as the database. */
 static int64_t log_needed(int64_t used)
 {
 	return MIN(roundup(used + MARGIN, MARGIN), (int64_t)MAX_LOG_RESERVE);
@@ -129,10 +131,10 @@ void reserve_note_policy(struct sqlite *db, const struct queue_row *row)
 						(int64_t)(row->name.size + row->dead_letter.size));
 }
 
-void reserve_note_extra(struct sqlite *db, int64_t *total, size_t size)
+void reserve_note_capped(struct sqlite *db, int64_t *total, size_t size)
 {
 	*total += size;
-	reserve_note(db, *total > MAX_EXTRAS ? GROWTH_ADD : GROWTH_UPDATE, 0);
+	reserve_note(db, *total > MAX_CAPPED_BYTES ? GROWTH_ADD : GROWTH_UPDATE, 0);
 }
 
 /* SQLite compiles PRAGMA page_count anew each time, which costs a sixth of a small commit. */

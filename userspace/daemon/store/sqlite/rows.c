@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Reading and writing single rows. */
+/* Reading and writing single rows. checksum.c defines the SQL functions checksum() and amend(). */
 #include "internal.h"
 
 #define WRITE(store, sql, ...) \
 	transaction_write(sqlite_of(store), sql, (const struct value[]){ __VA_ARGS__ })
 
-/* What a row has in place of the bytes that are in its body. */
+/* A row that has a body leaves its own columns for those bytes empty. */
 static struct value blob_unless(int64_t body, struct slice bytes)
 {
 	return blob(body ? slice_of("") : bytes);
@@ -30,7 +30,7 @@ static int64_t add_body(struct store *store, int64_t number, struct slice name,
 	return number;
 }
 
-/* This does not flush the pending range, so one statement can still delete the owners. */
+/* This does not flush the pending range, so one statement can still delete many owners. */
 static void delete_body(struct sqlite *db, const char *sql, int64_t owner)
 {
 	transaction_begin(db);
@@ -113,7 +113,7 @@ static void set_error(struct store *store, int64_t number, struct slice error)
 	      " checksum = amend(checksum, 9, error, nullif(?2, x'')) WHERE number = ?1",
 	      integer(number), blob(error));
 	if (error.size)
-		reserve_note_extra(db, &db->reserve.errors, error.size);
+		reserve_note_capped(db, &db->reserve.errors, error.size);
 }
 
 static void move_message(struct store *store, int64_t number, const struct message_row *to)
@@ -123,7 +123,8 @@ static void move_message(struct store *store, int64_t number, const struct messa
 	      " source = nullif(?6, x''), undelivered = ?7, checksum = amend(checksum,"
 	      " 0, number, ?2, 1, due, ?3, 2, ttl, 0, 3, reason, ?4, 4, queue, ?5,"
 	      " 8, source, nullif(?6, x''), 10, undelivered, ?7),"
-	      " attempt = 0, lease = 0, lease_end = 0, run = 0, lease_checksum = 0 WHERE number = ?1",
+	      " attempt = 0, lease = 0, lease_end = 0, run = 0, lease_checksum = 0"
+	      " WHERE number = ?1",
 	      integer(number), integer(to->number), integer(to->due), integer(to->reason),
 	      blob(to->queue), blob(to->source), integer(to->undelivered));
 	reserve_note(sqlite_of(store), GROWTH_MOVE, 0);
@@ -239,8 +240,8 @@ static void put_queue(struct store *store, const struct queue_row *row)
 	delete_queue(store, row->name);
 	/* A new row that only counts or marks removed messages fits in the space that they left. */
 	if (!sqlite3_changes(db->sql) && !row->dropped && !row->purged_below)
-		reserve_note_extra(db, &db->reserve.policies,
-				   row->name.size + row->dead_letter.size + sizeof(*row));
+		reserve_note_capped(db, &db->reserve.policies,
+				    row->name.size + row->dead_letter.size + sizeof(*row));
 	reserve_note_policy(db, row);
 	WRITE(store,
 	      "INSERT INTO queues VALUES (?, ?, ?, ?, ?,"

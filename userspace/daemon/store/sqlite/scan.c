@@ -28,7 +28,7 @@ bool scan_structure(struct sqlite *db)
 	return valid;
 }
 
-/* No stored number is negative but the checksums. */
+/* A negative value is damage, since only checksums can be negative. */
 static int64_t next_integer(struct scan *scan, int64_t max)
 {
 	int64_t value = sqlite3_column_int64(scan->row, scan->column++);
@@ -220,7 +220,8 @@ bool scan_meta(struct sqlite *db, bad_row_handler *handle)
 {
 	static const struct table meta = {
 		"meta", scan_meta_row,
-		"SELECT number_limit, copied, needs_log, stamp, old_stamp, new_stamp, checksum FROM meta"
+		"SELECT number_limit, copied, needs_log, stamp, old_stamp, new_stamp, checksum"
+		" FROM meta"
 	};
 
 	return scan_table(&(struct scan){ .db = db }, &meta, handle);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The tables, in each version of the format. A new store is made at 1, and migrated like any. */
+/* The tables of each format version. A new store is created at version 1, and then migrated. */
 #include "internal.h"
 
 #include <stdlib.h>
@@ -61,7 +61,7 @@ static const char version_3[] =
 
 static const struct version {
 	const char *script;
-	int columns; /* in all of its tables */
+	int columns; /* the total over its tables, to detect a damaged schema */
 } versions[] = { { version_1, 40 }, { version_2, 51 }, { version_3, 59 } };
 
 bool schema_create(struct sqlite *db, const char *path)

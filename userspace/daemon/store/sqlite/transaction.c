@@ -15,7 +15,7 @@
 
 _Static_assert(INSERTS_PER_STATEMENT == 4 * 4, "a full batch has that many rows");
 
-/* Memory would no longer match the rows. That may also be why a read has just failed. */
+/* After another program's write, the daemon's memory would no longer match the rows. */
 static void stop_at_outside_write(struct sqlite *db)
 {
 	db->version_checked_ns = twheel_now(CLOCK_MONOTONIC);
@@ -82,7 +82,7 @@ static void flush_range(struct sqlite *db)
 	db->range.count = 0;
 }
 
-/* Reads need not flush a pending range, since none asks for a deleted row or for a lease. */
+/* A range only deletes or leases. No read asks for a deleted row or a lease, so none flushes it. */
 void transaction_extend_range(struct sqlite *db, const struct range *one_row)
 {
 	struct range *range = &db->range;
@@ -136,8 +136,8 @@ void transaction_end(struct store *store)
 	struct sqlite *db = sqlite_of(store);
 
 	/*
-	 * The check is free while a read holds SQLite's lock, and otherwise costs two system calls.
-	 * A reply that comes from memory alone is right even without it, so it can be made less often.
+	 * Checking is cheap while a read holds SQLite's lock, but otherwise takes two system calls.
+	 * An outside write cannot affect a reply that read no row, so those are checked less often.
 	 */
 	if (!store->writing &&
 	    (db->reading ||
