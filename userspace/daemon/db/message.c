@@ -287,7 +287,7 @@ static void requeue(struct db *db, struct item *message, int64_t due)
 	item_set_state(db, message, ITEM_LEASED);
 	message->due = due;
 	message->has_receipt = false;
-	db->rows->return_message(db->store, message->number, due, message->ttl, message->attempt);
+	db->rows->return_message(db->store, message->number, due, message->ttl);
 	item_set_state(db, message, moves ? message_waiting_state(db, message) : ITEM_READY);
 }
 

@@ -103,8 +103,7 @@ struct row_operations {
 	/* A changed @attempt means a new delivery, so the row then records store.run too. */
 	void (*lease_message)(struct store *store, int64_t number, int64_t attempt, int64_t lease,
 			      int64_t lease_end);
-	void (*return_message)(struct store *store, int64_t number, int64_t due, int64_t ttl,
-			       int64_t attempt);
+	void (*return_message)(struct store *store, int64_t number, int64_t due, int64_t ttl);
 	void (*set_error)(struct store *store, int64_t number, struct slice error);
 
 	/* Sets the number, queue, due, reason, undelivered and source of @to. The error stays. */

@@ -38,8 +38,7 @@ static void lease_message(struct store *store, int64_t number, int64_t attempt, 
 	      { store->run });
 }
 
-static void return_message(struct store *store, int64_t number, int64_t due, int64_t ttl,
-			   int64_t attempt)
+static void return_message(struct store *store, int64_t number, int64_t due, int64_t ttl)
 {
 	WRITE(store, RETURN_MESSAGES, { number }, { due }, { ttl });
 }

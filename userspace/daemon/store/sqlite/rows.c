@@ -93,8 +93,7 @@ static void lease_message(struct store *store, int64_t number, int64_t attempt, 
 	reserve_note(sqlite_of(store), GROWTH_UPDATE, 0);
 }
 
-static void return_message(struct store *store, int64_t number, int64_t due, int64_t ttl,
-			   int64_t attempt)
+static void return_message(struct store *store, int64_t number, int64_t due, int64_t ttl)
 {
 	WRITE(store,
 	      "UPDATE messages SET due = ?2, ttl = ?3, lease = 0, lease_end = 0,"
