@@ -157,6 +157,7 @@ static void scan_schedule(struct scan *scan)
 	row.payload = next_slice(scan);
 	row.planned = next_integer(scan, INT64_MAX);
 	row.ran = next_slice_if_any(scan);
+	next_integer(scan, 0); /* the unused columns of version 2 */
 	if (next_checksum(scan))
 		scan->visitor->schedule(scan->context, &row);
 }
@@ -178,8 +179,8 @@ static const struct table {
 	  "SELECT number, expires, body, " FULL_NAME " AS name, " FULL_VALUE
 	  ", checksum FROM keys" },
 	{ "schedules", scan_schedule,
-	  "SELECT number, next, queue, id, expression, zone, payload, planned, ran, checksum\n"
-	  " FROM schedules" },
+	  "SELECT number, next, queue, id, expression, zone, payload, planned, ran,\n"
+	  " ran_from | ran_to | ran_from_2 | ran_to_2, checksum FROM schedules" },
 };
 
 static bool scan_table(struct scan *scan, const struct table *table, bad_row_handler *handle)
