@@ -27,6 +27,6 @@
 #define MAX_BUFFERED (256 * MIB)
 
 /* A client that is over its output limit, or is being closed, must read something this often. */
-#define STALL_MS 3000
+#define SEND_TIMEOUT_MS 3000
 
 #endif

@@ -66,13 +66,13 @@ int main(int argc, char **argv)
 	mallopt(M_MMAP_THRESHOLD, MIB);
 	/* Huge pages would round memory up, and gathering them stalls the loop. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-	if (settings.task == TASK_REPAIR)
+	if (settings.action == ACTION_REPAIR)
 		return !store_repair(&settings.store);
-	if (settings.task == TASK_ACCEPT)
+	if (settings.action == ACTION_ACCEPT)
 		return !store_accept(&settings.store);
-	if (settings.task == TASK_BACK_UP)
+	if (settings.action == ACTION_BACK_UP)
 		return !store_back_up(&settings.store, settings.backup);
-	if (settings.task == TASK_COPY)
+	if (settings.action == ACTION_COPY)
 		return !store_copy(&settings.store);
 	return !serve(&settings);
 }

@@ -29,7 +29,7 @@ static const char usage[] =
 	"  --help, --version\n";
 
 /* How much of a misplaced argument to quote. The rest may be a URL or a password. */
-static int quotable(const char *argument)
+static int quotable_size(const char *argument)
 {
 	return strcspn(argument, "=:");
 }
@@ -40,7 +40,7 @@ static bool parse_port(const char *option, const char *text, int *result)
 
 	if (!slice_to_integer(slice_of(text), &port) || port < 1 || port > 65535)
 		return report("%s takes a number from 1 to 65535, not '%.*s'", option,
-			      quotable(text), text);
+			      quotable_size(text), text);
 	*result = port;
 	return true;
 }
@@ -49,7 +49,7 @@ static bool parse_sync(struct settings *settings, const char *text)
 {
 	settings->store.sync_each_commit = !strcmp(text, "always");
 	return settings->store.sync_each_commit || !strcmp(text, "everysec") ||
-	       report("--sync takes always or everysec, not '%.*s'", quotable(text), text);
+	       report("--sync takes always or everysec, not '%.*s'", quotable_size(text), text);
 }
 
 bool settings_read_password(struct settings *settings)
@@ -116,19 +116,19 @@ static bool take_url(struct settings *settings, char *argument)
 	return true;
 }
 
-static const char *const task_names[] = {
-	[TASK_COPY] = "copy-to",
-	[TASK_REPAIR] = "repair",
-	[TASK_ACCEPT] = "accept",
-	[TASK_BACK_UP] = "backup",
+static const char *const action_names[] = {
+	[ACTION_COPY] = "copy-to",
+	[ACTION_REPAIR] = "repair",
+	[ACTION_ACCEPT] = "accept",
+	[ACTION_BACK_UP] = "backup",
 };
 
-static bool set_task(struct settings *settings, enum task task)
+static bool set_action(struct settings *settings, enum action action)
 {
-	if (settings->task && settings->task != task)
-		return report("--%s cannot be combined with --%s", task_names[task],
-			      task_names[settings->task]);
-	settings->task = task;
+	if (settings->action && settings->action != action)
+		return report("--%s cannot be combined with --%s", action_names[action],
+			      action_names[settings->action]);
+	settings->action = action;
 	return true;
 }
 
@@ -140,12 +140,12 @@ static bool check_store(struct settings *settings)
 		return report("--store-name needs --store or --copy-to");
 	if (!store->name)
 		store->name = "default";
-	if (settings->task > TASK_COPY && store->url)
+	if (settings->action > ACTION_COPY && store->url)
 		return report("--%s is for a store in SQLite, so it takes no URL",
-			      task_names[settings->task]);
+			      action_names[settings->action]);
 	if (store->directory && strstr(store->directory, "://"))
 		return report("--data takes a directory; a URL goes with --store");
-	if (store->directory ? !*store->directory : !store->url || settings->task != TASK_SERVE)
+	if (store->directory ? !*store->directory : !store->url || settings->action != ACTION_SERVE)
 		return report("--data DIR is required");
 	if (!store->directory && !settings->socket && !settings->port)
 		return report("--store needs --socket or --port");
@@ -164,15 +164,15 @@ static bool parse_option(struct settings *settings, int option)
 		settings->store.name = optarg;
 		return true;
 	case 'C':
-		return take_url(settings, optarg) && set_task(settings, TASK_COPY);
+		return take_url(settings, optarg) && set_action(settings, ACTION_COPY);
 	case 'R':
-		return set_task(settings, TASK_REPAIR);
+		return set_action(settings, ACTION_REPAIR);
 	case 'A':
-		return set_task(settings, TASK_ACCEPT);
+		return set_action(settings, ACTION_ACCEPT);
 	case 'B':
 		settings->backup = optarg;
 		return (*optarg || report("--backup needs a path")) &&
-		       set_task(settings, TASK_BACK_UP);
+		       set_action(settings, ACTION_BACK_UP);
 	case 's':
 		settings->socket = optarg;
 		return *optarg || report("--socket needs a path");
@@ -229,9 +229,9 @@ bool settings_parse(struct settings *settings, int argc, char **argv)
 		if (option == ':')
 			return report("%s needs a value", last);
 		if (option == '?' && !optopt)
-			return report("unrecognized option '%.*s'", quotable(last), last);
+			return report("unrecognized option '%.*s'", quotable_size(last), last);
 		if (option == '?' && strchr("ARhv", optopt) && strchr(last, '='))
-			return report("%.*s takes no value", quotable(last), last);
+			return report("%.*s takes no value", quotable_size(last), last);
 		if (option == '?')
 			return report("unrecognized option '-%c'", optopt);
 		if (!parse_option(settings, option))
@@ -240,7 +240,8 @@ bool settings_parse(struct settings *settings, int argc, char **argv)
 	if (optind < argc && strstr(argv[optind], "://"))
 		return report("unexpected argument: a URL goes with --store or --copy-to");
 	if (optind < argc)
-		return report("unexpected argument '%.*s'", quotable(argv[optind]), argv[optind]);
+		return report("unexpected argument '%.*s'", quotable_size(argv[optind]),
+			      argv[optind]);
 	if (!check_store(settings))
 		return false;
 	if (!settings->socket && settings->store.directory &&

@@ -8,12 +8,12 @@
 #include <netinet/in.h>
 #include <stdbool.h>
 
-enum task {
-	TASK_SERVE,
-	TASK_COPY,
-	TASK_REPAIR,
-	TASK_ACCEPT,
-	TASK_BACK_UP,
+enum action {
+	ACTION_SERVE,
+	ACTION_COPY,
+	ACTION_REPAIR,
+	ACTION_ACCEPT,
+	ACTION_BACK_UP,
 };
 
 union address {
@@ -23,7 +23,7 @@ union address {
 };
 
 struct settings {
-	enum task task;
+	enum action action;
 	struct store_options store;
 	const char *backup;
 	char *socket; /* or NULL */

@@ -90,7 +90,7 @@ bool client_block(struct client *client, struct queue *queue, const struct take_
 void client_drop_plan(struct client *client)
 {
 	buffer_release(&client->plan.entries);
-	client->plan = (struct plan){};
+	client->plan = (struct redrive_plan){};
 }
 
 static void on_backlog_ended(struct waiter *watcher)
@@ -166,24 +166,24 @@ void client_end_as_slow(struct client *client)
 	client_end_with_error(client, "unsent output is over the limit of %zu bytes", limit);
 }
 
-void client_save(const struct client *client, struct checkpoint *checkpoint)
+void client_save(const struct client *client, struct savepoint *savepoint)
 {
-	*checkpoint = (struct checkpoint){ client->consumed,	      client->queued.size,
-					   client->output.bytes.size, client->messages_done,
-					   client->take_deadline_ns,  client->transaction };
+	*savepoint = (struct savepoint){ client->consumed,	    client->queued.size,
+					 client->output.bytes.size, client->messages_done,
+					 client->take_deadline_ns,  client->transaction };
 }
 
-void client_restore(struct client *client, const struct checkpoint *checkpoint)
+void client_restore(struct client *client, const struct savepoint *savepoint)
 {
 	client_unblock(client);
-	client->consumed = checkpoint->consumed;
+	client->consumed = savepoint->consumed;
 	client->progress = (struct parse_progress){};
-	client->output.bytes.size = checkpoint->output;
-	client->messages_done = checkpoint->messages_done;
-	client->take_deadline_ns = checkpoint->take_deadline_ns;
+	client->output.bytes.size = savepoint->output;
+	client->messages_done = savepoint->messages_done;
+	client->take_deadline_ns = savepoint->take_deadline_ns;
 	client_drop_plan(client);
-	client->transaction = checkpoint->transaction;
-	client->queued.size = checkpoint->queued;
+	client->transaction = savepoint->transaction;
+	client->queued.size = savepoint->queued;
 }
 
 /*
@@ -223,8 +223,9 @@ static void set_buffered(struct client *client, size_t size)
 void client_count_buffers(struct client *client)
 {
 	if (!client->evicted)
-		set_buffered(client, client->input.size + client->output.bytes.size + client->held +
-					     client->queued.size + client->plan.entries.size +
+		set_buffered(client, client->input.size + client->output.bytes.size +
+					     client->write_buffer_size + client->queued.size +
+					     client->plan.entries.size +
 					     client->subscription_bytes);
 }
 
@@ -246,12 +247,12 @@ static void evict(struct client *client)
 void clients_enforce_buffer_limit(struct shared_state *shared)
 {
 	while (shared->buffered > MAX_BUFFERED) {
-		struct client *worst = LIST_FIRST(&shared->clients), *client;
+		struct client *largest = LIST_FIRST(&shared->clients), *client;
 
 		LIST_FOREACH(client, &shared->clients, link)
-			if (client->buffered > worst->buffered)
-				worst = client;
-		evict(worst);
+			if (client->buffered > largest->buffered)
+				largest = client;
+		evict(largest);
 	}
 }
 

@@ -23,14 +23,14 @@ struct transaction {
 };
 
 /* The remaining work of a DQ.REDRIVE that runs in steps. It can be rebuilt at any time. */
-struct plan {
+struct redrive_plan {
 	struct buffer entries;
 	uint32_t cursor;
-	bool full;
+	bool complete;
 };
 
 /* The state that a client is rolled back to when a commit fails. */
-struct checkpoint {
+struct savepoint {
 	size_t consumed, queued, output;
 	int64_t messages_done, take_deadline_ns;
 	struct transaction transaction;
@@ -51,7 +51,7 @@ struct client {
 	struct parse_progress progress;
 	struct output output;
 	size_t sending; /* bytes that have left @output but not the process */
-	size_t held; /* the size of the buffer that those are in */
+	size_t write_buffer_size; /* the size of the buffer that those are in */
 	size_t buffered; /* its part of the shared count of buffered bytes */
 
 	struct transaction transaction;
@@ -62,7 +62,7 @@ struct client {
 	bool watching; /* it runs again when @watcher is served, not in the next iteration */
 	struct waiter watcher;
 	int64_t messages_done; /* by that command, so far */
-	struct plan plan;
+	struct redrive_plan plan;
 
 	/* A blocked DQ.TAKE stays in @input until it is answered. */
 	struct waiter waiter;
@@ -71,7 +71,7 @@ struct client {
 	int64_t take_deadline_ns; /* CLOCK_MONOTONIC, or 0 until it first blocks */
 
 	/* Its state when it joined the commit group, and how many commands it has run since. */
-	struct checkpoint joined;
+	struct savepoint joined;
 	size_t grouped_commands;
 	size_t isolated_commands; /* to be run in a transaction each */
 	bool failed_alone; /* the current command failed in its own transaction, and is retried */
@@ -161,8 +161,8 @@ void client_consume(struct client *client, size_t request_size);
 void client_unblock(struct client *client);
 void client_end_take(struct client *client);
 
-void client_save(const struct client *client, struct checkpoint *checkpoint);
-void client_restore(struct client *client, const struct checkpoint *checkpoint);
+void client_save(const struct client *client, struct savepoint *savepoint);
+void client_restore(struct client *client, const struct savepoint *savepoint);
 
 /* Frees the requests that are done with. Do not call it while a rollback is possible. */
 void client_compact(struct client *client);

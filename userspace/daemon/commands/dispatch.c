@@ -64,8 +64,8 @@ static void describe_all(struct call *call)
 	reply_array_at(call->output, start, count);
 }
 
-static struct call call_of(struct client *client, const struct command *command,
-			   const struct request *request)
+static struct call make_call(struct client *client, const struct command *command,
+			     const struct request *request)
 {
 	return (struct call){
 		.client = client,
@@ -109,7 +109,7 @@ static bool has_wrong_arity(const struct call *call, bool queueing)
 }
 
 /* Replies with an error when it returns false. */
-static bool admit(struct call *call, bool queueing)
+static bool check_allowed(struct call *call, bool queueing)
 {
 	const struct command *command = call->command;
 
@@ -169,21 +169,20 @@ static bool visit_queued(struct client *client, bool (*visit)(struct call *call)
 {
 	const struct buffer *queued = &client->queued;
 	struct request request = {};
-	bool going = true;
+	bool ok = true;
 
-	for (size_t at = client->transaction.start; going && at < queued->size;
-	     at += request.size) {
-		struct slice rest = { queued->data + at, queued->size - at };
+	for (size_t at = client->transaction.start; ok && at < queued->size; at += request.size) {
+		struct slice remaining = { queued->data + at, queued->size - at };
 		struct call call;
 
-		request_parse(&request, rest, client_request_limits(client),
+		request_parse(&request, remaining, client_request_limits(client),
 			      &(struct parse_progress){});
-		call = call_of(client, command_find(request.argv[0]), &request);
+		call = make_call(client, command_find(request.argv[0]), &request);
 		call.in_transaction = true;
-		going = visit(&call);
+		ok = visit(&call);
 	}
 	request_release(&request);
-	return going;
+	return ok;
 }
 
 static bool await_queue(struct call *call)
@@ -198,7 +197,7 @@ static bool run_queued(struct call *call)
 {
 	call->db->budget = MAX(call->db->budget, 0) + WORK_PER_COMMAND +
 			   call->request_size / WORK_PAGE_SIZE;
-	if (admit(call, false))
+	if (check_allowed(call, false))
 		run(call);
 	return call->output->bytes.size <= 2 * MAX_CLIENT_BUFFER;
 }
@@ -227,10 +226,10 @@ static void exec(struct call *call)
 void command_execute(struct client *client, const struct command *command,
 		     const struct request *request)
 {
-	struct call call = call_of(client, command, request);
+	struct call call = make_call(client, command, request);
 	bool queueing = client->transaction.open && !(command && command->flags & NEVER_QUEUED);
 
-	if (!admit(&call, queueing))
+	if (!check_allowed(&call, queueing))
 		client->transaction.aborted = client->transaction.open;
 	else if (queueing)
 		multi_enqueue(&call);

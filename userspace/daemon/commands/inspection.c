@@ -9,16 +9,16 @@
 /* A scan returns once this many buckets have given it nothing, for each one wanted. */
 #define MISSES_PER_WANTED 10
 
-#define MIN_ENTRY_SIZE 48 /* bytes of a reply */
+#define MIN_ELEMENT_SIZE 48 /* bytes of a reply */
 
 /* For a first pass that writes nothing, but tells a remote store what the second will read. */
-static bool expect_entry(void *context, struct item *item)
+static bool expect_item(void *context, struct item *item)
 {
 	struct listing *listing = context;
 
 	item_expect(listing->db, item);
 	listing->count++;
-	listing->expected_size += MIN_ENTRY_SIZE + item->pages * WORK_PAGE_SIZE;
+	listing->expected_size += MIN_ELEMENT_SIZE + item->pages * WORK_PAGE_SIZE;
 	return listing_wants_more(listing);
 }
 
@@ -55,7 +55,7 @@ static void dq_list(struct call *call)
 	if (call->db->store->is_remote) {
 		struct listing first_pass = listing;
 
-		heap_walk(&call->queue->heap, expect_entry, &first_pass);
+		heap_walk(&call->queue->heap, expect_item, &first_pass);
 	}
 	heap_walk(&call->queue->heap, list_message, &listing);
 	reply_array_at(call->output, listing.start, listing.count);
@@ -140,7 +140,7 @@ static void scan_index(struct call *call, const struct index *index,
 	scan.listing = listing_start(call->client, wanted);
 	if (call->db->store->is_remote)
 		scan_buckets(index, cursor,
-			     &(struct scan){ scan.listing, scan.state, expect_entry });
+			     &(struct scan){ scan.listing, scan.state, expect_item });
 	cursor = scan_buckets(index, cursor, &scan);
 	reply_page_at(call->output, scan.listing.start, cursor, scan.listing.count);
 }

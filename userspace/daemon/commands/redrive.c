@@ -14,7 +14,7 @@ struct entry {
 	struct digest digest;
 };
 
-static void add_entry(struct buffer *buffer, struct entry entry)
+static void push_entry(struct buffer *buffer, struct entry entry)
 {
 	size_t at = buffer->size / sizeof(entry);
 	struct entry *entries = (struct entry *)buffer_reserve(buffer, sizeof(entry)) - at;
@@ -29,12 +29,12 @@ static void plan_message(void *context, struct item *message)
 {
 	struct call *call = context;
 
-	add_entry(&call->client->plan.entries, (struct entry){ message->number, message->digest });
+	push_entry(&call->client->plan.entries, (struct entry){ message->number, message->digest });
 	if (call->in_transaction)
 		call->db->budget -= message->pages;
 }
 
-static void drop_first(struct buffer *buffer)
+static void pop_entry(struct buffer *buffer)
 {
 	struct entry *entries = (void *)buffer->data;
 	size_t count = buffer->size / sizeof(*entries) - 1, at = 0;
@@ -49,11 +49,11 @@ static void drop_first(struct buffer *buffer)
 	buffer->size -= sizeof(*entries);
 }
 
-static void extend_plan(struct call *call, struct plan *plan)
+static void extend_plan(struct call *call, struct redrive_plan *plan)
 {
 	db_spend(call->db, 1);
 	plan->cursor = index_scan(&call->queue->messages, plan->cursor, plan_message, call);
-	plan->full = !plan->cursor || plan->entries.size >= MAX_PLAN_SIZE;
+	plan->complete = !plan->cursor || plan->entries.size >= MAX_PLAN_SIZE;
 }
 
 /* Returns NULL if it is gone, or must stay. */
@@ -73,7 +73,7 @@ static void read_ahead(struct call *call, struct buffer *buffer, size_t wanted)
 	struct entry next[STEP_WORK];
 	size_t count = 0;
 
-	for (; buffer->size && count < MIN(wanted, STEP_WORK); drop_first(buffer)) {
+	for (; buffer->size && count < MIN(wanted, STEP_WORK); pop_entry(buffer)) {
 		struct item *letter = find_letter(call, (const void *)buffer->data);
 
 		memcpy(&next[count++], buffer->data, sizeof(*next));
@@ -81,7 +81,7 @@ static void read_ahead(struct call *call, struct buffer *buffer, size_t wanted)
 			item_expect(call->db, letter);
 	}
 	while (count)
-		add_entry(buffer, next[--count]);
+		push_entry(buffer, next[--count]);
 }
 
 static void try_letter(struct call *call, const struct entry *entry)
@@ -102,29 +102,29 @@ static void try_letter(struct call *call, const struct entry *entry)
 /* Returns false if the command has been deferred or refused. */
 static bool redrive(struct call *call, int64_t wanted)
 {
-	struct plan *plan = &call->client->plan;
+	struct redrive_plan *plan = &call->client->plan;
 	size_t tried = 0;
 
 	while (call->client->messages_done < wanted) {
-		bool committed_to_it = call->in_transaction && plan->full;
+		bool must_finish = call->in_transaction && plan->complete;
 
-		if (plan->full && !plan->entries.size && !plan->cursor)
+		if (plan->complete && !plan->entries.size && !plan->cursor)
 			break;
-		if (call->db->budget <= 0 && !committed_to_it) {
+		if (call->db->budget <= 0 && !must_finish) {
 			if (call->in_transaction)
 				reply_too_much_work(call);
 			else
 				call->client->deferred = true;
 			return false;
 		}
-		if (!plan->full || !plan->entries.size) {
+		if (!plan->complete || !plan->entries.size) {
 			extend_plan(call, plan);
 		} else {
 			if (!tried++ && call->db->store->is_remote)
 				read_ahead(call, &plan->entries,
 					   wanted - call->client->messages_done);
 			try_letter(call, (const void *)plan->entries.data);
-			drop_first(&plan->entries);
+			pop_entry(&plan->entries);
 		}
 	}
 	return true;

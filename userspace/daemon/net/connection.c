@@ -20,9 +20,9 @@ struct connection {
 		uv_tcp_t tcp;
 	};
 	int fd;
-	uv_timer_t timer; /* for the time-out of DQ.TAKE, and for @stall_check_ns */
-	int64_t stall_check_ns; /* when to check that the client has read something, or TWHEEL_NEVER */
-	size_t unsent_at_last_check;
+	uv_timer_t timer; /* for the time-out of DQ.TAKE, and for @send_deadline_ns */
+	int64_t send_deadline_ns; /* when to check that the client has read something, or TWHEEL_NEVER */
+	size_t unsent_before;
 	uv_write_t write;
 	struct buffer writing;
 	size_t discarded;
@@ -77,11 +77,11 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 }
 
 /* A client that is still sending the request that was refused gets time to finish, and read why. */
-static void discard(struct connection *connection, size_t size)
+static void discard_input(struct connection *connection, size_t size)
 {
 	connection->discarded += size;
 	if (connection->discarded <= client_buffer_limit(&connection->client))
-		connection->stall_check_ns = TWHEEL_NEVER;
+		connection->send_deadline_ns = TWHEEL_NEVER;
 }
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
@@ -96,7 +96,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 	if (size == UV_EOF)
 		client->input_ended = true;
 	else if (client->closing)
-		discard(connection, size);
+		discard_input(connection, size);
 	else
 		buffer_append(&client->input, buffer->base, size);
 	client_count_buffers(client);
@@ -116,7 +116,7 @@ static void on_written(uv_write_t *write, int status)
 		return;
 	}
 	buffer_release(&connection->writing);
-	connection->client.held = 0;
+	connection->client.write_buffer_size = 0;
 	wake(connection);
 }
 
@@ -138,7 +138,7 @@ static bool send_output(struct connection *connection)
 		return true;
 	}
 	connection->writing = *output;
-	connection->client.held = output->size;
+	connection->client.write_buffer_size = output->size;
 	*output = (struct buffer){};
 	return !uv_write(&connection->write, &connection->stream, &bytes, 1, on_written);
 }
@@ -155,17 +155,17 @@ static void on_timer(uv_timer_t *timer)
 	struct client *client = &connection->client;
 	/* The loop's clock is coarse, so the timer may be a little early. */
 	int64_t now_ns = twheel_now(CLOCK_MONOTONIC);
-	bool stalled = false;
+	bool sent_nothing = false;
 
-	if (now_ns >= connection->stall_check_ns) {
-		stalled = unsent(connection) == connection->unsent_at_last_check;
-		connection->stall_check_ns = TWHEEL_NEVER;
+	if (now_ns >= connection->send_deadline_ns) {
+		sent_nothing = unsent(connection) == connection->unsent_before;
+		connection->send_deadline_ns = TWHEEL_NEVER;
 	}
-	if (stalled && client->closing) {
+	if (sent_nothing && client->closing) {
 		close_connection(connection);
 		return;
 	}
-	if (stalled && client_is_congested(client))
+	if (sent_nothing && client_is_congested(client))
 		client_end_as_slow(client);
 	if (client_is_blocked(client) && now_ns >= client->take_deadline_ns)
 		client_time_out(client);
@@ -179,12 +179,13 @@ static void set_timer(struct connection *connection)
 	int64_t left_ns;
 
 	if (!client->closing && !client_is_congested(client)) {
-		connection->stall_check_ns = TWHEEL_NEVER;
-	} else if (connection->stall_check_ns == TWHEEL_NEVER) {
-		connection->stall_check_ns = twheel_now(CLOCK_MONOTONIC) + STALL_MS * TWHEEL_MSEC;
-		connection->unsent_at_last_check = unsent(connection);
+		connection->send_deadline_ns = TWHEEL_NEVER;
+	} else if (connection->send_deadline_ns == TWHEEL_NEVER) {
+		connection->send_deadline_ns = twheel_now(CLOCK_MONOTONIC) +
+					       SEND_TIMEOUT_MS * TWHEEL_MSEC;
+		connection->unsent_before = unsent(connection);
 	}
-	deadline_ns = MIN(deadline_ns, connection->stall_check_ns);
+	deadline_ns = MIN(deadline_ns, connection->send_deadline_ns);
 	if (deadline_ns == TWHEEL_NEVER) {
 		uv_timer_stop(&connection->timer);
 		return;
@@ -248,7 +249,7 @@ bool connection_has_hung_up(const struct client *client)
 	return poll(&(struct pollfd){ .fd = connection->fd, .events = POLLRDHUP }, 1, 0) > 0;
 }
 
-static void name_peer(struct connection *connection)
+static void describe_peer(struct connection *connection)
 {
 	struct client *client = &connection->client;
 	union address address;
@@ -285,7 +286,7 @@ void connection_accept(uv_stream_t *listener, int status)
 	uv_timer_init(&server->loop, &connection->timer);
 	connection->handle.data = connection;
 	connection->timer.data = connection;
-	connection->stall_check_ns = TWHEEL_NEVER;
+	connection->send_deadline_ns = TWHEEL_NEVER;
 	connection->open_handles = 2;
 	server->connection_count++;
 	if (uv_accept(listener, &connection->stream) ||
@@ -293,7 +294,7 @@ void connection_accept(uv_stream_t *listener, int status)
 		close_connection(connection);
 		return;
 	}
-	name_peer(connection);
+	describe_peer(connection);
 	if (listener->type == UV_TCP) {
 		uv_tcp_nodelay(&connection->tcp, 1);
 		uv_tcp_keepalive(&connection->tcp, 1, 300);

@@ -17,13 +17,13 @@
 static bool is_authorized(struct shared_state *shared, struct MHD_Connection *connection)
 {
 	char *user, *password = NULL, peer[INET6_ADDRSTRLEN] = "";
-	bool right;
+	bool authorized;
 
 	if (!shared->password)
 		return true;
 	user = MHD_basic_auth_get_username_password(connection, &password);
-	right = password && clients_check_password(shared, slice_of(password));
-	if (user && !right) {
+	authorized = password && clients_check_password(shared, slice_of(password));
+	if (user && !authorized) {
 		getnameinfo(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
 				    ->client_addr,
 			    sizeof(struct sockaddr_in6), peer, sizeof(peer), NULL, 0,
@@ -32,7 +32,7 @@ static bool is_authorized(struct shared_state *shared, struct MHD_Connection *co
 	}
 	MHD_free(user);
 	MHD_free(password);
-	return right;
+	return authorized;
 }
 
 static ssize_t read_page(void *page, uint64_t position, char *bytes, size_t capacity)
@@ -40,7 +40,7 @@ static ssize_t read_page(void *page, uint64_t position, char *bytes, size_t capa
 	return (ssize_t)metrics_read(page, bytes, capacity) ?: MHD_CONTENT_READER_END_OF_STREAM;
 }
 
-static struct MHD_Response *plain(const char *text)
+static struct MHD_Response *text_response(const char *text)
 {
 	return MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT);
 }
@@ -56,11 +56,11 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 
 	if (!is_authorized(&service->shared, connection)) {
 		status = MHD_HTTP_UNAUTHORIZED;
-		response = plain("give twheeld's password, by basic authentication\n");
+		response = text_response("give twheeld's password, by basic authentication\n");
 	} else if (strcmp(path, "/metrics") != 0 ||
 		   (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)) {
 		status = MHD_HTTP_NOT_FOUND;
-		response = plain("there is only GET /metrics\n");
+		response = text_response("there is only GET /metrics\n");
 	} else {
 		response = MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, CONNECTION_MEMORY,
 							     read_page, metrics_start(service),
@@ -78,21 +78,21 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	return result;
 }
 
-static void run(uv_timer_t *timer)
+static void run_http(uv_timer_t *timer)
 {
 	struct server *server = timer->loop->data;
 	MHD_UNSIGNED_LONG_LONG timeout_ms;
 
 	MHD_run(server->http);
 	if (MHD_get_timeout(server->http, &timeout_ms) == MHD_YES)
-		uv_timer_start(timer, run, MAX(timeout_ms, 1), 0);
+		uv_timer_start(timer, run_http, MAX(timeout_ms, 1), 0);
 	else
 		uv_timer_stop(timer);
 }
 
 static void on_readable(uv_poll_t *poll, int status, int events)
 {
-	run(&((struct server *)poll->loop->data)->http_timer);
+	run_http(&((struct server *)poll->loop->data)->http_timer);
 }
 
 /* Its own socket, since the library does not say why it could not have one. */

@@ -7,10 +7,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define BACKLOG 4096
+#define MAX_PENDING_CONNECTIONS 4096
 
 /* A socket that a crash left behind is removed. Anything else there is not ours. */
-static bool clear_path(const struct sockaddr_un *address)
+static bool remove_stale_socket(const struct sockaddr_un *address)
 {
 	const char *path = address->sun_path;
 	struct stat status;
@@ -36,7 +36,7 @@ static bool start_listening(struct server *server, uv_stream_t *listener, int er
 {
 	listener->data = server;
 	if (!error)
-		error = uv_listen(listener, BACKLOG, connection_accept);
+		error = uv_listen(listener, MAX_PENDING_CONNECTIONS, connection_accept);
 	return !error || report("cannot listen on %s: %s", name, strerror(-error));
 }
 
@@ -51,7 +51,7 @@ bool listen_on_socket(struct server *server, const char *path)
 			"the socket's path is over %zu bytes, so choose one with --socket: %s",
 			sizeof(address.sun_path) - 1, path);
 	memcpy(address.sun_path, path, strlen(path));
-	if (!clear_path(&address))
+	if (!remove_stale_socket(&address))
 		return false;
 	uv_pipe_init(&server->loop, &server->unix_listener, 0);
 	mask = umask(0117);
