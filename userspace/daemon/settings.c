@@ -28,7 +28,7 @@ static const char usage[] =
 	"  --copy-to URL           copy the store in DIR into PostgreSQL, and exit\n"
 	"  --help, --version\n";
 
-/* How much of a misplaced argument to quote. The rest may be a URL or a password. */
+/* Returns how much of a bad argument to quote. What follows may be a URL or a password. */
 static int quotable_size(const char *argument)
 {
 	return strcspn(argument, "=:");
@@ -106,7 +106,7 @@ static bool parse_address(struct settings *settings)
 	       report("%s is not a loopback address, so it needs --password-file", settings->bind);
 }
 
-/* The URL may hold a password, so it is taken out of what ps shows. */
+/* The URL may hold a password, so it is erased from the arguments that ps shows. */
 static bool take_url(struct settings *settings, char *argument)
 {
 	if (settings->store.url)

@@ -38,7 +38,7 @@ struct settings {
 /* Logs why it fails, and exits after --help or --version. What it allocates is never freed. */
 bool settings_parse(struct settings *settings, int argc, char **argv);
 
-/* Logs why it fails, and then leaves the password as it was. */
+/* On failure, this logs why and leaves the password as it was. */
 bool settings_read_password(struct settings *settings);
 
 #endif

@@ -240,6 +240,7 @@ static void evict(struct client *client)
 	client_note_change(client);
 	set_buffered(client, 0);
 	buffer_release(&client->output.bytes);
+	/* The command that is running still points into its client's input. */
 	if (client != client->shared->running)
 		client_compact(client);
 }
@@ -256,7 +257,7 @@ void clients_enforce_buffer_limit(struct shared_state *shared)
 	}
 }
 
-/* Comparing hashes takes the same time whatever the guess has right, its length included. */
+/* Comparing hashes takes constant time, and so reveals nothing, not even the length. */
 bool clients_check_password(const struct shared_state *shared, struct slice guess)
 {
 	const char *password = shared->password;

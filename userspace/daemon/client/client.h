@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Clients: their buffers, and what each is waiting for. It knows neither sockets nor commands. */
+/* Each client's buffers, and what it waits for. This layer knows neither sockets nor commands. */
 #ifndef TWHEELD_CLIENT_H
 #define TWHEELD_CLIENT_H
 
@@ -10,11 +10,11 @@
 
 struct take_options {
 	int64_t count;
-	int64_t lease; /* 0 for NOACK */
-	int64_t block; /* 0 for ever */
+	int64_t lease; /* in ms, or 0 for NOACK */
+	int64_t block; /* in ms, or 0 to wait without limit */
 };
 
-/* The requests since MULTI, which are the bytes of the client's @queued from @start on. */
+/* A MULTI transaction. Its requests are in the client's @queued buffer, from @start on. */
 struct transaction {
 	bool open;
 	bool aborted; /* a command was refused, so none will run */
@@ -24,9 +24,9 @@ struct transaction {
 
 /* The remaining work of a DQ.REDRIVE that runs in steps. It can be rebuilt at any time. */
 struct redrive_plan {
-	struct buffer entries;
-	uint32_t cursor;
-	bool complete;
+	struct buffer entries; /* a heap of the messages that are still to be tried */
+	uint32_t cursor; /* into the queue's index */
+	bool complete; /* all the entries of this round have been collected */
 };
 
 /* The state that a client is rolled back to when a commit fails. */
@@ -42,40 +42,40 @@ struct client {
 	char *name;
 	char peer[64]; /* for the log */
 	bool authenticated;
-	bool closing; /* runs nothing more, and ends once its output is sent */
-	bool input_ended;
-	bool evicted; /* to be closed with nothing more sent */
+	bool closing; /* no more commands run, and it is closed once its output is sent */
+	bool input_ended; /* the peer will send nothing more */
+	bool evicted; /* it is to be closed without sending its output */
 
 	struct buffer input;
-	size_t consumed; /* of @input */
+	size_t consumed; /* bytes of @input whose requests have been answered */
 	struct parse_progress progress;
 	struct output output;
-	size_t sending; /* bytes that have left @output but not the process */
-	size_t write_buffer_size; /* the size of the buffer that those are in */
-	size_t buffered; /* its part of the shared count of buffered bytes */
+	size_t sending; /* bytes that have left @output, but are not yet in the socket */
+	size_t write_buffer_size; /* of the buffer that holds those bytes */
+	size_t buffered; /* this client's part of shared->buffered */
 
 	struct transaction transaction;
 	struct buffer queued;
 
-	/* A deferred command stays in @input, and runs again later. */
+	/* A deferred command stays in @input, and runs again in the loop's next iteration. */
 	bool deferred;
-	bool watching; /* it runs again when @watcher is served, not in the next iteration */
+	bool watching; /* it waits for @watcher to be served instead */
 	struct waiter watcher;
-	int64_t messages_done; /* by that command, so far */
+	int64_t messages_done; /* messages that the command has handled so far */
 	struct redrive_plan plan;
 
 	/* A blocked DQ.TAKE stays in @input until it is answered. */
 	struct waiter waiter;
 	struct take_options take;
-	size_t take_size;
+	size_t take_size; /* of its request */
 	int64_t take_deadline_ns; /* CLOCK_MONOTONIC, or 0 until it first blocks */
 
-	/* Its state when it joined the commit group, and how many commands it has run since. */
+	/* The client's state when it joined the commit group, and its commands since then. */
 	struct savepoint joined;
 	size_t grouped_commands;
-	size_t isolated_commands; /* to be run in a transaction each */
-	bool failed_alone; /* the current command failed in its own transaction, and is retried */
-	int64_t taken, take_limit; /* a take that fails alone is tried again with fewer */
+	size_t isolated_commands; /* commands that must each get a commit of their own */
+	bool failed_alone; /* the current command failed in its own commit, and is retried */
+	int64_t taken, take_limit; /* such a DQ.TAKE is retried with fewer messages */
 
 	struct subscription *subscriptions;
 	size_t subscription_count, subscription_bytes;
@@ -85,7 +85,7 @@ struct client {
 	bool runnable, changed, grouped;
 };
 
-/* What all clients share. */
+/* The state that all clients share. */
 struct shared_state {
 	struct db *db;
 	char *password; /* or NULL */
@@ -107,13 +107,14 @@ struct shared_state {
 void client_init(struct client *client, struct shared_state *shared);
 void client_release(struct client *client);
 
-/* Makes the client runnable, because there is new input or space for more output. */
+/* Makes the client runnable, because it has new input or space for more output. */
 void client_wake(struct client *client);
+void client_suspend(struct client *client);
 
 /* Answers the blocked DQ.TAKE with no messages. */
 void client_time_out(struct client *client);
 
-/* These close the client: silently, or with an error as its last reply. */
+/* These make the client close, either silently or with an error as its last reply. */
 void client_end(struct client *client);
 void client_end_with_error(struct client *client, const char *format, ...) __printf(2, 3);
 void client_end_as_slow(struct client *client);
@@ -127,7 +128,7 @@ bool client_end_if_gone(struct client *client);
 /* Updates the client's part of the shared count of buffered bytes. */
 void client_count_buffers(struct client *client);
 
-/* Enforces MAX_BUFFERED. Call it only with everything committed. */
+/* Closes the largest clients until MAX_BUFFERED is met. Everything must be committed. */
 void clients_enforce_buffer_limit(struct shared_state *shared);
 
 bool clients_check_password(const struct shared_state *shared, struct slice guess);
@@ -135,6 +136,8 @@ void clients_note_failed_login(struct shared_state *shared, const char *peer);
 
 const struct request_limits *client_request_limits(const struct client *client);
 size_t client_buffer_limit(const struct client *client);
+
+/* Returns whether the unsent output is over the limit, so that the client's commands must wait. */
 bool client_is_congested(const struct client *client);
 
 static inline bool client_is_blocked(const struct client *client)
@@ -143,8 +146,8 @@ static inline bool client_is_blocked(const struct client *client)
 }
 
 /*
- * Makes a DQ.TAKE wait for a message. One that runs again after a rollback keeps its first deadline,
- * and this returns false if that has passed.
+ * Makes a DQ.TAKE wait for a message. A DQ.TAKE that runs again after a rollback keeps its first
+ * deadline. If that has passed, this does not block, and returns false.
  */
 bool client_block(struct client *client, struct queue *queue, const struct take_options *options,
 		  size_t request_size);
@@ -154,20 +157,20 @@ void client_await_backlog(struct client *client, struct queue *queue);
 
 void client_drop_plan(struct client *client);
 
-/* The request has been answered. */
+/* Moves past a request that has been answered. */
 void client_consume(struct client *client, size_t request_size);
 
-/* Stops waiting, whether for a message or for a backlog. */
+/* Ends the client's wait, whether for a message or for a backlog. */
 void client_unblock(struct client *client);
 void client_end_take(struct client *client);
 
 void client_save(const struct client *client, struct savepoint *savepoint);
 void client_restore(struct client *client, const struct savepoint *savepoint);
 
-/* Frees the requests that are done with. Do not call it while a rollback is possible. */
+/* Frees the requests that have been answered. Do not call it while a rollback is possible. */
 void client_compact(struct client *client);
 
-void client_suspend(struct client *client);
+/* Puts the client on the list of those whose connections are updated after the next commit. */
 void client_note_change(struct client *client);
 
 #endif

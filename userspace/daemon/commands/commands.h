@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The commands: each checks its arguments, calls the rules in db.h and writes one reply. */
+/* Each command checks its arguments, calls the rules in db.h and writes one reply. */
 #ifndef TWHEELD_COMMANDS_H
 #define TWHEELD_COMMANDS_H
 
@@ -8,15 +8,15 @@
 enum command_flags {
 	BEFORE_AUTH = 1 << 0,
 	WHILE_SUBSCRIBED = 1 << 1,
-	CHANGES_CONNECTION = 1 << 2, /* and does not touch the store */
-	NAMES_QUEUE = 1 << 3, /* in its first argument; without one, it is about all queues */
-	NOT_IN_TRANSACTION = 1 << 4, /* since a commit that fails could not undo it */
-	NEVER_QUEUED = 1 << 5,
+	CHANGES_CONNECTION = 1 << 2, /* and not the store */
+	NAMES_QUEUE = 1 << 3, /* in its first argument; without one, it concerns all queues */
+	NOT_IN_TRANSACTION = 1 << 4, /* because a failed commit could not undo it */
+	NEVER_QUEUED = 1 << 5, /* it runs at once, even after MULTI */
 	READS_HEAD = 1 << 6, /* dead messages at the head of the queue must be removed first */
-	IGNORES_BACKLOG = 1 << 7, /* so a transaction may run it while there is one */
+	IGNORES_BACKLOG = 1 << 7, /* a transaction may run it while its queue has a backlog */
 };
 
-/* A command as it runs. */
+/* One execution of a command. */
 struct call {
 	struct client *client;
 	struct db *db;
@@ -25,8 +25,8 @@ struct call {
 	size_t argc;
 	const struct slice *argv;
 	size_t request_size;
-	struct queue *queue; /* with NAMES_QUEUE */
-	bool in_transaction; /* so it cannot wait */
+	struct queue *queue; /* set if the command has NAMES_QUEUE */
+	bool in_transaction; /* run by EXEC, so it cannot wait */
 };
 
 struct command {
@@ -38,16 +38,14 @@ struct command {
 
 #define ANY MAX_ARGUMENTS
 
-/* The Redis whose replies these follow. Clients choose what to send by it. */
+/* The version of Redis whose replies we follow. Clients choose their commands by it. */
 #define REDIS_VERSION "7.0.0"
 
-/* Each ends with an entry that has no name. */
+/* Each table ends with a command that has no name. */
 extern const struct command message_commands[], queue_commands[], inspection_commands[],
 	key_commands[], subscription_commands[], handshake_commands[], info_commands[];
 
-/*
- * Returns NULL for an unknown command. command_execute() accepts that, and replies with an error.
- */
+/* Returns NULL for an unknown command, which command_execute() answers with an error. */
 const struct command *command_find(struct slice name);
 void command_execute(struct client *client, const struct command *command,
 		     const struct request *request);
@@ -60,10 +58,10 @@ void multi_discard(struct call *call);
 void multi_enqueue(struct call *call);
 void multi_close(struct client *client);
 
-/* Whether the limits on a request allow the transaction one more. */
+/* Returns whether the transaction would still be within the limits on one request. */
 bool multi_fits(const struct client *client, const struct request *request);
 
-/* For a command of a transaction, which cannot wait, that needs more than a step of work. */
+/* Refuses a command that would have to wait or work in steps, which a transaction cannot. */
 void reply_too_much_work(struct call *call);
 
 void reply_unknown_subcommand(struct call *call);
@@ -71,13 +69,13 @@ void reply_unknown_subcommand(struct call *call);
 /* Replies with an error, and returns false, unless @name has 1 to MAX_NAME_SIZE bytes. */
 bool check_name(struct call *call, const char *what, struct slice name);
 
-/* An array of messages or the like, as it is written. */
+/* An array of messages, schedules or queues that is being written to a reply. */
 struct listing {
 	struct db *db;
 	struct output *output;
-	size_t start;
+	size_t start; /* where in @output the header belongs */
 	int64_t count, wanted;
-	size_t expected_size; /* of entries that were only counted, not written */
+	size_t expected_size; /* of elements that were only counted, not written */
 };
 
 extern const char *const reason_names[REASON_COUNT];
@@ -96,14 +94,13 @@ void take_messages(struct client *client, struct queue *queue, const struct take
 void publish_expiry(void *context, struct slice key);
 void drop_subscriptions(struct client *client);
 
-/* A RESP2 client that is subscribed cannot tell replies from notices, so it may do little else. */
+/* A subscribed RESP2 client cannot tell replies from notices, so most commands are refused. */
 static inline bool is_resp2_subscriber(const struct client *client)
 {
 	return client->subscription_count && !client->output.resp3;
 }
 
-/* The options of the DQ commands */
-
+/* An option that a DQ command accepts. */
 struct option {
 	const char *name;
 	enum {
@@ -117,7 +114,7 @@ struct option {
 	int64_t min;
 	int excludes; /* options that share a value other than 0 cannot be given together */
 
-	/* What the client sent */
+	/* The parser fills in what the client sent. */
 	bool given;
 	struct slice text;
 	int64_t integer, second;
@@ -128,7 +125,7 @@ static inline int64_t integer_or(const struct option *option, int64_t fallback)
 	return option->given ? option->integer : fallback;
 }
 
-/* The longest duration and the latest instant, some 285,000 years: any client can hold it. */
+/* The largest integer that a double holds exactly, and so any client. In ms, 285,000 years. */
 #define MAX_OPTION_INTEGER ((1LL << 53) - 1)
 
 /* These reply with an error when they return false. */
@@ -136,7 +133,7 @@ bool parse_bounded(struct call *call, const struct option *option, struct slice 
 		   int64_t *value);
 bool parse_option_list(struct call *call, size_t first, struct option *const *options);
 
-/* Reads the arguments from @first on into the options that follow. A NULL ends the list. */
+/* Reads the arguments from @first on into the given options. A NULL ends that list early. */
 #define parse_options(call, first, ...) \
 	parse_option_list(call, first, (struct option *[]){ __VA_ARGS__, NULL })
 

@@ -39,10 +39,10 @@ static void describe(struct output *output, const struct command *command)
 	reply_text(output, command->name);
 	reply_integer(output, command->min_argc == command->max_argc ? argc : -argc);
 	reply_array(output, 0);
-	/* The positions of keys, which only a cluster needs. */
+	/* These are the positions of keys, which only a cluster needs. */
 	for (int i = 0; i < 3; i++)
 		reply_integer(output, 0);
-	/* ACL categories, tips, key specifications and subcommands, as in Redis 7. */
+	/* Redis 7 adds ACL categories, tips, key specifications and subcommands. */
 	for (int i = 0; i < 4; i++)
 		reply_array(output, 0);
 }
@@ -98,7 +98,10 @@ static bool reply_unknown_command(struct call *call)
 			   name.data, hint);
 }
 
-/* As in Redis, too many arguments are an error in running, unless their number is fixed. */
+/*
+ * As in Redis, a command with too many arguments is queued, and fails when it runs, unless the
+ * number of its arguments is fixed.
+ */
 static bool has_wrong_arity(const struct call *call, bool queueing)
 {
 	const struct command *command = call->command;
@@ -164,7 +167,7 @@ static void run(struct call *call)
 	}
 }
 
-/* Stops, and returns false, when @visit does. */
+/* Visits the transaction's commands in order. Stops, and returns false, if @visit does. */
 static bool visit_queued(struct client *client, bool (*visit)(struct call *call))
 {
 	const struct buffer *queued = &client->queued;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What clients send to open, check and close a connection. */
+/* The commands with which clients open, check and close a connection. */
 #include "commands.h"
 
 #include <stdlib.h>

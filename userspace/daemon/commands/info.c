@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What the server says about itself: INFO and CONFIG. */
+/* INFO and CONFIG, the commands about the server itself. */
 #include "commands.h"
 
 #include <fnmatch.h>

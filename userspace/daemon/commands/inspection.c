@@ -3,15 +3,15 @@
 #include "commands.h"
 
 #define DEFAULT_LIST_COUNT 10
-/* A scan reads rows in no order, while every other client waits. */
+/* A scan reads rows at random places in the store, while every other client waits. */
 #define MAX_SCAN_COUNT 1000
 
-/* A scan returns once this many buckets have given it nothing, for each one wanted. */
+/* A scan gives up after this many buckets without a match, for each item that is wanted. */
 #define MISSES_PER_WANTED 10
 
-#define MIN_ELEMENT_SIZE 48 /* bytes of a reply */
+#define MIN_ELEMENT_SIZE 48 /* of a message or schedule in a reply */
 
-/* For a first pass that writes nothing, but tells a remote store what the second will read. */
+/* Visits an item in a first pass, which tells a remote store what the second will read. */
 static bool expect_item(void *context, struct item *item)
 {
 	struct listing *listing = context;

@@ -29,7 +29,7 @@ static int find_option(struct slice word)
 	return 0;
 }
 
-/* Turns an amount of @unit ms after @base into an instant. */
+/* Converts @text, a number of units of @unit ms after @base, to an instant. */
 static bool parse_expiry(struct call *call, struct slice text, int64_t min, int64_t unit,
 			 int64_t base, int64_t *expires)
 {
@@ -99,7 +99,7 @@ static void set(struct call *call)
 		key_set(call->db, call->argv[1], call->argv[2], expires);
 }
 
-/* In milliseconds. PSETEX, PEXPIRE, PEXPIREAT and PTTL differ from their namesakes only in this. */
+/* Returns the command's unit of time in ms. PSETEX, PEXPIRE, PEXPIREAT and PTTL count in ms. */
 static int64_t unit_of(const struct call *call)
 {
 	return call->command->name[0] == 'p' ? 1 : 1000;
@@ -191,7 +191,7 @@ static void expire(struct call *call)
 		reply_integer(call->output, 0);
 		return;
 	}
-	/* To Redis this is a deletion, and so has no notice. */
+	/* Redis treats a time in the past as a deletion, and so sends no notice. */
 	if (expires <= call->db->now)
 		key_delete(call->db, key);
 	else

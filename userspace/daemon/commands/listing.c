@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Messages as replies show them. */
+/* Writing messages into replies. */
 #include "commands.h"
 
 const char *const reason_names[REASON_COUNT] = {

@@ -10,7 +10,10 @@ static bool check_id(struct call *call, struct slice id)
 	return id.size || reply_error(call->output, "ERR an id must not be empty");
 }
 
-/* Any number of dead letters can share an id. Returns true once few enough are left to remove. */
+/*
+ * Any number of dead letters can share an id, so they are removed in steps. Returns true once the
+ * command can remove the remaining ones at once, and false if it was deferred or refused.
+ */
 static bool remove_duplicates(struct call *call, const struct slice *ids, size_t count)
 {
 	for (size_t i = 0; i < count && call->queue->messages.duplicates; i++) {
@@ -120,6 +123,7 @@ static void dq_take(struct call *call)
 	take.block = block.integer;
 	take.lease = noack.given ? 0 : integer_or(&lease, DEFAULT_LEASE_MS);
 	blocking = block.given && !call->in_transaction;
+	/* A message that was taken with NOACK for a closed connection would be lost. */
 	if (blocking && !take.lease && client_end_if_gone(call->client))
 		return;
 	if (!blocking || message_next(call->db, call->queue) ||
@@ -195,7 +199,7 @@ static void dq_cancel(struct call *call)
 	reply_integer(call->output, count);
 }
 
-/* It removes all the dead letters that share the id or none, so it cannot work in steps. */
+/* DQ.PREVENT removes all the dead letters that share the id or none, so it cannot use steps. */
 static void dq_prevent(struct call *call)
 {
 	if (message_can_cancel(call->db, call->queue, call->argv[2]))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Queueing the commands between MULTI and EXEC. They are kept as they were sent. */
+/* Queueing the commands between MULTI and EXEC, as the bytes that the client sent. */
 #include "commands.h"
 
 void multi_begin(struct call *call)

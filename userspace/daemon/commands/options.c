@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Checking arguments, and options that may come in any order, with errors that say what is wrong. */
+/* Checking arguments, and parsing options that may come in any order. */
 #include "commands.h"
 
 #define YEAR_MS (365LL * 86400 * 1000)
 
-/* As Unix seconds these are the years 2001 to 2286, and as milliseconds early 1970. */
+/* As Unix seconds, this range is the years 2001 to 2286. As milliseconds, it is early 1970. */
 #define MIN_UNIX_SECONDS 1000000000LL
 #define MAX_UNIX_SECONDS 9999999999LL
 

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT
 /*
- * DQ.REDRIVE, in steps. It first lists the queue's messages in a heap of its own, oldest first,
- * and then tries each once. So letters that must stay are not looked at again and again.
+ * DQ.REDRIVE, which works in steps. It first collects the queue's messages in a binary heap, the
+ * plan, and then tries each once, oldest first. Without a plan, every step would have to skip again
+ * all the dead letters that cannot be redriven.
  */
 #include "commands.h"
 
-/* A larger queue is done in rounds. */
+/* A queue that needs a larger plan is redriven in several rounds. */
 #define MAX_PLAN_SIZE (32 * MIB)
 
-/* Not a pointer, because the message may be freed between steps. */
+/* Identifies a message without a pointer, because the message may be freed between steps. */
 struct entry {
 	int64_t number;
 	struct digest digest;
@@ -56,7 +57,7 @@ static void extend_plan(struct call *call, struct redrive_plan *plan)
 	plan->complete = !plan->cursor || plan->entries.size >= MAX_PLAN_SIZE;
 }
 
-/* Returns NULL if it is gone, or must stay. */
+/* Returns NULL if the dead letter is gone, or must stay where it is. */
 static struct item *find_letter(const struct call *call, const struct entry *entry)
 {
 	struct item *letter = index_find(&call->queue->messages, &entry->digest, entry->number - 1);
@@ -67,7 +68,10 @@ static struct item *find_letter(const struct call *call, const struct entry *ent
 	return letter;
 }
 
-/* A heap shows only its first entry, so the next @wanted are taken out and put back. */
+/*
+ * Tells a remote store which rows will be read next. A heap yields only its first element, so the
+ * next @wanted are taken out and put back.
+ */
 static void read_ahead(struct call *call, struct buffer *buffer, size_t wanted)
 {
 	struct entry next[STEP_WORK];
@@ -106,6 +110,7 @@ static bool redrive(struct call *call, int64_t wanted)
 	size_t tried = 0;
 
 	while (call->client->messages_done < wanted) {
+		/* A transaction can be refused only while it has changed nothing. */
 		bool must_finish = call->in_transaction && plan->complete;
 
 		if (plan->complete && !plan->entries.size && !plan->cursor)

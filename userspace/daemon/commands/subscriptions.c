@@ -10,11 +10,11 @@
 
 struct subscription {
 	bool is_pattern;
-	bool matches_expiries; /* on EXPIRY_CHANNEL */
+	bool matches_expiries; /* whether it matches EXPIRY_CHANNEL */
 	struct buffer name; /* with a NUL after its end */
 };
 
-/* @text is @channel as a string. */
+/* @text is @channel as a C string, for fnmatch(). */
 static bool matches(const struct subscription *subscription, struct slice channel, const char *text)
 {
 	const struct buffer *name = &subscription->name;
@@ -137,7 +137,7 @@ static void unsubscribe(struct call *call)
 
 struct notice {
 	struct slice channel, message;
-	const char *text; /* the channel as a string; NULL for EXPIRY_CHANNEL */
+	const char *text; /* the channel as a C string, or NULL for EXPIRY_CHANNEL */
 };
 
 static void notify(struct client *client, const struct subscription *subscription,
@@ -177,7 +177,7 @@ static void publish(struct shared_state *shared, const struct notice *notice)
 {
 	struct client *client;
 
-	/* In Redis's order: channels, then patterns. */
+	/* Redis notifies channels first, and then patterns. */
 	LIST_FOREACH(client, &shared->subscribers, subscriber_link) {
 		notify_all(client, false, notice);
 		notify_all(client, true, notice);

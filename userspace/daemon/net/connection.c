@@ -8,7 +8,7 @@
 
 #define READ_SIZE (64 * KIB)
 
-/* Beyond this many over the limit, a client is closed without waiting for it to read why. */
+/* A client beyond max_clients gets time to read the error, unless this many are doing so. */
 #define MAX_REJECTED_CLIENTS 16
 
 struct connection {
@@ -20,12 +20,15 @@ struct connection {
 		uv_tcp_t tcp;
 	};
 	int fd;
-	uv_timer_t timer; /* for the time-out of DQ.TAKE, and for @send_deadline_ns */
-	int64_t send_deadline_ns; /* when to check that the client has read something, or TWHEEL_NEVER */
-	size_t unsent_before;
+	uv_timer_t timer; /* for @send_deadline_ns, and the time-out of a blocked DQ.TAKE */
+
+	/* A closing or congested client must read something by this deadline. */
+	int64_t send_deadline_ns; /* or TWHEEL_NEVER */
+	size_t unsent_before; /* when the deadline was set */
+
 	uv_write_t write;
-	struct buffer writing;
-	size_t discarded;
+	struct buffer writing; /* output that libuv is sending */
+	size_t discarded; /* bytes of input, since the client began to close */
 	int open_handles;
 };
 
@@ -76,7 +79,10 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 	*buffer = uv_buf_init(scratch, sizeof(scratch));
 }
 
-/* A client that is still sending the request that was refused gets time to finish, and read why. */
+/*
+ * A client may still be sending the request that was refused. Restarting its send deadline gives it
+ * time to finish, and then to read the error.
+ */
 static void discard_input(struct connection *connection, size_t size)
 {
 	connection->discarded += size;
@@ -101,7 +107,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 		buffer_append(&client->input, buffer->base, size);
 	client_count_buffers(client);
 	clients_enforce_buffer_limit(client->shared);
-	/* There may be much more. It can stay in the socket until this has been run. */
+	/* Much more input may follow. Leave it in the socket until this input has run. */
 	if (size == READ_SIZE)
 		uv_read_stop(&connection->stream);
 	wake(connection);
@@ -195,7 +201,7 @@ static void set_timer(struct connection *connection)
 	uv_timer_start(&connection->timer, on_timer, left_ns / TWHEEL_MSEC + 1, 0);
 }
 
-/* Returns whether there is nothing more to say or to hear. */
+/* Returns whether a closing client has nothing left to send or to receive. */
 static bool finish_closing(struct connection *connection)
 {
 	const struct client *client = &connection->client;
@@ -211,7 +217,7 @@ void connection_update(struct client *client)
 {
 	struct connection *connection = container_of(client, struct connection, client);
 	bool was_congested = client_is_congested(client);
-	/* Its input will run without more from it, so the rest can wait in the socket. */
+	/* A client with work to do needs no more input yet, so that can wait in the socket. */
 	bool has_work = client->runnable || client->watching;
 
 	if (!has_work && !client->closing &&
@@ -228,7 +234,7 @@ void connection_update(struct client *client)
 		client_wake(client);
 		has_work = true;
 	}
-	/* One that has stopped sending still gets the replies to what it sent, but cannot block. */
+	/* A client that has stopped sending still gets its replies, but it cannot block. */
 	if (client->input_ended && !has_work && !client_is_congested(client))
 		client_end(client);
 	if (finish_closing(connection)) {

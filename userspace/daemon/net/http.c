@@ -11,7 +11,7 @@
 #define MAX_CONNECTIONS 8
 #define IDLE_SECONDS 10
 
-/* The buffer of each connection, and so about the most that it is sent in one iteration. */
+/* Each connection's buffer size, which also bounds what it is sent in one iteration. */
 #define CONNECTION_MEMORY ((size_t)256 << 10)
 
 static bool is_authorized(struct shared_state *shared, struct MHD_Connection *connection)
@@ -95,13 +95,13 @@ static void on_readable(uv_poll_t *poll, int status, int events)
 	run_http(&((struct server *)poll->loop->data)->http_timer);
 }
 
-/* Its own socket, since the library does not say why it could not have one. */
+/* We open the socket ourselves, because libmicrohttpd would not say why that failed. */
 static int open_socket(const struct settings *settings)
 {
 	union address address = settings->address;
 	int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-	/* Both families have the port in one place. */
+	/* IPv4 and IPv6 addresses have the port at the same offset. */
 	address.v4.sin_port = htons(settings->metrics_port);
 	if (fd >= 0 && !setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) &&
 	    !bind(fd, &address.any, sizeof(address)) && !listen(fd, SOMAXCONN))

@@ -9,7 +9,7 @@
 
 #define MAX_PENDING_CONNECTIONS 4096
 
-/* A socket that a crash left behind is removed. Anything else there is not ours. */
+/* Removes a socket that a crash left behind. Any other file there is not ours to remove. */
 static bool remove_stale_socket(const struct sockaddr_un *address)
 {
 	const char *path = address->sun_path;

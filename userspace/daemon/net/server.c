@@ -7,7 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* This is a second, which also suits --sync everysec and the retries of stalled queues. */
+/* A heartbeat is due each second, and so are --sync everysec and the retry of a stalled queue. */
 #define MAINTENANCE_INTERVAL_MS STORE_HEARTBEAT_MS
 #define DROP_LOG_INTERVAL_MS 10000
 #define SPARE_DESCRIPTORS 48
@@ -29,7 +29,7 @@ static void on_synced(uv_fs_t *request)
 {
 	struct server *server = request->loop->data;
 
-	/* The kernel may have dropped the pages, so another try would only seem to work. */
+	/* The kernel may have dropped the dirty pages, so a retry would only seem to work. */
 	if (request->result < 0) {
 		report("cannot sync the store: %s", uv_strerror(request->result));
 		_Exit(1);
@@ -109,7 +109,7 @@ static void on_after_poll(uv_check_t *check)
 		uv_idle_stop(&server->busy);
 }
 
-/* Speaks sd_notify(3), if a service manager listens. */
+/* Sends @state as sd_notify(3) does, if a service manager listens. */
 static void notify_manager(const char *state)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -169,6 +169,7 @@ static void on_signal(uv_poll_t *poll, int status, int events)
 		stop(server);
 }
 
+/* Returns how many clients the limit allows. */
 static size_t raise_descriptor_limit(void)
 {
 	struct rlimit limit = {};
@@ -238,8 +239,8 @@ bool server_run(struct db *db, struct settings *settings)
 	service_init(&server.service);
 	db_report_contents(db, &settings->store);
 	/*
-	 * Signals stay blocked, and are read from a descriptor. One that comes while the store is being
-	 * lost is therefore still pending afterwards, when the daemon stands by.
+	 * Signals stay blocked, and are read from a descriptor. So a signal that comes just as the
+	 * store is lost is still pending when the daemon begins to stand by.
 	 */
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGTERM);

@@ -14,7 +14,7 @@ struct server {
 	uv_pipe_t unix_listener;
 	uv_tcp_t tcp_listener;
 	uv_poll_t timer_poll, store_poll, signal_poll;
-	uv_check_t after_poll; /* runs the service once all that is readable has been read */
+	uv_check_t after_poll; /* runs the service after each round of reads */
 	uv_idle_t busy; /* keeps the loop from sleeping */
 	uv_timer_t maintenance;
 	uint64_t next_drop_report_ms; /* on the loop's clock */
@@ -39,7 +39,10 @@ struct server {
  */
 bool server_run(struct db *db, struct settings *settings);
 
-/* For a daemon that waits to lead: it has started, and has nothing to finish when it stops. */
+/*
+ * Prepares the daemon to wait until it can lead. It tells the service manager that it has started,
+ * and makes SIGTERM and SIGINT exit at once, since there is nothing to finish.
+ */
 void server_stand_by(void);
 
 static inline void server_on_busy(uv_idle_t *idle)
@@ -57,7 +60,7 @@ bool listen_on_socket(struct server *server, const char *path);
 bool listen_on_port(struct server *server, const struct settings *settings);
 bool http_start(struct server *server);
 
-/* Call it once the loop has ended. */
+/* Call this only after the loop has ended. */
 void http_stop(struct server *server);
 
 void connection_accept(uv_stream_t *listener, int status);

@@ -11,7 +11,7 @@ static void append(struct output *output, const char *text)
 	buffer_append(&output->bytes, text, strlen(text));
 }
 
-/* Every reply has several of these, and printf() would cost more than all the rest. */
+/* Every reply has several headers, and printf() would cost more than all its other parts. */
 static void append_header(struct output *output, char type, int64_t number)
 {
 	uint64_t magnitude = number < 0 ? -(uint64_t)number : (uint64_t)number;
@@ -103,7 +103,7 @@ void reply_push(struct output *output, size_t count)
 	append_header(output, output->resp3 ? '>' : '*', count);
 }
 
-/* Moves what was written from @end on, which is a few headers at most, to @offset. */
+/* Moves the bytes from @end on, which are a few headers at most, to @offset. */
 static void insert_tail(struct output *output, size_t offset, size_t end)
 {
 	size_t size = output->bytes.size - end;

@@ -135,7 +135,7 @@ static const char *read_word(struct buffer *words, const char *at, const char *e
 	return quote ? NULL : at;
 }
 
-/* A web page can make a browser send commands in the body of a request. */
+/* A web page can make a browser send commands in the body of an HTTP request, so refuse those. */
 static bool is_http(struct slice line)
 {
 	static const char version[] = " HTTP/1.1";
@@ -204,6 +204,7 @@ enum parse_result request_parse(struct request *request, struct slice input,
 	bool skipped_arguments = progress->arguments;
 	enum parse_result result = read_request(&parser, progress);
 
+	/* Arguments from earlier calls were not kept, because the input may have moved. */
 	if (result == PARSE_DONE && skipped_arguments)
 		result = read_request(&parser, progress);
 	request->argv = (const void *)request->slices.data;

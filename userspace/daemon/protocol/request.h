@@ -19,22 +19,26 @@ enum parse_result {
 	PARSE_HTTP
 };
 
-/* Spares a request that arrives in pieces from being scanned again for each. Starts as zeros. */
+/*
+ * How far a partial request has been parsed, so that it is not scanned from its start whenever more
+ * of it arrives. Initialize it to zeros.
+ */
 struct parse_progress {
 	size_t offset;
 	size_t arguments;
 };
 
-/* Starts as zeros. One can be reused for any number of connections. */
+/* A parsed request. Initialize it to zeros; it can then be reused for any connection. */
 struct request {
 	size_t argc; /* 0 for a blank line or an empty array */
-	const struct slice *argv; /* into the input, or into @words */
-	size_t size; /* of the input that it took */
+	const struct slice *argv; /* these point into the input, or into @words */
+	size_t size; /* bytes of input that the request took */
 	char error[128];
-	struct buffer slices, words;
+	struct buffer slices; /* the memory of @argv */
+	struct buffer words; /* the unquoted arguments of an inline command */
 };
 
-/* @input starts where the request does, and is not changed. */
+/* Parses the request at the start of @input, which it does not change. */
 enum parse_result request_parse(struct request *request, struct slice input,
 				const struct request_limits *limits,
 				struct parse_progress *progress);
