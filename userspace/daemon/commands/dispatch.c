@@ -88,14 +88,16 @@ static bool is_about_sorted_sets(struct slice name)
 static bool reply_unknown_command(struct call *call)
 {
 	struct slice name = call->argv[0];
-	const char *hint = "this is twheeld, not a general Redis";
 
-	if (is_about_sorted_sets(name))
-		hint = "twheeld has no sorted sets. For ZADD use DQ.ADD queue payload ID id AT ms, "
-		       "for ZRANGEBYSCORE DQ.TAKE, for ZREM DQ.CANCEL and for ZCARD DQ.STATS. "
-		       "See 'From a sorted set' in twheeld(8), which shows how to import one";
-	return reply_error(call->output, "ERR unknown command '%.*s': %s", excerpt_size(name),
-			   name.data, hint);
+	if (!is_about_sorted_sets(name))
+		return reply_error(call->output, "ERR unknown command '%.*s': %s",
+				   excerpt_size(name), name.data,
+				   "this is twheeld, not a general Redis");
+	return reply_error(
+		call->output, "ERR unknown command '%.*s': %s %s %s", excerpt_size(name), name.data,
+		"twheeld has no sorted sets. For ZADD use DQ.ADD queue payload ID id AT ms,",
+		"for ZRANGEBYSCORE DQ.TAKE, for ZREM DQ.CANCEL and for ZCARD DQ.STATS.",
+		"See 'From a sorted set' in twheeld(8), which shows how to import one");
 }
 
 /*

@@ -107,7 +107,7 @@ static int64_t unit_of(const struct call *call)
 
 static void setex(struct call *call)
 {
-	int64_t expires;
+	int64_t expires = 0;
 
 	if (!parse_expiry(call, call->argv[2], 1, unit_of(call), call->db->now, &expires))
 		return;
@@ -182,7 +182,7 @@ static void expire(struct call *call)
 	int64_t base = strstr(call->command->name, "expireat") ? 0 : call->db->now;
 	struct item *key = key_find(call->db, call->argv[1]);
 	int conditions = 0;
-	int64_t expires;
+	int64_t expires = 0;
 
 	if (!parse_conditions(call, &conditions) ||
 	    !parse_expiry(call, call->argv[2], INT64_MIN, unit_of(call), base, &expires))
