@@ -151,6 +151,32 @@ TEST(sched_order_puts_a_callbacks_overdue_tasks_in_the_next_batch)
 	twheel_sched_free(sched);
 }
 
+static void move_overdue_tasks(struct twheel_sched *sched, const struct twheel_task *task)
+{
+	uint64_t handle;
+
+	CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, 1, must_not_run, NULL, &handle), 0);
+	CHECK_EQ(twheel_sched_reset(sched, handle, HOUR), TWHEEL_PENDING);
+	CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, 1, count_run, task->arg, &handle), 0);
+	CHECK_EQ(twheel_sched_reset_at(sched, handle, CLOCK_BOOTTIME, 2), TWHEEL_PENDING);
+	CHECK_EQ(twheel_sched_reset_at(sched, handle, CLOCK_MONOTONIC, 3), TWHEEL_PENDING);
+	CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, 1, count_run, task->arg, &handle), 0);
+	CHECK_EQ(twheel_sched_reset_at(sched, handle, CLOCK_MONOTONIC, 2), TWHEEL_PENDING);
+}
+
+TEST(sched_order_lets_a_task_that_waits_for_the_next_batch_be_reset)
+{
+	struct twheel_sched *sched = new_sched(TWHEEL_SCHED_LOOP);
+	int runs = 0;
+
+	CHECK_EQ(twheel_sched_at(sched, CLOCK_MONOTONIC, 10, move_overdue_tasks, &runs, NULL), 0);
+	CHECK_EQ(twheel_sched_dispatch(sched, 0), 1);
+	CHECK_EQ(twheel_sched_dispatch(sched, 0), 2);
+	CHECK_EQ(runs, 2);
+	CHECK_EQ(twheel_sched_count(sched), 1);
+	twheel_sched_free(sched);
+}
+
 /* Lets the clock run to the next task, and returns its deadline. */
 static int64_t take_next(struct twheel_manual *manual, struct twheel_sched *sched)
 {

@@ -110,6 +110,28 @@ TEST(worker_callback_is_over_for_good_after_cancel_sync_or_stop)
 	}
 }
 
+static void *stop_scheduler(void *sched)
+{
+	CHECK_GE(twheel_sched_stop(sched, NULL, NULL), 0);
+	return NULL;
+}
+
+TEST(worker_callback_wakes_every_thread_that_waits_for_it)
+{
+	struct twheel_sched *sched = new_sched(TWHEEL_SCHED_THREAD);
+	pthread_t stoppers[4];
+	int passages = 0;
+
+	CHECK_EQ(twheel_sched_after(sched, 0, linger, &passages, NULL), 0);
+	wait_for_count(&passages, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(stoppers); i++)
+		stoppers[i] = start_thread(stop_scheduler, sched);
+	for (size_t i = 0; i < ARRAY_SIZE(stoppers); i++)
+		join_thread(stoppers[i]);
+	CHECK_EQ(count_of(&passages) % 2, 0);
+	twheel_sched_free(sched);
+}
+
 #define CALLERS 3
 #define TASKS_EACH 2000
 
