@@ -113,7 +113,7 @@ static int dispatch(struct twheel_sched *sched, size_t budget, int64_t timeout_n
 	sched->dispatching = true;
 	sched->dispatcher = pthread_self();
 	result = twheel_sched_wait(sched, timeout_ns, run_batch, &budget);
-	if (sched_is_inherited(sched))
+	if (queue_is_inherited(&sched->facade))
 		return -ECHILD;
 	sched->dispatching = false;
 	/* Once the worker has failed, refuse new tasks. A stop still hands back the old ones. */

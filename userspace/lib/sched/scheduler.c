@@ -77,7 +77,6 @@ static int create(struct twheel_sched **result, enum twheel_sched_mode mode,
 	for (int i = 0; i < CLOCKS; i++)
 		sched->clocks[clock_index(ids[i])] = (struct sched_clock){
 			.id = ids[i],
-			.now_ns = INT64_MIN,
 			.wake_ns = TWHEEL_NEVER,
 			.timer_ns = TWHEEL_NEVER,
 		};

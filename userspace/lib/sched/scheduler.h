@@ -102,11 +102,6 @@ void twheel_sched_lock_contended(struct twheel_sched *sched);
 /* Lets a thread that waits for the lock have it, and then takes it again. */
 void twheel_sched_yield(struct twheel_sched *sched);
 
-static inline bool sched_is_inherited(const struct twheel_sched *sched)
-{
-	return unlikely(sched->facade.forks != twheel_forks);
-}
-
 static inline bool sched_trylock(struct twheel_sched *sched)
 {
 	return __sync_bool_compare_and_swap(&sched->lock, UNLOCKED, LOCKED);
@@ -115,7 +110,7 @@ static inline bool sched_trylock(struct twheel_sched *sched)
 /* Fails in a child of the process that made the scheduler. */
 static inline bool sched_lock(struct twheel_sched *sched)
 {
-	if (sched_is_inherited(sched))
+	if (unlikely(queue_is_inherited(&sched->facade)))
 		return false;
 	if (unlikely(!sched_trylock(sched)))
 		twheel_sched_lock_contended(sched);
