@@ -8,10 +8,10 @@
 
 #include "../../lib/cron/history.h"
 
-/* No zone's offset has ever changed by more. */
+/* No time zone has ever changed its offset by more than this. */
 #define MAX_ZONE_SHIFT (26 * 3600000LL)
 
-/* Parsing reads the zone's file. */
+/* The units of work that a parse counts for, since it reads the time zone's file. */
 #define PARSE_WORK 16
 
 /* Two numbers for each range, each of up to 13 digits and a space. */
@@ -75,7 +75,7 @@ static int64_t last_firing(const struct twheel_cron *cron, int64_t first, int64_
 	return last;
 }
 
-/* What a firing that was worked out under other rules for the zone has become. */
+/* The firing closest to @instant, which may have been computed under older time zone rules. */
 static int64_t nearest_firing(const struct twheel_cron *cron, int64_t instant)
 {
 	int64_t after = firing_after(cron, instant - 1);
@@ -174,21 +174,19 @@ bool schedule_cancel(struct db *db, struct queue *queue, struct slice id)
 	return schedule;
 }
 
-static void advance(struct db *db, struct item *schedule, const struct cron_history *history,
-		    int64_t next)
+static void advance(struct db *db, struct item *schedule, struct slice ran, int64_t next)
 {
-	struct schedule_row row = { .number = schedule->number, .next = next, .planned = db->now };
-	char text[HISTORY_TEXT_SIZE];
+	struct schedule_row row = {
+		.number = schedule->number, .next = next, .planned = db->now, .ran = ran
+	};
 
 	item_touch(db, schedule);
 	schedule->due = next;
-	row.ran = format_history(history, text);
 	db->rows->advance_schedule(db->store, &row);
 }
 
 void schedule_review(struct db *db, struct item *schedule)
 {
-	struct cron_history history;
 	struct twheel_cron *cron;
 	struct schedule_row row;
 	int64_t next;
@@ -200,15 +198,15 @@ void schedule_review(struct db *db, struct item *schedule)
 	if (!cron)
 		return;
 	next = schedule_replan(db, cron, &row);
-	history = read_history(&row);
 	if (next != row.next || next != schedule->due)
-		advance(db, schedule, &history, next);
+		advance(db, schedule, row.ran, next);
 }
 
 /* A program that sets its schedules whenever it starts must neither lose nor repeat a firing. */
 static void inherit(struct db *db, struct item *old, const struct twheel_cron *cron,
-		    struct schedule_row *row, struct cron_history *history)
+		    struct schedule_row *row)
 {
+	struct cron_history history;
 	struct schedule_row stored;
 
 	if (old->cron && old->due <= db->now)
@@ -216,12 +214,13 @@ static void inherit(struct db *db, struct item *old, const struct twheel_cron *c
 	if (old->state == ITEM_GONE)
 		return;
 	db->rows->read_schedule(db->store, old->number, &stored);
-	*history = read_history(&stored);
+	history = read_history(&stored);
+	row->ran = stored.ran;
 	if (!slice_compare(stored.expression, row->expression) &&
 	    !slice_compare(stored.zone, row->zone) && old->cron)
 		row->next = schedule_replan(db, cron, &stored);
 	else
-		row->next = next_firing(cron, history, db->now);
+		row->next = next_firing(cron, &history, db->now);
 	remove_schedule(db, old);
 }
 
@@ -239,8 +238,6 @@ bool schedule_add(struct db *db, struct queue *queue, struct schedule_row *row, 
 {
 	struct twheel_cron *cron = parse(row, why, why_size);
 	struct item *schedule = db_find(db, queue, ITEM_SCHEDULE, row->id);
-	struct cron_history history = {};
-	char text[HISTORY_TEXT_SIZE];
 
 	db->work += PARSE_WORK;
 	if (!cron)
@@ -252,14 +249,12 @@ bool schedule_add(struct db *db, struct queue *queue, struct schedule_row *row, 
 		return false;
 	}
 	if (schedule)
-		inherit(db, schedule, cron, row, &history);
+		inherit(db, schedule, cron, row);
 	row->number = store_new_number(db->store);
 	row->queue = queue->name;
 	row->planned = db->now;
-	row->ran = format_history(&history, text);
 	log_warning(cron, row);
 	db->rows->add_schedule(db->store, row);
-	row->ran = (struct slice){};
 	schedule = item_new(schedule, queue, ITEM_SCHEDULE, db_digest(db, row->id));
 	schedule->number = row->number;
 	schedule->due = row->next;
@@ -284,16 +279,17 @@ static void add_message(struct db *db, struct queue *queue, const struct schedul
 	buffer_release(&id);
 }
 
-/* Counting from now folds the firings that were missed into this one. */
+/* The next firing is counted from now, so all that were missed become one message. */
 void schedule_timer_expired(struct db *db, struct item *schedule)
 {
 	int64_t due = last_firing(schedule->cron, schedule->due, db->now), next;
+	char text[HISTORY_TEXT_SIZE];
 	struct cron_history history;
 	struct schedule_row row;
 
 	db->rows->read_schedule(db->store, schedule->number, &row);
 	history = read_history(&row);
-	/* The last may have run while the clock was ahead. The first cannot have. */
+	/* The last missed firing may have run while the clock was ahead, but not the first. */
 	if (next_firing(schedule->cron, &history, due - 1) != due)
 		due = schedule->due;
 	add_message(db, schedule->queue, &row, due);
@@ -302,5 +298,5 @@ void schedule_timer_expired(struct db *db, struct item *schedule)
 	if (is_never(next))
 		remove_schedule(db, schedule);
 	else
-		advance(db, schedule, &history, next);
+		advance(db, schedule, format_history(&history, text), next);
 }

@@ -62,7 +62,9 @@ def test_a_schedule_of_schema_1_keeps_the_firings_that_ran():
     years = [calendar.timegm((year, 1, 1, 0, 0, 0)) * 1000 for year in (2090, 2091, 2092)]
     server.sql(f"""UPDATE twheeld_default.schedules SET ran_from = {years[1]}, ran_to = {years[1]},
                    ran_from_2 = {years[0]}, ran_to_2 = {years[0]} WHERE id = 'once'""")
-    equal(Node(server.url).connect()("DQ.CRON", "cron", "once", "0 0 0 1 1 ? 2090-2092", "x"), years[2])
+    dq = Node(server.url).connect()
+    for _ in range(2):
+        equal(dq("DQ.CRON", "cron", "once", "0 0 0 1 1 ? 2090-2092", "x"), years[2])
 
 
 def test_all_tables_can_be_published_while_it_runs():
