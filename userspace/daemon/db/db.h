@@ -267,7 +267,7 @@ bool message_prevent(struct db *db, struct queue *queue, struct slice id);
 /* Whether the budget covers removing all the dead letters that share the id. */
 bool message_can_cancel(struct db *db, struct queue *queue, struct slice id);
 
-/* Removes as many of them as the budget covers, except the oldest. Returns how many. */
+/* Removes as many of them as the budget covers, but leaves one. Returns how many. */
 size_t message_remove_duplicates(struct db *db, struct queue *queue, struct slice id);
 
 /* The next message to deliver. NULL if none is due, or if dead ones used up the budget. */

@@ -105,16 +105,19 @@ bool message_can_cancel(struct db *db, struct queue *queue, struct slice id)
 	return !duplicate;
 }
 
+/* It keeps a delivered one, if any, so that a restart between two steps forgets no delivery. */
 size_t message_remove_duplicates(struct db *db, struct queue *queue, struct slice id)
 {
-	struct item *oldest = message_find(db, queue, id), *duplicate;
+	struct item *kept = message_find(db, queue, id), *duplicate;
 	size_t count = 0;
 
-	for (; db->budget > 0 && (duplicate = next_duplicate(oldest)); count++) {
-		db->budget -= 1 + duplicate->pages;
-		item_touch(db, oldest);
-		oldest->was_delivered |= duplicate->was_delivered;
-		erase(db, duplicate);
+	for (; db->budget > 0 && (duplicate = next_duplicate(kept)); count++) {
+		struct item *removed = duplicate->was_delivered ? kept : duplicate;
+
+		if (removed == kept)
+			kept = duplicate;
+		db->budget -= 1 + removed->pages;
+		erase(db, removed);
 	}
 	return count;
 }

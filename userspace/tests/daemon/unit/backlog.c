@@ -172,6 +172,30 @@ TEST(backlog_of_dead_letters_that_share_an_id_is_removed_in_steps)
 	end();
 }
 
+TEST(a_delivery_is_remembered_if_a_restart_cuts_the_removal_of_dead_letters_short)
+{
+	struct new_message replacement = { .id = slice_of("same"), .payload = slice_of("y") };
+
+	begin();
+	run("DQ.CONFIG q DEADLETTER dead\n");
+	for (int i = 0; i < 4; i++) {
+		struct new_message added = { .id = replacement.id, .payload = slice_of("x") };
+
+		message_add(db, queue("q"), &added);
+		if (i == 1)
+			message_deliver(db, message_find(db, queue("q"), added.id), 1);
+		message_kill(db, message_find(db, queue("q"), added.id), REASON_REJECTED);
+	}
+	db->budget = 2;
+	CHECK_EQ(message_remove_duplicates(db, queue("dead"), replacement.id), 2);
+	CHECK(!db_commit(db));
+	db = rig_reopen(db);
+	service.shared.db = db;
+	message_add(db, queue("dead"), &replacement);
+	CHECK(!message_prevent(db, queue("dead"), replacement.id));
+	end();
+}
+
 TEST(backlog_of_a_purge_outlasts_a_restart_and_spares_what_comes_after)
 {
 	begin();
