@@ -3,7 +3,7 @@
 #include "internal.h"
 
 /* How much of a step's budget one queue may use before the next queue is served. */
-#define SHARE (STEP_WORK / 4)
+#define WORK_PER_QUEUE (STEP_WORK / 4)
 
 /* A stalled queue is retried when disk space is freed, but no more often than this. */
 #define MIN_STALL_NS (20 * TWHEEL_MSEC)
@@ -173,7 +173,7 @@ static bool take_step(struct db *db, struct queue *queue)
 
 static void catch_up(struct db *db, struct queue *queue)
 {
-	queue_use(db, queue);
+	queue_touch(db, queue);
 	/*
 	 * Serve consumers first, so that no message dies of MAXLEN while a consumer waits for it.
 	 */
@@ -200,7 +200,7 @@ static void catch_up_alone(struct db *db, struct queue *queue)
 {
 	db->suspect = queue->isolated_step == 1 ? queue : NULL;
 	db->budget = queue->isolated_step;
-	queue->isolated_step = queue->isolated_step < SHARE ? 2 * queue->isolated_step : 0;
+	queue->isolated_step = queue->isolated_step < WORK_PER_QUEUE ? 2 * queue->isolated_step : 0;
 	catch_up(db, queue);
 }
 
@@ -216,7 +216,7 @@ void db_catch_up(struct db *db)
 		return;
 	}
 	for (; left > 0 && queue && !queue->isolated_step; queue = TAILQ_FIRST(&db->backlogged)) {
-		int64_t share = MIN(left, SHARE);
+		int64_t share = MIN(left, WORK_PER_QUEUE);
 
 		db->budget = share;
 		catch_up(db, queue);

@@ -73,8 +73,8 @@ struct queue {
 	struct waiters watchers; /* for @backlogs to be 0 */
 
 	TAILQ_ENTRY(queue) backlog_link, signaled_link;
-	LIST_ENTRY(queue) used_link, with_waiters_link;
-	bool used, signaled;
+	LIST_ENTRY(queue) touched_link, with_waiters_link;
+	bool touched, signaled;
 };
 
 TAILQ_HEAD(queues, queue);
@@ -85,7 +85,7 @@ TAILQ_HEAD(queues, queue);
  */
 struct timer_shard {
 	struct twheel *timers;
-	size_t owners;
+	size_t queue_count;
 	struct buffer ops; /* of struct twheel_op, for the transaction */
 };
 
@@ -102,7 +102,7 @@ struct db {
 	struct timer_shard shards[MAX_SHARDS];
 	unsigned int shard_count, key_shard;
 	int poll_fd; /* readable when it is time for db_expire() */
-	int step_fd; /* readable when the wall clock has been set */
+	int clock_fd; /* readable when the wall clock has been set */
 
 	struct index keys;
 	void *queues; /* for tsearch() */
@@ -118,7 +118,7 @@ struct db {
 	bool keeps_totals;
 	struct totals *totals; /* a list */
 	void *totals_by_name; /* for tsearch() */
-	size_t totals_count;
+	size_t named_totals;
 
 	struct queues signaled; /* whose waiters may have something to take */
 	struct queues backlogged, stalled;
@@ -141,9 +141,9 @@ struct db {
 	struct queue *suspect; /* stalls if the commit fails */
 	struct buffer journal; /* of struct change */
 	struct buffer new_crons, old_crons; /* of pointers; the commit frees one or the other */
-	struct buffer notes; /* for the totals */
+	struct buffer increments; /* for the totals */
 	struct buffer notices; /* names of expired keys, each after its size */
-	LIST_HEAD(, queue) used;
+	LIST_HEAD(, queue) touched;
 };
 
 /* Logs why it fails. If the store is lost, the result is good only for closing. */

@@ -72,22 +72,22 @@ static void signal_due_queues(struct db *db)
 
 void db_expire(struct db *db)
 {
-	bool alone = twheel_now(CLOCK_MONOTONIC) < db->isolate_expiries_until_ns &&
-		     !timer_commits_keep_failing(db);
+	bool isolated = twheel_now(CLOCK_MONOTONIC) < db->isolate_expiries_until_ns &&
+			!timer_commits_keep_failing(db);
 	struct epoll_event ready[MAX_SHARDS + 1];
 	/*
 	 * A shard that is still ready goes to the end of epoll's list, which makes this round-
 	 * robin.
 	 */
-	int count = epoll_wait(db->poll_fd, ready, alone ? 1 : ARRAY_SIZE(ready), 0);
+	int count = epoll_wait(db->poll_fd, ready, isolated ? 1 : ARRAY_SIZE(ready), 0);
 	bool lagging = false;
-	uint64_t steps;
+	uint64_t expirations;
 
 	for (int i = 0; i < count; i++) {
 		if (ready[i].data.u32 < MAX_SHARDS)
 			lagging |= expire_shard(db, &db->shards[ready[i].data.u32],
-						alone ? 1 : MAX(1, db->expiry_batch / count));
-		else if (read(db->step_fd, &steps, sizeof(steps)) < 0)
+						isolated ? 1 : MAX(1, db->expiry_batch / count));
+		else if (read(db->clock_fd, &expirations, sizeof(expirations)) < 0)
 			continue; /* it fails when the clock was set, and waking up was enough */
 	}
 	/* Batches are small after a failure, to fit a nearly full disk, and then grow again. */

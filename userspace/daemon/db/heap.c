@@ -4,8 +4,8 @@
 
 static bool precedes(const struct item *a, const struct item *b)
 {
-	int64_t first = a->state == ITEM_DYING ? a->rank : a->due;
-	int64_t second = a->state == ITEM_DYING ? b->rank : b->due;
+	int64_t first = a->state == ITEM_DYING ? a->death_order : a->due;
+	int64_t second = a->state == ITEM_DYING ? b->death_order : b->due;
 
 	return first != second ? first < second : a->number < b->number;
 }
@@ -13,7 +13,7 @@ static bool precedes(const struct item *a, const struct item *b)
 static void place(struct heap *heap, size_t position, struct item *item)
 {
 	heap->items[position] = item;
-	if (!heap->borrows)
+	if (!heap->is_temporary)
 		item->position = position;
 }
 
@@ -58,7 +58,7 @@ void heap_remove(struct heap *heap, struct item *item)
 void heap_walk(const struct heap *heap, bool (*visit)(void *context, struct item *item),
 	       void *context)
 {
-	struct heap children = { .borrows = true };
+	struct heap children = { .is_temporary = true };
 
 	if (heap->count)
 		heap_add(&children, heap->items[0]);

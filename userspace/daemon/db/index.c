@@ -66,7 +66,7 @@ static int compare_digests(const struct digest *a, const struct digest *b)
 	return memcmp(a, b, sizeof(*a));
 }
 
-static int compare_twins(const void *first, const void *second)
+static int compare_duplicates(const void *first, const void *second)
 {
 	const struct item *a = first, *b = second;
 	int order = compare_digests(&a->digest, &b->digest);
@@ -79,7 +79,7 @@ void index_add(struct index *index, struct item *item)
 	if (++index->count > index->bucket_count)
 		grow(index);
 	push(index, item);
-	if (item->is_duplicate && !tsearch(item, &index->duplicates, compare_twins))
+	if (item->is_duplicate && !tsearch(item, &index->duplicates, compare_duplicates))
 		out_of_memory();
 }
 
@@ -91,19 +91,19 @@ void index_remove(struct index *index, struct item *item)
 		link = &(*link)->next;
 	*link = item->next;
 	if (item->is_duplicate)
-		tdelete(item, &index->duplicates, compare_twins);
+		tdelete(item, &index->duplicates, compare_duplicates);
 	index->count--;
 	while (index->bucket_count > 2 * index->count + 1)
 		shrink(index);
 }
 
-static void leave_alone(void *duplicate)
+static void do_not_free(void *duplicate)
 {
 }
 
 void index_release(struct index *index)
 {
-	tdestroy(index->duplicates, leave_alone);
+	tdestroy(index->duplicates, do_not_free);
 	for (size_t i = 0; i < index->bucket_count; i++) {
 		for (struct item *item = index->buckets[i], *next; item; item = next) {
 			next = item->next;
@@ -120,7 +120,7 @@ struct search {
 };
 
 /* Never equal, so the search passes each better match on its way to a leaf. */
-static int seek_twin(const void *key, const void *node)
+static int seek_duplicate(const void *key, const void *node)
 {
 	const struct search *search = key;
 	struct item *duplicate = (struct item *)node;
@@ -146,7 +146,8 @@ struct item *index_find(const struct index *index, const struct digest *digest, 
 		    (!found || item->number < found->number))
 			found = item;
 	if (index->duplicates)
-		tfind(&(struct search){ digest, after, &found }, &index->duplicates, seek_twin);
+		tfind(&(struct search){ digest, after, &found }, &index->duplicates,
+		      seek_duplicate);
 	return found;
 }
 

@@ -36,7 +36,7 @@ static inline int compare_names(const void *a, const void *b)
 /* From the bottom up. queue.c: */
 
 /* Enlists the queue, so that the end of the transaction stores, restores or frees it. */
-void queue_use(struct db *db, struct queue *queue);
+void queue_touch(struct db *db, struct queue *queue);
 void queue_note_change(struct db *db, struct queue *queue);
 void queue_set_row(struct db *db, struct queue *queue, const struct queue_row *row);
 void queue_set_backlog_state(struct db *db, struct queue *queue, enum backlog_state backlog_state);
@@ -91,7 +91,7 @@ bool timer_commits_keep_failing(const struct db *db);
 /* totals.c */
 
 /* Counts one more if the transaction commits. A first delivery is also counted by its lateness. */
-void totals_note(struct db *db, const struct item *message, enum total total);
+void totals_count(struct db *db, const struct item *message, enum total total);
 void totals_end_transaction(struct db *db, bool committed);
 void totals_release(struct db *db);
 

@@ -50,7 +50,7 @@ struct item {
 	union {
 		int64_t lease_end_ns; /* CLOCK_MONOTONIC */
 		struct twheel_cron *cron;
-		int64_t rank; /* orders the dying messages */
+		int64_t death_order; /* orders the dying messages */
 	};
 	uint32_t attempt;
 	unsigned int kind : 2;
@@ -112,7 +112,7 @@ uint32_t index_scan(const struct index *index, uint32_t cursor,
 struct heap {
 	struct item **items;
 	size_t count, capacity;
-	bool borrows; /* items whose positions are those in another heap */
+	bool is_temporary; /* items whose positions are those in another heap */
 };
 
 void heap_add(struct heap *heap, struct item *item);

@@ -13,11 +13,11 @@ enum item_state message_waiting_state(const struct db *db, const struct item *me
 
 unsigned int message_death_reason(const struct item *message)
 {
-	const struct queue_row *policy = &message->queue->row;
+	const struct queue_row *row = &message->queue->row;
 
 	if (message_is_purged(message))
 		return REASON_PURGED;
-	if (policy->max_attempts && message->attempt >= policy->max_attempts)
+	if (row->max_attempts && message->attempt >= row->max_attempts)
 		return REASON_ATTEMPTS;
 	return REASON_NONE;
 }
@@ -50,7 +50,7 @@ static void erase(struct db *db, struct item *message)
 
 void message_finish(struct db *db, struct item *message)
 {
-	totals_note(db, message, TOTAL_FINISHED);
+	totals_count(db, message, TOTAL_FINISHED);
 	erase(db, message);
 }
 
@@ -164,7 +164,7 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 	item_set_size(item, row.id, row.payload);
 	db->rows->add_message(db->store, &row);
 	item_set_state(db, item, message_waiting_state(db, item));
-	totals_note(db, item, TOTAL_ADDED);
+	totals_count(db, item, TOTAL_ADDED);
 }
 
 /* The target keeps any message that has the same id, since replacing that would lose it. */
@@ -200,7 +200,7 @@ void message_kill(struct db *db, struct item *message, enum reason reason)
 		erase(db, message);
 		return;
 	}
-	totals_note(db, message, TOTAL_DIED + reason - 1);
+	totals_count(db, message, TOTAL_DIED + reason - 1);
 	if (queue->dead_letter) {
 		move(db, message, queue->dead_letter, reason);
 	} else {
@@ -219,10 +219,10 @@ void message_mark_dying(struct db *db, struct item *message, unsigned int death_
 	message->death_reason = death_reason;
 	message->has_receipt = false;
 	/* Dead letters are stored in order of death. A purge deletes rows in order of number. */
-	message->rank = death_reason == REASON_EXPIRED ? message_last_moment(message) :
-							 message->due;
+	message->death_order = death_reason == REASON_EXPIRED ? message_last_moment(message) :
+								message->due;
 	if (death_reason == REASON_PURGED)
-		message->rank = 0;
+		message->death_order = 0;
 	item_move(db, message, ITEM_DYING);
 	db->budget--;
 }
@@ -343,7 +343,7 @@ void message_deliver(struct db *db, struct item *message, int64_t lease)
 	item_touch(db, message);
 	message->attempt += message->attempt < UINT32_MAX;
 	message->was_delivered = true;
-	totals_note(db, message, TOTAL_DELIVERED);
+	totals_count(db, message, TOTAL_DELIVERED);
 	if (lease)
 		message_lease(db, message, lease);
 	else
@@ -353,8 +353,8 @@ void message_deliver(struct db *db, struct item *message, int64_t lease)
 /* The jitter keeps messages that failed together from coming back together. */
 static int64_t backoff(const struct item *message)
 {
-	const struct queue_row *policy = &message->queue->row;
-	int64_t wait = policy->backoff_first, max = policy->backoff_max;
+	const struct queue_row *row = &message->queue->row;
+	int64_t wait = row->backoff_first, max = row->backoff_max;
 	uint32_t first_attempt = 1;
 
 	if (!max) {
@@ -382,7 +382,7 @@ void message_put_back(struct db *db, struct item *message, int64_t delay)
 		back_off_until(db, message, db_after(db, wait));
 	else
 		set_due(db, message, delay > 0 ? db_after(db, delay) : message->due);
-	totals_note(db, message, TOTAL_RETURNED);
+	totals_count(db, message, TOTAL_RETURNED);
 }
 
 bool message_reschedule(struct db *db, struct item *message, int64_t due)
@@ -399,7 +399,7 @@ bool message_redrive(struct db *db, struct item *letter, struct queue *source)
 {
 	if (find_unpurged(source, &letter->digest))
 		return false;
-	totals_note(db, letter, TOTAL_REDRIVEN);
+	totals_count(db, letter, TOTAL_REDRIVEN);
 	db->rows->set_error(db->store, letter->number, slice_of(""));
 	move(db, letter, source, REASON_NONE);
 	return true;
@@ -429,7 +429,7 @@ void message_timer_expired(struct db *db, struct item *message)
 		return;
 	}
 	if (was_leased)
-		totals_note(db, message, TOTAL_RETURNED);
+		totals_count(db, message, TOTAL_RETURNED);
 	if (was_leased && backoff(message) && !timer_commits_keep_failing(db))
 		back_off(db, message);
 	else

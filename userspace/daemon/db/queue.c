@@ -5,12 +5,12 @@
 #include <search.h>
 #include <stdlib.h>
 
-void queue_use(struct db *db, struct queue *queue)
+void queue_touch(struct db *db, struct queue *queue)
 {
-	if (queue->used)
+	if (queue->touched)
 		return;
-	queue->used = true;
-	LIST_INSERT_HEAD(&db->used, queue, used_link);
+	queue->touched = true;
+	LIST_INSERT_HEAD(&db->touched, queue, touched_link);
 }
 
 struct queue *queue_get(struct db *db, struct slice name)
@@ -29,7 +29,7 @@ struct queue *queue_get(struct db *db, struct slice name)
 	if (!tsearch(queue, &db->queues, compare_names))
 		out_of_memory();
 	db->queue_count++;
-	queue_use(db, queue);
+	queue_touch(db, queue);
 	return queue;
 }
 
@@ -153,7 +153,7 @@ bool queue_has_backlog(const struct queue *queue)
 
 void queue_note_change(struct db *db, struct queue *queue)
 {
-	queue_use(db, queue);
+	queue_touch(db, queue);
 	queue_signal(db, queue);
 	if ((queue->backlog_state == BACKLOG_NONE && queue_has_backlog(queue)) ||
 	    (queue->backlog_state != BACKLOG_PENDING && queue_is_overfull(queue)))
@@ -168,12 +168,12 @@ static void set_dead_letter(struct db *db, struct queue *queue, struct queue *ta
 		return;
 	if (target) {
 		target->sources++;
-		queue_use(db, target);
+		queue_touch(db, target);
 		count_backlogs(target, queue->backlogs);
 	}
 	if (old) {
 		old->sources--;
-		queue_use(db, old);
+		queue_touch(db, old);
 		count_backlogs(old, -queue->backlogs);
 	}
 	queue->dead_letter = target;
@@ -191,7 +191,7 @@ void queue_set_row(struct db *db, struct queue *queue, const struct queue_row *r
 void queue_reset_dropped(struct db *db, struct queue *queue)
 {
 	queue->row.dropped = 0;
-	queue_use(db, queue);
+	queue_touch(db, queue);
 }
 
 void queue_wait(struct db *db, struct queue *queue, struct waiter *waiter)
@@ -209,7 +209,7 @@ void queue_stop_waiting(struct db *db, struct waiter *waiter)
 	TAILQ_REMOVE(&waiter->queue->waiters, waiter, link);
 	if (TAILQ_EMPTY(&waiter->queue->waiters))
 		LIST_REMOVE(waiter->queue, with_waiters_link);
-	queue_use(db, waiter->queue);
+	queue_touch(db, waiter->queue);
 	waiter->queue = NULL;
 }
 
@@ -234,7 +234,7 @@ void queue_store_changes(struct db *db)
 {
 	struct queue *queue;
 
-	LIST_FOREACH(queue, &db->used, used_link) {
+	LIST_FOREACH(queue, &db->touched, touched_link) {
 		if (same_row(&queue->row, &queue->committed_row))
 			continue;
 		if (needs_row(queue))
@@ -251,10 +251,10 @@ static void restore_all(struct db *db)
 	/*
 	 * Unlink changed dead-letter queues first: a mix of old and new links could form a cycle.
 	 */
-	LIST_FOREACH(queue, &db->used, used_link)
+	LIST_FOREACH(queue, &db->touched, touched_link)
 		if (slice_compare(queue->row.dead_letter, queue->committed_row.dead_letter))
 			set_dead_letter(db, queue, NULL);
-	LIST_FOREACH(queue, &db->used, used_link) {
+	LIST_FOREACH(queue, &db->touched, touched_link) {
 		queue->sweeps = queue->committed_sweeps;
 		if (db->catching_up)
 			queue->isolated_step = 1;
@@ -264,11 +264,11 @@ static void restore_all(struct db *db)
 		queue_set_backlog_state(db, db->suspect, BACKLOG_STALLED);
 }
 
-static void forget(struct db *db, struct queue *queue)
+static void delete_queue(struct db *db, struct queue *queue)
 {
 	queue_clear_signal(db, queue);
 	queue_set_backlog_state(db, queue, BACKLOG_NONE);
-	db->shards[queue->shard].owners -= !!queue->shard;
+	db->shards[queue->shard].queue_count -= !!queue->shard;
 	tdelete(queue, &db->queues, compare_names);
 	db->queue_count--;
 	queue_free(queue);
@@ -278,14 +278,14 @@ void queue_end_transaction(struct db *db, bool committed)
 {
 	if (!committed)
 		restore_all(db);
-	while (!LIST_EMPTY(&db->used)) {
-		struct queue *queue = LIST_FIRST(&db->used);
+	while (!LIST_EMPTY(&db->touched)) {
+		struct queue *queue = LIST_FIRST(&db->touched);
 
-		LIST_REMOVE(queue, used_link);
-		queue->used = false;
+		LIST_REMOVE(queue, touched_link);
+		queue->touched = false;
 		queue->committed_row = queue->row;
 		queue->committed_sweeps = queue->sweeps;
 		if (queue_is_unused(queue) && TAILQ_EMPTY(&queue->waiters))
-			forget(db, queue);
+			delete_queue(db, queue);
 	}
 }

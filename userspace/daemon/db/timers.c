@@ -45,14 +45,14 @@ bool timer_open(struct db *db)
 	int error;
 
 	db->poll_fd = epoll_create1(EPOLL_CLOEXEC);
-	db->step_fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
-	if (db->poll_fd < 0 || db->step_fd < 0 || !watch(db, db->step_fd, MAX_SHARDS))
+	db->clock_fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (db->poll_fd < 0 || db->clock_fd < 0 || !watch(db, db->clock_fd, MAX_SHARDS))
 		return report("cannot watch the timers: %m");
 	/*
 	 * If a sandbox forbids this, a change of the clock is noticed at the next command or
 	 * expiry.
 	 */
-	timerfd_settime(db->step_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
+	timerfd_settime(db->clock_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
 			&(struct itimerspec){}, NULL);
 	error = open_shard(db, TWHEEL_BACKEND_BEST);
 	db->timers = db->shards[0].timers;
@@ -65,7 +65,7 @@ void timer_close(struct db *db)
 		twheel_close(db->shards[i].timers);
 		buffer_release(&db->shards[i].ops);
 	}
-	close(db->step_fd);
+	close(db->clock_fd);
 	close(db->poll_fd);
 }
 
@@ -88,12 +88,12 @@ static unsigned int claim_shard(struct db *db)
 	unsigned int best = 0;
 
 	for (unsigned int i = 1; i < db->shard_count; i++)
-		if (!best || db->shards[i].owners < db->shards[best].owners)
+		if (!best || db->shards[i].queue_count < db->shards[best].queue_count)
 			best = i;
-	if ((!best || db->shards[best].owners) && db->shard_count < MAX_SHARDS &&
+	if ((!best || db->shards[best].queue_count) && db->shard_count < MAX_SHARDS &&
 	    !open_shard(db, twheel_get_backend(db->timers)))
 		best = db->shard_count - 1;
-	db->shards[best].owners += !!best;
+	db->shards[best].queue_count += !!best;
 	return best;
 }
 

@@ -12,21 +12,21 @@ const struct lateness_bound lateness_bounds[LATENESS_BUCKETS] = {
 	{ 600, "600" },	    { INFINITY, "+Inf" },
 };
 
-struct note {
+struct increment {
 	struct queue *queue;
 	enum total total;
 	double lateness; /* or negative */
 };
 
-void totals_note(struct db *db, const struct item *message, enum total total)
+void totals_count(struct db *db, const struct item *message, enum total total)
 {
-	struct note note = { message->queue, total, -1 };
+	struct increment increment = { message->queue, total, -1 };
 
 	if (!db->keeps_totals)
 		return;
 	if (total == TOTAL_DELIVERED && message->attempt == 1)
-		note.lateness = (double)MAX(0, db->now_ns - to_ns(message->due)) / TWHEEL_SEC;
-	buffer_append(&db->notes, &note, sizeof(note));
+		increment.lateness = (double)MAX(0, db->now_ns - to_ns(message->due)) / TWHEEL_SEC;
+	buffer_append(&db->increments, &increment, sizeof(increment));
 }
 
 static struct totals *totals_of(struct db *db, struct slice name)
@@ -34,7 +34,7 @@ static struct totals *totals_of(struct db *db, struct slice name)
 	struct totals **found = tfind(&name, &db->totals_by_name, compare_names);
 	struct totals *totals;
 
-	if (!found && db->totals_count >= MAX_TOTALS) {
+	if (!found && db->named_totals >= MAX_TOTALS) {
 		name.size = 0;
 		found = tfind(&name, &db->totals_by_name, compare_names);
 	}
@@ -46,35 +46,35 @@ static struct totals *totals_of(struct db *db, struct slice name)
 	if (!tsearch(totals, &db->totals_by_name, compare_names))
 		out_of_memory();
 	db->totals = totals;
-	db->totals_count++;
+	db->named_totals++;
 	return totals;
 }
 
-static void count(struct db *db, const struct note *note)
+static void apply(struct db *db, const struct increment *increment)
 {
-	struct queue *queue = note->queue;
+	struct queue *queue = increment->queue;
 
 	if (!queue->totals)
 		queue->totals = totals_of(db, queue->name);
-	queue->totals->counts[note->total]++;
-	if (note->lateness < 0)
+	queue->totals->counts[increment->total]++;
+	if (increment->lateness < 0)
 		return;
 	for (size_t i = 0; i < LATENESS_BUCKETS; i++)
-		queue->totals->late[i] += note->lateness <= lateness_bounds[i].seconds;
-	queue->totals->lateness_sum += note->lateness;
+		queue->totals->late[i] += increment->lateness <= lateness_bounds[i].seconds;
+	queue->totals->lateness_sum += increment->lateness;
 }
 
 void totals_end_transaction(struct db *db, bool committed)
 {
-	const struct note *notes = (const void *)db->notes.data;
+	const struct increment *increments = (const void *)db->increments.data;
 
-	for (size_t i = 0; committed && i < db->notes.size / sizeof(*notes); i++)
-		count(db, &notes[i]);
-	buffer_clear(&db->notes);
+	for (size_t i = 0; committed && i < db->increments.size / sizeof(*increments); i++)
+		apply(db, &increments[i]);
+	buffer_clear(&db->increments);
 }
 
 void totals_release(struct db *db)
 {
 	tdestroy(db->totals_by_name, free);
-	buffer_release(&db->notes);
+	buffer_release(&db->increments);
 }

@@ -49,7 +49,7 @@ struct sample {
 	double values[TOTALS]; /* but for MESSAGES */
 };
 
-struct page {
+struct scrape {
 	FILE *text; /* prints into @part */
 	struct buffer part;
 	size_t sent; /* of @part */
@@ -61,182 +61,184 @@ struct page {
 	size_t next_sample;
 };
 
-static void start_family(struct page *page, const char *name, const char *type, const char *help)
+static void start_family(struct scrape *scrape, const char *name, const char *type,
+			 const char *help)
 {
-	fprintf(page->text, "# HELP twheeld_%s %s\n# TYPE twheeld_%s %s\n", name, help, name, type);
+	fprintf(scrape->text, "# HELP twheeld_%s %s\n# TYPE twheeld_%s %s\n", name, help, name,
+		type);
 }
 
-static bool is_text(const struct page *page, struct slice name)
+static bool is_text(const struct scrape *scrape, struct slice name)
 {
 	char converted[4 * MAX_NAME_SIZE], *in = (char *)name.data, *out = converted;
 	size_t capacity = sizeof(converted);
 
 	return !memchr(name.data, 0, name.size) &&
-	       iconv(page->from_utf8, &in, &name.size, &out, &capacity) != (size_t)-1;
+	       iconv(scrape->from_utf8, &in, &name.size, &out, &capacity) != (size_t)-1;
 }
 
 /*
  * Prints one line of the current family, with a second label unless @label is NULL. A name that is
  * not UTF-8 is printed in hexadecimal, because Prometheus would otherwise reject the whole page.
  */
-static void print_line(const struct page *page, const char *suffix, struct slice queue,
+static void print_line(const struct scrape *scrape, const char *suffix, struct slice queue,
 		       const char *label, const char *label_value, double value)
 {
-	bool text = is_text(page, queue);
+	bool text = is_text(scrape, queue);
 
-	fprintf(page->text, "twheeld_%s%s{queue%s=\"", families[page->family][0], suffix,
+	fprintf(scrape->text, "twheeld_%s%s{queue%s=\"", families[scrape->family][0], suffix,
 		text ? "" : "_hex");
 	for (const char *at = queue.data; at < queue.data + queue.size; at++) {
 		if (!text)
-			fprintf(page->text, "%02x", (uint8_t)*at);
+			fprintf(scrape->text, "%02x", (uint8_t)*at);
 		else if (*at == '"' || *at == '\\' || *at == '\n')
-			fprintf(page->text, "\\%c", *at == '\n' ? 'n' : *at);
+			fprintf(scrape->text, "\\%c", *at == '\n' ? 'n' : *at);
 		else
-			fputc(*at, page->text);
+			fputc(*at, scrape->text);
 	}
 	if (label)
-		fprintf(page->text, "\",%s=\"%s", label, label_value);
-	fprintf(page->text, "\"} %.16g\n", value);
+		fprintf(scrape->text, "\",%s=\"%s", label, label_value);
+	fprintf(scrape->text, "\"} %.16g\n", value);
 }
 
 static void copy_queue(void *context, struct queue *queue)
 {
-	struct page *page = context;
+	struct scrape *scrape = context;
 	struct sample sample = {
-		.name_at = page->names.size,
+		.name_at = scrape->names.size,
 		.name_size = queue->name.size,
 		.delayed = queue->counts[ITEM_DELAYED],
 		.ready = queue_count_ready(queue),
 		.leased = queue->counts[ITEM_LEASED],
 		.values[SCHEDULES] = queue->schedules.count,
 		.values[PAUSED] = queue->row.paused,
-		.values[AGE] = queue_oldest_age(page->db, queue) / 1e3,
+		.values[AGE] = queue_oldest_age(scrape->db, queue) / 1e3,
 		.values[DROPPED] = queue->row.dropped,
 	};
 
-	buffer_append(&page->names, queue->name.data, queue->name.size);
-	buffer_append(&page->samples, &sample, sizeof(sample));
+	buffer_append(&scrape->names, queue->name.data, queue->name.size);
+	buffer_append(&scrape->samples, &sample, sizeof(sample));
 }
 
-static void print_queue(const struct page *page, const struct sample *sample)
+static void print_queue(const struct scrape *scrape, const struct sample *sample)
 {
-	struct slice name = { page->names.data + sample->name_at, sample->name_size };
+	struct slice name = { scrape->names.data + sample->name_at, sample->name_size };
 
-	if (page->family != MESSAGES) {
-		print_line(page, "", name, NULL, NULL, sample->values[page->family]);
+	if (scrape->family != MESSAGES) {
+		print_line(scrape, "", name, NULL, NULL, sample->values[scrape->family]);
 		return;
 	}
-	print_line(page, "", name, "state", "delayed", sample->delayed);
-	print_line(page, "", name, "state", "ready", sample->ready);
-	print_line(page, "", name, "state", "leased", sample->leased);
+	print_line(scrape, "", name, "state", "delayed", sample->delayed);
+	print_line(scrape, "", name, "state", "ready", sample->ready);
+	print_line(scrape, "", name, "state", "leased", sample->leased);
 }
 
-static void print_lateness(const struct page *page, const struct totals *totals)
+static void print_lateness(const struct scrape *scrape, const struct totals *totals)
 {
 	for (size_t i = 0; i < LATENESS_BUCKETS; i++)
-		print_line(page, "_bucket", totals->name, "le", lateness_bounds[i].label,
+		print_line(scrape, "_bucket", totals->name, "le", lateness_bounds[i].label,
 			   totals->late[i]);
-	print_line(page, "_sum", totals->name, NULL, NULL, totals->lateness_sum);
-	print_line(page, "_count", totals->name, NULL, NULL, totals->late[LATENESS_BUCKETS - 1]);
+	print_line(scrape, "_sum", totals->name, NULL, NULL, totals->lateness_sum);
+	print_line(scrape, "_count", totals->name, NULL, NULL, totals->late[LATENESS_BUCKETS - 1]);
 }
 
-static void print_totals(const struct page *page, const struct totals *totals)
+static void print_totals(const struct scrape *scrape, const struct totals *totals)
 {
-	if (page->family == LATENESS)
-		print_lateness(page, totals);
-	else if (page->family == DIED)
+	if (scrape->family == LATENESS)
+		print_lateness(scrape, totals);
+	else if (scrape->family == DIED)
 		for (size_t reason = 1; reason < REASON_COUNT; reason++)
-			print_line(page, "", totals->name, "reason", reason_names[reason],
+			print_line(scrape, "", totals->name, "reason", reason_names[reason],
 				   totals->counts[TOTAL_DIED + reason - 1]);
 	else
-		print_line(page, "", totals->name, NULL, NULL,
-			   totals->counts[page->family - TOTALS]);
+		print_line(scrape, "", totals->name, NULL, NULL,
+			   totals->counts[scrape->family - TOTALS]);
 }
 
-static void print_more(struct page *page)
+static void print_more(struct scrape *scrape)
 {
-	const struct sample *samples = (const void *)page->samples.data;
-	const struct totals *totals = (const void *)page->totals.data;
-	bool of_totals = page->family >= TOTALS;
-	size_t count = of_totals ? page->totals.size / sizeof(*totals) :
-				   page->samples.size / sizeof(*samples);
-	size_t end = MIN(page->next_sample + QUEUES_PER_PART, count);
-	const char *const *family = families[page->family];
+	const struct sample *samples = (const void *)scrape->samples.data;
+	const struct totals *totals = (const void *)scrape->totals.data;
+	bool of_totals = scrape->family >= TOTALS;
+	size_t count = of_totals ? scrape->totals.size / sizeof(*totals) :
+				   scrape->samples.size / sizeof(*samples);
+	size_t end = MIN(scrape->next_sample + QUEUES_PER_PART, count);
+	const char *const *family = families[scrape->family];
 
-	if (!page->next_sample)
-		start_family(page, family[0], family[1], family[2]);
-	for (; page->next_sample < end; page->next_sample++) {
+	if (!scrape->next_sample)
+		start_family(scrape, family[0], family[1], family[2]);
+	for (; scrape->next_sample < end; scrape->next_sample++) {
 		if (of_totals)
-			print_totals(page, &totals[page->next_sample]);
+			print_totals(scrape, &totals[scrape->next_sample]);
 		else
-			print_queue(page, &samples[page->next_sample]);
+			print_queue(scrape, &samples[scrape->next_sample]);
 	}
 	if (end == count) {
-		page->family++;
-		page->next_sample = 0;
+		scrape->family++;
+		scrape->next_sample = 0;
 	}
 }
 
-size_t metrics_read(struct page *page, char *bytes, size_t capacity)
+size_t metrics_read(struct scrape *scrape, char *bytes, size_t capacity)
 {
-	while (!page->sent && page->family < FAMILIES && (size_t)ftell(page->text) < capacity)
-		print_more(page);
-	if (fflush(page->text) || ferror(page->text))
+	while (!scrape->sent && scrape->family < FAMILIES && (size_t)ftell(scrape->text) < capacity)
+		print_more(scrape);
+	if (fflush(scrape->text) || ferror(scrape->text))
 		out_of_memory();
-	capacity = MIN(capacity, page->part.size - page->sent);
-	memcpy(bytes, page->part.data + page->sent, capacity);
-	page->sent += capacity;
-	if (page->sent == page->part.size) {
-		rewind(page->text);
-		page->sent = 0;
+	capacity = MIN(capacity, scrape->part.size - scrape->sent);
+	memcpy(bytes, scrape->part.data + scrape->sent, capacity);
+	scrape->sent += capacity;
+	if (scrape->sent == scrape->part.size) {
+		rewind(scrape->text);
+		scrape->sent = 0;
 	}
 	return capacity;
 }
 
-static void print_single(struct page *page, const char *name, const char *help, uint64_t value)
+static void print_single(struct scrape *scrape, const char *name, const char *help, uint64_t value)
 {
-	start_family(page, name, strstr(name, "_total") ? "counter" : "gauge", help);
-	fprintf(page->text, "twheeld_%s %llu\n", name, (unsigned long long)value);
+	start_family(scrape, name, strstr(name, "_total") ? "counter" : "gauge", help);
+	fprintf(scrape->text, "twheeld_%s %llu\n", name, (unsigned long long)value);
 }
 
-struct page *metrics_start(struct service *service)
+struct scrape *metrics_start(struct service *service)
 {
 	const struct shared_state *shared = &service->shared;
 	struct db *db = shared->db;
-	struct page *page = allocate(sizeof(*page));
+	struct scrape *scrape = allocate(sizeof(*scrape));
 
-	page->db = db;
-	page->from_utf8 = iconv_open("UTF-16LE", "UTF-8");
-	page->text = open_memstream(&page->part.data, &page->part.size);
-	if (!page->text)
+	scrape->db = db;
+	scrape->from_utf8 = iconv_open("UTF-16LE", "UTF-8");
+	scrape->text = open_memstream(&scrape->part.data, &scrape->part.size);
+	if (!scrape->text)
 		out_of_memory();
 	db_read_clock(db);
-	queue_for_each(db, copy_queue, page);
+	queue_for_each(db, copy_queue, scrape);
 	for (const struct totals *totals = db->totals; totals; totals = totals->next)
-		buffer_append(&page->totals, totals, sizeof(*totals));
-	print_single(page, "keys", "Keys.", db->keys.count);
-	print_single(page, "clients", "Connected clients.", shared->client_count);
-	print_single(page, "buffered_bytes", "All clients' buffers.", shared->buffered);
-	print_single(page, "stalled", "Whether the store refuses a queue's backlog.",
+		buffer_append(&scrape->totals, totals, sizeof(*totals));
+	print_single(scrape, "keys", "Keys.", db->keys.count);
+	print_single(scrape, "clients", "Connected clients.", shared->client_count);
+	print_single(scrape, "buffered_bytes", "All clients' buffers.", shared->buffered);
+	print_single(scrape, "stalled", "Whether the store refuses a queue's backlog.",
 		     !TAILQ_EMPTY(&db->stalled));
-	print_single(page, "commits_total", "Commits to the store.", db->store->commits);
-	print_single(page, "failed_commits_total", "Commits that were undone.",
+	print_single(scrape, "commits_total", "Commits to the store.", db->store->commits);
+	print_single(scrape, "failed_commits_total", "Commits that were undone.",
 		     shared->failed_commits);
-	print_single(page, "failed_logins_total", "Wrong passwords.", shared->failed_logins);
-	print_single(page, "evicted_clients_total", "Clients closed for their buffers.",
+	print_single(scrape, "failed_logins_total", "Wrong passwords.", shared->failed_logins);
+	print_single(scrape, "evicted_clients_total", "Clients closed for their buffers.",
 		     shared->evictions);
-	return page;
+	return scrape;
 }
 
 void metrics_free(void *context)
 {
-	struct page *page = context;
+	struct scrape *scrape = context;
 
-	fclose(page->text);
-	buffer_release(&page->part);
-	iconv_close(page->from_utf8);
-	buffer_release(&page->samples);
-	buffer_release(&page->names);
-	buffer_release(&page->totals);
-	free(page);
+	fclose(scrape->text);
+	buffer_release(&scrape->part);
+	iconv_close(scrape->from_utf8);
+	buffer_release(&scrape->samples);
+	buffer_release(&scrape->names);
+	buffer_release(&scrape->totals);
+	free(scrape);
 }

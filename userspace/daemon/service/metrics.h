@@ -5,14 +5,14 @@
 
 #include "service.h"
 
-struct page;
+struct scrape;
 
 /* The whole page shows the values of this moment, however long it takes to read. */
-struct page *metrics_start(struct service *service);
+struct scrape *metrics_start(struct service *service);
 
 /* Returns how many bytes it gave, which is 0 at the end. */
-size_t metrics_read(struct page *page, char *bytes, size_t capacity);
+size_t metrics_read(struct scrape *scrape, char *bytes, size_t capacity);
 
-void metrics_free(void *page);
+void metrics_free(void *scrape);
 
 #endif
