@@ -18,13 +18,13 @@
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 
-/* Bytes that belong to someone else. */
+/* A byte string that does not own its memory. */
 struct slice {
 	const char *data;
 	size_t size;
 };
 
-/* Bytes, or an array of anything, that can grow. All zeros is an empty one. */
+/* A growing array of bytes or of structures. One that is all zeros is empty. */
 struct buffer {
 	char *data;
 	size_t size;
@@ -41,7 +41,7 @@ static inline struct slice buffer_slice(const struct buffer *buffer)
 	return (struct slice){ buffer->data, buffer->size };
 }
 
-/* For "%.*s": as much of a client's text as an error or the log should repeat. */
+/* Returns how much of a client's text an error or the log should repeat, for "%.*s". */
 static inline int excerpt_size(struct slice text)
 {
 	return MIN(text.size, 128);
@@ -49,7 +49,7 @@ static inline int excerpt_size(struct slice text)
 
 int slice_compare(struct slice a, struct slice b);
 
-/* Ignores case. Inline, because most calls end at the first byte. */
+/* Compares without regard to case. It is inline because most calls end at the first byte. */
 static inline bool slice_is(struct slice slice, const char *word)
 {
 	for (size_t i = 0; i < slice.size; i++)
@@ -58,7 +58,7 @@ static inline bool slice_is(struct slice slice, const char *word)
 	return !word[slice.size];
 }
 
-/* Takes what Redis takes: no plus sign, no leading zeros, no spaces. */
+/* Accepts what Redis accepts: no plus sign, no leading zeros and no spaces. */
 bool slice_to_integer(struct slice slice, int64_t *value);
 
 /* Returns a string to be freed, or NULL if @slice holds a NUL. */
@@ -67,7 +67,7 @@ char *slice_to_string(struct slice slice);
 /* Writes two digits for each byte, and a NUL. */
 void to_hex(char *text, const void *data, size_t size);
 
-/* Lack of memory ends the process. All that it has promised is on disk. */
+/* Running out of memory ends the process. That is safe, since every confirmed write is stored. */
 _Noreturn void out_of_memory(void);
 void *allocate(size_t size) __attribute__((returns_nonnull));
 void *reallocate(void *memory, size_t size) __attribute__((returns_nonnull));
@@ -75,10 +75,10 @@ void *reallocate(void *memory, size_t size) __attribute__((returns_nonnull));
 void buffer_grow(struct buffer *buffer, size_t extra);
 void buffer_release(struct buffer *buffer);
 
-/* Empties @buffer, keeping its memory unless that is a lot. */
+/* Empties @buffer, and frees its memory only if that is over 1 MiB. */
 void buffer_clear(struct buffer *buffer);
 
-/* Returns room for @extra more bytes. */
+/* Makes space for @extra more bytes, and returns where they go. */
 static inline char *buffer_reserve(struct buffer *buffer, size_t extra)
 {
 	if (buffer->capacity - buffer->size <= extra)
@@ -99,10 +99,12 @@ static inline int64_t add_saturating(int64_t a, int64_t not_negative)
 	return a > INT64_MAX - not_negative ? INT64_MAX : a + not_negative;
 }
 
-/* Writes a line to stderr. Returns false, so that a failure can be told and returned at once. */
+/*
+ * Writes a line to stderr. Returns false, so that a caller can log a failure and return it at once.
+ */
 bool report(const char *format, ...) __printf(1, 2);
 
-/* The same for what clients can cause at will. Past a hundred lines a second, it only counts. */
+/* Use this for lines that clients can cause at will. It writes at most a hundred a second. */
 void report_often(const char *format, ...) __printf(1, 2);
 
 #endif

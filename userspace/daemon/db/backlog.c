@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A queue's backlog: applying its policy and serving its blocked consumers, in bounded steps. */
+/* A queue's backlog: applying its settings and serving its blocked consumers, in bounded steps. */
 #include "internal.h"
 
 /* How much of a step's budget one queue may use before the next queue is served. */
@@ -29,7 +29,7 @@ bool queue_configure(struct db *db, struct queue *queue, const struct queue_row 
 		queue->sweeps.timers |= timers;
 		queue->sweeps.message_cursor = 0;
 	}
-	/* The new policy may end the stall. */
+	/* The new settings may end the stall. */
 	if (queue->backlog_state == BACKLOG_STALLED)
 		queue_set_backlog_state(db, queue, BACKLOG_PENDING);
 	queue_set_row(db, queue, row);
@@ -74,8 +74,8 @@ static void read_ahead_for_waiters(struct db *db, const struct queue *queue)
 }
 
 /*
- * Returns false if some are left waiting. That happens when the budget runs out, or while a command
- * is being retried, since serving them could make it fail again.
+ * Returns false if some consumers are left waiting for a due message. That happens when the budget
+ * runs out, or while a command is being retried, since serving them could make it fail again.
  */
 static bool serve_waiters(struct db *db, struct queue *queue)
 {
@@ -174,9 +174,7 @@ static bool take_step(struct db *db, struct queue *queue)
 static void catch_up(struct db *db, struct queue *queue)
 {
 	queue_touch(db, queue);
-	/*
-	 * Serve consumers first, so that no message dies of MAXLEN while a consumer waits for it.
-	 */
+	/* Consumers come first, so that no message dies of MAXLEN while one of them waits. */
 	if (!serve_waiters(db, queue))
 		db->budget = MIN(db->budget, 0);
 	while (db->budget > 0) {
@@ -195,7 +193,10 @@ void queue_catch_up(struct db *db, struct queue *queue)
 		catch_up(db, queue);
 }
 
-/* After a failed commit, each queue's steps start small and alone, to show whose work fails. */
+/*
+ * After a failed commit, each queue's steps are committed separately, to find the queue at fault.
+ * The budget starts at 1 and doubles. A queue that fails even with a budget of 1 stalls.
+ */
 static void catch_up_alone(struct db *db, struct queue *queue)
 {
 	db->suspect = queue->isolated_step == 1 ? queue : NULL;

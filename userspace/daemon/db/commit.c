@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* The commit, which keeps or undoes all that the journal holds. */
+/* The commit, which either keeps or undoes every change in the journal. */
 #include "internal.h"
 
 #include <stdlib.h>
 
-/* Only creating a timer can fail, so that is done while the transaction still can. */
+/* Creating a timer can fail, so it comes first, while the transaction can still be undone. */
 static void create_timers(struct db *db, const struct change *changes, size_t count)
 {
 	int error;
@@ -57,7 +57,7 @@ const char *db_commit(struct db *db)
 	}
 	error = timer_flush(db);
 	if (error) {
-		/* A timer may now name freed memory. The store is right, and a restart reads it. */
+		/* A timer's key may now be freed memory. A restart reloads from the store. */
 		report("cannot change a timer: %s", twheel_strerror(error));
 		_Exit(1);
 	}

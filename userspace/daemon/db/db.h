@@ -14,7 +14,7 @@
 
 #include <twheel.h>
 
-/* The budget of one step: a unit for each item changed, and one for each page of its bytes. */
+/* The budget of one step of work. Each changed item costs 1, plus 1 for each page of its data. */
 #define STEP_WORK 256
 #define WORK_PAGE_SIZE (4 * KIB)
 
@@ -28,7 +28,7 @@
 #define DEFAULT_BACKOFF_FIRST 100
 #define DEFAULT_BACKOFF_MAX 60000
 
-/* A client's wait for a message, or for a backlog to end. @serve must end the wait. */
+/* A client that is waiting for a message, or for a backlog to end. @serve must end the wait. */
 struct waiter {
 	TAILQ_ENTRY(waiter) link;
 	struct queue *queue;
@@ -37,7 +37,7 @@ struct waiter {
 
 TAILQ_HEAD(waiters, waiter);
 
-/* Passes over a queue that have yet to be finished. */
+/* Unfinished scans of all of a queue's items, each of which visits a few buckets in every step. */
 struct sweeps {
 	bool deaths; /* to find what is purged or out of attempts */
 	bool timers; /* to apply a new TTL */
@@ -47,30 +47,30 @@ struct sweeps {
 
 enum backlog_state {
 	BACKLOG_NONE,
-	BACKLOG_PENDING, /* it has a backlog, for which its commands wait */
-	BACKLOG_STALLED, /* the store refuses that work, so commands do not wait for it */
+	BACKLOG_PENDING, /* its commands wait until the backlog is done */
+	BACKLOG_STALLED, /* the store refuses the backlog, so commands do not wait for it */
 };
 
-/* Lasts while anything refers to it, and at least until the transaction ends. */
+/* A queue is freed at the end of a transaction, if it is then unused and has no waiters. */
 struct queue {
-	struct slice name; /* first, so that a name can be looked up as if it were a queue */
+	struct slice name; /* comes first, so that compare_names() works on a queue */
 	struct index messages, schedules;
 	struct heap heap; /* delayed and ready messages */
 	struct heap dying;
 	size_t counts[ITEM_STATE_COUNT]; /* of messages; that for ITEM_GONE means nothing */
-	size_t sources; /* queues whose dead letters come here */
+	size_t sources; /* the number of queues whose dead letters come here */
 	struct queue *dead_letter; /* the queue that @row names, or NULL */
 	struct queue_row row, committed_row; /* its settings, and its count of dropped messages */
 	struct sweeps sweeps, committed_sweeps;
 
 	enum backlog_state backlog_state;
-	size_t backlogs; /* pending, here and in the queues whose dead letters reach this one */
-	unsigned int isolated_step; /* the size of its next step, if that must be committed alone */
+	size_t backlogs; /* the number pending, here and in queues whose dead letters come here */
+	unsigned int isolated_step; /* if not 0, its next step has this budget and its own commit */
 	unsigned int shard;
 	struct totals *totals; /* or NULL, until there is something to count */
 
-	struct waiters waiters; /* for messages */
-	struct waiters watchers; /* for @backlogs to be 0 */
+	struct waiters waiters; /* consumers that are blocked in DQ.TAKE */
+	struct waiters watchers; /* clients whose commands wait for @backlogs to be 0 */
 
 	TAILQ_ENTRY(queue) backlog_link, signaled_link;
 	LIST_ENTRY(queue) touched_link, with_waiters_link;
@@ -80,13 +80,13 @@ struct queue {
 TAILQ_HEAD(queues, queue);
 
 /*
- * One of several timer queues. Expired timers are read in order, so a large queue gets a shard of
- * its own, where a mass expiry does not delay other queues.
+ * A shard is one of several timer queues. Expired timers are read in order, so a large queue gets a
+ * shard of its own, where its mass expiry does not delay other queues.
  */
 struct timer_shard {
 	struct twheel *timers;
 	size_t queue_count;
-	struct buffer ops; /* of struct twheel_op, for the transaction */
+	struct buffer ops; /* an array of struct twheel_op, which timer_flush() applies */
 };
 
 /* Messages that died with no dead-letter queue, and that the log has yet to mention. */
@@ -109,44 +109,46 @@ struct db {
 	size_t queue_count, item_count;
 	uint64_t expired_keys;
 	struct drops drops, committed_drops;
-	size_t subscription_count; /* each makes a key's expiry more work */
-	struct buffer loaded_receipts; /* see receipt.c */
+	size_t subscription_count; /* each subscription adds to the work of a key's expiry */
+	struct buffer loaded_receipts; /* an array of struct loaded_receipt */
 	int64_t started_ns; /* CLOCK_MONOTONIC */
 	int64_t now_ns, now;
-	int64_t clock_offset_ns; /* the largest so far, of CLOCK_REALTIME - CLOCK_MONOTONIC */
+	int64_t clock_offset_ns; /* the largest CLOCK_REALTIME - CLOCK_MONOTONIC so far */
 
 	bool keeps_totals;
 	struct totals *totals; /* a list */
 	void *totals_by_name; /* for tsearch() */
 	size_t named_totals;
 
-	struct queues signaled; /* whose waiters may have something to take */
+	struct queues signaled; /* queues that may now have a message for a waiter */
 	struct queues backlogged, stalled;
-	LIST_HEAD(, queue) with_waiters; /* that have waiters */
-	struct waiters watchers; /* for all backlogs to end */
+	LIST_HEAD(, queue) with_waiters;
+	struct waiters watchers; /* clients that wait for every queue's backlog to end */
 
-	uint64_t work; /* done so far */
+	uint64_t work; /* all the work since the start, in the units of STEP_WORK */
 	int64_t budget; /* what is left of this step, for work that can be deferred */
-	bool retrying; /* a failed command runs again, so keep backlog writes out of its commit */
+	bool retrying; /* a failed command is running again, so backlogs must not write */
 
-	/* Backing off after a failure. Instants are on CLOCK_MONOTONIC. */
+	/* These limit the retries after a commit fails. Instants are on CLOCK_MONOTONIC. */
 	size_t expiry_batch;
 	int64_t isolate_expiries_until_ns, stalled_ns;
 	int64_t failure_period_end_ns;
 	size_t failures_in_period;
 
-	/* The transaction */
+	/* The state of the current transaction. */
 	size_t expiries;
 	bool catching_up, freed_space;
-	struct queue *suspect; /* stalls if the commit fails */
-	struct buffer journal; /* of struct change */
-	struct buffer new_crons, old_crons; /* of pointers; the commit frees one or the other */
-	struct buffer increments; /* for the totals */
-	struct buffer notices; /* names of expired keys, each after its size */
+	struct queue *suspect; /* the queue that is to stall if the commit fails */
+	struct buffer journal; /* an array of struct change */
+	struct buffer new_crons, old_crons; /* a rollback frees the new, a commit the old */
+	struct buffer increments; /* what a commit will add to the totals */
+	struct buffer notices; /* the names of expired keys, each after its size */
 	LIST_HEAD(, queue) touched;
 };
 
-/* Logs why it fails. If the store is lost, the result is good only for closing. */
+/*
+ * Logs the cause and returns NULL if it fails. If the store is lost, the caller may only close it.
+ */
 struct db *db_open(const struct store_options *options);
 void db_close(struct db *db);
 void db_read_clock(struct db *db);
@@ -160,15 +162,15 @@ void db_catch_up(struct db *db);
 /* Gives the queue that has been stalled longest another try. */
 void db_retry_stalled(struct db *db);
 
-/* Has every schedule read its zone's rules again. Commit after it. */
+/* Makes every schedule read its time zone's rules again. Commit after it. */
 void db_review_schedules(struct db *db);
 
-/* Does that, and returns true, if the wall clock has gone back far since the last call. */
+/* Reviews the schedules, and returns true, if the wall clock has been set back far. */
 bool db_check_clock(struct db *db);
 
 uint64_t db_count_timers(const struct db *db);
 
-/* Log what was loaded, and what was dropped since the last call. Commit before either. */
+/* These log what was loaded, and what was dropped since the last call. Commit before either. */
 void db_report_contents(struct db *db, const struct store_options *options);
 void db_report_drops(struct db *db);
 
@@ -185,10 +187,10 @@ static inline void item_expect(struct db *db, const struct item *item)
 		db->rows->expect(db->store, item->number, item->pages * WORK_PAGE_SIZE);
 }
 
-/* Returns NULL, or why everything since the last commit was undone. */
+/* Returns NULL if it commits. Otherwise it undoes the transaction, and returns the cause. */
 const char *db_commit(struct db *db);
 
-/* The instant @delay from now, rounded so that it is never early. */
+/* Returns the instant that is @delay from now, rounded up so that nothing comes due early. */
 int64_t db_after(const struct db *db, int64_t delay);
 
 /* Queues */
@@ -197,20 +199,20 @@ int64_t db_after(const struct db *db, int64_t delay);
 struct queue *queue_get(struct db *db, struct slice name);
 bool queue_is_unused(const struct queue *queue);
 
-/* Includes dying messages, except during a purge. */
+/* Dying messages count as ready until their deaths are stored, except during a purge. */
 size_t queue_count_ready(const struct queue *queue);
 
-/* How long the message at the head of the queue has been due, or 0. */
+/* Returns how long the message at the head of the queue has been due, or 0. */
 int64_t queue_oldest_age(const struct db *db, const struct queue *queue);
 
-/* In order of name. */
+/* Visits the queues in the order of their names. */
 void queue_for_each(struct db *db, void (*visit)(void *context, struct queue *queue),
 		    void *context);
 
 /* Returns false, and changes nothing, if the dead-letter queues would form a cycle. */
 bool queue_configure(struct db *db, struct queue *queue, const struct queue_row *row);
 
-/* Returns how many messages it removes. The backlog deletes them. */
+/* Hides all messages from clients, and returns their number. The backlog then deletes them. */
 size_t queue_purge(struct db *db, struct queue *queue);
 
 void queue_reset_dropped(struct db *db, struct queue *queue);
@@ -218,14 +220,14 @@ void queue_reset_dropped(struct db *db, struct queue *queue);
 void queue_wait(struct db *db, struct queue *queue, struct waiter *waiter);
 void queue_stop_waiting(struct db *db, struct waiter *waiter);
 
-/* Waits until no backlog concerns @queue or, if that is NULL, any queue. */
+/* Serves @watcher once no backlog affects @queue or, if that is NULL, any queue. */
 void queue_watch(struct db *db, struct queue *queue, struct waiter *watcher);
 void queue_stop_watching(struct db *db, struct waiter *watcher);
 
-/* Hands messages to blocked consumers. What the budget does not cover joins the backlog. */
+/* Hands messages to blocked consumers. If the budget runs out, the backlog serves the others. */
 void queue_serve_waiters(struct db *db, struct queue *queue);
 
-/* Does that for each signaled queue. Those that the budget does not cover stay signaled. */
+/* Serves the waiters of each signaled queue. If the budget runs out, queues stay signaled. */
 void queue_serve_all_waiters(struct db *db);
 
 /* After this, no waiter is served until its queue changes again. */
@@ -246,38 +248,40 @@ struct new_message {
 	char generated_id[GENERATED_ID_SIZE + 1];
 };
 
-/* It is gone for every client, though the store may have yet to delete it. */
+/* A purged message is gone for every client, though the store may have yet to delete it. */
 static inline bool message_is_purged(const struct item *message)
 {
 	return message->number < message->queue->row.purged_below;
 }
 
-/* Of dead letters that share the id, the oldest. */
+/* If several dead letters share the id, this returns the oldest. */
 struct item *message_find(struct db *db, struct queue *queue, struct slice id);
 
 /* Replaces any message with the same id. */
 void message_add(struct db *db, struct queue *queue, struct new_message *message);
 
-/* Returns how many messages had that id. */
+/* Removes the messages with that id, and returns their number. */
 size_t message_cancel(struct db *db, struct queue *queue, struct slice id);
 
 /* Removes the messages with that id, and returns true, only if none of them was ever delivered. */
 bool message_prevent(struct db *db, struct queue *queue, struct slice id);
 
-/* Whether the budget covers removing all the dead letters that share the id. */
+/*
+ * Charges the budget for removing all dead letters with that id, and returns whether it suffices.
+ */
 bool message_can_cancel(struct db *db, struct queue *queue, struct slice id);
 
-/* Removes as many of them as the budget covers, but leaves one. Returns how many. */
+/* Removes as many of those as the budget covers, but leaves one. Returns how many it removed. */
 size_t message_remove_duplicates(struct db *db, struct queue *queue, struct slice id);
 
-/* The next message to deliver. NULL if none is due, or if dead ones used up the budget. */
+/* Returns the next message to deliver, or NULL if none is due or dead ones used up the budget. */
 struct item *message_next(struct db *db, struct queue *queue);
 
-/* Tells the store that the first @count that are due will be read, or the first READ_AHEAD. */
+/* Tells the store that the first @count due messages, READ_AHEAD at most, are about to be read. */
 #define READ_AHEAD 1024
 void message_read_ahead(struct db *db, const struct queue *queue, int64_t count);
 
-/* With a @lease of 0 the message is finished at once. Read its row first. */
+/* With a @lease of 0 the message is deleted at once, so read its row beforehand. */
 void message_deliver(struct db *db, struct item *message, int64_t lease);
 void message_receipt(const struct db *db, const struct item *message,
 		     char receipt[RECEIPT_SIZE + 1]);
@@ -289,30 +293,32 @@ struct item *message_of_receipt(struct db *db, struct queue *queue, struct slice
 void message_finish(struct db *db, struct item *message);
 void message_lease(struct db *db, struct item *message, int64_t lease);
 
-/* A negative @delay leaves it to the queue's backoff. */
+/*
+ * Ends the lease. With a negative @delay, the queue's back-off decides how long the message waits.
+ */
 void message_put_back(struct db *db, struct item *message, int64_t delay);
 
-/* Returns false, and changes nothing, unless the message is waiting. */
+/* Returns false, and changes nothing, unless the message is delayed or ready. */
 bool message_reschedule(struct db *db, struct item *message, int64_t due);
 
 /* Returns a dead letter to @source. Returns false, and does nothing, if its id is taken there. */
 bool message_redrive(struct db *db, struct item *letter, struct queue *source);
 void message_kill(struct db *db, struct item *message, enum reason reason);
 
-/* Keys: an @expires of 0 is never */
+/* Keys. An @expires of 0 means that the key never expires. */
 
 struct item *key_find(struct db *db, struct slice name);
 void key_set(struct db *db, struct slice name, struct slice value, int64_t expires);
 void key_set_expiry(struct db *db, struct item *key, int64_t expires);
 void key_delete(struct db *db, struct item *key);
 
-/* Passes on and forgets the names of keys that have expired. Call it after a commit. */
+/* Calls @notice once for each key that has expired since the last call. Commit beforehand. */
 void key_drain_notices(struct db *db, void (*notice)(void *context, struct slice name),
 		       void *context);
 
 /* Schedules */
 
-/* Sets @row->next. Returns false, and says @why, for one that is wrong or would never fire. */
+/* Sets @row->next. Returns false, and sets @why, if the schedule is invalid or would never fire. */
 bool schedule_add(struct db *db, struct queue *queue, struct schedule_row *row, char *why,
 		  size_t why_size);
 bool schedule_cancel(struct db *db, struct queue *queue, struct slice id);

@@ -21,13 +21,11 @@ static void expire(struct db *db, struct item *item)
 {
 	uint64_t before = db->work;
 
-	/*
-	 * An earlier event changed the item, so this event is stale. The commit sets a new timer.
-	 */
+	/* An earlier event changed the item, so this one is stale. The commit resets the timer. */
 	if (item->in_journal)
 		return;
 	if (db->budget <= 0) {
-		item_touch(db, item); /* so that its timer expires again at once */
+		item_touch(db, item); /* the commit resets its timer, which expires at once */
 	} else if (item->kind == ITEM_MESSAGE) {
 		message_timer_expired(db, item);
 	} else if (item->kind == ITEM_KEY) {
@@ -39,7 +37,7 @@ static void expire(struct db *db, struct item *item)
 	}
 }
 
-/* Returns whether there may be more. */
+/* Returns whether the shard may have more expired timers. */
 static bool expire_shard(struct db *db, const struct timer_shard *shard, int share)
 {
 	struct twheel_event events[STEP_WORK];
@@ -76,8 +74,7 @@ void db_expire(struct db *db)
 			!timer_commits_keep_failing(db);
 	struct epoll_event ready[MAX_SHARDS + 1];
 	/*
-	 * A shard that is still ready goes to the end of epoll's list, which makes this round-
-	 * robin.
+	 * epoll moves a shard that is still ready to the end of its list, which gives round-robin.
 	 */
 	int count = epoll_wait(db->poll_fd, ready, isolated ? 1 : ARRAY_SIZE(ready), 0);
 	bool lagging = false;
@@ -88,7 +85,7 @@ void db_expire(struct db *db)
 			lagging |= expire_shard(db, &db->shards[ready[i].data.u32],
 						isolated ? 1 : MAX(1, db->expiry_batch / count));
 		else if (read(db->clock_fd, &expirations, sizeof(expirations)) < 0)
-			continue; /* it fails when the clock was set, and waking up was enough */
+			continue; /* a change of the clock makes it fail; waking up was enough */
 	}
 	/* Batches are small after a failure, to fit a nearly full disk, and then grow again. */
 	db->expiry_batch = MIN(2 * db->expiry_batch, STEP_WORK);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Linear hashing: bucket n is split from bucket n minus its highest bit. */
+/* The index, by linear hashing: bucket n is split from bucket n minus its highest bit. */
 #include "item.h"
 
 #include <search.h>
@@ -9,7 +9,7 @@ static size_t highest_bit(size_t value)
 	return (size_t)1 << (63 - __builtin_clzll(value));
 }
 
-/* The bits of a hash that choose its bucket. */
+/* Returns the bits of @hash that choose its bucket: one more if that bucket has been split. */
 static uint32_t mask_of(const struct index *index, uint32_t hash)
 {
 	size_t half = highest_bit(index->bucket_count);
@@ -119,7 +119,10 @@ struct search {
 	struct item **found;
 };
 
-/* Never equal, so the search passes each better match on its way to a leaf. */
+/*
+ * tfind() finds only equal keys. This comparison never reports equality, so the search goes on to a
+ * leaf, and on its way passes the best match, which is recorded.
+ */
 static int seek_duplicate(const void *key, const void *node)
 {
 	const struct search *search = key;
@@ -151,7 +154,9 @@ struct item *index_find(const struct index *index, const struct digest *digest, 
 	return found;
 }
 
-/* The cursor counts with its bits reversed, an order that splitting and merging buckets keep. */
+/*
+ * The cursor counts with its bits reversed, because splitting or merging buckets keeps that order.
+ */
 uint32_t index_scan(const struct index *index, uint32_t cursor,
 		    void (*visit)(void *context, struct item *item), void *context)
 {

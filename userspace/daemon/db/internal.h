@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* What the files behind db.h share. */
+/*
+ * Declarations for the files of this folder. Each file uses only those that are listed before it.
+ */
 #ifndef TWHEELD_DB_INTERNAL_H
 #define TWHEELD_DB_INTERNAL_H
 
@@ -10,13 +12,13 @@
 /* A reason to die that is never stored, and makes no dead letter. */
 #define REASON_PURGED REASON_COUNT
 
-/* Its address is the key of its timer. */
+/* An item's address is the key of its timer. */
 static inline struct item *item_of_key(uint64_t key)
 {
 	return (struct item *)(uintptr_t)key;
 }
 
-/* An entry of the journal. */
+/* An entry of the journal: an item, and a copy of it from before the transaction. */
 struct change {
 	struct item *item;
 	struct item before;
@@ -27,15 +29,15 @@ static inline int64_t to_ns(int64_t ms)
 	return ms > TWHEEL_NEVER / TWHEEL_MSEC ? TWHEEL_NEVER : ms * TWHEEL_MSEC;
 }
 
-/* For tsearch(), of things that start with their names. */
+/* Compares queues or totals for tsearch(). Both structures begin with their names. */
 static inline int compare_names(const void *a, const void *b)
 {
 	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
 }
 
-/* From the bottom up. queue.c: */
+/* queue.c */
 
-/* Enlists the queue, so that the end of the transaction stores, restores or frees it. */
+/* Adds the queue to the transaction, whose end will store, restore or free it. */
 void queue_touch(struct db *db, struct queue *queue);
 void queue_note_change(struct db *db, struct queue *queue);
 void queue_set_row(struct db *db, struct queue *queue, const struct queue_row *row);
@@ -53,44 +55,51 @@ void queue_free(void *queue);
 struct digest db_digest(const struct db *db, struct slice id);
 struct item *db_find(struct db *db, struct queue *queue, enum item_kind kind, struct slice id);
 
-/* Returns an item that is ITEM_GONE. Reusing @gone, unless it is NULL, keeps its timer. */
+/*
+ * Returns a blank item, which is ITEM_GONE. If @gone is not NULL, it reuses that item and its
+ * timer.
+ */
 struct item *item_new(struct item *gone, struct queue *queue, enum item_kind kind,
 		      struct digest digest);
 void item_set_size(struct item *item, struct slice name, struct slice content);
 
-/* Call it before changing an item, and to have its timer set afresh. */
+/*
+ * Saves the item in the journal. Call it before any change, or to have the commit reset its timer.
+ */
 void item_touch(struct db *db, struct item *item);
 
-/* Moves an item into the structures and counts of @state, and touches it. */
+/* Touches the item, and moves it into the index, heap and count that @state calls for. */
 void item_set_state(struct db *db, struct item *item, enum item_state state);
 
-/* The same without the journal, for loading and undoing. */
+/* Does the same without the journal, for loading and undoing. */
 void item_move(struct db *db, struct item *item, enum item_state state);
 
-/* The last moment of a message's TTL, or INT64_MAX. */
+/* Returns the last millisecond of the message's TTL, or INT64_MAX if it has none. */
 int64_t message_last_moment(const struct item *message);
 
 /* timers.c */
 
-/* Logs why it fails. Call timer_close() even then. */
+/* Logs the cause if it fails. Call timer_close() even then. */
 bool timer_open(struct db *db);
 void timer_close(struct db *db);
 
 /* Queues the operation, if any, that makes the item's timer match its state, and sets has_timer. */
 void timer_update(struct db *db, struct item *item);
 
-/* Applies what was queued. Returns 0 or the first error. */
+/* Applies the queued operations. Returns 0 or the first error. */
 int timer_flush(struct db *db);
 
 /* Call it when a transaction has been undone. */
 void timer_note_failure(struct db *db);
 
-/* Whether so many expiries have just failed to commit that those which write should not try. */
+/*
+ * Returns whether so many expiries have just failed to commit that further ones should not write.
+ */
 bool timer_commits_keep_failing(const struct db *db);
 
 /* totals.c */
 
-/* Counts one more if the transaction commits. A first delivery is also counted by its lateness. */
+/* Adds 1 to @total if the transaction commits. A first delivery also has its lateness counted. */
 void totals_count(struct db *db, const struct item *message, enum total total);
 void totals_end_transaction(struct db *db, bool committed);
 void totals_release(struct db *db);
@@ -103,13 +112,13 @@ enum item_state message_waiting_state(const struct db *db, const struct item *me
 unsigned int message_death_reason(const struct item *message);
 
 /*
- * The two stages of a death. The first changes only memory, so that DQ.TAKE skips the message even
- * if the store is full.
+ * These are the two stages of a death. The first changes only memory, so that DQ.TAKE skips the
+ * message even if the store is full.
  */
 void message_mark_dying(struct db *db, struct item *message, unsigned int death_reason);
 void message_store_death(struct db *db, struct item *dying);
 
-/* As message_next(), even if the queue is paused. */
+/* Does what message_next() does, even if the queue is paused. */
 struct item *message_first_due(struct db *db, struct queue *queue);
 void message_timer_expired(struct db *db, struct item *message);
 

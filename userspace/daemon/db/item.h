@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What memory holds of a message, key or schedule, and the two structures that find one. */
+/* The record in memory of a message, key or schedule, and the hash table and heap that hold it. */
 #ifndef TWHEELD_ITEM_H
 #define TWHEELD_ITEM_H
 
@@ -15,8 +15,8 @@ enum item_kind {
 };
 
 enum item_state {
-	ITEM_GONE, /* in no structure: being made, or freed when the transaction ends */
-	ITEM_DELAYED, /* also any key or schedule */
+	ITEM_GONE, /* in no index: it is new, or will be freed when the transaction ends */
+	ITEM_DELAYED, /* every key and schedule has this state too */
 	ITEM_READY,
 	ITEM_LEASED,
 	ITEM_DYING, /* dead to clients, but the store has yet to move or delete it */
@@ -24,8 +24,8 @@ enum item_state {
 };
 
 /*
- * Stands for an id of any length: 96 bits of SipHash under the store's secret. Among a billion
- * ids in one queue, the odds that any two collide are below one in 10^11.
+ * A digest stands for an id of any length. It is 96 bits of SipHash, keyed with the store's secret.
+ * Among a billion ids in one queue, the odds that any two collide are below one in 10^11.
  */
 struct digest {
 	uint32_t words[3];
@@ -38,32 +38,32 @@ struct digest {
  */
 #define TTL_START_MARK (1LL << 62)
 
-/* Its address is the key of its timer. */
+/* An item's address is the key of its timer. */
 struct item {
 	struct item *next; /* in its bucket */
 	struct queue *queue; /* NULL for a key */
 	struct digest digest;
 	uint32_t position; /* in the queue's heap */
-	int64_t number; /* of its row; also the order of adding */
-	int64_t due; /* Unix ms; for a key, its last moment, or 0 */
-	int64_t ttl; /* ms, or 0, or see TTL_START_MARK */
+	int64_t number; /* of its row; numbers rise in the order of adding */
+	int64_t due; /* Unix ms; for a key, when it expires, or 0 for never */
+	int64_t ttl; /* in ms, or 0 for none; see also TTL_START_MARK */
 	union {
 		int64_t lease_end_ns; /* CLOCK_MONOTONIC */
 		struct twheel_cron *cron;
-		int64_t death_order; /* orders the dying messages */
+		int64_t death_order; /* sorts the heap of dying messages */
 	};
 	uint32_t attempt;
 	unsigned int kind : 2;
 	unsigned int state : 3;
 	unsigned int death_reason : 3; /* while it is dying */
 	unsigned int shard : 4; /* of its timer */
-	unsigned int pages : 14; /* of its bytes in the store, as a measure of work */
+	unsigned int pages : 14; /* its size in the store, in units of WORK_PAGE_SIZE */
 	bool has_body : 1; /* see store_needs_body() */
 	bool has_receipt : 1;
 	bool was_delivered : 1; /* ever, even in another queue or before it was replaced */
 	bool has_timer : 1; /* as of the last commit */
 	bool in_journal : 1;
-	bool is_duplicate : 1; /* a dead letter that came to a queue which had its id */
+	bool is_duplicate : 1; /* its queue already had a message with its id */
 };
 
 _Static_assert(sizeof(struct item) <= 72, "with malloc's header, 80 of a message's 200 bytes");
@@ -84,12 +84,18 @@ static inline struct item **fit_array(struct item **array, size_t *capacity, siz
 	return reallocate(array, *capacity * sizeof(*array));
 }
 
-/* A hash table that grows and shrinks a bucket at a time, and so never pauses. Starts as zeros. */
+/*
+ * A hash table that grows and shrinks one bucket at a time, and so never pauses. One that is all
+ * zeros is empty.
+ *
+ * Any number of dead letters can share an id. So that they do not all fill one bucket, a
+ * duplicate's bucket depends on its number too, and a tree finds the duplicates by digest.
+ */
 struct index {
 	struct item **buckets;
 	size_t bucket_count, capacity;
 	size_t count;
-	void *duplicates; /* for tsearch(), by digest and number; their buckets go by both */
+	void *duplicates; /* a tsearch() tree, sorted by digest and then number */
 };
 
 void index_add(struct index *index, struct item *item);
@@ -98,21 +104,23 @@ void index_remove(struct index *index, struct item *item);
 /* Frees the items too. */
 void index_release(struct index *index);
 
-/* Of the items that have @digest, the one with the lowest number above @after. */
+/* Returns the item with @digest that has the lowest number above @after, or NULL. */
 struct item *index_find(const struct index *index, const struct digest *digest, int64_t after);
 
 /*
- * Visits one bucket, and returns the next cursor. From 0 round to 0, that reaches each item which
- * was there throughout, however the index changed between the calls.
+ * Visits one bucket, and returns the next cursor. A scan starts and ends at cursor 0. It reaches
+ * every item that was there throughout, however the index changed between the calls.
  */
 uint32_t index_scan(const struct index *index, uint32_t cursor,
 		    void (*visit)(void *context, struct item *item), void *context);
 
-/* Messages by due time, or dying ones by rank. Ties are in the order added. */
+/*
+ * A heap of messages by due time, or of dying ones by death_order. Ties go by the order of adding.
+ */
 struct heap {
 	struct item **items;
 	size_t count, capacity;
-	bool is_temporary; /* items whose positions are those in another heap */
+	bool is_temporary; /* its items keep their positions in another heap */
 };
 
 void heap_add(struct heap *heap, struct item *item);

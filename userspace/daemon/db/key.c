@@ -25,7 +25,7 @@ void key_timer_expired(struct db *db, struct item *key)
 	key_delete(db, key);
 }
 
-/* An expired key is left to its timer, so that reading works on a full disk. */
+/* An expired key is hidden, but only its timer deletes it, so that reading works on a full disk. */
 struct item *key_find(struct db *db, struct slice name)
 {
 	struct item *key = db_find(db, NULL, ITEM_KEY, name);

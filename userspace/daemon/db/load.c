@@ -37,7 +37,7 @@ static void load_message(void *context, const struct message_row *row)
 	struct db *db = load->db;
 	struct item *message = item_new(NULL, queue_get(db, row->queue), ITEM_MESSAGE,
 					db_digest(db, row->id));
-	/* Only the wall clock spans a restart. It may have been set back, so cap what is left. */
+	/* Only the wall clock spans a restart. It may have been set back, so cap the time left. */
 	int64_t lease_left = MAX(0, MIN(row->lease_end - db->now, row->lease));
 	bool leased = row->lease && row->lease_end;
 
@@ -58,7 +58,7 @@ static void load_message(void *context, const struct message_row *row)
 		receipt_load(db, row);
 	if (leased)
 		message->lease_end_ns = add_saturating(db->started_ns, to_ns(lease_left));
-	/* A sweep may have been cut short. */
+	/* The daemon may have stopped before a sweep had found this message. */
 	if (message_death_reason(message) == REASON_PURGED ||
 	    (message_death_reason(message) && !leased))
 		message->queue->sweeps.deaths = true;
@@ -87,7 +87,7 @@ static void load_schedule(void *context, const struct schedule_row *row)
 	item_set_size(schedule, row->id, row->payload);
 	schedule->cron = schedule_parse_stored(row);
 	schedule->due = schedule->cron ? schedule_replan(db, schedule->cron, row) : row->next;
-	/* The sweep stores the new plan. */
+	/* If the next firing has moved, a sweep will store that. */
 	schedule->queue->sweeps.schedules |= schedule->due != row->next;
 	load->clock_went_back |= row->planned > db->now;
 	install(load, schedule, ITEM_DELAYED);

@@ -54,7 +54,10 @@ void message_finish(struct db *db, struct item *message)
 	erase(db, message);
 }
 
-/* Returns how many there were, and one of them in @gone, with a timer if any had one. */
+/*
+ * Deletes the messages with @digest, and returns their number. Sets @gone to one of their items for
+ * reuse, preferring one that has a timer.
+ */
 static size_t erase_all(struct db *db, struct queue *queue, const struct digest *digest,
 			struct item **gone)
 {
@@ -83,7 +86,7 @@ static struct item *next_duplicate(const struct item *message)
 			 NULL;
 }
 
-/* Of @message, which may be NULL, and the later ones with its id. */
+/* Checks @message, which may be NULL, and the later messages with its id. */
 static bool any_was_delivered(const struct item *message)
 {
 	while (message && !message->was_delivered)
@@ -105,7 +108,9 @@ bool message_can_cancel(struct db *db, struct queue *queue, struct slice id)
 	return !duplicate;
 }
 
-/* It keeps a delivered one, if any, so that a restart between two steps forgets no delivery. */
+/*
+ * A delivered letter is kept if there is one, so that a restart between steps forgets no delivery.
+ */
 size_t message_remove_duplicates(struct db *db, struct queue *queue, struct slice id)
 {
 	struct item *kept = message_find(db, queue, id), *duplicate;
@@ -122,7 +127,10 @@ size_t message_remove_duplicates(struct db *db, struct queue *queue, struct slic
 	return count;
 }
 
-/* Unique in the store, and offset so as not to look like an id that a client would choose. */
+/*
+ * The row's number makes the id unique in this run, and the run's random number makes it unique
+ * even after a restore. The top bit keeps it from looking like an id that a client would choose.
+ */
 static void generate_id(const struct db *db, struct new_message *message, int64_t number)
 {
 	uint64_t offset = (uint64_t)(db->store->run | 0x80000000) << 32;
@@ -234,7 +242,7 @@ void message_store_death(struct db *db, struct item *dying)
 	message_kill(db, dying, dying->death_reason);
 }
 
-/* Goes by the clock, so the answer does not depend on which timers have been read. */
+/* This compares with the clock, so the answer does not depend on which timers have been read. */
 struct item *message_first_due(struct db *db, struct queue *queue)
 {
 	for (;;) {
@@ -286,7 +294,7 @@ static void requeue(struct db *db, struct item *message, int64_t due)
 {
 	bool moves = due != message->due;
 
-	/* It may be in the heap, and must leave before its due time changes. */
+	/* The message must leave the heap before its due time changes. A leased one is in none. */
 	item_set_state(db, message, ITEM_LEASED);
 	message->due = due;
 	message->has_receipt = false;
@@ -303,7 +311,10 @@ static void set_due(struct db *db, struct item *message, int64_t due)
 	requeue(db, message, due);
 }
 
-/* The default back-off, which nobody asked for, must not keep a message alive past its TTL. */
+/*
+ * A back-off that the user set restarts the TTL. The default one must not, so it adjusts the ttl
+ * field to end at the same time as before.
+ */
 static void back_off_until(struct db *db, struct item *message, int64_t due)
 {
 	int64_t last_moment = message_last_moment(message);
@@ -405,7 +416,7 @@ bool message_redrive(struct db *db, struct item *letter, struct queue *source)
 	return true;
 }
 
-/* The receipt stays valid for a late DQ.ACK. The row shows that by a lease with no end time. */
+/* The receipt stays valid for a late DQ.ACK. The row records that as a lease with no end time. */
 static void back_off(struct db *db, struct item *message)
 {
 	back_off_until(db, message, db_after(db, backoff(message)));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Queues: their names and policies, and the lists that they are on. */
+/* Queues: their names and settings, the clients that wait on them, and their part in a commit. */
 #include "internal.h"
 
 #include <search.h>
@@ -44,7 +44,9 @@ void queue_free(void *node)
 	free(queue);
 }
 
-/* Rows have no padding, and their slices point to queues' own names, so equal rows have equal bytes. */
+/*
+ * Equal rows have equal bytes: they have no padding, and their slices point to queues' own names.
+ */
 static bool same_row(const struct queue_row *a, const struct queue_row *b)
 {
 	return !memcmp(a, b, sizeof(*a));
@@ -89,7 +91,9 @@ void queue_for_each(struct db *db, void (*visit)(void *context, struct queue *qu
 	twalk_r(db->queues, visit_node, &(struct walk){ visit, context });
 }
 
-/* Says no during a sweep, which may find that some ready messages are dead and do not count. */
+/*
+ * Returns false during a sweep, which may find that some ready messages are dead and do not count.
+ */
 bool queue_is_overfull(const struct queue *queue)
 {
 	return queue->row.max_length &&
@@ -117,6 +121,7 @@ static void serve_watchers(struct waiters *watchers)
 		TAILQ_FIRST(watchers)->serve(TAILQ_FIRST(watchers));
 }
 
+/* A backlog also holds up every queue that its dead letters can reach. */
 static void count_backlogs(struct queue *queue, ssize_t change)
 {
 	for (; queue && change; queue = queue->dead_letter) {
@@ -131,7 +136,9 @@ static struct queues *list_of(struct db *db, enum backlog_state backlog_state)
 	return backlog_state == BACKLOG_PENDING ? &db->backlogged : &db->stalled;
 }
 
-/* It goes to the end of its list, even if it was on that already. */
+/*
+ * The queue goes to the end of its list even if its state stays the same. That makes round-robin.
+ */
 void queue_set_backlog_state(struct db *db, struct queue *queue, enum backlog_state backlog_state)
 {
 	if (queue->backlog_state != BACKLOG_NONE)
@@ -151,6 +158,7 @@ bool queue_has_backlog(const struct queue *queue)
 	       queue->sweeps.timers || queue->sweeps.schedules;
 }
 
+/* Call it after any change, which may have made a message available or begun a backlog. */
 void queue_note_change(struct db *db, struct queue *queue)
 {
 	queue_touch(db, queue);
@@ -248,14 +256,13 @@ static void restore_all(struct db *db)
 {
 	struct queue *queue;
 
-	/*
-	 * Unlink changed dead-letter queues first: a mix of old and new links could form a cycle.
-	 */
+	/* Unlink changed dead-letter queues first, since old and new links could form a cycle. */
 	LIST_FOREACH(queue, &db->touched, touched_link)
 		if (slice_compare(queue->row.dead_letter, queue->committed_row.dead_letter))
 			set_dead_letter(db, queue, NULL);
 	LIST_FOREACH(queue, &db->touched, touched_link) {
 		queue->sweeps = queue->committed_sweeps;
+		/* Any queue in a failed step may be at fault. See catch_up_alone(). */
 		if (db->catching_up)
 			queue->isolated_step = 1;
 		queue_set_row(db, queue, &queue->committed_row);

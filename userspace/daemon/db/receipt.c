@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* Receipts, which prove a delivery. */
+/* Receipts: the tokens with which a consumer acknowledges one delivery of a message. */
 #include "internal.h"
 
 #include <stdlib.h>
 
-/* Names one delivery. Replacing or moving a message changes its number. */
+/* Replacing or moving a message changes its number, so its old receipts are no longer valid. */
 struct receipt {
 	int64_t number;
-	uint32_t delivery; /* the attempt plus the store.run that made it */
+	uint32_t delivery; /* the attempt, plus the random number of the run that delivered */
 	struct digest digest;
 };
 
-/* A delivery of an earlier run whose receipt was still good at the start. */
+/* A delivery by an earlier run of the daemon, whose receipt was still valid at this start. */
 struct loaded_receipt {
 	int64_t number;
 	uint32_t attempt, run;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Each item's one timer, which follows from its state, and the shards that hold the timers. */
+/* The timers: each item has at most one, which follows from its state and lives in a shard. */
 #include "internal.h"
 
 #include <errno.h>
@@ -12,12 +12,16 @@
  * tried again, and a message never needs a new timer that the user's limit could refuse.
  */
 #define RETRY_NS TWHEEL_SEC
+
+/* After this many failed commits of expiries within RETRY_NS, the store is taken to be full. */
 #define MAX_FAILURES_PER_RETRY 16
 
 /* A queue with more items than this gets a shard of its own. */
 #define MAX_SHARING_SIZE 1024
 
-/* In the year 2255. A dying message keeps its timer, which its dead letter may need. */
+/*
+ * A dying message's timer is moved to the year 2255, not cancelled: its dead letter may need one.
+ */
 #define FAR_FUTURE_NS (9000000000 * TWHEEL_SEC)
 
 static bool watch(struct db *db, int fd, unsigned int shard)
@@ -48,10 +52,7 @@ bool timer_open(struct db *db)
 	db->clock_fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (db->poll_fd < 0 || db->clock_fd < 0 || !watch(db, db->clock_fd, MAX_SHARDS))
 		return report("cannot watch the timers: %m");
-	/*
-	 * If a sandbox forbids this, a change of the clock is noticed at the next command or
-	 * expiry.
-	 */
+	/* If a sandbox forbids this, the next command or expiry notices a change of the clock. */
 	timerfd_settime(db->clock_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
 			&(struct itimerspec){}, NULL);
 	error = open_shard(db, TWHEEL_BACKEND_BEST);
@@ -183,7 +184,9 @@ int timer_flush(struct db *db)
 	return MIN(applied, 0);
 }
 
-/* The timers of a failed batch are retried in a transaction each, so one cannot block the rest. */
+/*
+ * The timers of a failed batch are retried in a transaction each, so one cannot block the others.
+ */
 void timer_note_failure(struct db *db)
 {
 	int64_t now_ns = twheel_now(CLOCK_MONOTONIC);

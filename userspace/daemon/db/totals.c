@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Counting what commits, while monitoring is on. */
+/* The totals. They are kept only if metrics are served, and count only what has been committed. */
 #include "internal.h"
 
 #include <math.h>
@@ -15,7 +15,7 @@ const struct lateness_bound lateness_bounds[LATENESS_BUCKETS] = {
 struct increment {
 	struct queue *queue;
 	enum total total;
-	double lateness; /* or negative */
+	double lateness; /* in seconds, or negative unless this is a first delivery */
 };
 
 void totals_count(struct db *db, const struct item *message, enum total total)

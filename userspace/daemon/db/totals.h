@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* What has happened in each queue since the start, for monitoring. It outlasts the queue. */
+/*
+ * Counters for monitoring: what has happened in each queue since the start. They outlive the queue.
+ */
 #ifndef TWHEELD_TOTALS_H
 #define TWHEELD_TOTALS_H
 
 #include "../store/store.h"
 
-/* Queues after that many are counted together, under the empty name. */
+/* Any further queues are counted together, under the empty name. */
 #define MAX_TOTALS 1000
 
 enum total {
@@ -14,7 +16,7 @@ enum total {
 	TOTAL_FINISHED,
 	TOTAL_RETURNED,
 	TOTAL_REDRIVEN,
-	TOTAL_DIED, /* the first of one for each reason */
+	TOTAL_DIED, /* there is one counter for each reason, starting here */
 	TOTAL_COUNT = TOTAL_DIED + REASON_COUNT - 1,
 };
 
@@ -27,10 +29,10 @@ extern const struct lateness_bound {
 } lateness_bounds[LATENESS_BUCKETS];
 
 struct totals {
-	struct slice name; /* first, as in a queue */
+	struct slice name; /* comes first, for compare_names() */
 	struct totals *next;
 	uint64_t counts[TOTAL_COUNT];
-	uint64_t late[LATENESS_BUCKETS]; /* first deliveries that were no later than each bound */
+	uint64_t late[LATENESS_BUCKETS]; /* first deliveries within each bound */
 	double lateness_sum;
 };
 

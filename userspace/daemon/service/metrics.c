@@ -9,7 +9,7 @@
 
 #define QUEUES_PER_PART 8
 
-/* Those of queues, and then those of their totals. */
+/* The metrics that have a line for each queue. Those from TOTALS on come from struct totals. */
 enum family {
 	MESSAGES,
 	SCHEDULES,
@@ -22,6 +22,7 @@ enum family {
 	FAMILIES
 };
 
+/* The name, type and help text of each. */
 static const char *const families[FAMILIES][3] = {
 	[MESSAGES] = { "messages", "gauge", "Messages in each state." },
 	[SCHEDULES] = { "schedules", "gauge", "Cron schedules." },
@@ -46,13 +47,13 @@ static const char *const families[FAMILIES][3] = {
 struct sample {
 	size_t name_at, name_size;
 	size_t delayed, ready, leased;
-	double values[TOTALS]; /* but for MESSAGES */
+	double values[TOTALS]; /* by family; MESSAGES uses the fields above */
 };
 
 struct scrape {
 	FILE *text; /* prints into @part */
 	struct buffer part;
-	size_t sent; /* of @part */
+	size_t sent; /* how much of @part has been read */
 	const struct db *db;
 	iconv_t from_utf8;
 	struct buffer samples, names;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What has been committed, in Prometheus's text format. It comes in parts, so that no client waits. */
+/* The metrics, in Prometheus's text format. They are printed in parts, so that no client waits. */
 #ifndef TWHEELD_METRICS_H
 #define TWHEELD_METRICS_H
 
@@ -7,10 +7,10 @@
 
 struct scrape;
 
-/* The whole page shows the values of this moment, however long it takes to read. */
+/* Takes a snapshot, so that the whole page shows this moment however long it takes to read. */
 struct scrape *metrics_start(struct service *service);
 
-/* Returns how many bytes it gave, which is 0 at the end. */
+/* Copies the next part of the page into @bytes. Returns its size, which is 0 at the end. */
 size_t metrics_read(struct scrape *scrape, char *bytes, size_t capacity);
 
 void metrics_free(void *scrape);

@@ -12,7 +12,7 @@
 /* Every client waits while one of them reads from a remote store. */
 #define WORK_PER_ROUND_TRIP 64
 
-/* A smaller peak is not worth giving back. */
+/* Memory is given back to the system only after a peak of at least this size. */
 #define MIN_PEAK (2 * MIB)
 
 #define FAILURE_LOG_INTERVAL_NS (10 * TWHEEL_SEC)
@@ -113,7 +113,13 @@ static void execute(struct client *client, const struct command *command)
 		client_consume(client, service->request.size);
 }
 
-/* A transaction cannot wait for a backlog that it leaves undone, so it first tries to do it. */
+/*
+ * Runs a command of a failed group again, with a commit of its own. Backlogs are kept out of that
+ * commit, since they may have caused the failure. EXEC is an exception on its first retry, because
+ * its later commands cannot wait for a backlog that its earlier ones make.
+ *
+ * If a DQ.TAKE fails, it is tried again with half as many messages.
+ */
 static void execute_alone(struct client *client, const struct command *command)
 {
 	struct service *service = service_of(client);
@@ -132,7 +138,7 @@ static void execute_alone(struct client *client, const struct command *command)
 	db->retrying = false;
 	left = client->isolated_commands - 1;
 	failure = commit_group(service);
-	/* A try that failed can leave a backlog. Waiting for that must not start it over. */
+	/* If the command must wait for a backlog, its next try keeps the state of this one. */
 	if (client->deferred && !failure) {
 		client->isolated_commands = left + 1;
 		return;
@@ -158,7 +164,7 @@ static void run_request(struct client *client)
 				"the transaction is too large: %s %d arguments and %zu bytes",
 				"the limit is", MAX_ARGUMENTS, MAX_REQUEST_SIZE);
 	} else if (command && command->flags & CHANGES_CONNECTION) {
-		/* Such a command cannot be rolled back, so it joins no group. */
+		/* A change to the connection cannot be rolled back, so it joins no group. */
 		if (leave_group(client))
 			execute(client, command);
 	} else if (client->isolated_commands) {
@@ -224,7 +230,7 @@ static void run_client(struct client *client, size_t share)
 	shared->running = NULL;
 }
 
-/* The C library keeps small blocks until it is asked. Waiting until few are left keeps that quick. */
+/* The C library keeps freed blocks until malloc_trim(), which is quick once few are in use. */
 static void give_back_memory(struct service *service)
 {
 	const struct db *db = service->shared.db;
@@ -248,11 +254,12 @@ static void commit_and_reply(struct service *service)
 	queue_serve_all_waiters(service->shared.db);
 	had_clients = !LIST_EMPTY(&service->group);
 	/*
-	 * With no client to retry, the next iteration would fail the same way. Timers will retry.
+	 * A failed commit signals queues again. If no client took part, the next iteration would
+	 * fail in the same way, so leave the retry to the timers.
 	 */
 	if (commit_group(service) && !had_clients)
 		queue_clear_all_signals(service->shared.db);
-	/* Nobody knows whether the last commit was made, so no reply would be sure to be true. */
+	/* It is unknown whether the last commit succeeded, so any reply could be wrong. */
 	if (service->shared.db->store->lost)
 		return;
 	TAILQ_FOREACH(client, &service->shared.changed, changed_link) {

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Running clients' commands in groups that share a commit. It knows buffers, not sockets.
+ * Runs clients' commands in groups that share a commit. It works on buffers, not sockets.
  *
- * No reply leaves before the commit. If that fails, each client in the group is rolled back to
- * where it joined and its commands run again, one to a transaction. So only a command that fails
- * by itself gets an error, and no client hears of a state that was undone.
+ * No reply is sent before the commit. If that fails, each client in the group is rolled back to
+ * where it joined, and its commands run again with one commit each. So only a command that fails by
+ * itself gets an error, and no client hears of a change that was undone.
  */
 #ifndef TWHEELD_SERVICE_H
 #define TWHEELD_SERVICE_H
@@ -19,7 +19,7 @@ struct service {
 
 	LIST_HEAD(, client) group;
 	int64_t failure_logged_ns;
-	size_t peak; /* of the bytes in use, since memory was last given back */
+	size_t peak; /* the most bytes in use since memory was last given back */
 	struct request request;
 };
 
@@ -33,10 +33,10 @@ void service_expire(struct service *service);
 /* Runs a share of each runnable client's commands, and does a step of the backlog. */
 void service_run(struct service *service);
 
-/* Has every schedule read its zone's rules again. */
+/* Makes every schedule read its time zone's rules again. */
 void service_review_schedules(struct service *service);
 
-/* Whether service_run() has more to do without new input. */
+/* Returns whether service_run() has more to do without new input. */
 bool service_is_busy(const struct service *service);
 
 void service_add_client(struct service *service, struct client *client);
