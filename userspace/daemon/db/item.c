@@ -76,7 +76,7 @@ void item_move(struct db *db, struct item *item, enum item_state state)
 
 	if (old_heap && old_heap != new_heap)
 		heap_remove(old_heap, item);
-	if (item->kind == ITEM_MESSAGE) {
+	if (item->queue && item->kind == ITEM_MESSAGE) {
 		item->queue->counts[item->state]--;
 		item->queue->counts[state]++;
 	}
