@@ -4,24 +4,24 @@
 
 /* The options of SET and EXPIRE, as bits. Unlike those of the DQ commands, they may be repeated. */
 enum key_option {
-	NX = 1 << 0,
-	XX = 1 << 1,
-	GT = 1 << 2,
-	LT = 1 << 3,
-	GET = 1 << 4,
-	KEEPTTL = 1 << 5,
-	EX = 1 << 6,
-	PX = 1 << 7,
+	EX = 1 << 0,
+	PX = 1 << 1,
+	NX = 1 << 2,
+	XX = 1 << 3,
+	GT = 1 << 4,
+	LT = 1 << 5,
+	GET = 1 << 6,
+	KEEPTTL = 1 << 7,
 	EXAT = 1 << 8,
 	PXAT = 1 << 9,
 	TAKES_TIME = EX | PX | EXAT | PXAT,
 };
 
-/* Returns 0 for a word that is no option. */
+/* Returns 0 for a word that is no option. The commonest options come first. */
 static int find_option(struct slice word)
 {
-	static const char *const names[] = { "nx",	"xx", "gt", "lt",   "get",
-					     "keepttl", "ex", "px", "exat", "pxat" };
+	static const char *const names[] = { "ex", "px",  "nx",	     "xx",   "gt",
+					     "lt", "get", "keepttl", "exat", "pxat" };
 
 	for (size_t bit = 0; bit < ARRAY_SIZE(names); bit++)
 		if (slice_is(word, names[bit]))
