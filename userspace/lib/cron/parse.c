@@ -12,7 +12,10 @@
 
 #define CLASSIC_FIELDS 5
 
-static const char *const nicknames[][2] = {
+static const struct nickname {
+	const char *name;
+	char fields[sizeof("* * * * *")];
+} nicknames[] = {
 	{ "@YEARLY", "0 0 1 1 *" }, { "@ANNUALLY", "0 0 1 1 *" }, { "@MONTHLY", "0 0 1 * *" },
 	{ "@WEEKLY", "0 0 * * 0" }, { "@DAILY", "0 0 * * *" },	  { "@MIDNIGHT", "0 0 * * *" },
 	{ "@HOURLY", "0 * * * *" },
@@ -40,11 +43,11 @@ static bool take_fields(struct twheel_cron *cron, char *text, char *why)
 
 static bool take_nickname(struct twheel_cron *cron, const char *text, char *why)
 {
-	char fields[sizeof("* * * * *")];
-
 	for (size_t i = 0; i < sizeof(nicknames) / sizeof(*nicknames); i++) {
-		if (same_text(text, nicknames[i][0]))
-			return take_fields(cron, strcpy(fields, nicknames[i][1]), why);
+		struct nickname copy = nicknames[i]; /* take_fields() splits its text in place. */
+
+		if (same_text(text, copy.name))
+			return take_fields(cron, copy.fields, why);
 	}
 	return twheel_text_refuse(
 		why, "expression", text,
