@@ -99,9 +99,7 @@ static inline int64_t add_saturating(int64_t a, int64_t not_negative)
 	return a > INT64_MAX - not_negative ? INT64_MAX : a + not_negative;
 }
 
-/*
- * Writes a line to stderr. Returns false, so that a caller can log a failure and return it at once.
- */
+/* Writes a line to stderr. Returns false, so that a caller can write "return report(...)". */
 bool report(const char *format, ...) __printf(1, 2);
 
 /* Use this for lines that clients can cause at will. It writes at most a hundred a second. */

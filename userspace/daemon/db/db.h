@@ -146,9 +146,7 @@ struct db {
 	LIST_HEAD(, queue) touched;
 };
 
-/*
- * Logs the cause and returns NULL if it fails. If the store is lost, the caller may only close it.
- */
+/* Logs the cause if it fails. If the store is lost, the caller may only close the result. */
 struct db *db_open(const struct store_options *options);
 void db_close(struct db *db);
 void db_read_clock(struct db *db);
@@ -266,9 +264,7 @@ size_t message_cancel(struct db *db, struct queue *queue, struct slice id);
 /* Removes the messages with that id, and returns true, only if none of them was ever delivered. */
 bool message_prevent(struct db *db, struct queue *queue, struct slice id);
 
-/*
- * Charges the budget for removing all dead letters with that id, and returns whether it suffices.
- */
+/* Returns whether the budget covers removing all dead letters with that id, and charges it. */
 bool message_can_cancel(struct db *db, struct queue *queue, struct slice id);
 
 /* Removes as many of those as the budget covers, but leaves one. Returns how many it removed. */
@@ -293,9 +289,7 @@ struct item *message_of_receipt(struct db *db, struct queue *queue, struct slice
 void message_finish(struct db *db, struct item *message);
 void message_lease(struct db *db, struct item *message, int64_t lease);
 
-/*
- * Ends the lease. With a negative @delay, the queue's back-off decides how long the message waits.
- */
+/* Ends the lease. With a negative @delay, the queue's back-off decides the wait. */
 void message_put_back(struct db *db, struct item *message, int64_t delay);
 
 /* Returns false, and changes nothing, unless the message is delayed or ready. */

@@ -73,9 +73,7 @@ void db_expire(struct db *db)
 	bool isolated = twheel_now(CLOCK_MONOTONIC) < db->isolate_expiries_until_ns &&
 			!timer_commits_keep_failing(db);
 	struct epoll_event ready[MAX_SHARDS + 1];
-	/*
-	 * epoll moves a shard that is still ready to the end of its list, which gives round-robin.
-	 */
+	/* epoll moves a shard that stays ready to the end of its list: this is round-robin. */
 	int count = epoll_wait(db->poll_fd, ready, isolated ? 1 : ARRAY_SIZE(ready), 0);
 	bool lagging = false;
 	uint64_t expirations;

@@ -154,9 +154,7 @@ struct item *index_find(const struct index *index, const struct digest *digest, 
 	return found;
 }
 
-/*
- * The cursor counts with its bits reversed, because splitting or merging buckets keeps that order.
- */
+/* The cursor counts with its bits reversed, an order that survives splitting and merging. */
 uint32_t index_scan(const struct index *index, uint32_t cursor,
 		    void (*visit)(void *context, struct item *item), void *context)
 {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Declarations for the files of this folder. Each file uses only those that are listed before it.
- */
+/* Declarations for this folder. Each file uses only those that are listed before it. */
 #ifndef TWHEELD_DB_INTERNAL_H
 #define TWHEELD_DB_INTERNAL_H
 
@@ -55,17 +53,12 @@ void queue_free(void *queue);
 struct digest db_digest(const struct db *db, struct slice id);
 struct item *db_find(struct db *db, struct queue *queue, enum item_kind kind, struct slice id);
 
-/*
- * Returns a blank item, which is ITEM_GONE. If @gone is not NULL, it reuses that item and its
- * timer.
- */
+/* Returns a blank item in ITEM_GONE. It reuses @gone and its timer, unless @gone is NULL. */
 struct item *item_new(struct item *gone, struct queue *queue, enum item_kind kind,
 		      struct digest digest);
 void item_set_size(struct item *item, struct slice name, struct slice content);
 
-/*
- * Saves the item in the journal. Call it before any change, or to have the commit reset its timer.
- */
+/* Saves the item in the journal, so the commit resets its timer. Call it before any change. */
 void item_touch(struct db *db, struct item *item);
 
 /* Touches the item, and moves it into the index, heap and count that @state calls for. */
@@ -92,9 +85,7 @@ int timer_flush(struct db *db);
 /* Call it when a transaction has been undone. */
 void timer_note_failure(struct db *db);
 
-/*
- * Returns whether so many expiries have just failed to commit that further ones should not write.
- */
+/* Returns whether so many expiries have just failed to commit that others should not write. */
 bool timer_commits_keep_failing(const struct db *db);
 
 /* totals.c */

@@ -114,9 +114,7 @@ struct item *index_find(const struct index *index, const struct digest *digest, 
 uint32_t index_scan(const struct index *index, uint32_t cursor,
 		    void (*visit)(void *context, struct item *item), void *context);
 
-/*
- * A heap of messages by due time, or of dying ones by death_order. Ties go by the order of adding.
- */
+/* A heap of messages by due time, or of dying ones by death_order. Ties go by number. */
 struct heap {
 	struct item **items;
 	size_t count, capacity;

@@ -108,9 +108,7 @@ bool message_can_cancel(struct db *db, struct queue *queue, struct slice id)
 	return !duplicate;
 }
 
-/*
- * A delivered letter is kept if there is one, so that a restart between steps forgets no delivery.
- */
+/* Keeps a delivered letter, if any, so that a restart between steps forgets no delivery. */
 size_t message_remove_duplicates(struct db *db, struct queue *queue, struct slice id)
 {
 	struct item *kept = message_find(db, queue, id), *duplicate;

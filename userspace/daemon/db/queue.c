@@ -44,9 +44,7 @@ void queue_free(void *node)
 	free(queue);
 }
 
-/*
- * Equal rows have equal bytes: they have no padding, and their slices point to queues' own names.
- */
+/* Equal rows have equal bytes: they have no padding, and their slices point to queues' names. */
 static bool same_row(const struct queue_row *a, const struct queue_row *b)
 {
 	return !memcmp(a, b, sizeof(*a));
@@ -91,9 +89,7 @@ void queue_for_each(struct db *db, void (*visit)(void *context, struct queue *qu
 	twalk_r(db->queues, visit_node, &(struct walk){ visit, context });
 }
 
-/*
- * Returns false during a sweep, which may find that some ready messages are dead and do not count.
- */
+/* Returns false during a sweep, which may yet find that some ready messages are dead. */
 bool queue_is_overfull(const struct queue *queue)
 {
 	return queue->row.max_length &&
@@ -136,9 +132,7 @@ static struct queues *list_of(struct db *db, enum backlog_state backlog_state)
 	return backlog_state == BACKLOG_PENDING ? &db->backlogged : &db->stalled;
 }
 
-/*
- * The queue goes to the end of its list even if its state stays the same. That makes round-robin.
- */
+/* For round-robin, the queue goes to the end of its list even if its state stays the same. */
 void queue_set_backlog_state(struct db *db, struct queue *queue, enum backlog_state backlog_state)
 {
 	if (queue->backlog_state != BACKLOG_NONE)

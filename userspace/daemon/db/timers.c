@@ -19,9 +19,7 @@
 /* A queue with more items than this gets a shard of its own. */
 #define MAX_SHARING_SIZE 1024
 
-/*
- * A dying message's timer is moved to the year 2255, not cancelled: its dead letter may need one.
- */
+/* A dying message's timer is postponed to the year 2255, because its dead letter may need it. */
 #define FAR_FUTURE_NS (9000000000 * TWHEEL_SEC)
 
 static bool watch(struct db *db, int fd, unsigned int shard)
@@ -184,9 +182,7 @@ int timer_flush(struct db *db)
 	return MIN(applied, 0);
 }
 
-/*
- * The timers of a failed batch are retried in a transaction each, so one cannot block the others.
- */
+/* The timers of a failed batch are retried with a commit each, so one cannot block the others. */
 void timer_note_failure(struct db *db)
 {
 	int64_t now_ns = twheel_now(CLOCK_MONOTONIC);

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Counters for monitoring: what has happened in each queue since the start. They outlive the queue.
- */
+/* Counters of what has happened in each queue since the start. They outlive the queue. */
 #ifndef TWHEELD_TOTALS_H
 #define TWHEELD_TOTALS_H
 
