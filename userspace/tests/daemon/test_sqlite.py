@@ -116,6 +116,16 @@ def test_large_payloads_and_values_are_written_once_and_leave_nothing_behind():
     equal(query(daemon.stop().data / "twheeld.db", "SELECT number FROM bodies"), [])
 
 
+def test_the_reserve_stays_ahead_of_rows_of_any_size():
+    for size in (900, 400000):
+        for command in (("DQ.ADD", "q", bytes(size), "ID"), ("DQ.CRON", "q")):
+            daemon = Daemon("--sync", "everysec")
+            dq, path = daemon.connect(), daemon.data / "twheeld.db"
+            for i in range(300 if size < 1000 else 8):
+                dq(*command, i, *(("@yearly", bytes(size)) if command[0] == "DQ.CRON" else ()))
+                assert path.stat().st_size - query(path, "PRAGMA page_count")[0][0] * 4096 >= 256 << 10
+
+
 def test_a_write_that_the_system_refuses_harms_nothing():
     daemon = Daemon(under=["prlimit", "--fsize=1000000:unlimited"])
     dq = daemon.connect()
