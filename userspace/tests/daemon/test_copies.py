@@ -154,7 +154,7 @@ def test_it_even_starts_if_it_crashes_again_as_it_starts():
 
 def test_a_crashed_store_whose_log_is_deleted_is_whole_or_refused():
     for data, expected in crashed_stores():
-        (data / "twheeld.db-wal").unlink()
+        (data / "twheeld.db-wal").unlink(missing_ok=True)  # the last calls may not have been reached
         status, said = run(data, "--backup", scratch() / "backup")  # which does not check the rows
         if status:
             assert "lacks its log" in said or "damaged" in said, said

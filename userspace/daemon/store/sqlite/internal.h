@@ -168,12 +168,14 @@ static inline const char *sql_log_path(struct sqlite *db)
 	return sqlite3_filename_wal(sqlite3_db_filename(db->sql, "main"));
 }
 
+typedef void sql_function(struct sqlite3_context *context, int count,
+			  struct sqlite3_value **arguments);
+
 /* These are for opening the store. They log a failure and return false. */
 bool sql_report_error(struct sqlite *db);
 bool sql_report_damage(struct sqlite *db, const char *why);
 bool sql_run(struct sqlite *db, const char *script);
-bool sql_define(struct sqlite *db, const char *name,
-		void (*function)(sqlite3_context *context, int count, sqlite3_value **arguments));
+bool sql_define(struct sqlite *db, const char *name, sql_function *function);
 
 /* Returns the first row of @query, to be finalized, or logs why there is none. */
 sqlite3_stmt *sql_query(struct sqlite *db, const char *query);

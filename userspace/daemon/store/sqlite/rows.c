@@ -46,7 +46,7 @@ static void delete_row(struct sqlite *db, const char *sql, int64_t number)
 
 static void read_message(struct store *store, int64_t number, struct message_row *row)
 {
-	const char *sql = "SELECT number, " FULL_ID ", " FULL_PAYLOAD ", reason, source, error"
+	const char *sql = "SELECT number, " FULL_ID ", " FULL_PAYLOAD ", reason, source, error\n"
 			  " FROM messages WHERE number >= ?";
 	struct sqlite *db = sqlite_of(store);
 	sqlite3_stmt *found;
@@ -83,9 +83,9 @@ static void lease_message(struct store *store, int64_t number, int64_t attempt, 
 			  int64_t lease_end)
 {
 	/* Only a new attempt stores this run, ?6. An extended lease must keep its receipt. */
-	const char *sql = "UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5,"
-			  " run = iif(attempt = ?3, run, ?6), lease_checksum = iif(attempt = ?3,"
-			  " checksum(?3, ?4, ?5, run), checksum(?3, ?4, ?5, ?6))"
+	const char *sql = "UPDATE messages SET attempt = ?3, lease = ?4, lease_end = ?5,\n"
+			  " run = iif(attempt = ?3, run, ?6), lease_checksum = iif(attempt = ?3,\n"
+			  " checksum(?3, ?4, ?5, run), checksum(?3, ?4, ?5, ?6))\n"
 			  " WHERE number BETWEEN ?1 AND ?2";
 	struct range range = { sql, number, .values = { attempt, lease, lease_end, store->run } };
 
@@ -96,8 +96,8 @@ static void lease_message(struct store *store, int64_t number, int64_t attempt, 
 static void return_message(struct store *store, int64_t number, int64_t due, int64_t ttl)
 {
 	WRITE(store,
-	      "UPDATE messages SET due = ?2, ttl = ?3, lease = 0, lease_end = 0,"
-	      " lease_checksum = amend(lease_checksum, 1, lease, 0, 2, lease_end, 0),"
+	      "UPDATE messages SET due = ?2, ttl = ?3, lease = 0, lease_end = 0,\n"
+	      " lease_checksum = amend(lease_checksum, 1, lease, 0, 2, lease_end, 0),\n"
 	      " checksum = amend(checksum, 1, due, ?2, 2, ttl, ?3) WHERE number = ?1",
 	      integer(number), integer(due), integer(ttl));
 }
@@ -108,7 +108,7 @@ static void set_error(struct store *store, int64_t number, struct slice error)
 	struct sqlite *db = sqlite_of(store);
 
 	WRITE(store,
-	      "UPDATE messages SET error = nullif(?2, x''),"
+	      "UPDATE messages SET error = nullif(?2, x''),\n"
 	      " checksum = amend(checksum, 9, error, nullif(?2, x'')) WHERE number = ?1",
 	      integer(number), blob(error));
 	if (error.size)
@@ -118,11 +118,11 @@ static void set_error(struct store *store, int64_t number, struct slice error)
 static void move_message(struct store *store, int64_t number, const struct message_row *to)
 {
 	WRITE(store,
-	      "UPDATE OR FAIL messages SET number = ?2, due = ?3, ttl = 0, reason = ?4, queue = ?5,"
-	      " source = nullif(?6, x''), undelivered = ?7, checksum = amend(checksum,"
-	      " 0, number, ?2, 1, due, ?3, 2, ttl, 0, 3, reason, ?4, 4, queue, ?5,"
-	      " 8, source, nullif(?6, x''), 10, undelivered, ?7),"
-	      " attempt = 0, lease = 0, lease_end = 0, run = 0, lease_checksum = 0"
+	      "UPDATE OR FAIL messages SET number = ?2, due = ?3, ttl = 0, reason = ?4, queue = ?5,\n"
+	      " source = nullif(?6, x''), undelivered = ?7, checksum = amend(checksum,\n"
+	      " 0, number, ?2, 1, due, ?3, 2, ttl, 0, 3, reason, ?4, 4, queue, ?5,\n"
+	      " 8, source, nullif(?6, x''), 10, undelivered, ?7),\n"
+	      " attempt = 0, lease = 0, lease_end = 0, run = 0, lease_checksum = 0\n"
 	      " WHERE number = ?1",
 	      integer(number), integer(to->number), integer(to->due), integer(to->reason),
 	      blob(to->queue), blob(to->source), integer(to->undelivered));
@@ -166,7 +166,7 @@ static void add_key(struct store *store, const struct key_row *row)
 static void expire_key(struct store *store, int64_t number, int64_t expires)
 {
 	WRITE(store,
-	      "UPDATE keys SET expires = ?2, checksum = amend(checksum, 1, expires, ?2)"
+	      "UPDATE keys SET expires = ?2, checksum = amend(checksum, 1, expires, ?2)\n"
 	      " WHERE number = ?1",
 	      integer(number), integer(expires));
 }
@@ -180,8 +180,9 @@ static void delete_key(struct store *store, int64_t number, bool has_body)
 
 static void read_schedule(struct store *store, int64_t number, struct schedule_row *row)
 {
-	const char *sql = "SELECT number, next, planned, ran, queue, id, expression, zone, payload"
-			  " FROM schedules WHERE number >= ?";
+	const char *sql =
+		"SELECT number, next, planned, ran, queue, id, expression, zone, payload\n"
+		" FROM schedules WHERE number >= ?";
 	sqlite3_stmt *found = sql_read(sqlite_of(store), sql, number);
 
 	row->number = number;
@@ -206,8 +207,8 @@ static void write_schedule(struct store *store, const char *sql, const struct sc
 static void add_schedule(struct store *store, const struct schedule_row *row)
 {
 	write_schedule(store,
-		       "INSERT INTO schedules (number, next, planned, ran, queue, id, expression,"
-		       " zone, payload, checksum) VALUES (?, ?, ?, nullif(?, x''), ?, ?, ?, ?, ?,"
+		       "INSERT INTO schedules (number, next, planned, ran, queue, id, expression,\n"
+		       " zone, payload, checksum) VALUES (?, ?, ?, nullif(?, x''), ?, ?, ?, ?, ?,\n"
 		       " checksum(?1, ?2, ?5, ?6, ?7, ?8, ?9, ?3, nullif(?4, x'')))",
 		       row);
 	reserve_note(sqlite_of(store), GROWTH_ADD, 1);
@@ -216,8 +217,8 @@ static void add_schedule(struct store *store, const struct schedule_row *row)
 static void advance_schedule(struct store *store, const struct schedule_row *row)
 {
 	write_schedule(store,
-		       "UPDATE schedules SET next = ?2, planned = ?3, ran = nullif(?4, x''),"
-		       " checksum = amend(checksum, 1, next, ?2, 7, planned, ?3,"
+		       "UPDATE schedules SET next = ?2, planned = ?3, ran = nullif(?4, x''),\n"
+		       " checksum = amend(checksum, 1, next, ?2, 7, planned, ?3,\n"
 		       " 8, ran, nullif(?4, x'')) WHERE number = ?1",
 		       row);
 }
@@ -243,7 +244,7 @@ static void put_queue(struct store *store, const struct queue_row *row)
 				    row->name.size + row->dead_letter.size + sizeof(*row));
 	reserve_note_policy(db, row);
 	WRITE(store,
-	      "INSERT INTO queues VALUES (?, ?, ?, ?, ?,"
+	      "INSERT INTO queues VALUES (?, ?, ?, ?, ?,\n"
 	      " checksum(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10), ?6, ?7, ?8, ?9, ?10)",
 	      blob(row->name), integer(row->ttl), integer(row->max_length),
 	      integer(row->max_attempts), integer(row->dropped), blob(row->dead_letter),

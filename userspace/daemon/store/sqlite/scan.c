@@ -172,8 +172,8 @@ static const struct table {
 	  "SELECT name, ttl, max_length, max_attempts, dropped, dead_letter, backoff_first,\n"
 	  " backoff_max, paused, purged_below, checksum FROM queues" },
 	{ "messages", scan_message,
-	  "SELECT number, due, ttl, reason, queue, body, " FULL_ID " AS id, " FULL_PAYLOAD ","
-	  " source, error, undelivered, checksum,"
+	  "SELECT number, due, ttl, reason, queue, body, " FULL_ID " AS id, " FULL_PAYLOAD ",\n"
+	  " source, error, undelivered, checksum,\n"
 	  " attempt, lease, lease_end, run, lease_checksum FROM messages" },
 	{ "keys", scan_key,
 	  "SELECT number, expires, body, " FULL_NAME " AS name, " FULL_VALUE
@@ -221,7 +221,7 @@ bool scan_meta(struct sqlite *db, bad_row_handler *handle)
 {
 	static const struct table meta = {
 		"meta", scan_meta_row,
-		"SELECT number_limit, copied, needs_log, stamp, old_stamp, new_stamp, checksum"
+		"SELECT number_limit, copied, needs_log, stamp, old_stamp, new_stamp, checksum\n"
 		" FROM meta"
 	};
 

@@ -110,7 +110,7 @@ bool sql_commit(struct sqlite *db, const char *sql, const struct value *values)
 bool sql_commit_meta(struct sqlite *db, const struct meta *meta)
 {
 	const char *sql =
-		"UPDATE OR FAIL meta SET copied = ?, needs_log = ?, stamp = ?, old_stamp = ?,"
+		"UPDATE OR FAIL meta SET copied = ?, needs_log = ?, stamp = ?, old_stamp = ?,\n"
 		" new_stamp = ?, checksum = checksum(number_limit, ?1, ?2, ?3, ?4, ?5)";
 	bool unchanged = sql_integer(db, DATA_VERSION) == db->data_version;
 	const struct value values[] = { integer(meta->copied), integer(meta->needs_log),
@@ -183,8 +183,7 @@ bool sql_run(struct sqlite *db, const char *script)
 	return !sqlite3_exec(db->sql, script, NULL, NULL, NULL) || sql_report_error(db);
 }
 
-bool sql_define(struct sqlite *db, const char *name,
-		void (*function)(sqlite3_context *context, int count, sqlite3_value **arguments))
+bool sql_define(struct sqlite *db, const char *name, sql_function *function)
 {
 	int flags = SQLITE_UTF8 | SQLITE_DIRECTONLY | SQLITE_DETERMINISTIC;
 
