@@ -11,15 +11,13 @@
 
 void twheel_callback_wait(struct twheel_sched *sched, uint64_t handle)
 {
-	while (sched->running && (!handle || handle == sched->running) &&
-	       !sched_in_callback(sched)) {
-		uint32_t wakeups = sched->callback_wakeups;
+	int cancel_state;
 
-		sched->running_awaited = true;
-		sched_unlock(sched);
-		twheel_futex_wait(&sched->callback_wakeups, wakeups, TWHEEL_NEVER);
-		sched_lock(sched);
-	}
+	/* A thread that was cancelled in this wait would end with the lock held. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	while (sched->running && (!handle || handle == sched->running) && !sched_in_callback(sched))
+		pthread_cond_wait(&sched->callback_done, &sched->lock);
+	pthread_setcancelstate(cancel_state, NULL);
 }
 
 /* Among many tasks, each callback would otherwise begin by waiting for a cache miss. */
@@ -42,7 +40,6 @@ static bool run_callback(struct twheel_sched *sched, struct task *task)
 	prefetch_next(sched);
 	sched->running = description.handle;
 	sched->running_cancelled = false;
-	sched->running_awaited = false;
 	sched_unlock(sched);
 
 	description.callback(sched, &description);
@@ -53,10 +50,7 @@ static bool run_callback(struct twheel_sched *sched, struct task *task)
 	if (task->handle == description.handle && !task_is_pending(task))
 		task_release(sched, task);
 	sched->running = 0;
-	if (sched->running_awaited) {
-		sched->callback_wakeups++;
-		twheel_futex_wake(&sched->callback_wakeups, INT32_MAX);
-	}
+	pthread_cond_broadcast(&sched->callback_done);
 	return true;
 }
 

@@ -70,9 +70,11 @@ static int create(struct twheel_sched **result, enum twheel_sched_mode mode,
 		.mode = mode,
 		.max_pending = config.max_timers ?: UINT64_MAX,
 		.turnstile = PTHREAD_MUTEX_INITIALIZER,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.trim_ns = TWHEEL_NEVER,
 		.step_fd = -1,
 		.max_wall_offset_ns = INT64_MIN,
+		.callback_done = PTHREAD_COND_INITIALIZER,
 	};
 	for (int i = 0; i < CLOCKS; i++)
 		sched->clocks[clock_index(ids[i])] = (struct sched_clock){
@@ -144,14 +146,18 @@ void twheel_sched_free(struct twheel_sched *sched)
 		return;
 	if (!sched_lock(sched)) {
 		/* A child's copy may be half-way through another thread's call. */
-		if (sched_trylock(sched))
+		if (!pthread_mutex_trylock(&sched->lock)) {
+			sched_unlock(sched);
 			destroy(sched);
+		}
 		return;
 	}
 	halt(sched);
 	sched_unlock(sched);
 	if (sched->has_worker)
 		pthread_join(sched->worker, NULL);
+	pthread_cond_destroy(&sched->callback_done);
+	pthread_mutex_destroy(&sched->lock);
 	pthread_mutex_destroy(&sched->turnstile);
 	destroy(sched);
 }

@@ -4,7 +4,7 @@
  * clock, whose only job is to make the descriptor readable. The clocks, and not those timers, say
  * which tasks are due.
  *
- * One lock guards everything. Threads sleep and run callbacks without it, and long work yields it
+ * One mutex guards everything. Threads sleep and run callbacks without it, and long work yields it
  * to other threads after every YIELD_EVERY tasks.
  */
 #ifndef TWHEEL_SCHED_SCHEDULER_H
@@ -20,12 +20,6 @@
 
 /* A wake-up time that has passed on every clock. */
 #define AT_ONCE INT64_MIN
-
-enum lock_state {
-	UNLOCKED,
-	LOCKED,
-	LOCKED_WITH_WAITER,
-};
 
 struct sched_clock {
 	int id;
@@ -43,7 +37,7 @@ struct twheel_sched {
 	uint64_t max_pending;
 
 	pthread_mutex_t turnstile; /* held by the one thread that is next to get @lock */
-	uint32_t lock; /* an enum lock_state; it guards all the fields below */
+	pthread_mutex_t lock; /* guards all the fields below */
 	int stop_error; /* 0, -ESHUTDOWN once stopped, or the error that ended the worker */
 	bool stop_unreported; /* no dispatch or take has returned -ESHUTDOWN since the last stop */
 
@@ -69,8 +63,7 @@ struct twheel_sched {
 	pthread_t dispatcher;
 	uint64_t running; /* the handle whose callback the dispatcher is in, or 0 */
 	bool running_cancelled; /* that task was cancelled, so its callback may not reset it */
-	bool running_awaited; /* a thread sleeps until that callback returns */
-	uint32_t callback_wakeups; /* the futex on which it sleeps */
+	pthread_cond_t callback_done;
 };
 
 static inline unsigned int clock_index(int id)
@@ -93,38 +86,24 @@ static inline int64_t wall_offset(const struct twheel_sched *sched)
 
 /* lock.c */
 
-/* Sleeps if *@word is @value. Returns 0, or -EINTR after a signal handler, even with SA_RESTART. */
-int twheel_futex_wait(uint32_t *word, uint32_t value, int64_t timeout_ns);
-void twheel_futex_wake(uint32_t *word, int count);
-
 void twheel_sched_lock_contended(struct twheel_sched *sched);
 
 /* Lets a thread that waits for the lock have it, and then takes it again. */
 void twheel_sched_yield(struct twheel_sched *sched);
-
-static inline bool sched_trylock(struct twheel_sched *sched)
-{
-	return __sync_bool_compare_and_swap(&sched->lock, UNLOCKED, LOCKED);
-}
 
 /* Fails in a child of the process that made the scheduler. */
 static inline bool sched_lock(struct twheel_sched *sched)
 {
 	if (unlikely(queue_is_inherited(&sched->facade)))
 		return false;
-	if (unlikely(!sched_trylock(sched)))
+	if (unlikely(pthread_mutex_trylock(&sched->lock)))
 		twheel_sched_lock_contended(sched);
 	return true;
 }
 
 static inline void sched_unlock(struct twheel_sched *sched)
 {
-	/* This is read first, because the next holder may free the scheduler. */
-	uint32_t state = __atomic_load_n(&sched->lock, __ATOMIC_RELAXED);
-
-	__atomic_store_n(&sched->lock, UNLOCKED, __ATOMIC_RELEASE);
-	if (unlikely(state == LOCKED_WITH_WAITER))
-		twheel_futex_wake(&sched->lock, 1);
+	pthread_mutex_unlock(&sched->lock);
 }
 
 /* From here on, the caller holds the lock. */

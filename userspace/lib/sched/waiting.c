@@ -6,6 +6,11 @@
  *
  * The condition is a futex and no pthread_cond_t, because a signal handler must end the wait.
  */
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "../saturate.h"
 #include "scheduler.h"
 
@@ -15,15 +20,20 @@ struct sleeper {
 	uint32_t wakeups; /* the value of follower_wakeups when it went to sleep */
 };
 
-/* Like the poller's ppoll(), this is a cancellation point. */
+/* Like ppoll(), this can be cancelled and, because it has a time-out, ends at any handler. */
 static int follow(const struct sleeper *sleeper, int64_t left_ns)
 {
-	int error, type;
+	int64_t seconds = left_ns / TWHEEL_SEC;
+	long left[2] = { seconds < INT32_MAX ? seconds : INT32_MAX, left_ns % TWHEEL_SEC };
+	bool interrupted;
+	int type;
 
 	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
-	error = twheel_futex_wait(&sleeper->sched->follower_wakeups, sleeper->wakeups, left_ns);
+	interrupted = syscall(SYS_futex, &sleeper->sched->follower_wakeups, FUTEX_WAIT_PRIVATE,
+			      sleeper->wakeups, left) &&
+		      errno == EINTR;
 	pthread_setcanceltype(type, NULL);
-	return error;
+	return interrupted ? -EINTR : 0;
 }
 
 static void end_sleep(const struct sleeper *sleeper)
@@ -41,10 +51,10 @@ void twheel_sched_end_wait(struct twheel_sched *sched)
 	bool wake = sched->followers && !sched->has_poller;
 
 	if (wake)
-		sched->follower_wakeups++;
+		__atomic_add_fetch(&sched->follower_wakeups, 1, __ATOMIC_RELAXED);
 	sched_unlock(sched);
 	if (wake)
-		twheel_futex_wake(&sched->follower_wakeups, 1);
+		syscall(SYS_futex, &sched->follower_wakeups, FUTEX_WAKE_PRIVATE, 1);
 }
 
 /* A thread that is cancelled in its sleep must not leave the others without a poller. */
