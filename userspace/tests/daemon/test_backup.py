@@ -7,7 +7,6 @@ import signal
 import sqlite3
 import subprocess
 import threading
-import time
 from pathlib import Path
 
 import ledger
@@ -151,8 +150,6 @@ def test_an_outside_write_stops_it_before_its_next_reply():
         dq = daemon.connect()
         dq("DQ.ADD", "q", "x")
         run_sql(daemon.data / "twheeld.db", "DELETE FROM messages")
-        if command[0] == "DQ.STATS":  # which needs no row
-            time.sleep(0.001)
         with contextlib.suppress(ConnectionError):
             dq.send(*command)
         assert dq.is_closed()

@@ -50,26 +50,20 @@ static ino_t inode_of(const char *path)
 bool files_watch(struct sqlite *db)
 {
 	char path[PATH_MAX];
-	bool watched;
-	int watch_fd;
 
 	db->store.log_fd = open(sql_log_path(db), O_RDONLY | O_CLOEXEC);
 	if (db->store.log_fd < 0 || fsync(db->directory_fd))
 		return report("cannot open %s: %m", sql_log_path(db));
-	watch_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	watched = watch_fd >= 0 || report("cannot watch %s with inotify: %m", db->path);
+	db->store.watch_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	for (int i = 0; i < FILE_COUNT; i++) {
 		files_path(db, i, path);
 		db->inodes[i] = inode_of(path);
 		/* Removing a file changes its count of links, which is an attribute. */
-		if (watched && db->inodes[i] &&
-		    inotify_add_watch(watch_fd, path, IN_ATTRIB | IN_MOVE_SELF) < 0)
-			watched = report("cannot watch %s with inotify: %m", path);
+		if (db->inodes[i] &&
+		    (db->store.watch_fd < 0 ||
+		     inotify_add_watch(db->store.watch_fd, path, IN_ATTRIB | IN_MOVE_SELF) < 0))
+			report("cannot watch %s with inotify: %m", path);
 	}
-	if (watched)
-		db->store.watch_fd = watch_fd;
-	else
-		close(watch_fd);
 	return true;
 }
 

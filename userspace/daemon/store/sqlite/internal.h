@@ -87,7 +87,6 @@ struct sqlite {
 	struct reserve reserve;
 	struct meta meta;
 	int64_t data_version; /* changes when another program writes */
-	int64_t version_checked_ns;
 
 	/* Checkpoints */
 	struct sqlite3 *snapshot; /* a second connection; see checkpoint.c */

@@ -2,10 +2,6 @@
 /* Transactions, and batching their writes so that one statement can make many. */
 #include "internal.h"
 
-#include <twheel.h>
-
-#define VERSION_CHECK_INTERVAL_NS TWHEEL_MSEC
-
 /* OR FAIL spares SQLite a journal for the statement: any failure ends the transaction anyway. */
 #define INSERT_MESSAGES                \
 	"INSERT OR FAIL INTO messages" \
@@ -18,7 +14,6 @@ _Static_assert(INSERTS_PER_STATEMENT == 4 * 4, "a full batch has that many rows"
 /* After another program's write, the daemon's memory would no longer match the rows. */
 static void stop_at_outside_write(struct sqlite *db)
 {
-	db->version_checked_ns = twheel_now(CLOCK_MONOTONIC);
 	if (sql_integer(db, DATA_VERSION) != db->data_version && !sqlite3_errcode(db->sql))
 		store_abandon("another program wrote to %s", db->path);
 }
@@ -115,6 +110,8 @@ void transaction_write(struct sqlite *db, const char *sql, const struct value *v
 
 static void commit_or_roll_back(struct sqlite *db)
 {
+	struct stat log;
+
 	flush(db);
 	reserve_check(db);
 	if (!db->store.failed && !sql_commit(db, "COMMIT", NULL))
@@ -125,8 +122,8 @@ static void commit_or_roll_back(struct sqlite *db)
 	if (db->store.failed)
 		db->data_version = sql_integer(db, DATA_VERSION);
 	reserve_end_transaction(db);
-	/* Without inotify, this is the only way to notice that the log was deleted. */
-	if (db->store.watch_fd < 0)
+	/* A commit to a deleted log must not be confirmed, even before inotify reports it. */
+	if (!fstat(db->store.log_fd, &log) && !log.st_nlink)
 		store_check_files(&db->store);
 	checkpoint_if_due(db);
 }
@@ -135,13 +132,8 @@ void transaction_end(struct store *store)
 {
 	struct sqlite *db = sqlite_of(store);
 
-	/*
-	 * Checking is cheap while a read holds SQLite's lock, but otherwise takes two system calls.
-	 * An outside write cannot affect a reply that read no row, so those are checked less often.
-	 */
-	if (!store->writing &&
-	    (db->reading ||
-	     twheel_now(CLOCK_MONOTONIC) - db->version_checked_ns >= VERSION_CHECK_INTERVAL_NS))
+	/* While a read is still open, the check needs no lock of its own. */
+	if (!store->writing)
 		stop_at_outside_write(db);
 	sqlite3_reset(db->reading);
 	db->reading = NULL;
