@@ -7,8 +7,6 @@
 #include <iconv.h>
 #include <stdio.h>
 
-#define QUEUES_PER_PART 8
-
 /* The metrics that have a line for each queue. Those from TOTALS on come from struct totals. */
 enum family {
 	MESSAGES,
@@ -156,25 +154,21 @@ static void print_totals(const struct scrape *scrape, const struct totals *total
 			   totals->counts[scrape->family - TOTALS]);
 }
 
+/* Prints the current family's lines for one queue, or moves on to the next family. */
 static void print_more(struct scrape *scrape)
 {
 	const struct sample *samples = (const void *)scrape->samples.data;
 	const struct totals *totals = (const void *)scrape->totals.data;
-	bool of_totals = scrape->family >= TOTALS;
-	size_t count = of_totals ? scrape->totals.size / sizeof(*totals) :
-				   scrape->samples.size / sizeof(*samples);
-	size_t end = MIN(scrape->next_sample + QUEUES_PER_PART, count);
 	const char *const *family = families[scrape->family];
+	size_t at = scrape->next_sample++;
 
-	if (!scrape->next_sample)
+	if (!at)
 		start_family(scrape, family[0], family[1], family[2]);
-	for (; scrape->next_sample < end; scrape->next_sample++) {
-		if (of_totals)
-			print_totals(scrape, &totals[scrape->next_sample]);
-		else
-			print_queue(scrape, &samples[scrape->next_sample]);
-	}
-	if (end == count) {
+	if (scrape->family < TOTALS && at < scrape->samples.size / sizeof(*samples)) {
+		print_queue(scrape, &samples[at]);
+	} else if (scrape->family >= TOTALS && at < scrape->totals.size / sizeof(*totals)) {
+		print_totals(scrape, &totals[at]);
+	} else {
 		scrape->family++;
 		scrape->next_sample = 0;
 	}
