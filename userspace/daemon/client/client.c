@@ -224,7 +224,7 @@ void client_count_buffers(struct client *client)
 {
 	if (!client->evicted)
 		set_buffered(client, client->input.size + client->output.bytes.size +
-					     client->write_buffer_size + client->queued.size +
+					     client->writing.size + client->queued.size +
 					     client->plan.entries.size +
 					     client->subscription_bytes);
 }

@@ -50,8 +50,8 @@ struct client {
 	size_t consumed; /* bytes of @input whose requests have been answered */
 	struct parse_progress progress;
 	struct output output;
-	size_t sending; /* bytes that have left @output, but are not yet in the socket */
-	size_t write_buffer_size; /* of the buffer that holds those bytes */
+	struct buffer writing; /* earlier output, which the connection is sending and will free */
+	size_t sending; /* bytes of @writing that are not yet in the socket */
 	size_t buffered; /* this client's part of shared->buffered */
 
 	struct transaction transaction;

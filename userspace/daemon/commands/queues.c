@@ -112,23 +112,13 @@ static void dq_config(struct call *call)
 			    call->queue->name.data);
 }
 
-static void set_paused(struct call *call, bool paused)
+static void dq_pause_or_resume(struct call *call)
 {
 	struct queue_row policy = call->queue->row;
 
-	policy.paused = paused;
+	policy.paused = !strcmp(call->command->name, "dq.pause");
 	queue_configure(call->db, call->queue, &policy);
 	reply_status(call->output, "OK");
-}
-
-static void dq_pause(struct call *call)
-{
-	set_paused(call, true);
-}
-
-static void dq_resume(struct call *call)
-{
-	set_paused(call, false);
 }
 
 static void dq_purge(struct call *call)
@@ -139,8 +129,8 @@ static void dq_purge(struct call *call)
 const struct command queue_commands[] = {
 	{ "dq.stats", dq_stats, 1, 4, NAMES_QUEUE },
 	{ "dq.config", dq_config, 2, ANY, NAMES_QUEUE },
-	{ "dq.pause", dq_pause, 2, 2, NAMES_QUEUE | IGNORES_BACKLOG },
-	{ "dq.resume", dq_resume, 2, 2, NAMES_QUEUE | IGNORES_BACKLOG },
+	{ "dq.pause", dq_pause_or_resume, 2, 2, NAMES_QUEUE | IGNORES_BACKLOG },
+	{ "dq.resume", dq_pause_or_resume, 2, 2, NAMES_QUEUE | IGNORES_BACKLOG },
 	{ "dq.purge", dq_purge, 2, 2, NAMES_QUEUE },
 	{ "dq.redrive", dq_redrive, 2, ANY, NAMES_QUEUE },
 	{},

@@ -27,7 +27,6 @@ struct connection {
 	size_t unsent_before; /* when the deadline was set */
 
 	uv_write_t write;
-	struct buffer writing; /* output that libuv is sending */
 	size_t discarded; /* bytes of input, since the client began to close */
 	int open_handles;
 };
@@ -43,7 +42,7 @@ static void on_closed(uv_handle_t *handle)
 
 	if (--connection->open_handles)
 		return;
-	buffer_release(&connection->writing);
+	buffer_release(&connection->client.writing);
 	free(connection);
 }
 
@@ -121,8 +120,7 @@ static void on_written(uv_write_t *write, int status)
 		close_connection(connection);
 		return;
 	}
-	buffer_release(&connection->writing);
-	connection->client.write_buffer_size = 0;
+	buffer_release(&connection->client.writing);
 	wake(connection);
 }
 
@@ -132,7 +130,7 @@ static bool send_output(struct connection *connection)
 	uv_buf_t bytes = { output->data, output->size };
 	int sent;
 
-	if (!output->size || connection->writing.size)
+	if (!output->size || connection->client.writing.size)
 		return true;
 	sent = uv_try_write(&connection->stream, &bytes, 1);
 	if (sent < 0 && sent != UV_EAGAIN)
@@ -143,8 +141,7 @@ static bool send_output(struct connection *connection)
 		buffer_release(output);
 		return true;
 	}
-	connection->writing = *output;
-	connection->client.write_buffer_size = output->size;
+	connection->client.writing = *output;
 	*output = (struct buffer){};
 	return !uv_write(&connection->write, &connection->stream, &bytes, 1, on_written);
 }
@@ -206,7 +203,7 @@ static bool finish_closing(struct connection *connection)
 {
 	const struct client *client = &connection->client;
 
-	if (!client->closing || unsent(connection) || connection->writing.size)
+	if (!client->closing || unsent(connection) || client->writing.size)
 		return false;
 	/* Closing with input unread would reset the connection, and could lose the last reply. */
 	shutdown(connection->fd, SHUT_WR);
