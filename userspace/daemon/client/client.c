@@ -231,9 +231,9 @@ void client_count_buffers(struct client *client)
 
 static void evict(struct client *client)
 {
-	report_often("closing client %llu (%s): it holds %zu bytes, and %s %zu",
-		     (unsigned long long)client->id, client->peer, client->buffered,
-		     "all clients' buffers together are over the limit of", MAX_BUFFERED);
+	report_often(
+		"closing client %llu (%s): it holds %zu bytes, and all clients' buffers together are over the limit of %zu",
+		(unsigned long long)client->id, client->peer, client->buffered, MAX_BUFFERED);
 	client->shared->evictions++;
 	client->evicted = true;
 	client_end(client);

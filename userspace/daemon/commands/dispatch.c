@@ -90,9 +90,10 @@ static bool reply_unknown_command(struct call *call)
 	struct slice name = call->argv[0];
 
 	if (!is_about_sorted_sets(name))
-		return reply_error(call->output, "ERR unknown command '%.*s': %s",
-				   excerpt_size(name), name.data,
-				   "this is twheeld, not a general Redis");
+		return reply_error(
+			call->output,
+			"ERR unknown command '%.*s': this is twheeld, not a general Redis",
+			excerpt_size(name), name.data);
 	return reply_error(
 		call->output, "ERR unknown command '%.*s': %s %s %s", excerpt_size(name), name.data,
 		"twheeld has no sorted sets. For ZADD use DQ.ADD queue payload ID id AT ms,",
@@ -126,9 +127,10 @@ static bool check_allowed(struct call *call, bool queueing)
 	if (!call->client->authenticated && !(command->flags & BEFORE_AUTH))
 		return reply_error(call->output, "NOAUTH Authentication required.");
 	if (is_resp2_subscriber(call->client) && !(command->flags & WHILE_SUBSCRIBED))
-		return reply_error(call->output,
-				   "ERR Can't execute '%s': only %s are allowed in this context",
-				   command->name, "(P)SUBSCRIBE / (P)UNSUBSCRIBE / PING / QUIT");
+		return reply_error(
+			call->output,
+			"ERR Can't execute '%s': only (P)SUBSCRIBE / (P)UNSUBSCRIBE / PING / QUIT are allowed in this context",
+			command->name);
 	if (queueing && command->flags & NOT_IN_TRANSACTION)
 		return reply_error(call->output, "ERR Command not allowed inside a transaction");
 	return true;

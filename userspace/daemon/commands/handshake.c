@@ -55,8 +55,9 @@ static void auth(struct call *call)
 	struct slice user = call->argc == 3 ? call->argv[1] : slice_of("default");
 
 	if (call->argc == 2 && !call->client->shared->password)
-		reply_error(call->output, "ERR AUTH <password> called without any password %s",
-			    "configured for the default user: twheeld has no --password-file");
+		reply_error(
+			call->output,
+			"ERR AUTH <password> called without any password configured for the default user: twheeld has no --password-file");
 	else if (log_in(call, user, call->argv[call->argc - 1]))
 		reply_status(call->output, "OK");
 }

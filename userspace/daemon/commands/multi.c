@@ -53,6 +53,7 @@ bool multi_fits(const struct client *client, const struct request *request)
 
 void reply_too_much_work(struct call *call)
 {
-	reply_error(call->output, "TRYAGAIN '%s' needs more work than a transaction may do; %s",
-		    call->command->name, "send it by itself");
+	reply_error(call->output,
+		    "TRYAGAIN '%s' needs more work than a transaction may do; send it by itself",
+		    call->command->name);
 }

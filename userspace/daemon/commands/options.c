@@ -22,8 +22,8 @@ static bool check_unit(struct call *call, const struct option *option, long long
 	if (instant && value >= MIN_UNIX_SECONDS && value <= MAX_UNIX_SECONDS)
 		return reply_error(
 			call->output,
-			"ERR %s takes Unix milliseconds, and %lld looks like seconds: %s %lld000",
-			option->name, value, "as it stands it is in 1970. Send", value);
+			"ERR %s takes Unix milliseconds, and %lld looks like seconds: as it stands it is in 1970. Send %lld000",
+			option->name, value, value);
 	if (instant && is_near_now(call->db, value / 1000))
 		return reply_error(
 			call->output,
@@ -32,8 +32,8 @@ static bool check_unit(struct call *call, const struct option *option, long long
 	if (!instant && (is_near_now(call->db, value) || is_near_now(call->db, value / 1000)))
 		return reply_error(
 			call->output,
-			"ERR %s takes a duration in milliseconds, and %lld looks like %s %lld years",
-			option->name, value, "a Unix time: as it stands it is", value / YEAR_MS);
+			"ERR %s takes a duration in milliseconds, and %lld looks like a Unix time: as it stands it is %lld years",
+			option->name, value, value / YEAR_MS);
 	return true;
 }
 

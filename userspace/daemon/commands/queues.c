@@ -70,9 +70,9 @@ static void reply_policy(struct output *output, const struct queue_row *policy, 
 static bool set_backoff(struct call *call, struct queue_row *policy, const struct option *backoff)
 {
 	if (backoff->integer > backoff->second || (!backoff->integer && backoff->second))
-		return reply_error(call->output,
-				   "ERR BACKOFF takes a first wait of at least 1 and %s",
-				   "a longest that is no shorter, 0 0 for none, or DEFAULT");
+		return reply_error(
+			call->output,
+			"ERR BACKOFF takes a first wait of at least 1 and a longest that is no shorter, 0 0 for none, or DEFAULT");
 	policy->backoff_first = MAX(backoff->integer, 0);
 	policy->backoff_max = backoff->integer < 0 ? 0 : MAX(backoff->second, 1);
 	return true;

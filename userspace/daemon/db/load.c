@@ -109,9 +109,9 @@ static bool load_all(struct db *db)
 	if (load.cycle)
 		return report("the store is damaged: its dead-letter queues form a cycle");
 	if (load.timer_error == -EDQUOT)
-		return report("cannot set a timer for everything in the store: %s; %s",
-			      twheel_strerror(load.timer_error),
-			      "raise it, or start with TWHEEL_BACKEND=process");
+		return report(
+			"cannot set a timer for everything in the store: %s; raise it, or start with TWHEEL_BACKEND=process",
+			twheel_strerror(load.timer_error));
 	if (load.timer_error)
 		return report("cannot set a timer for everything in the store: %s",
 			      twheel_strerror(load.timer_error));

@@ -161,8 +161,8 @@ static void run_request(struct client *client)
 		if (leave_group(client))
 			client_end_with_error(
 				client,
-				"the transaction is too large: %s %d arguments and %zu bytes",
-				"the limit is", MAX_ARGUMENTS, MAX_REQUEST_SIZE);
+				"the transaction is too large: the limit is %d arguments and %zu bytes",
+				MAX_ARGUMENTS, MAX_REQUEST_SIZE);
 	} else if (command && command->flags & CHANGES_CONNECTION) {
 		/* A change to the connection cannot be rolled back, so it joins no group. */
 		if (leave_group(client))
