@@ -126,30 +126,23 @@ static void make_printable(char *text)
 	uselocale(previous);
 }
 
-static void __printf(1, 0) write_line(const char *format, va_list arguments)
-{
-	char line[1024];
-
-	vsnprintf(line, sizeof(line), format, arguments);
-	make_printable(line);
-	fprintf(stderr, "twheeld: %s\n", line);
-}
-
 bool report(const char *format, ...)
 {
 	va_list arguments;
+	char line[1024];
 
 	va_start(arguments, format);
-	write_line(format, arguments);
+	vsnprintf(line, sizeof(line), format, arguments);
 	va_end(arguments);
+	make_printable(line);
+	fprintf(stderr, "twheeld: %s\n", line);
 	return false;
 }
 
-void report_often(const char *format, ...)
+bool report_is_within_limit(void)
 {
 	static time_t second;
 	static size_t count;
-	va_list arguments;
 
 	if (second != time(NULL)) {
 		if (count > MAX_REPORTS_PER_SECOND)
@@ -157,9 +150,5 @@ void report_often(const char *format, ...)
 		second = time(NULL);
 		count = 0;
 	}
-	if (++count > MAX_REPORTS_PER_SECOND)
-		return;
-	va_start(arguments, format);
-	write_line(format, arguments);
-	va_end(arguments);
+	return ++count <= MAX_REPORTS_PER_SECOND;
 }

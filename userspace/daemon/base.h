@@ -103,6 +103,7 @@ static inline int64_t add_saturating(int64_t a, int64_t not_negative)
 bool report(const char *format, ...) __printf(1, 2);
 
 /* Use this for lines that clients can cause at will. It writes at most a hundred a second. */
-void report_often(const char *format, ...) __printf(1, 2);
+#define report_often(...) ((void)(report_is_within_limit() && report(__VA_ARGS__)))
+bool report_is_within_limit(void);
 
 #endif

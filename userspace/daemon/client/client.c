@@ -2,8 +2,6 @@
 #include "client.h"
 
 #include <sodium.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 static const struct request_limits authenticated_limits = {
@@ -144,26 +142,14 @@ bool client_end_if_gone(struct client *client)
 	return true;
 }
 
-void client_end_with_error(struct client *client, const char *format, ...)
-{
-	va_list arguments;
-	char text[256];
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	reply_error(&client->output, "ERR %s", text);
-	client_end(client);
-	client_note_change(client);
-}
-
 void client_end_as_slow(struct client *client)
 {
 	size_t limit = client_buffer_limit(client);
 
 	report("closing client %llu: its unsent output is over the limit of %zu bytes",
 	       (unsigned long long)client->id, limit);
-	client_end_with_error(client, "unsent output is over the limit of %zu bytes", limit);
+	reply_error(&client->output, "ERR unsent output is over the limit of %zu bytes", limit);
+	client_end(client);
 }
 
 void client_save(const struct client *client, struct savepoint *savepoint)

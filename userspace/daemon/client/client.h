@@ -114,9 +114,8 @@ void client_suspend(struct client *client);
 /* Answers the blocked DQ.TAKE with no messages. */
 void client_time_out(struct client *client);
 
-/* These make the client close, either silently or with an error as its last reply. */
+/* These make the client close once its output is sent. The second adds an error that says why. */
 void client_end(struct client *client);
-void client_end_with_error(struct client *client, const char *format, ...) __printf(2, 3);
 void client_end_as_slow(struct client *client);
 
 /*

@@ -145,6 +145,7 @@ static void notify(struct client *client, const struct subscription *subscriptio
 {
 	struct output *output = &client->output;
 
+	client_note_change(client);
 	/* A slow reader's commands can be paused, but its notices cannot, so it is closed. */
 	if (client_is_congested(client)) {
 		client_end_as_slow(client);
@@ -156,7 +157,6 @@ static void notify(struct client *client, const struct subscription *subscriptio
 		reply_bulk(output, buffer_slice(&subscription->name));
 	reply_bulk(output, notice->channel);
 	reply_bulk(output, notice->message);
-	client_note_change(client);
 	client_count_buffers(client);
 	clients_enforce_buffer_limit(client->shared);
 }

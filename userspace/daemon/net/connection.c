@@ -213,14 +213,16 @@ static bool finish_closing(struct connection *connection)
 void connection_update(struct client *client)
 {
 	struct connection *connection = container_of(client, struct connection, client);
+	size_t limit = client_buffer_limit(client);
 	bool was_congested = client_is_congested(client);
 	/* A client with work to do needs no more input yet, so that can wait in the socket. */
 	bool has_work = client->runnable || client->watching;
 
-	if (!has_work && !client->closing &&
-	    client->input.size - client->consumed > client_buffer_limit(client))
-		client_end_with_error(client, "input waiting to run is over the limit of %zu bytes",
-				      client_buffer_limit(client));
+	if (!has_work && !client->closing && client->input.size - client->consumed > limit) {
+		reply_error(&client->output,
+			    "ERR input waiting to run is over the limit of %zu bytes", limit);
+		client_end(client);
+	}
 	if (client->evicted || !send_output(connection)) {
 		close_connection(connection);
 		return;
@@ -302,8 +304,10 @@ void connection_accept(uv_stream_t *listener, int status)
 		uv_tcp_nodelay(&connection->tcp, 1);
 		uv_tcp_keepalive(&connection->tcp, 1, 300);
 	}
-	if (server->service.shared.client_count > max_clients)
-		client_end_with_error(&connection->client, "max number of clients reached");
+	if (server->service.shared.client_count > max_clients) {
+		reply_error(&connection->client.output, "ERR max number of clients reached");
+		client_end(&connection->client);
+	}
 	connection_update(&connection->client);
 	if (server->connection_count > max_clients + MAX_REJECTED_CLIENTS &&
 	    connection->client.closing)

@@ -158,11 +158,13 @@ static void run_request(struct client *client)
 
 	if (client->transaction.open && !(command && command->flags & NEVER_QUEUED) &&
 	    !multi_fits(client, &service_of(client)->request)) {
-		if (leave_group(client))
-			client_end_with_error(
-				client,
-				"the transaction is too large: the limit is %d arguments and %zu bytes",
-				MAX_ARGUMENTS, MAX_REQUEST_SIZE);
+		if (!leave_group(client))
+			return;
+		reply_error(
+			&client->output,
+			"ERR the transaction is too large: the limit is %d arguments and %zu bytes",
+			MAX_ARGUMENTS, MAX_REQUEST_SIZE);
+		client_end(client);
 	} else if (command && command->flags & CHANGES_CONNECTION) {
 		/* A change to the connection cannot be rolled back, so it joins no group. */
 		if (leave_group(client))
@@ -179,14 +181,11 @@ static void refuse_request(struct client *client, enum parse_result result)
 {
 	if (!leave_group(client))
 		return;
-	if (result == PARSE_HTTP)
-		client_end(client);
-	else if (client->authenticated)
-		client_end_with_error(client, "Protocol error: %s",
-				      service_of(client)->request.error);
-	else
-		client_end_with_error(client, "Protocol error: %s until AUTH succeeds",
-				      service_of(client)->request.error);
+	if (result != PARSE_HTTP)
+		reply_error(&client->output, "ERR Protocol error: %s%s",
+			    service_of(client)->request.error,
+			    client->authenticated ? "" : " until AUTH succeeds");
+	client_end(client);
 }
 
 /* Returns false if the client must wait for something. */
