@@ -74,7 +74,7 @@ struct client {
 	struct savepoint joined;
 	size_t grouped_commands;
 	size_t isolated_commands; /* commands that must each get a commit of their own */
-	bool failed_alone; /* the current command failed in its own commit, and is retried */
+	bool failed_isolated; /* the current command failed in its own commit, and is retried */
 	int64_t taken, take_limit; /* such a DQ.TAKE is retried with fewer messages */
 
 	struct subscription *subscriptions;

@@ -197,11 +197,13 @@ void queue_catch_up(struct db *db, struct queue *queue)
  * After a failed commit, each queue's steps are committed separately, to find the queue at fault.
  * The budget starts at 1 and doubles. A queue that fails even with a budget of 1 stalls.
  */
-static void catch_up_alone(struct db *db, struct queue *queue)
+static void catch_up_isolated(struct db *db, struct queue *queue)
 {
-	db->suspect = queue->isolated_step == 1 ? queue : NULL;
-	db->budget = queue->isolated_step;
-	queue->isolated_step = queue->isolated_step < WORK_PER_QUEUE ? 2 * queue->isolated_step : 0;
+	db->queue_to_stall = queue->isolated_budget == 1 ? queue : NULL;
+	db->budget = queue->isolated_budget;
+	queue->isolated_budget = queue->isolated_budget < WORK_PER_QUEUE ?
+					 2 * queue->isolated_budget :
+					 0;
 	catch_up(db, queue);
 }
 
@@ -212,11 +214,11 @@ void db_catch_up(struct db *db)
 
 	db_read_clock(db);
 	db->catching_up = true;
-	if (queue && queue->isolated_step) {
-		catch_up_alone(db, queue);
+	if (queue && queue->isolated_budget) {
+		catch_up_isolated(db, queue);
 		return;
 	}
-	for (; left > 0 && queue && !queue->isolated_step; queue = TAILQ_FIRST(&db->backlogged)) {
+	for (; left > 0 && queue && !queue->isolated_budget; queue = TAILQ_FIRST(&db->backlogged)) {
 		int64_t share = MIN(left, WORK_PER_QUEUE);
 
 		db->budget = share;
@@ -233,12 +235,12 @@ void db_retry_stalled(struct db *db)
 
 void backlog_end_transaction(struct db *db, bool committed)
 {
-	if (!committed && db->suspect)
+	if (!committed && db->queue_to_stall)
 		db->stalled_ns = twheel_now(CLOCK_MONOTONIC);
 	if (committed && db->freed_space && !TAILQ_EMPTY(&db->stalled) &&
 	    twheel_now(CLOCK_MONOTONIC) - db->stalled_ns > MIN_STALL_NS)
 		db_retry_stalled(db);
 	db->catching_up = false;
 	db->freed_space = false;
-	db->suspect = NULL;
+	db->queue_to_stall = NULL;
 }

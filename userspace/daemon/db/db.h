@@ -65,7 +65,8 @@ struct queue {
 
 	enum backlog_state backlog_state;
 	size_t backlogs; /* the number pending, here and in queues whose dead letters come here */
-	unsigned int isolated_step; /* if not 0, its next step has this budget and its own commit */
+	unsigned int
+		isolated_budget; /* if not 0, its next step has this budget and its own commit */
 	unsigned int shard;
 	struct totals *totals; /* or NULL, until there is something to count */
 
@@ -138,7 +139,7 @@ struct db {
 	/* The state of the current transaction. */
 	size_t expiries;
 	bool catching_up, freed_space;
-	struct queue *suspect; /* the queue that is to stall if the commit fails */
+	struct queue *queue_to_stall; /* the queue that is to stall if the commit fails */
 	struct buffer journal; /* an array of struct change */
 	struct buffer new_crons, old_crons; /* a rollback frees the new, a commit the old */
 	struct buffer increments; /* what a commit will add to the totals */

@@ -106,8 +106,8 @@ int64_t message_last_moment(const struct item *message)
 {
 	bool marked = message->ttl >= TTL_START_MARK;
 	int64_t start = marked ? message->ttl - TTL_START_MARK : message->due;
-	int64_t own = marked ? 0 : message->ttl, queues = message->queue->row.ttl;
-	int64_t ttl = own && queues ? MIN(own, queues) : own + queues;
+	int64_t own = marked ? 0 : message->ttl, of_queue = message->queue->row.ttl;
+	int64_t ttl = own && of_queue ? MIN(own, of_queue) : own + of_queue;
 
 	return ttl ? add_saturating(start, ttl) : INT64_MAX;
 }

@@ -256,13 +256,13 @@ static void restore_all(struct db *db)
 			set_dead_letter(db, queue, NULL);
 	LIST_FOREACH(queue, &db->touched, touched_link) {
 		queue->sweeps = queue->committed_sweeps;
-		/* Any queue in a failed step may be at fault. See catch_up_alone(). */
+		/* Any queue in a failed step may be at fault. See catch_up_isolated(). */
 		if (db->catching_up)
-			queue->isolated_step = 1;
+			queue->isolated_budget = 1;
 		queue_set_row(db, queue, &queue->committed_row);
 	}
-	if (db->suspect)
-		queue_set_backlog_state(db, db->suspect, BACKLOG_STALLED);
+	if (db->queue_to_stall)
+		queue_set_backlog_state(db, db->queue_to_stall, BACKLOG_STALLED);
 }
 
 static void delete_queue(struct db *db, struct queue *queue)

@@ -203,8 +203,8 @@ void schedule_review(struct db *db, struct item *schedule)
 }
 
 /* A program that sets its schedules whenever it starts must neither lose nor repeat a firing. */
-static void inherit(struct db *db, struct item *old, const struct twheel_cron *cron,
-		    struct schedule_row *row)
+static void take_over_from(struct db *db, struct item *old, const struct twheel_cron *cron,
+			   struct schedule_row *row)
 {
 	struct cron_history history;
 	struct schedule_row stored;
@@ -249,7 +249,7 @@ bool schedule_add(struct db *db, struct queue *queue, struct schedule_row *row, 
 		return false;
 	}
 	if (schedule)
-		inherit(db, schedule, cron, row);
+		take_over_from(db, schedule, cron, row);
 	row->number = store_new_number(db->store);
 	row->queue = queue->name;
 	row->planned = db->now;

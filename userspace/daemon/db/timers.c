@@ -22,7 +22,7 @@
 /* A dying message's timer is postponed to the year 2255, because its dead letter may need it. */
 #define FAR_FUTURE_NS (9000000000 * TWHEEL_SEC)
 
-static bool watch(struct db *db, int fd, unsigned int shard)
+static bool poll_for(struct db *db, int fd, unsigned int shard)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.u32 = shard };
 
@@ -34,7 +34,7 @@ static int open_shard(struct db *db, enum twheel_backend backend)
 	struct timer_shard *shard = &db->shards[db->shard_count];
 	int error = twheel_open(&shard->timers, backend, 0);
 
-	if (!error && !watch(db, twheel_fd(shard->timers), db->shard_count)) {
+	if (!error && !poll_for(db, twheel_fd(shard->timers), db->shard_count)) {
 		error = -errno;
 		twheel_close(shard->timers);
 	}
@@ -48,7 +48,7 @@ bool timer_open(struct db *db)
 
 	db->poll_fd = epoll_create1(EPOLL_CLOEXEC);
 	db->clock_fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
-	if (db->poll_fd < 0 || db->clock_fd < 0 || !watch(db, db->clock_fd, MAX_SHARDS))
+	if (db->poll_fd < 0 || db->clock_fd < 0 || !poll_for(db, db->clock_fd, MAX_SHARDS))
 		return report("cannot watch the timers: %m");
 	/* If a sandbox forbids this, the next command or expiry notices a change of the clock. */
 	timerfd_settime(db->clock_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,

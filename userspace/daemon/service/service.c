@@ -120,11 +120,11 @@ static void execute(struct client *client, const struct command *command)
  *
  * If a DQ.TAKE fails, it is tried again with half as many messages.
  */
-static void execute_alone(struct client *client, const struct command *command)
+static void execute_isolated(struct client *client, const struct command *command)
 {
 	struct service *service = service_of(client);
 	struct db *db = service->shared.db;
-	bool retrying = !client->transaction.open || client->failed_alone;
+	bool retrying = !client->transaction.open || client->failed_isolated;
 	const char *failure;
 	size_t left;
 
@@ -144,9 +144,9 @@ static void execute_alone(struct client *client, const struct command *command)
 		return;
 	}
 	client->take_limit = failure && retrying ? client->taken / 2 : 0;
-	client->failed_alone = failure && (client->take_limit || !retrying);
-	client->isolated_commands = left + client->failed_alone;
-	if (failure && !client->failed_alone && !client->closing) {
+	client->failed_isolated = failure && (client->take_limit || !retrying);
+	client->isolated_commands = left + client->failed_isolated;
+	if (failure && !client->failed_isolated && !client->closing) {
 		command_fail(client, command, failure);
 		client_consume(client, service->request.size);
 	}
@@ -170,7 +170,7 @@ static void run_request(struct client *client)
 		if (leave_group(client))
 			execute(client, command);
 	} else if (client->isolated_commands) {
-		execute_alone(client, command);
+		execute_isolated(client, command);
 	} else {
 		join_group(client);
 		execute(client, command);
