@@ -49,7 +49,7 @@ static inline int excerpt_size(struct slice text)
 
 int slice_compare(struct slice a, struct slice b);
 
-/* Compares without regard to case. It is inline because most calls end at the first byte. */
+/* Compares without regard to case. It is inline because most calls return at the first byte. */
 static inline bool slice_is(struct slice slice, const char *word)
 {
 	for (size_t i = 0; i < slice.size; i++)
@@ -64,7 +64,7 @@ bool slice_to_integer(struct slice slice, int64_t *value);
 /* Returns a string to be freed, or NULL if @slice holds a NUL. */
 char *slice_to_string(struct slice slice);
 
-/* Writes two digits for each byte, and a NUL. */
+/* Writes two hexadecimal digits for each byte, and then a NUL. */
 void to_hex(char *text, const void *data, size_t size);
 
 /* Running out of memory ends the process. That is safe, since every confirmed write is stored. */

@@ -57,14 +57,14 @@ int main(int argc, char **argv)
 	/* A vanished client or a limit on file size is an error to handle, not a reason to die. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	/* A SIGHUP that comes while the daemon is not serving waits until it is. */
+	/* A SIGHUP that comes during the start stays pending until the daemon can act on it. */
 	sigemptyset(&hangup);
 	sigaddset(&hangup, SIGHUP);
 	sigprocmask(SIG_BLOCK, &hangup, NULL);
-	/* Merge small blocks as they are freed, not a million at once, and unmap large ones. */
+	/* Merging freed blocks in bulk would stall the loop. Large blocks go back to the kernel. */
 	mallopt(M_MXFAST, 0);
 	mallopt(M_MMAP_THRESHOLD, MIB);
-	/* Huge pages would round memory up, and gathering them stalls the loop. */
+	/* Transparent huge pages waste memory, and the loop stalls while the kernel forms them. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	if (settings.action == ACTION_REPAIR)
 		return !store_repair(&settings.store);

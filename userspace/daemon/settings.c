@@ -28,7 +28,7 @@ static const char usage[] =
 	"  --copy-to URL           copy the store in DIR into PostgreSQL, and exit\n"
 	"  --help, --version\n";
 
-/* Returns how much of a bad argument to quote. What follows may be a URL or a password. */
+/* Returns how much of a bad argument to quote. Text after a = or : may hold a password. */
 static int quotable_size(const char *argument)
 {
 	return strcspn(argument, "=:");
@@ -222,7 +222,7 @@ bool settings_parse(struct settings *settings, int argc, char **argv)
 	int option;
 
 	*settings = (struct settings){ .store.sync_each_commit = true };
-	/* The colon silences getopt, which would quote a mistyped option whole. */
+	/* The colon silences getopt, whose errors could show a password after a mistyped option. */
 	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
 		const char *last = argv[optind - 1];
 

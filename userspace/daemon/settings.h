@@ -35,7 +35,7 @@ struct settings {
 	char *password; /* or NULL */
 };
 
-/* Logs why it fails, and exits after --help or --version. What it allocates is never freed. */
+/* Logs the cause if it fails, and exits after --help or --version. Its memory is never freed. */
 bool settings_parse(struct settings *settings, int argc, char **argv);
 
 /* On failure, this logs why and leaves the password as it was. */

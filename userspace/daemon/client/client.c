@@ -226,7 +226,7 @@ static void evict(struct client *client)
 	client_note_change(client);
 	set_buffered(client, 0);
 	buffer_release(&client->output.bytes);
-	/* The command that is running still points into its client's input. */
+	/* A running command's arguments point into its client's input, so that must stay. */
 	if (client != client->shared->running)
 		client_compact(client);
 }

@@ -22,11 +22,11 @@ struct transaction {
 	size_t commands, arguments;
 };
 
-/* The remaining work of a DQ.REDRIVE that runs in steps. It can be rebuilt at any time. */
+/* The remaining work of a DQ.REDRIVE that runs in steps. It is rebuilt after a rollback. */
 struct redrive_plan {
 	struct buffer entries; /* a heap of the messages that are still to be tried */
 	uint32_t cursor; /* into the queue's index */
-	bool complete; /* all the entries of this round have been collected */
+	bool complete; /* the scan has ended, or @entries is full */
 };
 
 /* The state that a client is rolled back to when a commit fails. */
@@ -59,7 +59,7 @@ struct client {
 
 	/* A deferred command stays in @input, and runs again in the loop's next iteration. */
 	bool deferred;
-	bool watching; /* it waits for @watcher to be served instead */
+	bool watching; /* the deferred command runs again only when a backlog has ended */
 	struct waiter watcher;
 	int64_t messages_done; /* messages that the command has handled so far */
 	struct redrive_plan plan;
@@ -70,12 +70,12 @@ struct client {
 	size_t take_size; /* of its request */
 	int64_t take_deadline_ns; /* CLOCK_MONOTONIC, or 0 until it first blocks */
 
-	/* The client's state when it joined the commit group, and its commands since then. */
-	struct savepoint joined;
-	size_t grouped_commands;
+	/* Clients whose commands share a commit are a group. See service.h. */
+	struct savepoint joined; /* the state when the client joined the group */
+	size_t grouped_commands; /* commands that it has run since then */
 	size_t isolated_commands; /* commands that must each get a commit of their own */
 	bool failed_isolated; /* the current command failed in its own commit, and is retried */
-	int64_t taken, take_limit; /* such a DQ.TAKE is retried with fewer messages */
+	int64_t taken, take_limit; /* a failed DQ.TAKE is retried with half of @taken */
 
 	struct subscription *subscriptions;
 	size_t subscription_count, subscription_bytes;
@@ -127,7 +127,7 @@ bool client_end_if_gone(struct client *client);
 /* Updates the client's part of the shared count of buffered bytes. */
 void client_count_buffers(struct client *client);
 
-/* Closes the largest clients until MAX_BUFFERED is met. Everything must be committed. */
+/* Closes the clients with the largest buffers until MAX_BUFFERED is met. Commit beforehand. */
 void clients_enforce_buffer_limit(struct shared_state *shared);
 
 bool clients_check_password(const struct shared_state *shared, struct slice guess);

@@ -8,9 +8,9 @@
 enum command_flags {
 	BEFORE_AUTH = 1 << 0,
 	WHILE_SUBSCRIBED = 1 << 1,
-	CHANGES_CONNECTION = 1 << 2, /* and not the store */
-	NAMES_QUEUE = 1 << 3, /* in its first argument; without one, it concerns all queues */
-	NOT_IN_TRANSACTION = 1 << 4, /* because a failed commit could not undo it */
+	CHANGES_CONNECTION = 1 << 2, /* it changes the client's state, and never the store */
+	NAMES_QUEUE = 1 << 3, /* its first argument, if it has one, is the name of a queue */
+	NOT_IN_TRANSACTION = 1 << 4, /* MULTI refuses it, since a rollback could not undo it */
 	NEVER_QUEUED = 1 << 5, /* it runs at once, even after MULTI */
 	READS_HEAD = 1 << 6, /* dead messages at the head of the queue must be removed first */
 	IGNORES_BACKLOG = 1 << 7, /* a transaction may run it while its queue has a backlog */
@@ -61,7 +61,7 @@ void multi_close(struct client *client);
 /* Returns whether the transaction would still be within the limits on one request. */
 bool multi_fits(const struct client *client, const struct request *request);
 
-/* Refuses a command that would have to wait or work in steps, which a transaction cannot. */
+/* Refuses a command in a transaction, because it would have to wait or to run in steps. */
 void reply_too_much_work(struct call *call);
 
 void reply_unknown_subcommand(struct call *call);
@@ -75,7 +75,7 @@ struct listing {
 	struct output *output;
 	size_t start; /* where in @output the header belongs */
 	int64_t count, wanted;
-	size_t expected_size; /* of elements that were only counted, not written */
+	size_t expected_size; /* bytes that the elements of a read-ahead pass will take */
 };
 
 extern const char *const reason_names[REASON_COUNT];
@@ -112,7 +112,7 @@ struct option {
 		OPTION_PAIR /* two durations, or the word DEFAULT, which gives -1 */
 	} type;
 	int64_t min;
-	int excludes; /* options that share a value other than 0 cannot be given together */
+	int excludes; /* options that have the same nonzero value here exclude each other */
 
 	/* The parser fills in what the client sent. */
 	bool given;
@@ -125,7 +125,7 @@ static inline int64_t integer_or(const struct option *option, int64_t fallback)
 	return option->given ? option->integer : fallback;
 }
 
-/* The largest integer that a double holds exactly, and so any client. In ms, 285,000 years. */
+/* Some clients keep numbers in doubles, which are exact up to this. In ms it is 285,000 years. */
 #define MAX_OPTION_INTEGER ((1LL << 53) - 1)
 
 /* These reply with an error when they return false. */

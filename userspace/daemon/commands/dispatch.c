@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Finding a command and running it, alone or in a transaction, once its queue is ready. */
+/* Finding a command and running it, alone or in a transaction, once its queue has no backlog. */
 #include "commands.h"
 
 /* A transaction's budget for backlog work, and how much each of its commands adds to that. */

@@ -3,10 +3,10 @@
 #include "commands.h"
 
 #define DEFAULT_LIST_COUNT 10
-/* A scan reads rows at random places in the store, while every other client waits. */
+/* The limit is low because a scan reads scattered rows, while every other client waits. */
 #define MAX_SCAN_COUNT 1000
 
-/* A scan gives up after this many buckets without a match, for each item that is wanted. */
+/* A scan replies early once it has found no match in COUNT times this many buckets. */
 #define MISSES_PER_WANTED 10
 
 #define MIN_ELEMENT_SIZE 48 /* of a message or schedule in a reply */

@@ -99,7 +99,7 @@ static void set(struct call *call)
 		key_set(call->db, call->argv[1], call->argv[2], expires);
 }
 
-/* Returns the command's unit of time in ms. PSETEX, PEXPIRE, PEXPIREAT and PTTL count in ms. */
+/* Returns the ms in the command's unit of time: 1 for PSETEX, PEXPIRE, PEXPIREAT and PTTL. */
 static int64_t unit_of(const struct call *call)
 {
 	return call->command->name[0] == 'p' ? 1 : 1000;

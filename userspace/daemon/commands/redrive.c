@@ -6,7 +6,7 @@
  */
 #include "commands.h"
 
-/* A queue that needs a larger plan is redriven in several rounds. */
+/* If the plan reaches this size, it is carried out before the scan goes on. */
 #define MAX_PLAN_SIZE (32 * MIB)
 
 /* Identifies a message without a pointer, because the message may be freed between steps. */

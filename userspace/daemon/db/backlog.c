@@ -85,7 +85,7 @@ static bool serve_waiters(struct db *db, struct queue *queue)
 
 		if (db->budget <= 0 || db->retrying)
 			return false;
-		/* Most often only one message is due, and then counting the waiters is a waste. */
+		/* Usually only one message is due, so read ahead only once there is a second. */
 		if (served == 1)
 			read_ahead_for_waiters(db, queue);
 		waiter->serve(waiter);
@@ -149,8 +149,8 @@ static void sweep(struct db *db, struct queue *queue)
 }
 
 /*
- * Returns false if nothing is left to do. All dying messages are found before any death is stored,
- * so that dead letters arrive in order.
+ * Does one unit of the backlog, and returns false if none is left. All dying messages are found
+ * before any death is stored, so that dead letters arrive in order.
  */
 static bool take_step(struct db *db, struct queue *queue)
 {

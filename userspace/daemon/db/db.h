@@ -57,16 +57,15 @@ struct queue {
 	struct index messages, schedules;
 	struct heap heap; /* delayed and ready messages */
 	struct heap dying;
-	size_t counts[ITEM_STATE_COUNT]; /* of messages; that for ITEM_GONE means nothing */
+	size_t counts[ITEM_STATE_COUNT]; /* messages in each state, except ITEM_GONE */
 	size_t sources; /* the number of queues whose dead letters come here */
 	struct queue *dead_letter; /* the queue that @row names, or NULL */
 	struct queue_row row, committed_row; /* its settings, and its count of dropped messages */
 	struct sweeps sweeps, committed_sweeps;
 
 	enum backlog_state backlog_state;
-	size_t backlogs; /* the number pending, here and in queues whose dead letters come here */
-	unsigned int
-		isolated_budget; /* if not 0, its next step has this budget and its own commit */
+	size_t backlogs; /* pending backlogs: its own, and those of its direct and indirect @sources */
+	unsigned int isolated_budget; /* or 0; see catch_up_isolated() */
 	unsigned int shard;
 	struct totals *totals; /* or NULL, until there is something to count */
 
@@ -99,7 +98,7 @@ struct drops {
 struct db {
 	struct store *store;
 	const struct row_operations *rows; /* of the store */
-	struct twheel *timers; /* the first shard's, which small queues share */
+	struct twheel *timers; /* the timer queue of shard 0, which small queues share */
 	struct timer_shard shards[MAX_SHARDS];
 	unsigned int shard_count, key_shard;
 	int poll_fd; /* readable when it is time for db_expire() */
@@ -155,10 +154,10 @@ void db_read_clock(struct db *db);
 /* Handles a batch of expired timers. Call it first in a transaction, or not at all. */
 void db_expire(struct db *db);
 
-/* Does one step of the queues' backlogs, round-robin. It too needs a transaction of its own. */
+/* Does one step of the queues' backlogs, round-robin. It needs a transaction of its own. */
 void db_catch_up(struct db *db);
 
-/* Gives the queue that has been stalled longest another try. */
+/* Retries the backlog of the queue that has been stalled longest. */
 void db_retry_stalled(struct db *db);
 
 /* Makes every schedule read its time zone's rules again. Commit after it. */
@@ -268,10 +267,10 @@ bool message_prevent(struct db *db, struct queue *queue, struct slice id);
 /* Returns whether the budget covers removing all dead letters with that id, and charges it. */
 bool message_can_cancel(struct db *db, struct queue *queue, struct slice id);
 
-/* Removes as many of those as the budget covers, but leaves one. Returns how many it removed. */
+/* Removes all but one dead letter with that id, as far as the budget goes. Returns how many. */
 size_t message_remove_duplicates(struct db *db, struct queue *queue, struct slice id);
 
-/* Returns the next message to deliver, or NULL if none is due or dead ones used up the budget. */
+/* Returns the next message to deliver. NULL means none, or that dead ones used up the budget. */
 struct item *message_next(struct db *db, struct queue *queue);
 
 /* Tells the store that the first @count due messages, READ_AHEAD at most, are about to be read. */

@@ -58,7 +58,7 @@ static bool expire_shard(struct db *db, const struct timer_shard *shard, int sha
 	return count == share || db->budget <= 0;
 }
 
-/* When a shard lags, blocked consumers get their due messages without waiting for the timers. */
+/* While expired timers pile up, this finds due messages for blocked consumers by the clock. */
 static void signal_due_queues(struct db *db)
 {
 	struct queue *queue;
@@ -83,7 +83,7 @@ void db_expire(struct db *db)
 			lagging |= expire_shard(db, &db->shards[ready[i].data.u32],
 						isolated ? 1 : MAX(1, db->expiry_batch / count));
 		else if (read(db->clock_fd, &expirations, sizeof(expirations)) < 0)
-			continue; /* a change of the clock makes it fail; waking up was enough */
+			continue; /* ECANCELED: the clock was set; see db_check_clock() */
 	}
 	/* Batches are small after a failure, to fit a nearly full disk, and then grow again. */
 	db->expiry_batch = MIN(2 * db->expiry_batch, STEP_WORK);

@@ -54,7 +54,7 @@ void heap_remove(struct heap *heap, struct item *item)
 	remove_at(heap, item->position);
 }
 
-/* The next item in order is always a child of a visited one, so a second heap holds those. */
+/* The next item in order is always a child of a visited item, so a second heap sorts those. */
 void heap_walk(const struct heap *heap, bool (*visit)(void *context, struct item *item),
 	       void *context)
 {

@@ -7,7 +7,7 @@
 
 #define MIN_EXPIRY_BATCH 16
 
-/* A reason to die that is never stored, and makes no dead letter. */
+/* A purged message dies for this reason, which is never stored and makes no dead letter. */
 #define REASON_PURGED REASON_COUNT
 
 /* An item's address is the key of its timer. */
@@ -82,10 +82,10 @@ void timer_update(struct db *db, struct item *item);
 /* Applies the queued operations. Returns 0 or the first error. */
 int timer_flush(struct db *db);
 
-/* Call it when a transaction has been undone. */
+/* Makes the next batches of expiries smaller. Call it when a transaction has been undone. */
 void timer_note_failure(struct db *db);
 
-/* Returns whether so many expiries have just failed to commit that others should not write. */
+/* Returns whether the store seems full, so that expiries should avoid writes that can wait. */
 bool timer_commits_keep_failing(const struct db *db);
 
 /* totals.c */
@@ -115,10 +115,10 @@ void message_timer_expired(struct db *db, struct item *message);
 
 void key_timer_expired(struct db *db, struct item *key);
 
-/* Logs why it returns NULL. */
+/* Returns NULL, and logs the cause, if the stored expression or zone is no longer valid. */
 struct twheel_cron *schedule_parse_stored(const struct schedule_row *row);
 
-/* When a stored schedule is to fire, by the clock and the rules of today. */
+/* Returns a stored schedule's next firing, given the present clock and time zone rules. */
 int64_t schedule_replan(const struct db *db, const struct twheel_cron *cron,
 			const struct schedule_row *row);
 void schedule_review(struct db *db, struct item *schedule);

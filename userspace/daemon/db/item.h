@@ -60,7 +60,7 @@ struct item {
 	unsigned int pages : 14; /* its size in the store, in units of WORK_PAGE_SIZE */
 	bool has_body : 1; /* see store_needs_body() */
 	bool has_receipt : 1;
-	bool was_delivered : 1; /* ever, even in another queue or before it was replaced */
+	bool was_delivered : 1; /* even in another queue, or as the message that it replaced */
 	bool has_timer : 1; /* as of the last commit */
 	bool in_journal : 1;
 	bool is_duplicate : 1; /* its queue already had a message with its id */
@@ -101,7 +101,7 @@ struct index {
 void index_add(struct index *index, struct item *item);
 void index_remove(struct index *index, struct item *item);
 
-/* Frees the items too. */
+/* Frees the index and its items. */
 void index_release(struct index *index);
 
 /* Returns the item with @digest that has the lowest number above @after, or NULL. */

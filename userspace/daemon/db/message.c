@@ -108,7 +108,7 @@ bool message_can_cancel(struct db *db, struct queue *queue, struct slice id)
 	return !duplicate;
 }
 
-/* Keeps a delivered letter, if any, so that a restart between steps forgets no delivery. */
+/* It keeps a delivered letter, if any, so that DQ.PREVENT is right after a restart mid-way. */
 size_t message_remove_duplicates(struct db *db, struct queue *queue, struct slice id)
 {
 	struct item *kept = message_find(db, queue, id), *duplicate;
@@ -173,7 +173,7 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 	totals_count(db, item, TOTAL_ADDED);
 }
 
-/* The target keeps any message that has the same id, since replacing that would lose it. */
+/* If @target has a message with the same id, both are kept, so that neither is lost. */
 static void move(struct db *db, struct item *message, struct queue *target, enum reason reason)
 {
 	struct message_row row = {
@@ -240,7 +240,7 @@ void message_store_death(struct db *db, struct item *dying)
 	message_kill(db, dying, dying->death_reason);
 }
 
-/* This compares with the clock, so the answer does not depend on which timers have been read. */
+/* Due times are compared with the clock, so it does not matter which timers have been read. */
 struct item *message_first_due(struct db *db, struct queue *queue)
 {
 	for (;;) {
@@ -414,7 +414,7 @@ bool message_redrive(struct db *db, struct item *letter, struct queue *source)
 	return true;
 }
 
-/* The receipt stays valid for a late DQ.ACK. The row records that as a lease with no end time. */
+/* An ended lease's receipt stays valid. The row shows that as a lease with no end time. */
 static void back_off(struct db *db, struct item *message)
 {
 	back_off_until(db, message, db_after(db, backoff(message)));

@@ -117,7 +117,7 @@ static void serve_watchers(struct waiters *watchers)
 		TAILQ_FIRST(watchers)->serve(TAILQ_FIRST(watchers));
 }
 
-/* A backlog also holds up every queue that its dead letters can reach. */
+/* A queue's backlog also delays commands on every queue that its dead letters can reach. */
 static void count_backlogs(struct queue *queue, ssize_t change)
 {
 	for (; queue && change; queue = queue->dead_letter) {
@@ -152,7 +152,7 @@ bool queue_has_backlog(const struct queue *queue)
 	       queue->sweeps.timers || queue->sweeps.schedules;
 }
 
-/* Call it after any change, which may have made a message available or begun a backlog. */
+/* Any change to a queue may have made a message available, or begun a backlog. */
 void queue_note_change(struct db *db, struct queue *queue)
 {
 	queue_touch(db, queue);

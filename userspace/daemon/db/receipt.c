@@ -54,7 +54,7 @@ void message_receipt(const struct db *db, const struct item *message, char text[
 	to_hex(text, &receipt, sizeof(receipt));
 }
 
-/* It need not reject other characters, because the caller compares the whole text afterwards. */
+/* Other characters give wrong values, but the caller compares the whole text afterwards. */
 static unsigned int digit_value(char digit)
 {
 	return digit <= '9' ? digit - '0' : digit - 'a' + 10;

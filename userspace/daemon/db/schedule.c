@@ -14,7 +14,7 @@
 /* The units of work that a parse counts for, since it reads the time zone's file. */
 #define PARSE_WORK 16
 
-/* Two numbers for each range, each of up to 13 digits and a space. */
+/* Each range is two numbers, each of which has up to 13 digits and a space. */
 #define HISTORY_TEXT_SIZE (CRON_RANGES * 2 * 14 + 1)
 
 static struct twheel_cron *parse(const struct schedule_row *row, char *why, size_t why_size)
@@ -58,7 +58,7 @@ static bool is_never(int64_t firing)
 	return firing == TWHEEL_NEVER / TWHEEL_MSEC;
 }
 
-/* The last firing from @first to @bound. Bisects, since years of them may have been missed. */
+/* Returns the last firing from @first to @bound. It bisects, as years may have been missed. */
 static int64_t last_firing(const struct twheel_cron *cron, int64_t first, int64_t bound)
 {
 	int64_t last = first, end = bound;
@@ -75,7 +75,7 @@ static int64_t last_firing(const struct twheel_cron *cron, int64_t first, int64_
 	return last;
 }
 
-/* The firing closest to @instant, which may have been computed under older time zone rules. */
+/* Returns the firing nearest to @instant, which may have been a firing under older zone rules. */
 static int64_t nearest_firing(const struct twheel_cron *cron, int64_t instant)
 {
 	int64_t after = firing_after(cron, instant - 1);
@@ -119,7 +119,7 @@ static struct slice format_history(const struct cron_history *history, char *tex
 	return (struct slice){ text, end - text };
 }
 
-/* The first firing after @after that has not run. */
+/* Returns the first firing after @after that has not run. */
 static int64_t next_firing(const struct twheel_cron *cron, const struct cron_history *history,
 			   int64_t after)
 {
@@ -131,7 +131,7 @@ int64_t schedule_replan(const struct db *db, const struct twheel_cron *cron,
 {
 	struct cron_history history = read_history(row);
 	int64_t nearest = nearest_firing(cron, row->next);
-	/* A row from the first format does not say whether the clock has gone back. */
+	/* A row of the oldest format has no @planned time, so the clock may have gone back. */
 	bool may_be_ahead = !row->planned && nearest == row->next && nearest > db->now;
 
 	if (row->planned > db->now || may_be_ahead)
@@ -279,7 +279,7 @@ static void add_message(struct db *db, struct queue *queue, const struct schedul
 	buffer_release(&id);
 }
 
-/* The next firing is counted from now, so all that were missed become one message. */
+/* The next firing is computed from now, so all the missed firings add only one message. */
 void schedule_timer_expired(struct db *db, struct item *schedule)
 {
 	int64_t due = last_firing(schedule->cron, schedule->due, db->now), next;
@@ -289,7 +289,7 @@ void schedule_timer_expired(struct db *db, struct item *schedule)
 
 	db->rows->read_schedule(db->store, schedule->number, &row);
 	history = read_history(&row);
-	/* The last missed firing may have run while the clock was ahead, but not the first. */
+	/* If the last missed firing ran while the clock was ahead, use the first, which did not. */
 	if (next_firing(schedule->cron, &history, due - 1) != due)
 		due = schedule->due;
 	add_message(db, schedule->queue, &row, due);

@@ -19,7 +19,7 @@
 /* A queue with more items than this gets a shard of its own. */
 #define MAX_SHARING_SIZE 1024
 
-/* A dying message's timer is postponed to the year 2255, because its dead letter may need it. */
+/* A dying message's timer is postponed to 2255, not cancelled, for its dead letter to reuse. */
 #define FAR_FUTURE_NS (9000000000 * TWHEEL_SEC)
 
 static bool poll_for(struct db *db, int fd, unsigned int shard)
@@ -81,7 +81,7 @@ uint64_t db_count_timers(const struct db *db)
 	return count;
 }
 
-/* Returns an unused shard if there can be one, and otherwise the one with the fewest queues. */
+/* Returns an unused shard, opening one if it can, or else the shard with the fewest queues. */
 static unsigned int claim_shard(struct db *db)
 {
 	unsigned int best = 0;
@@ -150,7 +150,7 @@ void timer_update(struct db *db, struct item *item)
 	buffer_append(&db->shards[item->shard].ops, &op, sizeof(op));
 }
 
-/* At the user's limit, another shard may still have unused capacity from its peak. */
+/* At the module's limit on a user's timers, another shard may still hold unused timers. */
 static bool arm_in_any_shard(struct db *db, const struct twheel_op *op)
 {
 	for (unsigned int i = 0; i < db->shard_count; i++) {
@@ -182,7 +182,7 @@ int timer_flush(struct db *db)
 	return MIN(applied, 0);
 }
 
-/* The timers of a failed batch are retried with a commit each, so one cannot block the others. */
+/* After a failed batch each expiry gets its own commit, so that one cannot block the others. */
 void timer_note_failure(struct db *db)
 {
 	int64_t now_ns = twheel_now(CLOCK_MONOTONIC);

@@ -5,7 +5,7 @@
 
 #include "../store/store.h"
 
-/* Any further queues are counted together, under the empty name. */
+/* Queues beyond this many are counted together, under the empty name. */
 #define MAX_TOTALS 1000
 
 enum total {

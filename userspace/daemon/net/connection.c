@@ -8,7 +8,7 @@
 
 #define READ_SIZE (64 * KIB)
 
-/* A client beyond max_clients gets time to read the error, unless this many are doing so. */
+/* At most this many clients beyond max_clients are kept open so that they can read the error. */
 #define MAX_REJECTED_CLIENTS 16
 
 struct connection {
@@ -24,10 +24,10 @@ struct connection {
 
 	/* A closing or congested client must read something by this deadline. */
 	int64_t send_deadline_ns; /* or TWHEEL_NEVER */
-	size_t unsent_before; /* when the deadline was set */
+	size_t unsent_before; /* bytes that were unsent when the deadline was set */
 
 	uv_write_t write;
-	size_t discarded; /* bytes of input, since the client began to close */
+	size_t discarded; /* bytes of input that were ignored because the client is closing */
 	int open_handles;
 };
 
@@ -146,7 +146,8 @@ static bool send_output(struct connection *connection)
 	return !uv_write(&connection->write, &connection->stream, &bytes, 1, on_written);
 }
 
-static size_t unsent(struct connection *connection)
+/* Updates client->sending, and returns how many bytes of output are not yet in the socket. */
+static size_t count_unsent(struct connection *connection)
 {
 	connection->client.sending = uv_stream_get_write_queue_size(&connection->stream);
 	return connection->client.sending + connection->client.output.bytes.size;
@@ -161,7 +162,7 @@ static void on_timer(uv_timer_t *timer)
 	bool sent_nothing = false;
 
 	if (now_ns >= connection->send_deadline_ns) {
-		sent_nothing = unsent(connection) == connection->unsent_before;
+		sent_nothing = count_unsent(connection) == connection->unsent_before;
 		connection->send_deadline_ns = TWHEEL_NEVER;
 	}
 	if (sent_nothing && client->closing) {
@@ -186,7 +187,7 @@ static void set_timer(struct connection *connection)
 	} else if (connection->send_deadline_ns == TWHEEL_NEVER) {
 		connection->send_deadline_ns = twheel_now(CLOCK_MONOTONIC) +
 					       SEND_TIMEOUT_MS * TWHEEL_MSEC;
-		connection->unsent_before = unsent(connection);
+		connection->unsent_before = count_unsent(connection);
 	}
 	deadline_ns = MIN(deadline_ns, connection->send_deadline_ns);
 	if (deadline_ns == TWHEEL_NEVER) {
@@ -203,7 +204,7 @@ static bool finish_closing(struct connection *connection)
 {
 	const struct client *client = &connection->client;
 
-	if (!client->closing || unsent(connection) || client->writing.size)
+	if (!client->closing || count_unsent(connection) || client->writing.size)
 		return false;
 	/* Closing with input unread would reset the connection, and could lose the last reply. */
 	shutdown(connection->fd, SHUT_WR);
@@ -215,7 +216,7 @@ void connection_update(struct client *client)
 	struct connection *connection = container_of(client, struct connection, client);
 	size_t limit = client_buffer_limit(client);
 	bool was_congested = client_is_congested(client);
-	/* A client with work to do needs no more input yet, so that can wait in the socket. */
+	/* While a client has commands to run, its further input can wait in the socket. */
 	bool has_work = client->runnable || client->watching;
 
 	if (!has_work && !client->closing && client->input.size - client->consumed > limit) {
@@ -227,7 +228,7 @@ void connection_update(struct client *client)
 		close_connection(connection);
 		return;
 	}
-	unsent(connection);
+	count_unsent(connection);
 	client_count_buffers(client);
 	if (was_congested && !client_is_congested(client)) {
 		client_wake(client);

@@ -11,7 +11,7 @@
 #define MAX_CONNECTIONS 8
 #define IDLE_SECONDS 10
 
-/* Each connection's buffer size, which also bounds what it is sent in one iteration. */
+/* A connection's buffer size. It also limits how much is printed in one iteration of the loop. */
 #define CONNECTION_MEMORY ((size_t)256 << 10)
 
 static bool is_authorized(struct shared_state *shared, struct MHD_Connection *connection)

@@ -7,7 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* A heartbeat is due each second, and so are --sync everysec and the retry of a stalled queue. */
+/* A remote store's heartbeat, --sync everysec and the retry of a stalled queue share a period. */
 #define MAINTENANCE_INTERVAL_MS STORE_HEARTBEAT_MS
 #define DROP_LOG_INTERVAL_MS 10000
 #define SPARE_DESCRIPTORS 48
@@ -169,7 +169,7 @@ static void on_signal(uv_poll_t *poll, int status, int events)
 		stop(server);
 }
 
-/* Returns how many clients the limit allows. */
+/* Returns how many clients the new limit allows. */
 static size_t raise_descriptor_limit(void)
 {
 	struct rlimit limit = {};
@@ -196,12 +196,12 @@ static bool start(struct server *server, const struct settings *settings)
 	uv_timer_init(loop, &server->maintenance);
 	if (!store->is_remote && !uv_poll_init(loop, &server->store_poll, store->watch_fd))
 		uv_poll_start(&server->store_poll, UV_READABLE, on_store_files_changed);
-	/* The store may have come with a backlog. */
+	/* Loading the store may have left a backlog. */
 	server_stay_awake(server);
 	if (server->signal_fd < 0 || uv_poll_init(loop, &server->signal_poll, server->signal_fd))
 		return report("cannot watch for signals: %m");
 	uv_poll_start(&server->signal_poll, UV_READABLE, on_signal);
-	/* The socket comes last, so that once it answers the port does too. */
+	/* The Unix socket is opened last, so that its existence shows that the ports are open. */
 	if ((settings->metrics_port && !http_start(server)) ||
 	    (settings->port && !listen_on_port(server, settings)) ||
 	    (settings->socket && !listen_on_socket(server, settings->socket)))

@@ -40,8 +40,8 @@ struct server {
 bool server_run(struct db *db, struct settings *settings);
 
 /*
- * Prepares the daemon to wait until it can lead. It tells the service manager that it has started,
- * and makes SIGTERM and SIGINT exit at once, since there is nothing to finish.
+ * Prepares the daemon to wait, as a standby, for the leader of its PostgreSQL store to fail. It
+ * reports readiness to the service manager, and makes SIGTERM and SIGINT exit at once.
  */
 void server_stand_by(void);
 
@@ -55,7 +55,7 @@ static inline void server_stay_awake(struct server *server)
 	uv_idle_start(&server->busy, server_on_busy);
 }
 
-/* These log why they fail. */
+/* If these fail, they log the cause. */
 bool listen_on_socket(struct server *server, const char *path);
 bool listen_on_port(struct server *server, const struct settings *settings);
 bool http_start(struct server *server);

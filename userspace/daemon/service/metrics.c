@@ -20,7 +20,7 @@ enum family {
 	FAMILIES
 };
 
-/* The name, type and help text of each. */
+/* The name, type and help text of each metric. */
 static const char *const families[FAMILIES][3] = {
 	[MESSAGES] = { "messages", "gauge", "Messages in each state." },
 	[SCHEDULES] = { "schedules", "gauge", "Cron schedules." },
@@ -41,7 +41,7 @@ static const char *const families[FAMILIES][3] = {
 	[LATENESS] = { "lateness_seconds", "histogram", "From due time to first delivery." },
 };
 
-/* A queue as it was when the scrape began. Copying is far quicker than printing. */
+/* A queue as it was when the scrape began. All are copied at once, and printed in parts. */
 struct sample {
 	size_t name_at, name_size;
 	size_t delayed, ready, leased;
@@ -55,7 +55,7 @@ struct scrape {
 	const struct db *db;
 	iconv_t from_utf8;
 	struct buffer samples, names;
-	struct buffer totals; /* copies, whose names last as long as @db */
+	struct buffer totals; /* copies of struct totals; their names belong to @db */
 	enum family family;
 	size_t next_sample;
 };

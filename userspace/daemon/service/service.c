@@ -9,7 +9,7 @@
 #define WORK_PER_ITERATION 4096
 #define MIN_WORK_PER_CLIENT 16
 
-/* Every client waits while one of them reads from a remote store. */
+/* A read from a remote store counts as this much work, since all clients wait for it. */
 #define WORK_PER_ROUND_TRIP 64
 
 /* Memory is given back to the system only after a peak of at least this size. */
@@ -83,7 +83,7 @@ static const char *commit_group(struct service *service)
 	return failure;
 }
 
-/* Returns false if the client was rolled back, so that the parsed request is no longer its next. */
+/* Commits the client's group. Returns false if that fails, since earlier requests must rerun. */
 static bool leave_group(struct client *client)
 {
 	return !client->grouped || !commit_group(service_of(client));
@@ -138,7 +138,7 @@ static void execute_isolated(struct client *client, const struct command *comman
 	db->retrying = false;
 	left = client->isolated_commands - 1;
 	failure = commit_group(service);
-	/* If the command must wait for a backlog, its next try keeps the state of this one. */
+	/* A command that was deferred has not been retried yet, so it stays isolated. */
 	if (client->deferred && !failure) {
 		client->isolated_commands = left + 1;
 		return;
@@ -253,8 +253,8 @@ static void commit_and_reply(struct service *service)
 	queue_serve_all_waiters(service->shared.db);
 	had_clients = !LIST_EMPTY(&service->group);
 	/*
-	 * A failed commit signals queues again. If no client took part, the next iteration would
-	 * fail in the same way, so leave the retry to the timers.
+	 * A rollback signals the queues that it restores. If no client took part in the commit,
+	 * serving their waiters would fail in every iteration, so leave the retry to the timers.
 	 */
 	if (commit_group(service) && !had_clients)
 		queue_clear_all_signals(service->shared.db);

@@ -23,7 +23,7 @@ struct service {
 	struct request request;
 };
 
-/* Set @update, and the fields of @shared down to @max_clients, beforehand. */
+/* The caller must first set @update, and the fields of @shared from @db to @max_clients. */
 void service_init(struct service *service);
 void service_release(struct service *service);
 
