@@ -64,7 +64,7 @@ struct queue {
 	struct sweeps sweeps, committed_sweeps;
 
 	enum backlog_state backlog_state;
-	size_t backlogs; /* pending backlogs: its own, and those of its direct and indirect @sources */
+	size_t backlogs; /* pending here, and in all queues whose dead letters can reach here */
 	unsigned int isolated_budget; /* or 0; see catch_up_isolated() */
 	unsigned int shard;
 	struct totals *totals; /* or NULL, until there is something to count */
