@@ -257,8 +257,10 @@ bool server_run(struct db *db, struct settings *settings)
 	http_stop(&server);
 	service_release(&server.service);
 	close(server.signal_fd);
-	if (settings->store.reopening)
+	/* If the daemon is exiting, a second signal must not kill it before the store is closed. */
+	if (settings->store.reopening) {
 		server_stand_by();
-	pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
+		pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
+	}
 	return started;
 }

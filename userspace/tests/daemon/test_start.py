@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Starting and stopping."""
 
+import signal
 import socket
 import subprocess
 
@@ -83,3 +84,13 @@ def test_it_tells_systemd_and_sigterm_leaves_private_files_and_no_log():
     equal({path.name: path.stat().st_mode & 0o777 for path in daemon.data.iterdir()},
           {} if STORE else {"twheeld.db": 0o600, "twheeld.reserve": 0o600})
     equal(daemon.start().connect()("GET", "k"), b"v")
+
+
+def test_a_second_signal_does_not_cut_a_clean_stop_short():
+    daemon = Daemon()
+    daemon.connect()("SET", "k", "v")
+    process, daemon.process = daemon.process, None
+    for number in signal.SIGSTOP, signal.SIGINT, signal.SIGTERM, signal.SIGCONT:
+        process.send_signal(number)
+    equal(process.wait(PATIENCE), 0)
+    assert not (daemon.data / "twheeld.db-wal").exists()
