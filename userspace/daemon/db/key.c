@@ -46,7 +46,7 @@ void key_set(struct db *db, struct slice name, struct slice value, int64_t expir
 	key->number = store_new_number(db->store);
 	key->due = expires;
 	item_set_size(key, name, value);
-	db->rows->add_key(db->store, &(struct key_row){ key->number, name, value, expires, 0 });
+	db->rows->add_key(db->store, &(struct key_row){ key->number, name, value, expires });
 	item_set_state(db, key, ITEM_DELAYED);
 }
 

@@ -43,14 +43,12 @@ struct message_row {
 	enum reason reason;
 	bool undelivered; /* known to have had no delivery besides those that @attempt counts */
 	struct slice source, error; /* a dead letter's original queue; the last DQ.NACK's text */
-	int64_t body; /* the number of its body, or 0; the store sets it */
 };
 
 struct key_row {
 	int64_t number;
 	struct slice name, value;
 	int64_t expires;
-	int64_t body;
 };
 
 struct schedule_row {

@@ -116,7 +116,7 @@ static void scan_message(struct scan *scan)
 	row.ttl = next_integer(scan, INT64_MAX);
 	row.reason = next_integer(scan, REASON_COUNT - 1);
 	row.queue = next_slice(scan);
-	row.body = next_integer(scan, INT64_MAX);
+	next_integer(scan, INT64_MAX); /* the number of its body */
 	row.id = next_slice(scan);
 	row.payload = next_slice(scan);
 	row.source = next_slice_if_any(scan);
@@ -137,7 +137,7 @@ static void scan_key(struct scan *scan)
 
 	row.number = next_number(scan);
 	row.expires = next_integer(scan, INT64_MAX);
-	row.body = next_integer(scan, INT64_MAX);
+	next_integer(scan, INT64_MAX); /* the number of its body */
 	row.name = next_slice(scan);
 	row.value = next_slice(scan);
 	if (next_checksum(scan))
