@@ -95,15 +95,14 @@ static void load_schedule(void *context, const struct schedule_row *row)
 
 static bool load_all(struct db *db)
 {
-	static const struct store_visitor visitor = { load_queue, load_message, load_key,
-						      load_schedule };
 	struct load load = { .db = db };
+	struct store_visitor visitor = { &load, load_queue, load_message, load_key, load_schedule };
 
 	db->rows = db->store->engine->rows;
 	db->started_ns = twheel_now(CLOCK_MONOTONIC);
 	db_read_clock(db);
 	db->clock_offset_ns = db->now_ns - db->started_ns;
-	if (!db->store->engine->load(db->store, &visitor, &load))
+	if (!db->store->engine->load(db->store, &visitor))
 		return false;
 	load.timer_error = timer_flush(db) ?: load.timer_error;
 	if (load.cycle)

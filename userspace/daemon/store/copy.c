@@ -41,13 +41,12 @@ static void copy_schedule(void *context, const struct schedule_row *row)
 
 static bool copy_rows(struct store *from, struct copy *copy)
 {
-	static const struct store_visitor visitor = { copy_queue, copy_message, copy_key,
-						      copy_schedule };
+	struct store_visitor visitor = { copy, copy_queue, copy_message, copy_key, copy_schedule };
 	const char *failure;
 	enum copied copied = COPIED_MAYBE;
 
 	/* The mark comes first, so that no crash leaves two stores that would both serve. */
-	if (!from->engine->load(from, &visitor, copy) || !sqlite_mark_copied(from, &copied))
+	if (!from->engine->load(from, &visitor) || !sqlite_mark_copied(from, &copied))
 		return false;
 	failure = store_commit(copy->to);
 	if (failure) {

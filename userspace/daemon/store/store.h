@@ -70,6 +70,7 @@ struct queue_row {
 
 /* Receives the rows during a load. For a payload or a key's value, only the size may be set. */
 struct store_visitor {
+	void *context;
 	void (*queue)(void *context, const struct queue_row *row);
 	void (*message)(void *context, const struct message_row *row);
 	void (*key)(void *context, const struct key_row *row);
@@ -132,7 +133,7 @@ struct engine {
 	const struct row_operations *rows;
 
 	/* Visits every row, and must precede all other use of the store. Logs why it fails. */
-	bool (*load)(struct store *store, const struct store_visitor *visitor, void *context);
+	bool (*load)(struct store *store, const struct store_visitor *visitor);
 
 	/* For store_commit(). Commits, or rolls back if the transaction has failed or fails now. */
 	void (*end_transaction)(struct store *store);

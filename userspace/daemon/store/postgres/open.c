@@ -9,12 +9,7 @@
 #define MAX_STORE_NAME 50
 #define MAX_PAGE_ROWS 4096
 
-struct load {
-	const struct store_visitor *visitor;
-	void *context;
-};
-
-static bool load_queues(struct postgres *pg, const struct load *load)
+static bool load_queues(struct postgres *pg, const struct store_visitor *visitor)
 {
 	struct row found = session_query(pg, "SELECT * FROM queues");
 
@@ -32,12 +27,12 @@ static bool load_queues(struct postgres *pg, const struct load *load)
 			.purged_below = row_integer(found, 9),
 		};
 
-		load->visitor->queue(load->context, &row);
+		visitor->queue(visitor->context, &row);
 	}
 	return succeeded(found);
 }
 
-static void load_message(const struct load *load, struct row found)
+static void load_message(const struct store_visitor *visitor, struct row found)
 {
 	struct message_row row = {
 		.number = row_integer(found, 0),
@@ -56,10 +51,10 @@ static void load_message(const struct load *load, struct row found)
 		.id = row_slice(found, 13),
 	};
 
-	load->visitor->message(load->context, &row);
+	visitor->message(visitor->context, &row);
 }
 
-static void load_key(const struct load *load, struct row found)
+static void load_key(const struct store_visitor *visitor, struct row found)
 {
 	struct key_row row = {
 		.number = row_integer(found, 0),
@@ -68,15 +63,15 @@ static void load_key(const struct load *load, struct row found)
 		.name = row_slice(found, 3),
 	};
 
-	load->visitor->key(load->context, &row);
+	visitor->key(visitor->context, &row);
 }
 
-static void load_schedule(const struct load *load, struct row found)
+static void load_schedule(const struct store_visitor *visitor, struct row found)
 {
 	struct schedule_row row;
 
 	rows_get_schedule(found, &row);
-	load->visitor->schedule(load->context, &row);
+	visitor->schedule(visitor->context, &row);
 }
 
 /*
@@ -84,8 +79,9 @@ static void load_schedule(const struct load *load, struct row found)
  * size. So the next page starts at the first incomplete row, and asks for about twice as many rows
  * as this one gave.
  */
-static bool load_table(struct postgres *pg, const struct load *load, enum statement which,
-		       void (*load_row)(const struct load *load, struct row found))
+static bool load_table(struct postgres *pg, const struct store_visitor *visitor,
+		       enum statement which,
+		       void (*load_row)(const struct store_visitor *visitor, struct row found))
 {
 	int64_t number = 0;
 	int limit = 1;
@@ -102,7 +98,7 @@ static bool load_table(struct postgres *pg, const struct load *load, enum statem
 			number = row_integer(row, 0);
 			if (!row_is_complete(row))
 				break;
-			load_row(load, row);
+			load_row(visitor, row);
 			number++;
 		}
 		limit = MIN(2 * row.index + 1, MAX_PAGE_ROWS);
@@ -113,17 +109,16 @@ static bool load_table(struct postgres *pg, const struct load *load, enum statem
 	return false;
 }
 
-static bool load_all(struct store *store, const struct store_visitor *visitor, void *context)
+static bool load_all(struct store *store, const struct store_visitor *visitor)
 {
 	struct postgres *pg = postgres_of(store);
-	struct load load = { visitor, context };
 
 	/* The first heartbeat also waits until a replica has every row that will be read. */
 	election_end_transaction(store);
-	if (store->failed || !load_queues(pg, &load) ||
-	    !load_table(pg, &load, LOAD_MESSAGES, load_message) ||
-	    !load_table(pg, &load, LOAD_KEYS, load_key) ||
-	    !load_table(pg, &load, READ_SCHEDULES, load_schedule))
+	if (store->failed || !load_queues(pg, visitor) ||
+	    !load_table(pg, visitor, LOAD_MESSAGES, load_message) ||
+	    !load_table(pg, visitor, LOAD_KEYS, load_key) ||
+	    !load_table(pg, visitor, READ_SCHEDULES, load_schedule))
 		return schema_fail_to_open(pg);
 	election_wait_for_predecessor(pg);
 	pg->loaded = true;

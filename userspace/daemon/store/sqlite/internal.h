@@ -274,8 +274,7 @@ bool scan_structure(struct sqlite *db);
 bool scan_meta(struct sqlite *db, bad_row_handler *handle);
 
 /* Checks every row, and passes the valid ones to @visitor unless that is NULL. */
-bool scan_rows(struct sqlite *db, const struct store_visitor *visitor, void *context,
-	       bad_row_handler *handle);
+bool scan_rows(struct sqlite *db, const struct store_visitor *visitor, bad_row_handler *handle);
 
 /* open.c: these log why they fail */
 

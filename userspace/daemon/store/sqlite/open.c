@@ -136,11 +136,11 @@ static bool report_bad_row(struct sqlite *db, const char *table, sqlite3_stmt *r
 		      "it was left untouched, and --repair would set such rows aside");
 }
 
-static bool load(struct store *store, const struct store_visitor *visitor, void *context)
+static bool load(struct store *store, const struct store_visitor *visitor)
 {
 	struct sqlite *db = sqlite_of(store);
 
-	return scan_rows(db, visitor, context, report_bad_row) && open_commit(db);
+	return scan_rows(db, visitor, report_bad_row) && open_commit(db);
 }
 
 void open_close(struct store *store)

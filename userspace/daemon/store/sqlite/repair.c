@@ -92,7 +92,7 @@ static bool repair_rows(struct sqlite *db)
 {
 	int count;
 
-	if (!sql_run(db, CREATE_BAD) || !scan_rows(db, NULL, NULL, record_bad_row))
+	if (!sql_run(db, CREATE_BAD) || !scan_rows(db, NULL, record_bad_row))
 		return false;
 	count = sqlite3_total_changes(db->sql);
 	if (!count) {

@@ -5,7 +5,6 @@
 struct scan {
 	struct sqlite *db;
 	const struct store_visitor *visitor;
-	void *context;
 	sqlite3_stmt *row;
 	int column;
 	unsigned int place; /* of the next column in the checksum */
@@ -98,7 +97,7 @@ static void scan_queue(struct scan *scan)
 	if (!next_checksum(scan))
 		return;
 	reserve_note_policy(scan->db, &row);
-	scan->visitor->queue(scan->context, &row);
+	scan->visitor->queue(scan->visitor->context, &row);
 }
 
 static int64_t next_number(struct scan *scan)
@@ -128,7 +127,7 @@ static void scan_message(struct scan *scan)
 	row.lease_end = next_integer(scan, INT64_MAX);
 	row.run = next_integer(scan, INT32_MAX);
 	if (next_checksum(scan))
-		scan->visitor->message(scan->context, &row);
+		scan->visitor->message(scan->visitor->context, &row);
 }
 
 static void scan_key(struct scan *scan)
@@ -141,7 +140,7 @@ static void scan_key(struct scan *scan)
 	row.name = next_slice(scan);
 	row.value = next_slice(scan);
 	if (next_checksum(scan))
-		scan->visitor->key(scan->context, &row);
+		scan->visitor->key(scan->visitor->context, &row);
 }
 
 static void scan_schedule(struct scan *scan)
@@ -159,7 +158,7 @@ static void scan_schedule(struct scan *scan)
 	row.ran = next_slice_if_any(scan);
 	next_integer(scan, 0); /* the unused columns of version 2 */
 	if (next_checksum(scan))
-		scan->visitor->schedule(scan->context, &row);
+		scan->visitor->schedule(scan->visitor->context, &row);
 }
 
 /* Each query gives the key first, and the columns in the order of their places in the checksum. */
@@ -205,10 +204,9 @@ static bool scan_table(struct scan *scan, const struct table *table, bad_row_han
 	return result == SQLITE_DONE;
 }
 
-bool scan_rows(struct sqlite *db, const struct store_visitor *visitor, void *context,
-	       bad_row_handler *handle)
+bool scan_rows(struct sqlite *db, const struct store_visitor *visitor, bad_row_handler *handle)
 {
-	struct scan scan = { .db = db, .visitor = visitor, .context = context };
+	struct scan scan = { .db = db, .visitor = visitor };
 
 	db->has_valid_rows = false;
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
