@@ -146,7 +146,7 @@ static void del(struct call *call)
 		struct item *key = key_find(call->db, call->argv[i]);
 
 		if (key) {
-			key_delete(call->db, key);
+			item_delete(call->db, key);
 			count++;
 		}
 	}
@@ -193,7 +193,7 @@ static void expire(struct call *call)
 	}
 	/* Redis treats a time in the past as a deletion, and so sends no notice. */
 	if (expires <= call->db->now)
-		key_delete(call->db, key);
+		item_delete(call->db, key);
 	else
 		key_set_expiry(call->db, key, expires);
 	reply_integer(call->output, 1);

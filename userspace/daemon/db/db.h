@@ -185,6 +185,9 @@ static inline void item_expect(struct db *db, const struct item *item)
 		db->rows->expect(db->store, item->number, item->pages * WORK_PAGE_SIZE);
 }
 
+/* Deletes the item and its row. Outside db/, use it only for keys. */
+void item_delete(struct db *db, struct item *item);
+
 /* Returns NULL if it commits. Otherwise it undoes the transaction, and returns the cause. */
 const char *db_commit(struct db *db);
 
@@ -304,7 +307,6 @@ void message_kill(struct db *db, struct item *message, enum reason reason);
 struct item *key_find(struct db *db, struct slice name);
 void key_set(struct db *db, struct slice name, struct slice value, int64_t expires);
 void key_set_expiry(struct db *db, struct item *key, int64_t expires);
-void key_delete(struct db *db, struct item *key);
 
 /* Calls @notice once for each key that has expired since the last call. Commit beforehand. */
 void key_drain_notices(struct db *db, void (*notice)(void *context, struct slice name),

@@ -102,6 +102,12 @@ void item_set_state(struct db *db, struct item *item, enum item_state state)
 	item_move(db, item, state);
 }
 
+void item_delete(struct db *db, struct item *item)
+{
+	db->rows->delete_item(db->store, item->kind, item->number, item->has_body);
+	item_set_state(db, item, ITEM_GONE);
+}
+
 int64_t message_last_moment(const struct item *message)
 {
 	bool marked = message->ttl >= TTL_START_MARK;

@@ -3,16 +3,10 @@
 #ifndef TWHEELD_ITEM_H
 #define TWHEELD_ITEM_H
 
-#include "../base.h"
+#include "../store/store.h"
 
 #include <stdlib.h>
 #include <twheel.h>
-
-enum item_kind {
-	ITEM_MESSAGE,
-	ITEM_KEY,
-	ITEM_SCHEDULE
-};
 
 enum item_state {
 	ITEM_GONE, /* in no index: it is new, or will be freed when the transaction ends */

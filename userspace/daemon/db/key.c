@@ -9,12 +9,6 @@ static bool has_expired(const struct db *db, const struct item *key)
 	return key->due && db->now > key->due;
 }
 
-void key_delete(struct db *db, struct item *key)
-{
-	db->rows->delete_key(db->store, key->number, key->has_body);
-	item_set_state(db, key, ITEM_GONE);
-}
-
 void key_timer_expired(struct db *db, struct item *key)
 {
 	struct slice name = db->rows->read_key_name(db->store, key->number);
@@ -22,7 +16,7 @@ void key_timer_expired(struct db *db, struct item *key)
 	buffer_append(&db->notices, &name.size, sizeof(name.size));
 	buffer_append(&db->notices, name.data, name.size);
 	db->work += (1 + key->pages) * db->subscription_count / NOTICES_PER_WORK;
-	key_delete(db, key);
+	item_delete(db, key);
 }
 
 /* An expired key is hidden, but only its timer deletes it, so that reading works on a full disk. */
@@ -41,7 +35,7 @@ void key_set(struct db *db, struct slice name, struct slice value, int64_t expir
 	if (old && has_expired(db, old))
 		key_timer_expired(db, old);
 	else if (old)
-		key_delete(db, old);
+		item_delete(db, old);
 	key = item_new(old, NULL, ITEM_KEY, digest);
 	key->number = store_new_number(db->store);
 	key->due = expires;

@@ -42,16 +42,10 @@ struct item *message_find(struct db *db, struct queue *queue, struct slice id)
 	return find_unpurged(queue, &digest);
 }
 
-static void erase(struct db *db, struct item *message)
-{
-	db->rows->delete_message(db->store, message->number, message->has_body);
-	item_set_state(db, message, ITEM_GONE);
-}
-
 void message_finish(struct db *db, struct item *message)
 {
 	totals_count(db, message, TOTAL_FINISHED);
-	erase(db, message);
+	item_delete(db, message);
 }
 
 /*
@@ -66,7 +60,7 @@ static size_t erase_all(struct db *db, struct queue *queue, const struct digest 
 
 		if (!message)
 			return count;
-		erase(db, message);
+		item_delete(db, message);
 		if (!*gone || message->has_timer)
 			*gone = message;
 	}
@@ -120,7 +114,7 @@ size_t message_remove_duplicates(struct db *db, struct queue *queue, struct slic
 		if (removed == kept)
 			kept = duplicate;
 		db->budget -= 1 + removed->pages;
-		erase(db, removed);
+		item_delete(db, removed);
 	}
 	return count;
 }
@@ -203,7 +197,7 @@ void message_kill(struct db *db, struct item *message, enum reason reason)
 	struct queue *queue = message->queue;
 
 	if (message_is_purged(message)) {
-		erase(db, message);
+		item_delete(db, message);
 		return;
 	}
 	totals_count(db, message, TOTAL_DIED + reason - 1);
@@ -215,7 +209,7 @@ void message_kill(struct db *db, struct item *message, enum reason reason)
 		db->drops.total++;
 		snprintf(db->drops.last_queue, sizeof(db->drops.last_queue), "%.*s",
 			 excerpt_size(queue->name), queue->name.data);
-		erase(db, message);
+		item_delete(db, message);
 	}
 }
 

@@ -160,9 +160,8 @@ void schedule_end_transaction(struct db *db, bool committed)
 
 static void remove_schedule(struct db *db, struct item *schedule)
 {
-	db->rows->delete_schedule(db->store, schedule->number);
 	set_cron(db, schedule, NULL);
-	item_set_state(db, schedule, ITEM_GONE);
+	item_delete(db, schedule);
 }
 
 bool schedule_cancel(struct db *db, struct queue *queue, struct slice id)

@@ -14,6 +14,13 @@
 #define STORE_SECRET_SIZE 16
 #define STORE_HEARTBEAT_MS 1000
 
+/* An item is what a numbered row holds. Each kind has a table of its own. */
+enum item_kind {
+	ITEM_MESSAGE,
+	ITEM_KEY,
+	ITEM_SCHEDULE,
+};
+
 /* Why a message became a dead letter. These numbers are stored. */
 enum reason {
 	REASON_NONE,
@@ -107,17 +114,17 @@ struct row_operations {
 
 	/* Sets the number, queue, due, reason, undelivered and source of @to. The error stays. */
 	void (*move_message)(struct store *store, int64_t number, const struct message_row *to);
-	void (*delete_message)(struct store *store, int64_t number, bool has_body);
 
 	void (*add_key)(struct store *store, const struct key_row *row);
 	void (*expire_key)(struct store *store, int64_t number, int64_t expires);
-	void (*delete_key)(struct store *store, int64_t number, bool has_body);
 
 	void (*add_schedule)(struct store *store, const struct schedule_row *row);
 
 	/* Uses the number, next, planned and ran of @row. */
 	void (*advance_schedule)(struct store *store, const struct schedule_row *row);
-	void (*delete_schedule)(struct store *store, int64_t number);
+
+	void (*delete_item)(struct store *store, enum item_kind kind, int64_t number,
+			    bool has_body);
 
 	void (*put_queue)(struct store *store, const struct queue_row *row);
 	void (*delete_queue)(struct store *store, struct slice name);

@@ -55,11 +55,6 @@ static void move_message(struct store *store, int64_t number, const struct messa
 	      { .bytes = to->queue }, { .bytes = to->source }, { to->undelivered });
 }
 
-static void delete_message(struct store *store, int64_t number, bool has_body)
-{
-	WRITE(store, DELETE_MESSAGES, { number });
-}
-
 static struct slice read_key_name(struct store *store, int64_t number)
 {
 	return row_slice(readahead_read(postgres_of(store), READ_KEY_NAMES, number), 1);
@@ -79,11 +74,6 @@ static void add_key(struct store *store, const struct key_row *row)
 static void expire_key(struct store *store, int64_t number, int64_t expires)
 {
 	WRITE(store, EXPIRE_KEYS, { number }, { expires });
-}
-
-static void delete_key(struct store *store, int64_t number, bool has_body)
-{
-	WRITE(store, DELETE_KEYS, { number });
 }
 
 void rows_get_schedule(struct row found, struct schedule_row *row)
@@ -124,9 +114,9 @@ static void advance_schedule(struct store *store, const struct schedule_row *row
 	readahead_note_change(postgres_of(store), READ_SCHEDULES, row->number);
 }
 
-static void delete_schedule(struct store *store, int64_t number)
+static void delete_item(struct store *store, enum item_kind kind, int64_t number, bool has_body)
 {
-	WRITE(store, DELETE_SCHEDULES, { number });
+	WRITE(store, FIRST_DELETE + kind, { number });
 }
 
 static void put_queue(struct store *store, const struct queue_row *row)
@@ -150,16 +140,14 @@ const struct row_operations postgres_rows = {
 	.return_message = return_message,
 	.set_error = set_error,
 	.move_message = move_message,
-	.delete_message = delete_message,
 	.read_key_name = read_key_name,
 	.read_key_value = read_key_value,
 	.add_key = add_key,
 	.expire_key = expire_key,
-	.delete_key = delete_key,
 	.read_schedule = read_schedule,
 	.add_schedule = add_schedule,
 	.advance_schedule = advance_schedule,
-	.delete_schedule = delete_schedule,
+	.delete_item = delete_item,
 	.put_queue = put_queue,
 	.delete_queue = delete_queue,
 };

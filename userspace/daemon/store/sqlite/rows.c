@@ -30,20 +30,6 @@ static int64_t add_body(struct store *store, int64_t number, struct slice name,
 	return number;
 }
 
-/* This does not flush the pending range, so one statement can still delete many owners. */
-static void delete_body(struct sqlite *db, const char *sql, int64_t owner)
-{
-	transaction_begin(db);
-	transaction_flush_inserts(db, owner);
-	sql_write(db, sql, &(struct value){ .integer = owner });
-}
-
-static void delete_row(struct sqlite *db, const char *sql, int64_t number)
-{
-	transaction_extend_range(db, &(struct range){ .sql = sql, .first = number });
-	reserve_note(db, GROWTH_DELETE, -1);
-}
-
 static void read_message(struct store *store, int64_t number, struct message_row *row)
 {
 	const char *sql = "SELECT number, " FULL_ID ", " FULL_PAYLOAD ", reason, source, error\n"
@@ -129,16 +115,6 @@ static void move_message(struct store *store, int64_t number, const struct messa
 	reserve_note(sqlite_of(store), GROWTH_MOVE, 0);
 }
 
-static void delete_message(struct store *store, int64_t number, bool has_body)
-{
-	const char *delete_its_body =
-		"DELETE FROM bodies WHERE number = (SELECT body FROM messages WHERE number = ?)";
-
-	if (has_body)
-		delete_body(sqlite_of(store), delete_its_body, number);
-	delete_row(sqlite_of(store), "DELETE FROM messages WHERE number BETWEEN ? AND ?", number);
-}
-
 static struct slice read_key_name(struct store *store, int64_t number)
 {
 	const char *sql = "SELECT number, " FULL_NAME " FROM keys WHERE number >= ?";
@@ -169,13 +145,6 @@ static void expire_key(struct store *store, int64_t number, int64_t expires)
 	      "UPDATE keys SET expires = ?2, checksum = amend(checksum, 1, expires, ?2)\n"
 	      " WHERE number = ?1",
 	      integer(number), integer(expires));
-}
-
-static void delete_key(struct store *store, int64_t number, bool has_body)
-{
-	if (has_body)
-		delete_body(sqlite_of(store), "DELETE FROM bodies WHERE number = ?", number);
-	delete_row(sqlite_of(store), "DELETE FROM keys WHERE number BETWEEN ? AND ?", number);
 }
 
 static void read_schedule(struct store *store, int64_t number, struct schedule_row *row)
@@ -223,9 +192,29 @@ static void advance_schedule(struct store *store, const struct schedule_row *row
 		       row);
 }
 
-static void delete_schedule(struct store *store, int64_t number)
+static void delete_item(struct store *store, enum item_kind kind, int64_t number, bool has_body)
 {
-	delete_row(sqlite_of(store), "DELETE FROM schedules WHERE number BETWEEN ? AND ?", number);
+	static const struct {
+		const char *range, *body;
+	} deletes[] = {
+		[ITEM_MESSAGE] = { "DELETE FROM messages WHERE number BETWEEN ? AND ?",
+				   "DELETE FROM bodies WHERE number =\n"
+				   " (SELECT body FROM messages WHERE number = ?)" },
+		[ITEM_KEY] = { "DELETE FROM keys WHERE number BETWEEN ? AND ?",
+			       "DELETE FROM bodies WHERE number = ?" },
+		[ITEM_SCHEDULE] = { "DELETE FROM schedules WHERE number BETWEEN ? AND ?" },
+	};
+	struct sqlite *db = sqlite_of(store);
+
+	/* This does not flush the pending range, so one statement can still delete many items. */
+	if (has_body && deletes[kind].body) {
+		transaction_begin(db);
+		transaction_flush_inserts(db, number);
+		sql_write(db, deletes[kind].body, &(struct value){ .integer = number });
+	}
+	transaction_extend_range(db,
+				 &(struct range){ .sql = deletes[kind].range, .first = number });
+	reserve_note(db, GROWTH_DELETE, -1);
 }
 
 static void delete_queue(struct store *store, struct slice name)
@@ -260,16 +249,14 @@ const struct row_operations sqlite_rows = {
 	.return_message = return_message,
 	.set_error = set_error,
 	.move_message = move_message,
-	.delete_message = delete_message,
 	.read_key_name = read_key_name,
 	.read_key_value = read_key_value,
 	.add_key = add_key,
 	.expire_key = expire_key,
-	.delete_key = delete_key,
 	.read_schedule = read_schedule,
 	.add_schedule = add_schedule,
 	.advance_schedule = advance_schedule,
-	.delete_schedule = delete_schedule,
+	.delete_item = delete_item,
 	.put_queue = put_queue,
 	.delete_queue = delete_queue,
 };

@@ -151,7 +151,7 @@ static void change_at_random(void)
 	else if (choice == 14 && key)
 		key_set_expiry(db, key, test_random() % 2 * (db->now + 2 * HOUR));
 	else if (choice == 15 && key)
-		key_delete(db, key);
+		item_delete(db, key);
 	else if (!schedule_cancel(db, queue, id))
 		message_cancel(db, queue, id);
 	db->budget = INT64_MAX;
