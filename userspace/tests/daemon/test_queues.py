@@ -263,6 +263,13 @@ def test_cron_adds_a_message_at_each_firing():
     equal(dq.fields("DQ.STATS", "q")["schedules"], 1)
 
 
+def test_a_schedule_with_a_large_payload_can_be_replaced():
+    dq = connect()
+    for payload in ("x" * 5000, "y" * 5000):
+        equal(dq("DQ.CRON", "q", "large", "0 0 9 1 1 ? 2099", payload, "TZ", "Asia/Tokyo"), 4070908800000)
+    equal(dq.fields("DQ.STATS", "q")["schedules"], 1)
+
+
 def test_everything_survives_kill_9():
     daemon = Daemon()
     dq = daemon.connect()
