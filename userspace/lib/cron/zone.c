@@ -10,15 +10,15 @@
 #include "zone.h"
 
 #define DEFAULT_TZDIR "/usr/share/zoneinfo"
-#define MAX_FILE_SIZE 65536 /* Real files have about 4 KiB at most. */
+#define MAX_FILE_SIZE (1 << 20)
 #define MAX_FOOTER_SIZE 256
 #define HEADER_SIZE 44
 #define TYPE_SIZE 6
 
-/* A block is a header and its data. A file has one with 32-bit times, then one with 64-bit. */
+/* A block is a header and its data. From version 2 on, a second block has 64-bit times. */
 struct block {
 	const uint8_t *times, *type_indices, *types, *end;
-	size_t time_count, type_count, leap_count;
+	size_t time_size, time_count, type_count, leap_count;
 };
 
 static int64_t big_endian(const uint8_t *bytes, size_t size)
@@ -53,6 +53,7 @@ static bool find_block(struct block *block, const uint8_t *at, const uint8_t *en
 	if (size > (uint64_t)(end - at) || !count[TYPES])
 		return false;
 
+	block->time_size = time_size;
 	block->time_count = count[TIMES];
 	block->type_count = count[TYPES];
 	block->leap_count = count[LEAPS];
@@ -80,7 +81,7 @@ static bool read_changes(struct zone *zone, const struct block *block)
 	for (size_t i = 0; i < zone->count; i++) {
 		struct zone_change *change = &zone->changes[i];
 
-		change->time = big_endian(block->times + i * 8, 8);
+		change->time = big_endian(block->times + i * block->time_size, block->time_size);
 		if (!read_offset(block, block->type_indices[i], &change->offset) ||
 		    (i && change->time <= change[-1].time))
 			return false;
@@ -109,8 +110,12 @@ int twheel_zone_parse(struct zone **result, const uint8_t *data, size_t size)
 	const uint8_t *end = data + size;
 	struct block block;
 	struct zone *zone;
+	bool version_2;
 
-	if (!find_block(&block, data, end, 4) || !find_block(&block, block.end, end, 8))
+	if (!find_block(&block, data, end, 4))
+		return -EINVAL;
+	version_2 = data[4];
+	if (version_2 && !find_block(&block, block.end, end, 8))
 		return -EINVAL;
 	if (block.leap_count)
 		return -EOPNOTSUPP;
@@ -118,7 +123,7 @@ int twheel_zone_parse(struct zone **result, const uint8_t *data, size_t size)
 	zone = calloc(1, sizeof(*zone) + block.time_count * sizeof(*zone->changes));
 	if (!zone)
 		return -ENOMEM;
-	if (!read_changes(zone, &block) || !read_footer(zone, block.end, end)) {
+	if (!read_changes(zone, &block) || (version_2 && !read_footer(zone, block.end, end))) {
 		free(zone);
 		return -EINVAL;
 	}

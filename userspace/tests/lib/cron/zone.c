@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "../../../lib/cron/calendar.h"
 #include "../../../lib/cron/zone.h"
@@ -84,6 +86,45 @@ TEST(zone_rules_in_rare_forms)
 	CHECK(twheel_zone_rule_parse(&rule, "EST5EDT,0/0,J365/25"));
 	for (int64_t time = 0; time < 2000 * DAY_S; time = until)
 		CHECK_EQ(twheel_zone_rule_offset(&rule, time, &until), -4 * HOUR_S);
+}
+
+/* Such a file has one block, with 32-bit times, and no footer. */
+TEST(zone_reads_version_1)
+{
+	static const uint8_t data[] = {
+		'T', 'Z', 'i', 'f', [35] = 1, [39] = 2, [43] = 1, /* one change, and two types */
+		0,   0,	  0,   100, 1, /* at second 100, to the second type */
+		0,   0,	  0,   0,   0,	      0, /* UTC */
+		0,   0,	  14,  16,  0,	      0, /* an hour east */
+		0,
+	};
+	struct zone *zone;
+	int64_t until;
+
+	CHECK_EQ(twheel_zone_parse(&zone, data, sizeof(data) - 1), -EINVAL);
+	CHECK_EQ(twheel_zone_parse(&zone, data, sizeof(data)), 0);
+	CHECK_EQ(twheel_zone_offset(zone, 99, &until), 0);
+	CHECK_EQ(until, 100);
+	CHECK_EQ(twheel_zone_offset(zone, 100, &until), HOUR_S);
+	CHECK_EQ(until, INT64_MAX);
+	twheel_zone_release(zone);
+}
+
+TEST(zone_reads_a_large_file)
+{
+	/* Version 1, with no changes, one type, and 128 KiB of abbreviations. */
+	static uint8_t data[44 + 6 + (2 << 16)] = { 'T', 'Z', 'i', 'f', [39] = 1, [41] = 2 };
+	int fd = memfd_create("zone", 0);
+	struct zone *zone;
+	char name[16];
+
+	CHECK_EQ(write(fd, data, sizeof(data)), sizeof(data));
+	snprintf(name, sizeof(name), "%d", fd);
+	setenv("TZDIR", "/proc/self/fd", 1);
+	CHECK_EQ(twheel_zone_load(&zone, name), 0);
+	twheel_zone_release(zone);
+	unsetenv("TZDIR");
+	close(fd);
 }
 
 TEST(zone_refuses_every_truncation)
