@@ -43,7 +43,7 @@ struct waiting_lines {
 /* Standard input. getline() would not do, since it waits for the end of a line. */
 struct input {
 	char *text; /* what has been read of the next line */
-	size_t size;
+	size_t size, capacity;
 	uint64_t line_number;
 	bool ended, failed;
 };
@@ -145,7 +145,10 @@ static size_t read_input(struct input *input)
 {
 	ssize_t got;
 
-	input->text = must_resize(input->text, input->size + READ_SIZE, 1);
+	if (input->capacity - input->size < READ_SIZE) {
+		input->capacity = 2 * input->size + READ_SIZE;
+		input->text = must_resize(input->text, input->capacity, 1);
+	}
 	got = read(STDIN_FILENO, input->text + input->size, READ_SIZE);
 	if (!got) {
 		input->ended = true;
@@ -181,7 +184,8 @@ static void process_input(struct input *input, struct waiting_lines *lines)
 		}
 	}
 	input->size = end - line;
-	memmove(input->text, line, input->size);
+	if (line > input->text)
+		memmove(input->text, line, input->size);
 }
 
 static void print_json(char *output)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""twheel delay with a million lines."""
+"""twheel delay with a million lines, and with one huge line."""
 
 import random
 
@@ -15,6 +15,11 @@ def test_each_key_has_one_outcome():
     equal(len(lines), 1000000)
     output = run("delay", given="\n".join(lines))[0].splitlines()
     equal(sorted(output), sorted(f"k{i} new" for i in (*far[::2], *near)))
+
+
+def test_a_huge_line_takes_linear_time():
+    """ASan's realloc() always copies, so there a buffer that grows by fixed steps times out."""
+    equal(len(run("delay", given=b"k 0s " + b"x" * 2**27)[0]), 2**27 + 3)
 
 
 def test_equal_delays_keep_input_order():
