@@ -3,9 +3,13 @@
 #define TWHEEL_FORK_H
 
 /*
- * Rises in the child at each fork(). An object that belongs to one process records the count when it
- * is made, and so can recognise a child without calling getpid().
+ * This count rises in the child at each fork(). An object that belongs to one process records it
+ * when it is made, and so can recognise a child without calling getpid().
  */
 extern unsigned int twheel_forks __attribute__((visibility("hidden")));
+
+/* This lock guards the library's global data. A child of fork() always finds it unlocked. */
+void twheel_global_lock(void);
+void twheel_global_unlock(void);
 
 #endif

@@ -24,9 +24,8 @@ struct kernel_queue {
 	struct mapping mapping;
 };
 
-/* The head of a list of the cells of all queues that are not shared. */
+/* This list has the cells of every queue that is not shared. The global lock guards it. */
 static struct mapping unshared_cells;
-static pthread_mutex_t unshared_cells_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static int kernel_command(const struct twheel *queue, unsigned int number, void *argument)
 {
@@ -64,16 +63,6 @@ static int kernel_read(struct twheel *queue, struct twheel_event *events, unsign
 	return bytes / sizeof(*events);
 }
 
-static void lock_cells(void)
-{
-	pthread_mutex_lock(&unshared_cells_lock);
-}
-
-static void unlock_cells(void)
-{
-	pthread_mutex_unlock(&unshared_cells_lock);
-}
-
 /*
  * twheel_cell_touch() cannot return -ECHILD. So that a child does not postpone its parent's timers,
  * it gets private memory at the address of the cells.
@@ -83,12 +72,11 @@ static void detach_cells(void)
 	for (struct mapping *cells = unshared_cells.next; cells; cells = cells->next)
 		(void)mmap(cells->start, cells->size, PROT_READ | PROT_WRITE,
 			   MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	unlock_cells();
 }
 
 static __attribute__((constructor(101))) void detach_cells_at_fork(void)
 {
-	pthread_atfork(lock_cells, unlock_cells, detach_cells);
+	pthread_atfork(NULL, NULL, detach_cells);
 }
 
 static int kernel_map(struct twheel *queue, size_t size, void **memory)
@@ -101,9 +89,9 @@ static int kernel_map(struct twheel *queue, size_t size, void **memory)
 	mapping->start = *memory;
 	mapping->size = size;
 	if (!queue->shared && !queue->table) {
-		lock_cells();
+		twheel_global_lock();
 		insque(mapping, &unshared_cells);
-		unlock_cells();
+		twheel_global_unlock();
 	}
 	return 0;
 }
@@ -113,9 +101,9 @@ static void kernel_close(struct twheel *queue)
 	struct mapping *mapping = &((struct kernel_queue *)queue)->mapping;
 
 	if (mapping->previous) {
-		lock_cells();
+		twheel_global_lock();
 		remque(mapping);
-		unlock_cells();
+		twheel_global_unlock();
 	}
 	if (mapping->start)
 		munmap(mapping->start, mapping->size);

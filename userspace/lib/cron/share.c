@@ -5,32 +5,15 @@
  */
 
 #include <errno.h>
-#include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "../fork.h"
 #include "zone.h"
 
-/* This lock guards the tree of zones, and each zone's count of users. */
-static pthread_mutex_t zones_lock = PTHREAD_MUTEX_INITIALIZER;
+/* The global lock guards this tree of zones, and each zone's count of users. */
 static void *zones;
-
-static void lock_zones(void)
-{
-	pthread_mutex_lock(&zones_lock);
-}
-
-static void unlock_zones(void)
-{
-	pthread_mutex_unlock(&zones_lock);
-}
-
-/* Without this, a child of fork() could inherit the lock from a thread that it does not have. */
-static void register_fork_handlers(void)
-{
-	pthread_atfork(lock_zones, unlock_zones, unlock_zones);
-}
 
 static int compare_zones(const void *left, const void *right)
 {
@@ -44,17 +27,15 @@ static int compare_zones(const void *left, const void *right)
 
 int twheel_zone_share(struct zone **zone, struct zone *new_zone)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct zone **node, *shared = NULL;
 
-	pthread_once(&once, register_fork_handlers);
-	lock_zones();
+	twheel_global_lock();
 	node = tsearch(new_zone, &zones, compare_zones);
 	if (node) {
 		shared = *node;
 		shared->users++;
 	}
-	unlock_zones();
+	twheel_global_unlock();
 
 	if (shared != new_zone)
 		free(new_zone);
@@ -66,10 +47,10 @@ void twheel_zone_release(struct zone *zone)
 {
 	if (!zone)
 		return;
-	lock_zones();
+	twheel_global_lock();
 	if (!--zone->users) {
 		tdelete(zone, &zones, compare_zones);
 		free(zone);
 	}
-	unlock_zones();
+	twheel_global_unlock();
 }
