@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../lib/scan.h"
 #include "cli.h"
 #include "times.h"
 
@@ -36,7 +37,7 @@ uint64_t number_argument(const char *name, const char *text, uint64_t min, uint6
 {
 	uint64_t value = strtoull(text, NULL, 10);
 
-	if (!*text || text[strspn(text, "0123456789")] || value < min || value > max)
+	if (!*text || text[strspn(text, DIGITS)] || value < min || value > max)
 		errx(EXIT_USAGE, "%s is a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 		     name, min, max, text);
 	return value;
@@ -108,35 +109,17 @@ uint64_t number_field(const char *text, const char *name)
 	return strtoull(value, NULL, 0);
 }
 
-/* Returns the length of the UTF-8 character at @text, or 0 if the bytes are not valid UTF-8. */
-static int character_length(const unsigned char *text)
-{
-	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	int length = __builtin_clz(~((uint32_t)text[0] << 24));
-	uint32_t code = text[0] & 0xff >> length;
-
-	if (length < 2 || length > 4)
-		return !length;
-	for (int i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (text[i] & 0x3f);
-	}
-	if (code < smallest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-		return 0;
-	return length;
-}
-
 void print_json_string(const char *text)
 {
 	putchar('"');
-	for (const unsigned char *at = (const unsigned char *)text; *at;) {
-		int length = character_length(at);
+	for (const char *at = text; *at;) {
+		unsigned int code;
+		int length = decode_utf8(at, &code);
 
 		if (!length)
 			fputs("\\ufffd", stdout);
-		else if (*at < ' ')
-			printf("\\u%04x", *at);
+		else if (code < ' ')
+			printf("\\u%04x", code);
 		else if (*at == '"' || *at == '\\')
 			printf("\\%c", *at);
 		else

@@ -83,6 +83,28 @@ static inline bool take_utc_offset(const char **at, int *seconds)
 	return hours < 24 && minutes < 60;
 }
 
+/*
+ * Decodes the UTF-8 character at @text into *@code. Returns its length, or 0 if it is invalid.
+ * Unlike mbrtowc(), this does not depend on the program's locale.
+ */
+static inline int decode_utf8(const char *text, unsigned int *code)
+{
+	static const unsigned int smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	int length = __builtin_clz(~((unsigned int)*text << 24));
+
+	*code = *text & 0xff >> length;
+	if (length < 2 || length > 4)
+		return !length;
+	for (int i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (text[i] & 0x3f);
+	}
+	if (*code < smallest[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
+		return 0;
+	return length;
+}
+
 /* Returns how much of @text a message can quote: up to @max bytes, in whole UTF-8 characters. */
 static inline int excerpt_length(const char *text, size_t length, size_t max)
 {

@@ -35,32 +35,23 @@ static int ascii_of(unsigned int code)
 	}
 }
 
-/* This does not use mbrtowc(), which depends on the program's locale. */
-static char *copy_character(char *to, const char **from)
-{
-	const unsigned char *bytes = (const unsigned char *)*from;
-	size_t length = bytes[0] == 0xc2 ? 2 : bytes[0] >> 4 == 0xe ? 3 : 1, i = 1;
-	unsigned int code = bytes[0] & 0xf;
-	int ascii;
-
-	for (; i < length && bytes[i] >> 6 == 2; i++)
-		code = code << 6 | (bytes[i] & 0x3f);
-	ascii = i == length ? ascii_of(code) : KEEP;
-	if (ascii == KEEP) {
-		*to = *(*from)++;
-		return to + 1;
-	}
-	*from += length;
-	*to = (char)ascii;
-	return to + !!ascii;
-}
-
 char *twheel_text_normalize(char *text)
 {
 	char *start = text, *end = text;
 
-	for (const char *from = text; *from;)
-		end = copy_character(end, &from);
+	for (const char *from = text; *from;) {
+		unsigned int code;
+		int length = decode_utf8(from, &code);
+		int ascii = length ? ascii_of(code) : KEEP;
+
+		if (ascii == KEEP) {
+			*end++ = *from++;
+			continue;
+		}
+		if (ascii)
+			*end++ = (char)ascii;
+		from += length;
+	}
 	for (;; start++, end--) {
 		while (start < end && strchr(SPACES, *start))
 			start++;
