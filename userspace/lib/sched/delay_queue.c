@@ -22,7 +22,7 @@ static bool take_batch(struct twheel_sched *sched, struct take_request *request)
 	struct task *task;
 
 	twheel_order_read_clocks(sched);
-	twheel_batch_open(sched);
+	twheel_wakeup_open_batch(sched);
 	while (request->taken < end && twheel_order_first(sched, true, &task)) {
 		none_left = !task;
 		if (none_left)
@@ -31,7 +31,7 @@ static bool take_batch(struct twheel_sched *sched, struct take_request *request)
 		if (!task_is_pending(task))
 			task_release(sched, task);
 	}
-	twheel_batch_close(sched);
+	twheel_wakeup_close_batch(sched);
 	return !none_left && request->taken < request->count;
 }
 

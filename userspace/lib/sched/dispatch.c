@@ -60,7 +60,7 @@ static bool open_batch_if_due(struct twheel_sched *sched)
 	twheel_order_read_clocks(sched);
 	for (int i = 0; i < CLOCKS && !sched->in_batch; i++)
 		if (sched->clocks[i].wake_ns <= sched->clocks[i].now_ns)
-			twheel_batch_open(sched);
+			twheel_wakeup_open_batch(sched);
 	return sched->in_batch;
 }
 
@@ -80,7 +80,7 @@ static int run_batch(struct twheel_sched *sched, void *context)
 			continue;
 		}
 		if (!task) {
-			twheel_batch_close(sched);
+			twheel_wakeup_close_batch(sched);
 			return ran;
 		}
 		if (ran == budget)

@@ -121,7 +121,7 @@ int twheel_sched_stop(struct twheel_sched *sched,
 	if (!sched_lock(sched))
 		return -ECHILD;
 	halt(sched);
-	twheel_batch_close(sched);
+	twheel_wakeup_close_batch(sched);
 	while ((task = twheel_order_earliest(sched))) {
 		struct twheel_task description;
 

@@ -127,8 +127,8 @@ void twheel_wakeup_for_task(struct twheel_sched *sched, struct sched_clock *cloc
 			    int64_t deadline_ns);
 
 /* A batch is the tasks that were due when the clocks were read. Closing it plans the next wake-up. */
-void twheel_batch_open(struct twheel_sched *sched);
-void twheel_batch_close(struct twheel_sched *sched);
+void twheel_wakeup_open_batch(struct twheel_sched *sched);
+void twheel_wakeup_close_batch(struct twheel_sched *sched);
 
 /* Sets each of the queue's timers whose time has changed. */
 void twheel_wakeup_update(struct twheel_sched *sched);

@@ -134,14 +134,14 @@ static int64_t next_deadline(const struct sched_clock *clock)
 	return twheel_local_next(clock->wheel);
 }
 
-void twheel_batch_open(struct twheel_sched *sched)
+void twheel_wakeup_open_batch(struct twheel_sched *sched)
 {
 	sched->in_batch = true;
 	for (int i = 0; i < CLOCKS; i++)
 		sched->clocks[i].wake_ns = TWHEEL_NEVER;
 }
 
-void twheel_batch_close(struct twheel_sched *sched)
+void twheel_wakeup_close_batch(struct twheel_sched *sched)
 {
 	sched->in_batch = false;
 	for (struct sched_clock *clock = sched->clocks; clock < sched->clocks + CLOCKS; clock++) {
