@@ -8,7 +8,10 @@
  */
 extern unsigned int twheel_forks __attribute__((visibility("hidden")));
 
-/* This lock guards the library's global data. A child of fork() always finds it unlocked. */
+/*
+ * This lock guards the library's global lists. fork() takes it, so a child finds it unlocked. Do
+ * not allocate or free under it, because fork() may already hold the allocator's locks by then.
+ */
 void twheel_global_lock(void);
 void twheel_global_unlock(void);
 

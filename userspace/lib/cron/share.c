@@ -4,7 +4,6 @@
  * content and not by name, so a file that has changed is simply another zone.
  */
 
-#include <errno.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,45 +11,46 @@
 #include "../fork.h"
 #include "zone.h"
 
-/* The global lock guards this tree of zones, and each zone's count of users. */
-static void *zones;
+/* The global lock guards this list, and each zone's count of users. */
+static struct zone zones;
 
-static int compare_zones(const void *left, const void *right)
+static bool have_same_rules(const struct zone *a, const struct zone *b)
 {
-	const struct zone *a = left, *b = right;
+	size_t size = (const char *)&a->changes[a->count] - (const char *)&a->count;
 
-	if (a->count != b->count)
-		return a->count < b->count ? -1 : 1;
-	return memcmp(&a->count, &b->count,
-		      (const char *)&a->changes[a->count] - (const char *)&a->count);
+	return a->count == b->count && !memcmp(&a->count, &b->count, size);
 }
 
-int twheel_zone_share(struct zone **zone, struct zone *new_zone)
+struct zone *twheel_zone_share(struct zone *new_zone)
 {
-	struct zone **node, *shared = NULL;
+	struct zone *shared;
 
 	twheel_global_lock();
-	node = tsearch(new_zone, &zones, compare_zones);
-	if (node) {
-		shared = *node;
-		shared->users++;
+	shared = zones.next;
+	while (shared && !have_same_rules(shared, new_zone))
+		shared = shared->next;
+	if (!shared) {
+		shared = new_zone;
+		insque(shared, &zones);
 	}
+	shared->users++;
 	twheel_global_unlock();
-
 	if (shared != new_zone)
 		free(new_zone);
-	*zone = shared;
-	return shared ? 0 : -ENOMEM;
+	return shared;
 }
 
 void twheel_zone_release(struct zone *zone)
 {
+	bool unused;
+
 	if (!zone)
 		return;
 	twheel_global_lock();
-	if (!--zone->users) {
-		tdelete(zone, &zones, compare_zones);
-		free(zone);
-	}
+	unused = !--zone->users;
+	if (unused)
+		remque(zone);
 	twheel_global_unlock();
+	if (unused)
+		free(zone);
 }

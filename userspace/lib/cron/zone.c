@@ -127,7 +127,8 @@ int twheel_zone_parse(struct zone **result, const uint8_t *data, size_t size)
 		free(zone);
 		return -EINVAL;
 	}
-	return twheel_zone_share(result, zone);
+	*result = twheel_zone_share(zone);
+	return 0;
 }
 
 int twheel_zone_fixed(struct zone **result, int offset)
@@ -138,7 +139,8 @@ int twheel_zone_fixed(struct zone **result, int offset)
 		return -ENOMEM;
 	zone->first_offset = offset;
 	zone->rule.standard = offset;
-	return twheel_zone_share(result, zone);
+	*result = twheel_zone_share(zone);
+	return 0;
 }
 
 static int read_zone(struct zone **zone, FILE *file)

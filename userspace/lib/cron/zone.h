@@ -40,6 +40,7 @@ struct zone_change {
 
 /* A zone must be allocated zeroed, because share.c compares its bytes from count on. */
 struct zone {
+	struct zone *next, *previous; /* first, for insque() */
 	size_t users;
 	size_t count;
 	int first_offset;
@@ -60,8 +61,8 @@ int twheel_zone_fixed(struct zone **zone, int offset);
 
 const char *twheel_zone_directory(void);
 
-/* Takes ownership of @new_zone, and sets *@zone to the shared copy of its rules. */
-int twheel_zone_share(struct zone **zone, struct zone *new_zone);
+/* Takes ownership of @new_zone, and returns the shared copy of its rules. */
+struct zone *twheel_zone_share(struct zone *new_zone);
 
 /* Accepts NULL. */
 void twheel_zone_release(struct zone *zone);
