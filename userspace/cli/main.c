@@ -144,7 +144,7 @@ static int run(int argc, char **argv)
 		case ':':
 			errx(EXIT_USAGE, "%s needs a value; see twheel --help", argv[optind - 1]);
 		default:
-			/* optopt holds an unknown letter, or a long option's if it got a value. */
+			/* optopt is also set for a flag that got a value, as in --json=1. */
 			if (optopt && !(strchr("hjV", optopt) && strchr(argv[optind - 1], '=')))
 				errx(EXIT_USAGE, "bad option '-%c'; see twheel --help", optopt);
 			errx(EXIT_USAGE, "bad option '%s'; see twheel --help", argv[optind - 1]);

@@ -60,9 +60,10 @@ static int open_table(struct alarm *alarm, int signal)
 
 static int open_on_module(struct alarm *alarm, int signal)
 {
-	int error = twheel_open(&alarm->queue, TWHEEL_BACKEND_KERNEL, 0) ?:
-									   open_table(alarm, signal);
+	int error = twheel_open(&alarm->queue, TWHEEL_BACKEND_KERNEL, 0);
 
+	if (!error)
+		error = open_table(alarm, signal);
 	if (error) {
 		twheel_close(alarm->queue);
 		alarm->queue = NULL;
@@ -168,7 +169,7 @@ static inline int apply(struct alarm *alarm, int64_t deadline)
 
 	if (__builtin_expect(deadline > bound, 1))
 		return set_entry(alarm, deadline, deadline);
-	/* An entry that has not been read signals again only for a time after the last signal. */
+	/* Nobody reads the entry, so the kernel signals only for a time after its last signal. */
 	return alarm->queue ? set_entry(alarm, deadline, bound + 1) : set_timer(alarm, deadline);
 }
 
@@ -202,8 +203,8 @@ void twheel_alarm_close(struct twheel_alarm *public)
 	if (!alarm)
 		return;
 	/*
-	 * Clear the alarm, because a child may keep its table open. In a child that fails, and the
-	 * timer is not deleted: its id may belong to another timer there.
+	 * Clear the alarm first, because a child may keep its table open. If this process is such a
+	 * child, clearing fails. The timer must then not be deleted, as its id may be another's.
 	 */
 	if (!twheel_alarm_set(public, TWHEEL_NEVER) && alarm->has_timer)
 		timer_delete(alarm->timer);

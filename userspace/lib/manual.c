@@ -34,7 +34,7 @@ static bool lock(struct twheel_manual *manual)
 	return manual->forks == twheel_forks && !pthread_mutex_lock(&manual->lock);
 }
 
-/* Also frees the clock, once its owner has freed it and its last listener has left. */
+/* Unlocks the clock, and frees it if its owner has freed it and its last listener has left. */
 static void unlock(struct twheel_manual *manual)
 {
 	bool unused = manual->freed && !manual->listeners.next;

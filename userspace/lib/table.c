@@ -92,9 +92,8 @@ static int new_table(struct twheel_table **result, struct twheel *queue, int clo
 static int make_table(struct twheel_table **table, struct twheel *queue, int clock,
 		      uint32_t entries)
 {
-	int error = entries && entries <= TWHEEL_MAX_ENTRIES ?
-			    new_table(table, queue, clock, entries) :
-			    -EINVAL;
+	bool valid = entries && entries <= TWHEEL_MAX_ENTRIES;
+	int error = valid ? new_table(table, queue, clock, entries) : -EINVAL;
 
 	if (error)
 		twheel_close(queue);
@@ -212,8 +211,8 @@ static bool is_reserved(const struct twheel_table *table, uint32_t entry)
 }
 
 /*
- * Gets memory for @blocks blocks from that of @entry on. Without this, touching an entry past the
- * user's limit would raise SIGBUS.
+ * Gets memory for @blocks blocks, starting with the one that holds @entry. Without this, touching
+ * an entry past the user's limit would raise SIGBUS.
  */
 static int reserve(struct twheel_table *table, uint32_t entry, uint32_t blocks)
 {
@@ -261,12 +260,15 @@ static __attribute__((noinline, cold)) int reserve_and_change(struct twheel_tabl
 							      bool renew)
 {
 	int state = entry < table->layout.entries ? twheel_get(table->queue, entry, NULL) : -EINVAL;
+	int error;
 
 	if (state <= TWHEEL_ABSENT)
 		return state;
-	return reserve(table, entry, 1) ?:
-					  (renew ? twheel_table_renew(table, entry, deadline) :
-						   twheel_table_cancel(table, entry));
+	error = reserve(table, entry, 1);
+	if (error)
+		return error;
+	return renew ? twheel_table_renew(table, entry, deadline) :
+		       twheel_table_cancel(table, entry);
 }
 
 int twheel_table_arm(struct twheel_table *table, uint32_t entry, int64_t deadline_ns)
@@ -298,9 +300,9 @@ int twheel_table_renew(struct twheel_table *table, uint32_t entry, int64_t deadl
 			return TWHEEL_ABSENT;
 	} while (!__atomic_compare_exchange_n(&shared->deadline_ns, &old, deadline_ns, false,
 					      __ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE));
-	return is_watched_by(shared, deadline_ns) ?
-		       TWHEEL_PENDING :
-		       announce(table, entry, deadline_ns, TWHEEL_PENDING);
+	if (is_watched_by(shared, deadline_ns))
+		return TWHEEL_PENDING;
+	return announce(table, entry, deadline_ns, TWHEEL_PENDING);
 }
 
 int twheel_table_cancel(struct twheel_table *table, uint32_t entry)

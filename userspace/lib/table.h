@@ -7,8 +7,7 @@
 
 struct twheel_table {
 	struct twheel_entry *entries;
-	struct twheel_table_layout
-		layout; /* a private copy, since programs can overwrite the header's */
+	struct twheel_table_layout layout; /* a copy, since programs can overwrite the header */
 	uint8_t *reserved; /* a flag for each block that is known to have memory */
 	struct twheel_table_header *header;
 	uint32_t *inbox;

@@ -17,7 +17,7 @@
 
 /*
  * Beyond this many ranges the two closest are merged, and the firings between them count as run.
- * With fewer, that gap could soon be the years by which a clock was wrong.
+ * With fewer ranges, a merge could soon cover the years by which a clock was once wrong.
  */
 #define CRON_RANGES 7
 

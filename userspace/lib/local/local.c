@@ -121,7 +121,7 @@ static noinline void add_stripes(struct twheel_local *local)
 	local->stripes_at = SIZE_MAX;
 }
 
-/* Moving the cursor back may cascade every timeout again, so it waits for many such arms. */
+/* Moving the cursor back may cascade every timeout again, so only many such arms justify it. */
 static noinline void add_behind_cursor(struct twheel_local *local, struct timeout *timeout)
 {
 	if (timeout->deadline > local->tick_end && ++local->arms_behind_cursor > local->count / 2) {
@@ -236,7 +236,7 @@ static noinline void drain(struct twheel_local *local, struct twheel_slot *slot,
 	*budget = left;
 }
 
-/* Sets *@first to the earliest timeout that is due by @until, or NULL. Fails if work is needed. */
+/* Sets *@first to the earliest timeout due by @until, or NULL. Fails if it must sort first. */
 static __always_inline bool first_is_known(struct twheel_local *local, int64_t until,
 					   struct twheel_timeout **first)
 {

@@ -16,8 +16,8 @@ void twheel_local_arm_numbered(struct twheel_local *wheel, struct twheel_timeout
 uint64_t twheel_local_sequence(const struct twheel_timeout *timeout);
 
 /*
- * As twheel_local_arm_numbered(), but the timeout cannot come out until twheel_local_end_deferral().
- * Meanwhile it counts as armed, and can be cancelled or armed again. Both take constant time.
+ * Like twheel_local_arm_numbered(), but no pop or peek finds the timeout until the deferral ends.
+ * Meanwhile it counts as armed, and can be cancelled or armed again. Both calls take constant time.
  */
 void twheel_local_defer(struct twheel_local *wheel, struct twheel_timeout *timeout,
 			int64_t deadline_ns, uint64_t sequence);

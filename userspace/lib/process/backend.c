@@ -54,7 +54,7 @@ struct process_queue {
 	bool forced_readable; /* the timerfd was set for a time in the past */
 	bool has_work; /* a wheel needs another round now */
 	bool stepped; /* the manual clock was stepped since the last read */
-	bool wakes_to_shrink; /* the timerfd also waits for the shrink; set until that is run */
+	bool wakes_to_shrink; /* the timerfd is also set for giving memory back */
 };
 
 /* The core reads the time without naming a queue, so this is set before each call into it. */
@@ -184,7 +184,7 @@ static void update_timerfd(struct process_queue *queue, bool new_edge)
 	}
 }
 
-/* Also runs the work that gives spare memory back, if its time has come. */
+/* Locks the queue, and gives its spare memory back if the time for that has come. */
 static void lock(struct process_queue *queue)
 {
 	struct delayed_work *shrink = &queue->host.queue.shrink;

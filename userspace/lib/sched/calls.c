@@ -13,7 +13,7 @@ static inline void schedule(struct twheel_sched *sched, struct task *task, int c
 	task_arm(sched, task, clock_index(clock), deadline_ns, sched->sequence++);
 }
 
-/* Checks that a task may be armed on a clock, and makes what that needs. */
+/* Checks that a task may be armed on a clock, and makes the clock's wheel if it has none. */
 static inline int admit(struct twheel_sched *sched, int clock_id, bool is_pending)
 {
 	struct sched_clock *clock = &sched->clocks[clock_index(clock_id)];
@@ -25,7 +25,7 @@ static inline int admit(struct twheel_sched *sched, int clock_id, bool is_pendin
 	return likely(clock->wheel) ? 0 : twheel_wakeup_add_clock(sched, clock);
 }
 
-/* Makes all that a new task will need later, apart from its slot. */
+/* Does the same for a new task, and also starts the worker and watches steps if need be. */
 static inline int admit_new(struct twheel_sched *sched, int clock, bool has_cron)
 {
 	int error = admit(sched, clock, false);

@@ -54,7 +54,7 @@ static bool run_callback(struct twheel_sched *sched, struct task *task)
 	return true;
 }
 
-/* A batch waits for a wake-up time, not a deadline, so the resolution gathers tasks into it. */
+/* A batch opens at a deadline rounded up to the resolution, so nearby tasks run together. */
 static bool open_batch_if_due(struct twheel_sched *sched)
 {
 	twheel_order_read_clocks(sched);
@@ -67,8 +67,8 @@ static bool open_batch_if_due(struct twheel_sched *sched)
 /* If the budget runs out, the batch stays open for the next call. */
 static int run_batch(struct twheel_sched *sched, void *context)
 {
-	size_t budget = *(size_t *)context, sorts = MAX(budget, MIN_SORT_BUDGET) / YIELD_EVERY,
-	       ran = 0;
+	size_t budget = *(size_t *)context, ran = 0;
+	size_t sorts = MAX(budget, MIN_SORT_BUDGET) / YIELD_EVERY;
 	struct task *task;
 
 	if (!sched->in_batch && !open_batch_if_due(sched))

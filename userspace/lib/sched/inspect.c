@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The calls that count and list a scheduler's tasks, and the queue that stands for it. */
+/* The calls that count and list a scheduler's tasks, and the facade: see twheel_sched_queue(). */
 #include <errno.h>
 
 #include "task.h"

@@ -32,10 +32,12 @@ static bool add_chunk(struct slots *slots)
 	struct chunk *chunks = slots->chunks;
 	struct chunk_pages *pages;
 
+	if (slots->size == MAX_SLOTS)
+		return false;
 	/* The array doubles, so it is full at each power of two. */
 	if (!(count & (count - 1)))
 		chunks = realloc(chunks, (2 * count ?: 1) * sizeof(*chunks));
-	if (!chunks || slots->size == MAX_SLOTS)
+	if (!chunks)
 		return false;
 	slots->chunks = chunks;
 	pages = mmap(NULL, sizeof(*pages), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,

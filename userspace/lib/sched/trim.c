@@ -6,7 +6,7 @@
 /* Without a delay, a scheduler that often empties and refills would keep faulting its pages in. */
 #define TRIM_DELAY_NS TWHEEL_SEC
 
-/* With fewer slots, or fewer tasks (each can hold one page), there is little to give back. */
+/* Below either of these sizes, a trim could give back too little memory to be worthwhile. */
 #define MIN_SLOTS (4 * CHUNK_SLOTS)
 #define MIN_PEAK 64
 

@@ -4,7 +4,7 @@
  * polls the descriptor and the others, its followers, wait for a condition. A thread that leaves
  * while nobody polls wakes one follower to take over.
  *
- * The condition is a futex and no pthread_cond_t, because a signal handler must end the wait.
+ * The condition is a futex, not a pthread_cond_t, because a signal handler must end the wait.
  */
 #include <errno.h>
 #include <linux/futex.h>
@@ -20,10 +20,11 @@ struct sleeper {
 	uint32_t wakeups; /* the value of follower_wakeups when it went to sleep */
 };
 
-/* Like ppoll(), this can be cancelled and, because it has a time-out, ends at any handler. */
+/* Sleeps as a follower. Like ppoll(), it can be cancelled, and any signal handler ends it. */
 static int follow(const struct sleeper *sleeper, int64_t left_ns)
 {
 	int64_t seconds = left_ns / TWHEEL_SEC;
+	/* A futex wait without a time-out would restart after a handler with SA_RESTART. */
 	long left[2] = { seconds < INT32_MAX ? seconds : INT32_MAX, left_ns % TWHEEL_SEC };
 	bool interrupted;
 	int type;
@@ -85,11 +86,11 @@ static int sleep_unlocked(struct twheel_sched *sched, int64_t left_ns)
 int twheel_sched_wait(struct twheel_sched *sched, int64_t timeout_ns,
 		      int (*attempt)(struct twheel_sched *sched, void *context), void *context)
 {
-	int64_t until_ns = timeout_ns > 0 ?
-				   saturating_add(twheel_now(CLOCK_MONOTONIC), timeout_ns) :
-				   0;
+	int64_t until_ns = 0;
 	int result = 0;
 
+	if (timeout_ns > 0)
+		until_ns = saturating_add(twheel_now(CLOCK_MONOTONIC), timeout_ns);
 	while (!result) {
 		int64_t left_ns;
 
@@ -98,7 +99,7 @@ int twheel_sched_wait(struct twheel_sched *sched, int64_t timeout_ns,
 		result = sched->stop_error ? 0 : attempt(sched, context);
 		if (result)
 			break;
-		/* A stop must still wake a poller. Otherwise clear it, or an event loop would spin. */
+		/* Unless a poller must still wake for a stop, clear it so that no loop spins. */
 		if (!sched->has_poller)
 			sched->stop_unreported = false;
 		result = twheel_wakeup_acknowledge(sched) ?: sched->stop_error;

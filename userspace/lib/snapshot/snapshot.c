@@ -105,8 +105,9 @@ static int64_t configure_and_arm(struct twheel *queue, const struct twheel_info 
 		.cells = own.cells ? 0 : snapshot->config.cells,
 		.flags = own.resolution_ns ? 0 : snapshot->config.flags,
 	};
-	struct twheel_config limit = { .max_timers = own.max_timers ? 0 :
-								      snapshot->config.max_timers };
+	struct twheel_config limit = {
+		.max_timers = own.max_timers ? 0 : snapshot->config.max_timers,
+	};
 	int64_t result = twheel_configure(queue, &geometry);
 
 	if (result)
