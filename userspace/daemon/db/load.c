@@ -31,6 +31,14 @@ static void load_queue(void *context, const struct queue_row *row)
 	queue->committed_row = queue->row;
 }
 
+static bool may_have_been_delivered(const struct db *db, const struct message_row *row)
+{
+	/* Dying and being redriven both reset the attempts, and make a message due at once. */
+	if (!row->attempt && row->history == HISTORY_UNKNOWN)
+		return row->reason || row->due <= db->now;
+	return row->attempt || row->history == HISTORY_DELIVERED;
+}
+
 static void load_message(void *context, const struct message_row *row)
 {
 	struct load *load = context;
@@ -45,11 +53,7 @@ static void load_message(void *context, const struct message_row *row)
 	message->due = row->due;
 	message->ttl = row->ttl;
 	message->attempt = row->attempt;
-	/*
-	 * Older formats forgot a delivery when the message died, was redriven or was replaced. So
-	 * none of their rows is marked as undelivered.
-	 */
-	message->was_delivered = row->attempt || !row->undelivered;
+	message->was_delivered = may_have_been_delivered(db, row);
 	item_set_size(message, row->id, row->payload);
 	message->is_duplicate = row->reason &&
 				index_find(&message->queue->messages, &message->digest, -1);

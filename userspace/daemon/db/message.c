@@ -154,7 +154,7 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 		was_delivered = any_was_delivered(find_unpurged(queue, &digest));
 		erase_all(db, queue, &digest, &item);
 	}
-	row.undelivered = !was_delivered;
+	row.history = was_delivered ? HISTORY_DELIVERED : HISTORY_UNDELIVERED;
 	item = item_new(item, queue, ITEM_MESSAGE, digest);
 	item->number = row.number;
 	item->due = row.due;
@@ -175,7 +175,7 @@ static void move(struct db *db, struct item *message, struct queue *target, enum
 		.queue = target->name,
 		.due = db->now,
 		.reason = reason,
-		.undelivered = !message->was_delivered,
+		.history = message->was_delivered ? HISTORY_DELIVERED : HISTORY_UNDELIVERED,
 		.source = reason ? message->queue->name : slice_of(""),
 	};
 	struct item before = *message;

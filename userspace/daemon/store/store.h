@@ -31,6 +31,13 @@ enum reason {
 	REASON_COUNT,
 };
 
+/* Whether a message was delivered before its attempts were last reset. These numbers are stored. */
+enum history {
+	HISTORY_UNKNOWN, /* the row is from a format that did not record it */
+	HISTORY_UNDELIVERED,
+	HISTORY_DELIVERED,
+};
+
 /*
  * SQLite rewrites a whole row to change a column. So the bytes of a large message or key are a
  * "body": a row of another table that is written once, and keeps the number that it began with.
@@ -48,7 +55,7 @@ struct message_row {
 	int64_t lease, lease_end; /* the length and end; 0 unless a consumer holds a receipt */
 	int64_t run; /* the store.run of its last delivery, or 0 */
 	enum reason reason;
-	bool undelivered; /* known to have had no delivery besides those that @attempt counts */
+	enum history history;
 	struct slice source, error; /* a dead letter's original queue; the last DQ.NACK's text */
 };
 
@@ -112,7 +119,7 @@ struct row_operations {
 	void (*return_message)(struct store *store, int64_t number, int64_t due, int64_t ttl);
 	void (*set_error)(struct store *store, int64_t number, struct slice error);
 
-	/* Sets the number, queue, due, reason, undelivered and source of @to. The error stays. */
+	/* Sets the number, queue, due, reason, history and source of @to. The error stays. */
 	void (*move_message)(struct store *store, int64_t number, const struct message_row *to);
 
 	void (*add_key)(struct store *store, const struct key_row *row);

@@ -104,22 +104,14 @@ def test_in_a_race_each_message_is_either_prevented_or_delivered():
     equal((delivered & prevented, delivered | prevented), (set(), set(names)))
 
 
-def test_a_message_that_an_older_release_stored_may_have_been_delivered():
-    """Release 1.1.0 delivered two of these messages, and left rows just like that of the third."""
+def test_an_order_that_was_waiting_at_the_upgrade_can_be_prevented():
     needs_sqlite()
     daemon = Daemon(data=unpack("deliveries-1.1.tar.xz"))
-    dq, names = daemon.connect(), [b"redriven", b"replaced", b"untouched"]
-    for change in ("DQ.GET", "q", "N"), ("DQ.RESCHEDULE", "q", "N", "DELAY", HOUR), ("DQ.ADD", "q", "y", "ID", "N", "DELAY", HOUR):
-        for name in names:
-            assert dq(*(name if word == "N" else word for word in change))
-        dq("DQ.ADD", "q", "x", "ID", "new")
-        equal([dq("DQ.PREVENT", "q", name) for name in names], [0, 0, 0])
-        dq = daemon.kill().start().connect()
-        equal([dq("DQ.PREVENT", "q", name) for name in (*names, "new")], [0, 0, 0, 1])
-        equal(ids(dq("DQ.LIST", "q")), names)
+    dq = daemon.kill().start().connect()
+    equal([dq("DQ.PREVENT", "q", "untouched"), dq("DQ.GET", "q", "untouched")], [1, None])
 
 
-def test_no_message_in_a_store_of_version_1_is_prevented():
+def test_in_an_older_store_only_a_message_that_is_not_yet_due_can_be_prevented():
     needs_sqlite()
     dq = Daemon(data=unpack_version_1()).connect()
     answers = set()
@@ -127,5 +119,5 @@ def test_no_message_in_a_store_of_version_1_is_prevented():
         for name, _, _, attempt, _, reason, state, *_ in dq("DQ.LIST", queue, "COUNT", 99):
             if queue not in (b"missed", b"late") and b":" not in name:
                 answers.add((bool(attempt or reason), state, dq("DQ.PREVENT", queue, name)))
-    assert {(True, b"ready", 0), (False, b"delayed", 0)} <= answers, answers
-    assert not any(answer for _, _, answer in answers), answers
+    assert {(True, b"ready", 0), (False, b"delayed", 1)} <= answers, answers
+    assert not any(answer for doubtful, _, answer in answers if doubtful), answers

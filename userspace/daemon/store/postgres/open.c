@@ -47,7 +47,7 @@ static void load_message(const struct store_visitor *visitor, struct row found)
 		.error = row_slice(found, 9),
 		.payload.size = row_integer(found, 10),
 		.run = row_integer(found, 11),
-		.undelivered = row_integer(found, 12),
+		.history = row_integer(found, 12),
 		.id = row_slice(found, 13),
 	};
 

@@ -26,7 +26,7 @@ static void add_message(struct store *store, const struct message_row *row)
 
 	WRITE(store, is_new ? ADD_NEW_MESSAGES : ADD_MESSAGES, { row->number }, { row->due },
 	      { row->ttl }, { .bytes = row->queue }, { .bytes = row->id },
-	      { .bytes = row->payload }, { row->undelivered }, { row->attempt }, { row->lease },
+	      { .bytes = row->payload }, { row->history }, { row->attempt }, { row->lease },
 	      { row->lease_end }, { row->reason }, { .bytes = row->source },
 	      { .bytes = row->error }, { row->run });
 }
@@ -52,7 +52,7 @@ static void set_error(struct store *store, int64_t number, struct slice error)
 static void move_message(struct store *store, int64_t number, const struct message_row *to)
 {
 	WRITE(store, MOVE_MESSAGES, { number }, { to->number }, { to->due }, { to->reason },
-	      { .bytes = to->queue }, { .bytes = to->source }, { to->undelivered });
+	      { .bytes = to->queue }, { .bytes = to->source }, { to->history });
 }
 
 static struct slice read_key_name(struct store *store, int64_t number)

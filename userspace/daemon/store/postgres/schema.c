@@ -40,7 +40,7 @@ static const char version_1[] =
 static const char version_2[] =
 	"ALTER TABLE meta ADD PRIMARY KEY (version), ADD leader bigint NOT NULL DEFAULT 0;\n"
 	"ALTER TABLE messages ADD run bigint NOT NULL DEFAULT 0,\n"
-	" ADD undelivered bigint NOT NULL DEFAULT 0;\n"
+	" ADD history bigint NOT NULL DEFAULT 0;\n"
 	"ALTER TABLE schedules ADD ran bytea NOT NULL DEFAULT '';\n"
 	"UPDATE schedules SET ran = concat_ws(' ', least(ran_from, ran_from_2),\n"
 	" least(ran_to, ran_to_2), greatest(ran_from, ran_from_2),\n"

@@ -36,11 +36,11 @@
 /* In a select list, unnest() streams its rows, where in FROM it would store them first. */
 const struct statement_text statement_texts[STATEMENT_COUNT] = {
 	[ADD_NEW_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload,\n"
-			       " undelivered) SELECT unnest($1), unnest($2), unnest($3),\n"
+			       " history) SELECT unnest($1), unnest($2), unnest($3),\n"
 			       " unnest($4), unnest($5), unnest($6), unnest($7)",
 			       "iiibbbi" },
 	[ADD_MESSAGES] = { "INSERT INTO messages (number, due, ttl, queue, id, payload,\n"
-			   " undelivered, attempt, lease, lease_end, reason, source, error, run)\n"
+			   " history, attempt, lease, lease_end, reason, source, error, run)\n"
 			   " SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,\n"
 			   " $12, $13, $14)",
 			   "iiibbbiiiiibbi" },
@@ -65,7 +65,7 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 			 "ib" },
 	[MOVE_MESSAGES] = { "UPDATE messages SET number = m, due = d, reason = r, queue = q,\n"
 			    " source = s, ttl = 0, attempt = 0, lease = 0, lease_end = 0, run = 0,\n"
-			    " undelivered = h FROM unnest($1, $2, $3, $4, $5, $6, $7)\n"
+			    " history = h FROM unnest($1, $2, $3, $4, $5, $6, $7)\n"
 			    " AS t (n, m, d, r, q, s, h) WHERE number = n",
 			    "iiiibbi" },
 	[EXPIRE_KEYS] = { "UPDATE keys SET expires = e\n"
@@ -96,7 +96,7 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 			     "ii" },
 	[LOAD_MESSAGES] = { "SELECT number, due, ttl, attempt, lease, lease_end, reason, queue,\n"
 			    " source, error, length(payload)::bigint, run,\n"
-			    " undelivered," IF_SMALL("length(id)", "id") FROM_PAGE("messages"),
+			    " history," IF_SMALL("length(id)", "id") FROM_PAGE("messages"),
 			    "ii" },
 	[LOAD_KEYS] = { "SELECT number, expires, length(value)::bigint," KEY_NAME FROM_PAGE("keys"),
 			"ii" },

@@ -37,7 +37,7 @@ int32_t checksum_of_new_message(const struct store *store, const struct message_
 	       checksum_term(2, row->ttl) + checksum_term(4, checksum_hash(store, row->queue)) +
 	       checksum_term(5, body) + checksum_term(6, checksum_hash(store, row->id)) +
 	       checksum_term(7, checksum_hash(store, row->payload)) +
-	       checksum_term(10, row->undelivered);
+	       checksum_term(10, row->history);
 }
 
 int32_t checksum_of_key(const struct store *store, const struct key_row *row, int64_t body)

@@ -58,7 +58,7 @@ static void add_message(struct store *store, const struct message_row *row)
 		blob(row->queue),
 		blob_unless(body, row->id),
 		blob_unless(body, row->payload),
-		integer(row->undelivered),
+		integer(row->history),
 	};
 
 	transaction_add_message(sqlite_of(store), values);
@@ -105,13 +105,13 @@ static void move_message(struct store *store, int64_t number, const struct messa
 {
 	WRITE(store,
 	      "UPDATE OR FAIL messages SET number = ?2, due = ?3, ttl = 0, reason = ?4, queue = ?5,\n"
-	      " source = nullif(?6, x''), undelivered = ?7, checksum = amend(checksum,\n"
+	      " source = nullif(?6, x''), history = ?7, checksum = amend(checksum,\n"
 	      " 0, number, ?2, 1, due, ?3, 2, ttl, 0, 3, reason, ?4, 4, queue, ?5,\n"
-	      " 8, source, nullif(?6, x''), 10, undelivered, ?7),\n"
+	      " 8, source, nullif(?6, x''), 10, history, ?7),\n"
 	      " attempt = 0, lease = 0, lease_end = 0, run = 0, lease_checksum = 0\n"
 	      " WHERE number = ?1",
 	      integer(number), integer(to->number), integer(to->due), integer(to->reason),
-	      blob(to->queue), blob(to->source), integer(to->undelivered));
+	      blob(to->queue), blob(to->source), integer(to->history));
 	reserve_note(sqlite_of(store), GROWTH_MOVE, 0);
 }
 

@@ -120,7 +120,7 @@ static void scan_message(struct scan *scan)
 	row.payload = next_slice(scan);
 	row.source = next_slice_if_any(scan);
 	row.error = next_slice_if_any(scan);
-	row.undelivered = next_integer(scan, 1);
+	row.history = next_integer(scan, HISTORY_DELIVERED);
 	next_checksum(scan);
 	row.attempt = next_integer(scan, UINT32_MAX);
 	row.lease = next_integer(scan, INT64_MAX);
@@ -172,7 +172,7 @@ static const struct table {
 	  " backoff_max, paused, purged_below, checksum FROM queues" },
 	{ "messages", scan_message,
 	  "SELECT number, due, ttl, reason, queue, body, " FULL_ID " AS id, " FULL_PAYLOAD ",\n"
-	  " source, error, undelivered, checksum,\n"
+	  " source, error, history, checksum,\n"
 	  " attempt, lease, lease_end, run, lease_checksum FROM messages" },
 	{ "keys", scan_key,
 	  "SELECT number, expires, body, " FULL_NAME " AS name, " FULL_VALUE

@@ -44,7 +44,7 @@ static const char version_3[] =
 	"ALTER TABLE meta ADD old_stamp INTEGER DEFAULT 0;"
 	"ALTER TABLE meta ADD new_stamp INTEGER DEFAULT 0;"
 	"ALTER TABLE messages ADD run INTEGER DEFAULT 0;"
-	"ALTER TABLE messages ADD undelivered INTEGER DEFAULT 0;"
+	"ALTER TABLE messages ADD history INTEGER DEFAULT 0;"
 	"ALTER TABLE schedules ADD ran BLOB;"
 	"UPDATE schedules SET ran = CAST(printf('%d %d %d %d ', min(ran_from, ran_from_2),\n"
 	" min(ran_to, ran_to_2), max(ran_from, ran_from_2), max(ran_to, ran_to_2)) AS BLOB)\n"

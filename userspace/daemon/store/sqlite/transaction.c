@@ -5,7 +5,7 @@
 /* OR FAIL spares SQLite a journal for the statement: any failure ends the transaction anyway. */
 #define INSERT_MESSAGES                \
 	"INSERT OR FAIL INTO messages" \
-	" (number, due, ttl, body, checksum, queue, id, payload, undelivered) VALUES"
+	" (number, due, ttl, body, checksum, queue, id, payload, history) VALUES"
 #define ROW "(?, ?, ?, ?, ?, ?, ?, ?, ?)"
 #define FOUR(rows) rows "," rows "," rows "," rows
 
