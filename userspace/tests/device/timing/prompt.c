@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Each timer comes at its own tick. */
+#include <unistd.h>
+
 #include "timing.h"
 
 #define SLOTS 512
@@ -96,6 +98,25 @@ TEST(prompt_when_moved_between_distances_and_clocks)
 		CHECK_EQ(arm(fd, 1, delays[i / 3 % 3]), TWHEEL_ABSENT);
 		CHECK_EQ(arm_at(fd, 1, clock, deadline), TWHEEL_PENDING);
 		expect_on_time(fd, 1, deadline);
+	}
+}
+
+/* One queue shrinks onto the common wheel set, and one onto its process's. No call follows. */
+TEST(prompt_after_a_queue_has_shrunk_in_the_background)
+{
+	const int peak = 5000;
+
+	require_icount();
+	for (int left = 1; left <= 100; left *= 100) {
+		int64_t deadline = now() + 10 * SEC;
+		int fd = open_queue();
+
+		CHECK_EQ(arm_at(fd, 0, CLOCK_MONOTONIC, deadline), TWHEEL_ABSENT);
+		apply_range(fd, ARM(1, .time_ns = HOUR), peak - 1);
+		apply_range(fd, CANCEL(left), peak - left);
+		CHECK(readable(fd, 11 * SEC));
+		expect_on_time(fd, 0, deadline);
+		CHECK(!close(fd));
 	}
 }
 
