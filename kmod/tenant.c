@@ -23,7 +23,7 @@ struct twheel_user {
 
 struct twheel_tenant {
 	struct twheel_tenant *parent; /* NULL for a user */
-	u32 id; /* a uid or a pid; a reused pid only shares its predecessor's quanta */
+	u32 id; /* a uid or a pid; a reused pid joins its predecessor, if that has a queue left */
 	struct twheel_user charged;
 
 	/* Under tenants_lock. */

@@ -37,7 +37,7 @@ struct twheel_queue {
 
 	struct mutex mutex; /* guards this group */
 	u64 max_timers;
-	unsigned long wheelset_limit; /* the most timers on its wheel set; 0 if unplaced */
+	unsigned long wheelset_limit; /* the most timers before it must move; 0 if unplaced */
 	unsigned int take_cursor; /* where in the pool the next TWHEEL_LIST_TAKE starts */
 	bool needs_rehash; /* a rehash was interrupted, so lookups would miss keys */
 

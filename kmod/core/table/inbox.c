@@ -60,8 +60,7 @@ static bool run_is_empty(const u32 *places)
 
 /*
  * Enqueues the entries in the inbox, and returns how many there were. Those with a deadline up to
- * @due expire at once. Like every time that this file passes around, @due is in the initial time
- * namespace.
+ * @due, which is in the initial time namespace, expire at once.
  */
 static unsigned int empty_inbox(struct twheel_queue *queue, s64 due)
 {
@@ -206,7 +205,7 @@ static void accept_overdue(struct twheel_queue *queue, s64 now)
 	atomic64_set(twheel_shared(&table->front->header.overdue_ns), now + table->offset);
 }
 
-/* Empties the inbox, for a program that has just armed an entry for @deadline. */
+/* Empties the inbox, for a program that has armed @deadline, in the table's time namespace. */
 int twheel_table_flush(struct twheel_queue *queue, s64 deadline)
 {
 	struct twheel_table_state *table = twheel_table_of(queue);
