@@ -13,7 +13,7 @@ import ledger
 from harness import HOUR, TWHEELD, Daemon, fails_to_start
 from test_sqlite import contents, filled, overwrite, query, run_sql
 from test_sync import check_it_stopped
-from test_upgrade import check_answers, unpack_version_1
+from test_upgrade import check_answers, unpack_version_1, unpack_with_firings
 from testing import PATIENCE, equal, eventually, scratch
 
 
@@ -225,3 +225,12 @@ def test_repair_leaves_a_file_with_a_ruined_page_as_it_is():
     before = contents(path.parent)
     status, _, said = repair(path.parent)
     assert status == 1 and "damaged" in said and contents(path.parent) == before, said
+
+
+def test_repair_does_not_count_the_rows_that_a_migration_rewrites():
+    data = unpack_with_firings(1000, 2000, 0, 0)
+    before = contents(data)
+    status, _, said = repair(data)
+    assert status == 0 and "is sound" in said and contents(data) == before, said
+    run_sql(data / "twheeld.db", "UPDATE messages SET due = 5 WHERE number = (SELECT min(number) FROM messages)")
+    assert "bad rows: 1," in repair(data)[2]

@@ -60,16 +60,19 @@ def checksum_term(place, value):
     return (value ^ value >> 32) * 0xD6E8FEB86659FD93 % 2**64 >> 32
 
 
-def test_a_schedule_of_version_2_keeps_the_firings_that_ran():
+def unpack_with_firings(*ran):
     directory = unpack("store-v2.tar.xz")
-    years = [calendar.timegm((year, 1, 1, 0, 0, 0)) * 1000 for year in (2090, 2091, 2092)]
-    ran = years[1], years[1], years[0], years[0]
     with contextlib.closing(sqlite3.connect(directory / "twheeld.db")) as connection, connection:
         (checksum,) = connection.execute("SELECT checksum FROM schedules").fetchone()
         checksum += sum(checksum_term(place, value) for place, value in enumerate(ran, 8))
         connection.execute("UPDATE schedules SET ran_from = ?, ran_to = ?, ran_from_2 = ?, ran_to_2 = ?, checksum = ?",
                            (*ran, (checksum + 2**31) % 2**32 - 2**31))
-    daemon = Daemon(data=directory)
+    return directory
+
+
+def test_a_schedule_of_version_2_keeps_the_firings_that_ran():
+    years = [calendar.timegm((year, 1, 1, 0, 0, 0)) * 1000 for year in (2090, 2091, 2092)]
+    daemon = Daemon(data=unpack_with_firings(years[1], years[1], years[0], years[0]))
     for _ in range(2):
         equal(daemon.connect()("DQ.CRON", "cron", "new year", "0 0 0 1 1 ? 2090-2092", "x"), years[2])
         daemon.kill().start()

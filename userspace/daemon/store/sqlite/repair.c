@@ -94,7 +94,7 @@ static bool repair_rows(struct sqlite *db)
 
 	if (!sql_run(db, CREATE_BAD) || !scan_rows(db, NULL, record_bad_row))
 		return false;
-	count = sqlite3_total_changes(db->sql);
+	count = sql_integer(db, "SELECT count(*) FROM temp.bad");
 	if (!count) {
 		report("%s is sound; it was left untouched", db->path);
 		return true;
