@@ -13,7 +13,7 @@ import ledger
 from harness import HOUR, TWHEELD, Daemon, fails_to_start
 from test_sqlite import contents, filled, overwrite, query, run_sql
 from test_sync import check_it_stopped
-from test_upgrade import check_answers, unpack_version_1, unpack_with_firings
+from test_upgrade import check_answers, unpack, unpack_version_1, unpack_with_firings
 from testing import PATIENCE, equal, eventually, scratch
 
 
@@ -234,3 +234,15 @@ def test_repair_does_not_count_the_rows_that_a_migration_rewrites():
     assert status == 0 and "is sound" in said and contents(data) == before, said
     run_sql(data / "twheeld.db", "UPDATE messages SET due = 5 WHERE number = (SELECT min(number) FROM messages)")
     assert "bad rows: 1," in repair(data)[2]
+
+
+def test_repair_adds_to_the_tables_that_an_older_releases_repair_made():
+    path = unpack("store-v2.tar.xz") / "twheeld.db"
+    run_sql(path, """CREATE TABLE damaged_messages AS SELECT * FROM messages LIMIT 1;
+                     CREATE TABLE damaged_schedules AS SELECT * FROM schedules WHERE false;""")
+    Daemon(data=path.parent).stop()
+    run_sql(path, "UPDATE messages SET run = 7, history = 8 WHERE number = (SELECT min(number) FROM messages)")
+    status, _, said = repair(path.parent)
+    assert status == 0 and "bad rows: 1," in said, said
+    equal(query(path, "SELECT run, history FROM damaged_messages"), [(None, None), (7, 8)])
+    Daemon(data=path.parent)

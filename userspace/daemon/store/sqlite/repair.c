@@ -57,12 +57,21 @@ static bool repair_meta(struct sqlite *db, const char *table, sqlite3_stmt *row)
 
 static bool quarantine(struct sqlite *db, const char *table, const char *condition)
 {
+	/* A table that an older release's repair made lacks the columns that were added since. */
+	char *query = sqlite3_mprintf(
+		"SELECT group_concat('ALTER TABLE damaged_%s ADD ' || name, ';') FROM\n"
+		" pragma_table_info(%Q) WHERE cid > (SELECT max(cid) FROM\n"
+		" pragma_table_info('damaged_%s'))",
+		table, table, table);
+	sqlite3_stmt *widen = sql_query(db, query);
 	char *script = sqlite3_mprintf(
-		"CREATE TABLE IF NOT EXISTS damaged_%s AS SELECT * FROM %s WHERE false;"
+		"%s; CREATE TABLE IF NOT EXISTS damaged_%s AS SELECT * FROM %s WHERE false;"
 		"INSERT INTO damaged_%s SELECT * FROM %s WHERE %s; DELETE FROM %s WHERE %s",
-		table, table, table, table, condition, table, condition);
-	bool moved = sql_run(db, script);
+		sqlite3_column_text(widen, 0), table, table, table, table, condition, table,
+		condition);
+	bool moved = widen && !sqlite3_finalize(widen) && sql_run(db, script);
 
+	sqlite3_free(query);
 	sqlite3_free(script);
 	return moved;
 }
