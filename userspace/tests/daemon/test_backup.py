@@ -246,3 +246,13 @@ def test_repair_adds_to_the_tables_that_an_older_releases_repair_made():
     assert status == 0 and "bad rows: 1," in said, said
     equal(query(path, "SELECT run, history FROM damaged_messages"), [(None, None), (7, 8)])
     Daemon(data=path.parent)
+
+
+def test_repair_leaves_it_to_the_user_whether_a_store_with_a_ruined_mark_was_copied():
+    path = filled(Daemon.stop)
+    run_sql(path, "UPDATE meta SET copied = -1")
+    equal(repair(path.parent)[0], 0)
+    said = fails_to_start("--data", path.parent)[1]
+    assert "may have been copied" in said, said
+    subprocess.run([TWHEELD, "--data", path.parent, "--accept"], check=True, capture_output=True)
+    equal(Daemon(data=path.parent).connect().counts("q"), (999, 0, 0))

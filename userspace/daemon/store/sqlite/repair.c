@@ -52,6 +52,9 @@ static bool record_bad_row(struct sqlite *db, const char *table, sqlite3_stmt *r
 static bool repair_meta(struct sqlite *db, const char *table, sqlite3_stmt *row)
 {
 	db->store.number_limit = INT64_MAX;
+	/* The checkpoint in open_commit() stores this, and a negative value would fail again. */
+	if (db->meta.copied < 0)
+		db->meta.copied = COPIED_MAYBE;
 	return sql_run(db, CREATE_BAD) && record_bad_row(db, table, row);
 }
 
