@@ -167,6 +167,11 @@ void message_add(struct db *db, struct queue *queue, struct new_message *message
 	totals_count(db, item, TOTAL_ADDED);
 }
 
+static enum history history_of(const struct item *message)
+{
+	return message->was_delivered ? HISTORY_DELIVERED : HISTORY_UNDELIVERED;
+}
+
 /* If @target has a message with the same id, both are kept, so that neither is lost. */
 static void move(struct db *db, struct item *message, struct queue *target, enum reason reason)
 {
@@ -175,7 +180,7 @@ static void move(struct db *db, struct item *message, struct queue *target, enum
 		.queue = target->name,
 		.due = db->now,
 		.reason = reason,
-		.history = message->was_delivered ? HISTORY_DELIVERED : HISTORY_UNDELIVERED,
+		.history = history_of(message),
 		.source = reason ? message->queue->name : slice_of(""),
 	};
 	struct item before = *message;
@@ -290,7 +295,9 @@ static void requeue(struct db *db, struct item *message, int64_t due)
 	item_set_state(db, message, ITEM_LEASED);
 	message->due = due;
 	message->has_receipt = false;
-	db->rows->return_message(db->store, message->number, due, message->ttl);
+	/* In an older release's row, only the old due time showed a possible delivery. */
+	db->rows->return_message(db->store, message->number, due, message->ttl,
+				 history_of(message));
 	item_set_state(db, message, moves ? message_waiting_state(db, message) : ITEM_READY);
 }
 

@@ -31,7 +31,7 @@ enum reason {
 	REASON_COUNT,
 };
 
-/* Whether a message was delivered before its attempts were last reset. These numbers are stored. */
+/* Whether a message was delivered, if its attempts are 0. These numbers are stored. */
 enum history {
 	HISTORY_UNKNOWN, /* the row is from a format that did not record it */
 	HISTORY_UNDELIVERED,
@@ -116,7 +116,8 @@ struct row_operations {
 	/* A changed @attempt means a new delivery, so the row then records store.run too. */
 	void (*lease_message)(struct store *store, int64_t number, int64_t attempt, int64_t lease,
 			      int64_t lease_end);
-	void (*return_message)(struct store *store, int64_t number, int64_t due, int64_t ttl);
+	void (*return_message)(struct store *store, int64_t number, int64_t due, int64_t ttl,
+			       enum history history);
 	void (*set_error)(struct store *store, int64_t number, struct slice error);
 
 	/* Sets the number, queue, due, reason, history and source of @to. The error stays. */

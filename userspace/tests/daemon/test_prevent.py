@@ -5,7 +5,8 @@ import threading
 
 from harness import HOUR, Daemon, connect, needs_sqlite, refused
 from test_queues import ids
-from test_upgrade import unpack, unpack_version_1
+from test_sqlite import run_sql
+from test_upgrade import checksum_term, unpack, unpack_version_1
 from testing import equal, eventually
 
 
@@ -121,3 +122,15 @@ def test_in_an_older_store_only_a_message_that_is_not_yet_due_can_be_prevented()
                 answers.add((bool(attempt or reason), state, dq("DQ.PREVENT", queue, name)))
     assert {(True, b"ready", 0), (False, b"delayed", 1)} <= answers, answers
     assert not any(answer for doubtful, _, answer in answers if doubtful), answers
+
+
+def test_rescheduling_does_not_make_an_older_stores_redriven_message_new():
+    needs_sqlite()
+    data = unpack("deliveries-1.1.tar.xz")
+    change = checksum_term(1, 1) - checksum_term(1, 4102444800000)
+    run_sql(data / "twheeld.db", f"""UPDATE messages SET due = 1, checksum = (checksum + {change} + 0x80000000
+                                     & 0xffffffff) - 0x80000000 WHERE id = CAST('redriven' AS BLOB)""")
+    daemon = Daemon(data=data)
+    equal([daemon.connect()("DQ.RESCHEDULE", "q", name, "DELAY", HOUR) for name in ("redriven", "untouched")], [1, 1])
+    dq = daemon.kill().start().connect()
+    equal([dq("DQ.PREVENT", "q", name) for name in ("redriven", "untouched")], [0, 1])

@@ -38,9 +38,10 @@ static void lease_message(struct store *store, int64_t number, int64_t attempt, 
 	      { store->run });
 }
 
-static void return_message(struct store *store, int64_t number, int64_t due, int64_t ttl)
+static void return_message(struct store *store, int64_t number, int64_t due, int64_t ttl,
+			   enum history history)
 {
-	WRITE(store, RETURN_MESSAGES, { number }, { due }, { ttl });
+	WRITE(store, RETURN_MESSAGES, { number }, { due }, { ttl }, { history });
 }
 
 static void set_error(struct store *store, int64_t number, struct slice error)

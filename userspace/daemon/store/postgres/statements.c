@@ -57,9 +57,10 @@ const struct statement_text statement_texts[STATEMENT_COUNT] = {
 			     " run = CASE attempt WHEN a THEN run ELSE r END\n"
 			     " FROM unnest($1, $2, $3, $4, $5) AS t (n, a, l, e, r) WHERE number = n",
 			     "iiiii" },
-	[RETURN_MESSAGES] = { "UPDATE messages SET due = d, ttl = l, lease = 0, lease_end = 0\n"
-			      " FROM unnest($1, $2, $3) AS t (n, d, l) WHERE number = n",
-			      "iii" },
+	[RETURN_MESSAGES] = { "UPDATE messages SET due = d, ttl = l, lease = 0, lease_end = 0,\n"
+			      " history = h FROM unnest($1, $2, $3, $4) AS t (n, d, l, h)\n"
+			      " WHERE number = n",
+			      "iiii" },
 	[SET_ERRORS] = { "UPDATE messages SET error = e\n"
 			 " FROM unnest($1, $2) AS t (n, e) WHERE number = n",
 			 "ib" },

@@ -79,13 +79,15 @@ static void lease_message(struct store *store, int64_t number, int64_t attempt, 
 	reserve_note(sqlite_of(store), GROWTH_UPDATE, 0);
 }
 
-static void return_message(struct store *store, int64_t number, int64_t due, int64_t ttl)
+static void return_message(struct store *store, int64_t number, int64_t due, int64_t ttl,
+			   enum history history)
 {
 	WRITE(store,
-	      "UPDATE messages SET due = ?2, ttl = ?3, lease = 0, lease_end = 0,\n"
+	      "UPDATE messages SET due = ?2, ttl = ?3, history = ?4, lease = 0, lease_end = 0,\n"
 	      " lease_checksum = amend(lease_checksum, 1, lease, 0, 2, lease_end, 0),\n"
-	      " checksum = amend(checksum, 1, due, ?2, 2, ttl, ?3) WHERE number = ?1",
-	      integer(number), integer(due), integer(ttl));
+	      " checksum = amend(checksum, 1, due, ?2, 2, ttl, ?3, 10, history, ?4)\n"
+	      " WHERE number = ?1",
+	      integer(number), integer(due), integer(ttl), integer(history));
 }
 
 /* An empty error or source is stored as NULL, as in the rows of version 1. */
