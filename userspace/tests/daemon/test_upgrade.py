@@ -11,7 +11,7 @@ import sqlite3
 import tarfile
 from pathlib import Path
 
-from harness import Daemon
+from harness import Daemon, fails_to_start
 from testing import equal, eventually, scratch
 
 
@@ -53,6 +53,13 @@ def test_a_store_of_version_1_opens_whole_and_is_migrated():
 
 def test_a_store_of_version_2_opens_whole_and_is_migrated():
     check_migration("store-v2.tar.xz")
+
+
+def test_a_migration_that_cannot_be_written_says_why_and_loses_nothing():
+    directory = unpack("store-v2.tar.xz")
+    status, said = fails_to_start("--data", directory, under=["prlimit", "--fsize=32768"])
+    assert status == 1 and "File too large" in said, said
+    check_answers(Daemon(data=directory), directory)
 
 
 def checksum_term(place, value):

@@ -23,7 +23,7 @@ static const char version_1[] =
 	"CREATE TABLE schedules (number INTEGER PRIMARY KEY, next INTEGER, checksum INTEGER,\n"
 	" queue BLOB, id BLOB, expression BLOB, zone BLOB, payload BLOB);\n";
 
-/* Adding a column rewrites no row, so this is instant, and works on a full disk. */
+/* Adding a column rewrites no row, so this is instant, and needs only a few pages of the log. */
 static const char version_2[] = "ALTER TABLE messages ADD source BLOB;"
 				"ALTER TABLE messages ADD error BLOB;"
 				"ALTER TABLE queues ADD backoff_first INTEGER DEFAULT 0;"

@@ -9,11 +9,25 @@ struct prepared {
 	sqlite3_stmt *statement;
 };
 
+/* sqlite3_system_errno() does not report why a commit could not write to the log. */
+static int log_errno(struct sqlite *db)
+{
+	sqlite3_file *log = NULL;
+	int error = 0;
+
+	sqlite3_file_control(db->sql, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+	if (log && log->pMethods && log->pMethods->xFileControl)
+		log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &error);
+	return error;
+}
+
 const char *sql_error(struct sqlite *db)
 {
 	int code = sqlite3_errcode(db->sql);
 	int error = sqlite3_system_errno(db->sql);
 
+	if (sqlite3_extended_errcode(db->sql) == SQLITE_IOERR_WRITE)
+		error = log_errno(db) ?: error;
 	if (code == SQLITE_FULL)
 		return "the disk is full";
 	if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && error)
@@ -87,10 +101,8 @@ int64_t sql_integer(struct sqlite *db, const char *sql)
  */
 static bool was_refused(struct sqlite *db)
 {
-	int code = sqlite3_extended_errcode(db->sql), error = 0;
-	sqlite3_file *log = db->reserve.log.file;
+	int code = sqlite3_extended_errcode(db->sql), error = log_errno(db);
 
-	log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &error);
 	return code == SQLITE_FULL || code == SQLITE_BUSY ||
 	       (code == SQLITE_IOERR_WRITE && (error == EFBIG || error == EDQUOT));
 }
