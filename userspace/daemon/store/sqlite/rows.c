@@ -32,18 +32,18 @@ static int64_t add_body(struct store *store, int64_t number, struct slice name,
 
 static void read_message(struct store *store, int64_t number, struct message_row *row)
 {
-	const char *sql = "SELECT number, " FULL_ID ", " FULL_PAYLOAD ", reason, source, error\n"
-			  " FROM messages WHERE number >= ?";
+	const char *sql = "SELECT " FULL_ID ", " FULL_PAYLOAD ", reason, source, error\n"
+			  " FROM messages WHERE number = ?";
 	struct sqlite *db = sqlite_of(store);
 	sqlite3_stmt *found;
 
 	transaction_flush_inserts(db, number);
 	found = sql_read(db, sql, number);
-	row->id = column_slice(found, 1);
-	row->payload = column_slice(found, 2);
-	row->reason = (unsigned int)sqlite3_column_int(found, 3) % REASON_COUNT;
-	row->source = column_slice(found, 4);
-	row->error = column_slice(found, 5);
+	row->id = column_slice(found, 0);
+	row->payload = column_slice(found, 1);
+	row->reason = (unsigned int)sqlite3_column_int(found, 2) % REASON_COUNT;
+	row->source = column_slice(found, 3);
+	row->error = column_slice(found, 4);
 }
 
 static void add_message(struct store *store, const struct message_row *row)
@@ -119,16 +119,16 @@ static void move_message(struct store *store, int64_t number, const struct messa
 
 static struct slice read_key_name(struct store *store, int64_t number)
 {
-	const char *sql = "SELECT number, " FULL_NAME " FROM keys WHERE number >= ?";
+	const char *sql = "SELECT " FULL_NAME " FROM keys WHERE number = ?";
 
-	return column_slice(sql_read(sqlite_of(store), sql, number), 1);
+	return column_slice(sql_read(sqlite_of(store), sql, number), 0);
 }
 
 static struct slice read_key_value(struct store *store, int64_t number)
 {
-	const char *sql = "SELECT number, " FULL_VALUE " FROM keys WHERE number >= ?";
+	const char *sql = "SELECT " FULL_VALUE " FROM keys WHERE number = ?";
 
-	return column_slice(sql_read(sqlite_of(store), sql, number), 1);
+	return column_slice(sql_read(sqlite_of(store), sql, number), 0);
 }
 
 static void add_key(struct store *store, const struct key_row *row)
@@ -151,20 +151,19 @@ static void expire_key(struct store *store, int64_t number, int64_t expires)
 
 static void read_schedule(struct store *store, int64_t number, struct schedule_row *row)
 {
-	const char *sql =
-		"SELECT number, next, planned, ran, queue, id, expression, zone, payload\n"
-		" FROM schedules WHERE number >= ?";
+	const char *sql = "SELECT next, planned, ran, queue, id, expression, zone, payload\n"
+			  " FROM schedules WHERE number = ?";
 	sqlite3_stmt *found = sql_read(sqlite_of(store), sql, number);
 
 	row->number = number;
-	row->next = sqlite3_column_int64(found, 1);
-	row->planned = sqlite3_column_int64(found, 2);
-	row->ran = column_slice(found, 3);
-	row->queue = column_slice(found, 4);
-	row->id = column_slice(found, 5);
-	row->expression = column_slice(found, 6);
-	row->zone = column_slice(found, 7);
-	row->payload = column_slice(found, 8);
+	row->next = sqlite3_column_int64(found, 0);
+	row->planned = sqlite3_column_int64(found, 1);
+	row->ran = column_slice(found, 2);
+	row->queue = column_slice(found, 3);
+	row->id = column_slice(found, 4);
+	row->expression = column_slice(found, 5);
+	row->zone = column_slice(found, 6);
+	row->payload = column_slice(found, 7);
 }
 
 static void write_schedule(struct store *store, const char *sql, const struct schedule_row *row)

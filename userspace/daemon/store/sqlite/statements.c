@@ -138,23 +138,12 @@ bool sql_commit_meta(struct sqlite *db, const struct meta *meta)
 	return false;
 }
 
-/* The second column of a read is NULL only if the row's body is missing. */
-static bool is_at_row(sqlite3_stmt *read, int64_t number)
-{
-	return sqlite3_column_int64(read, 0) == number &&
-	       sqlite3_column_type(read, 1) != SQLITE_NULL;
-}
-
+/* The first column of a read is NULL only if the row's body is missing. */
 sqlite3_stmt *sql_read(struct sqlite *db, const char *sql, int64_t number)
 {
 	sqlite3_stmt *read = prepare(db, sql);
 	int result;
 
-	/* Rows are mostly read in the order added, and a step is cheaper than a search. */
-	if (read == db->reading && !db->store.failed &&
-	    sqlite3_column_int64(read, 0) == number - 1 && sqlite3_step(read) == SQLITE_ROW &&
-	    is_at_row(read, number))
-		return read;
 	sqlite3_reset(db->reading);
 	db->reading = read;
 	if (db->store.failed)
@@ -163,7 +152,7 @@ sqlite3_stmt *sql_read(struct sqlite *db, const char *sql, int64_t number)
 	result = sqlite3_step(read);
 	if (result != SQLITE_ROW && result != SQLITE_DONE)
 		store_fail(&db->store, "cannot read the store: %s", sql_error(db));
-	else if (!is_at_row(read, number))
+	else if (result == SQLITE_DONE || sqlite3_column_type(read, 0) == SQLITE_NULL)
 		store_fail(&db->store, "the store is damaged: row %lld is missing",
 			   (long long)number);
 	return read;
