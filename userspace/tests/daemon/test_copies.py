@@ -162,6 +162,13 @@ def test_a_crashed_store_whose_log_is_deleted_is_whole_or_refused():
             assert count(data) in expected
 
 
+def test_the_removal_of_a_checkpoints_stamp_is_synced_before_the_next_commit():
+    data, trace = add(Daemon(), 1).stop().data, scratch() / "trace"
+    crash_at(data, "unlinkat,fsync,pwrite64", 65535, trace=trace)
+    following = re.findall(r'"twheeld.checkpoint".*\n(\w+)\(\d+<(.*?)>', trace.read_text())
+    equal(set(following), {("fsync", str(data))})
+
+
 def test_a_lone_copy_over_a_store_that_crashed_in_a_checkpoint_is_refused():
     daemon, copy = add(Daemon(), 500), scratch() / "copy"
     shutil.copy(daemon.data / "twheeld.db", copy)

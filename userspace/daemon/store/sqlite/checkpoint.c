@@ -133,7 +133,9 @@ static void checkpoint(struct sqlite *db)
 		copy_log_with_stamp(db);
 	sqlite3_exec(db->snapshot, TAKE_SNAPSHOT, NULL, NULL, NULL);
 	commit_stamp(db, 0, false);
+	/* If a power cut brought it back, it would vouch for a file that lacks later commits. */
 	unlinkat(db->directory_fd, STAMP_FILE, 0);
+	fsync(db->directory_fd);
 }
 
 static int count_log_pages(void *db, sqlite3 *sql, const char *name, int pages)
