@@ -49,6 +49,7 @@ struct twheel_cpu {
 	struct twheel_cpu_wheelset common;
 	struct hrtimer resume;
 	call_single_data_t kick;
+	atomic_t kick_pending;
 
 	/* Under base.lock. */
 	struct twheel_clock_timer clock_timers[TWHEEL_CLOCKS];
@@ -101,6 +102,8 @@ static void on_kick(void *data)
 {
 	struct twheel_cpu *cpu = data;
 
+	/* Pairs with the exchange in start_timer(), after which the kick may be reused. */
+	atomic_set_release(&cpu->kick_pending, 0);
 	hrtimer_start(&cpu->resume, 0, MODE);
 }
 
@@ -123,8 +126,9 @@ static bool start_timer(struct twheel_cpu *cpu, struct hrtimer *timer, s64 time)
 	if (cpu->stopping)
 		return true;
 	if (unlikely(base_cpu != smp_processor_id()) && cpu_active(base_cpu)) {
-		/* It only fails while an earlier kick has yet to run, which will do as well. */
-		smp_call_function_single_async(base_cpu, &cpu->kick);
+		/* An earlier kick that has yet to run will do as well. */
+		if (!atomic_xchg(&cpu->kick_pending, 1))
+			smp_call_function_single_async(base_cpu, &cpu->kick);
 		return false;
 	}
 	hrtimer_start(timer, time, MODE);
